@@ -1,0 +1,1 @@
+"""The Alembic history: the only author of a store's schema."""

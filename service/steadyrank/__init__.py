@@ -1,0 +1,1 @@
+"""Stability of ranked feature lists across resamples."""

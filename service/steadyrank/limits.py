@@ -1,0 +1,19 @@
+"""The stated limits. Each is set well above real use, and input past one is refused before any work."""
+
+FEATURES = 2_000_000
+"""Features in an experiment or a data set."""
+
+RUNS = 100_000
+"""Runs in an experiment."""
+
+SAMPLES = 100_000
+"""Samples in a data set."""
+
+NAME_LENGTH = 500
+"""Characters in any name."""
+
+TEXT_LENGTH = 10_000
+"""Characters in a description, a reason or a metadata value."""
+
+FILE_BYTES = 4 * 1000**3
+"""Bytes in an input file, packed or unpacked, unless the user allows more."""

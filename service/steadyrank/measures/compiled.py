@@ -1,0 +1,92 @@
+"""Compiling kernels, and running them on all cores.
+
+Kernels release the GIL and run on plain threads. Numba's own thread pools would be unsafe here: one
+aborts when two requests use it at once, and another hangs in a forked process.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from steadyrank import notes
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+_WORKSPACE_BYTES = 1 << 30
+_defining = threading.Lock()
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile the function on its first call, and keep the machine code on disk.
+
+    Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning. A kernel
+    cannot call another kernel; it can call a function defined inside it.
+    """
+
+    @cache
+    def dispatcher() -> Callable[P, R]:
+        import numba
+
+        _announce_compilation()
+        options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # Numba found no folder that it may write its cache in.
+            return numba.njit(**options)(function)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        with _defining:
+            compiled = dispatcher()
+        return compiled(*args, **kwargs)
+
+    return call
+
+
+def cores() -> int:
+    """The cores that this process may use; STEADYRANK_THREADS lowers it."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    wanted = os.environ.get("STEADYRANK_THREADS", "")
+    return max(1, min(allowed, int(wanted))) if wanted.isdecimal() else allowed
+
+
+def on_all_cores(task: Callable[[T], R], items: Iterable[T], what: str, workspace: int = 0) -> list[R]:
+    """``[task(item) for item in items]`` on threads, with progress.
+
+    `workspace` is the memory that one task takes, in bytes. Fewer threads run where that is large.
+    """
+    work = list(items)
+    pool = ThreadPoolExecutor(max(1, min(cores(), _WORKSPACE_BYTES // max(workspace, 1))))
+    try:
+        results = map(task, work) if len(work) == 1 else pool.map(task, work)
+        return list(notes.progress(results, what, len(work)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover ``range(length)``."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, max(size, 1))]
+
+
+@cache
+def _announce_compilation() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.said and started.data["dispatcher"].py_func.__module__.startswith("steadyrank"):
+                self.said = True
+                notes.status("Compiling numerical code for this machine. It takes a few seconds, once.")
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

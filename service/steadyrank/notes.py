@@ -1,0 +1,72 @@
+"""What a call says besides its result: notes, and progress.
+
+Notes go to the ``steadyrank`` logger, which Python prints on stderr unless told otherwise. A face that
+passes them on, such as the service or the R worker, collects them instead.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+QUIET_SECONDS = 2.0
+_SECONDS_BETWEEN_LINES = 10.0
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+
+
+def note(text: str) -> None:
+    """Tell the user something about the result."""
+    collector = _collector.get()
+    if collector is None:
+        logging.getLogger("steadyrank").warning("%s", text)
+    elif text not in collector:
+        collector.append(text)
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """Gather the notes of a block in a list, and show no progress."""
+    gathered: list[str] = []
+    token = _collector.set(gathered)
+    try:
+        yield gathered
+    finally:
+        _collector.reset(token)
+
+
+def status(text: str) -> None:
+    """Say what is taking time. Unlike a note, it is no part of the result."""
+    if _collector.get() is None:
+        logging.getLogger("steadyrank.progress").warning("%s", text)
+
+
+def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+    """Yield the items. Past two seconds, show a bar on a terminal, or a line now and then in a log."""
+    remaining = iter(items)
+    due = time.monotonic() + QUIET_SECONDS
+    for done, item in enumerate(remaining, start=1):
+        yield item
+        if time.monotonic() < due or done == total:
+            continue
+        if _collector.get() is None and sys.stderr.isatty():
+            yield from _bar(remaining, what, done, total)
+            return
+        status(f"{what}: {done:,}" + (f" of {total:,}" if total else " so far"))
+        due = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+
+def _bar(items: Iterator[T], what: str, done: int, total: int | None) -> Iterator[T]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(what), total=total, completed=done)
+        for item in items:
+            yield item
+            bar.advance(task)
