@@ -1,0 +1,23 @@
+"""The error of a mean over pairs of runs, from each run's sum over its pairs."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def pair_mean(sums: NDArray[np.float64]) -> float:
+    """The mean over pairs, Σ S_b / (B(B − 1)); NaN with fewer than two runs."""
+    runs = len(sums)
+    return float(sums.sum() / (runs * (runs - 1))) if runs > 1 else np.nan
+
+
+def pair_variance(sums: NDArray[np.float64]) -> float:
+    """Its jackknife variance, 4·Σ (S_b − mean S)² / (B(B − 1)(B − 2)²); NaN with fewer than three runs."""
+    runs = len(sums)
+    return float(4 * np.var(sums) / ((runs - 1) * (runs - 2) ** 2)) if runs > 2 else np.nan
+
+
+def half_width(variance: ArrayLike, runs: ArrayLike) -> NDArray[np.float64]:
+    """Half the width of the 95% interval, by Student's t on B − 1 degrees of freedom."""
+    from scipy.special import stdtrit
+
+    return stdtrit(np.asarray(runs, dtype=np.float64) - 1, 0.975) * np.sqrt(variance)
