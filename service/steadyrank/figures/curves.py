@@ -1,0 +1,208 @@
+"""Curves over the list length k, and over the number of runs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from steadyrank.figures.style import (
+    INK,
+    MUTED,
+    colour,
+    count_scale,
+    legend,
+    marker,
+    panel,
+    short,
+    styled,
+)
+
+Tables = Mapping[str, pd.DataFrame]
+"""One result table for each experiment, by name."""
+Entry = tuple[Artist | tuple[Artist, ...], str]
+
+DISTANCE = "Normalised Canberra distance"
+_LENGTH = "List length k"
+_MODULES: dict[str, Any] = {"linestyle": (0, (4, 1.5)), "linewidth": 1.4}
+_SHUFFLED: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.3}
+_RANDOM: dict[str, Any] = {"linestyle": (0, (6, 2, 1, 2)), "linewidth": 0.9}
+
+
+@styled()
+def stability_curve(
+    tables: Tables, corrected: Tables | None = None, baselines: Tables | None = None
+) -> Figure:
+    """Each experiment's `stability` with its band; also with modules, and on shuffled labels, if given.
+
+    Where a universe is unknown, nothing can be normalised, and the plain distance is drawn.
+    """
+    normalised = all(table["canberra_norm"].notna().any() for table in tables.values())
+    column, quantity = ("canberra_norm", DISTANCE) if normalised else ("canberra", "Mean Canberra distance")
+    figure, axes = panel("Stability of the top k features", _LENGTH, f"{quantity}\n(lower is more stable)")
+    entries: list[Entry] = []
+    kinds: dict[str, Artist | tuple[Artist, ...]] = {}
+    key_colour = colour(0) if len(tables) == 1 else INK
+    for index, (name, table) in enumerate(tables.items()):
+        entries.append((_curve(axes, table["k"], table[column], index, len(tables)), short(name)))
+        if normalised and _band(axes, table, "k", colour(index)):
+            kinds["95% interval"] = Patch(color=key_colour, alpha=0.18, linewidth=0)
+        if corrected and name in corrected:
+            axes.plot(corrected[name]["k"], corrected[name][column], color=colour(index), **_MODULES)
+            kinds["swaps within modules ignored"] = Line2D([], [], color=key_colour, **_MODULES)
+        if normalised and baselines and name in baselines:
+            null, tint = baselines[name], MUTED if len(tables) == 1 else colour(index)
+            _band(axes, null, "k", tint, ("null_low", "null_high"), alpha=0.11)
+            axes.plot(null["k"], null["null_median"], color=tint, **_SHUFFLED)
+            key = Patch(color=MUTED, alpha=0.11, linewidth=0), Line2D([], [], color=MUTED, **_SHUFFLED)
+            kinds["shuffled labels: median, range"] = key
+    if normalised:
+        kinds["random lists"] = _no_information(axes)
+    axes.set_ylim(bottom=0)
+    _length_axis(axes, tables)
+    legend(figure, [*entries, *((handle, label) for label, handle in kinds.items())])
+    return figure
+
+
+@styled()
+def union_curve(tables: Tables, universes: Mapping[str, int | None]) -> Figure:
+    """The features in any run's top k, from `stability`, between those of identical and of random lists."""
+    y = "Features in any run's top k\n(fewer is more stable)"
+    figure, axes = panel("Union of the top-k lists", _LENGTH, y)
+    entries: list[Entry] = []
+    alike = len({(universes.get(name), table["runs"].max()) for name, table in tables.items()}) == 1
+    for index, (name, table) in enumerate(tables.items()):
+        entries.append((_curve(axes, table["k"], table["union"], index, len(tables)), short(name)))
+        if p := universes.get(name):
+            by_chance = p * (1 - (1 - table["k"] / p) ** table["runs"])
+            axes.plot(table["k"], by_chance, color=MUTED if alike else colour(index), **_RANDOM)
+    if any(universes.values()):
+        entries.append((Line2D([], [], color=MUTED, **_RANDOM), "random lists"))
+    ends = _length_axis(axes, tables)
+    entries.append((axes.plot(ends, ends, color=MUTED, linewidth=0.7)[0], "identical lists"))
+    axes.set_yscale("log")
+    count_scale(axes.yaxis, axes.get_ylim()[1])
+    legend(figure, entries)
+    return figure
+
+
+@styled()
+def convergence_curve(tables: Tables, k: int) -> Figure:
+    """Each experiment's `convergence`: the estimate and its band as the runs came in."""
+    y = f"{DISTANCE}\n(lower is more stable)"
+    figure, axes = panel(f"The estimate at k = {k:,} as runs are added", "Runs", y, height=3.4)
+    entries: list[Entry] = []
+    for index, (name, table) in enumerate(tables.items()):
+        entries.append((_curve(axes, table["runs"], table["canberra_norm"], index, len(tables)), short(name)))
+        _band(axes, table, "runs", colour(index))
+    entries.append((Patch(color=colour(0) if len(tables) == 1 else INK, alpha=0.18, lw=0), "95% interval"))
+    # The first few intervals are so wide that they would flatten the rest.
+    every = pd.concat(tables.values())
+    later = every[every["runs"] >= min(6, every["runs"].max())]
+    shown = pd.concat([every["canberra_norm"], later["ci_low"], later["ci_high"]])
+    margin = max(0.15 * (shown.max() - shown.min()), 0.01)
+    axes.set_ylim(max(0, shown.min() - margin), shown.max() + margin)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
+    axes.margins(x=0.01)
+    legend(figure, entries)
+    return figure
+
+
+@styled()
+def accuracy_path(tables: Tables) -> Figure:
+    """Each experiment's `accuracy`: test error against stability, a point for each k, larger as k grows."""
+    x, y = f"{DISTANCE} (left is more stable)", "Average test error\n(lower is more accurate)"
+    figure, axes = panel("Accuracy against stability, for each list length k", x, y, height=4.2)
+    entries: list[Entry] = []
+    longest = max(table["k"].max() for table in tables.values())
+    points = []
+    for index, (name, whole) in enumerate(tables.items()):
+        table = whole.dropna(subset=["canberra_norm", "error"])
+        across, tint, shape = table["canberra_norm"], colour(index), marker(index)
+        axes.vlines(across, table["ci_low"], table["ci_high"], color=tint, alpha=0.22, linewidth=0.9)
+        axes.plot(across, table["error"], color=tint, linewidth=0.9)
+        sizes = 14 + 46 * np.log(table["k"]) / np.log(longest + 1)
+        axes.scatter(
+            across, table["error"], sizes, tint, marker=shape, ec="white", lw=0.6, zorder=3, clip_on=False
+        )
+        entries.append((Line2D([], [], color=tint, marker=shape, linewidth=0.9), short(name)))
+        points.append(table.assign(tint=tint, inner=~table["k"].isin([table["k"].min(), table["k"].max()])))
+    if any(table["ci_low"].notna().any() for table in tables.values()):
+        bar = Line2D([], [], color=INK, alpha=0.3, marker="|", markersize=9, linestyle="")
+        entries.append((bar, "95% interval of the error"))
+    axes.margins(x=0.09)
+    axes.set_ylim(0, max(axes.get_ylim()[1], 0.05))
+    axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+    _label_lengths(axes, pd.concat(points).sort_values("inner", kind="stable"))
+    legend(figure, entries)
+    return figure
+
+
+def _label_lengths(axes: Axes, points: pd.DataFrame) -> None:
+    """Write k beside each point that has room for it, in the order given."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    taken: list[tuple[float, float]] = []
+    for k, x, y, tint in zip(
+        *(points[each] for each in ("k", "canberra_norm", "error", "tint")), strict=True
+    ):
+        across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
+        if all(abs(across - a) > 0.075 or abs(up - b) > 0.07 for a, b in taken):
+            taken.append((across, up))
+            axes.annotate(f"{k:,}", (x, y), (3, 6), textcoords="offset points", size=7, color=tint)
+
+
+def _curve(axes: Axes, x: pd.Series, y: pd.Series, index: int, among: int) -> Line2D:
+    """Markers tell several curves apart without colour, and show a curve of few points."""
+    few = y.count() <= 12
+    return axes.plot(
+        x,
+        y,
+        color=colour(index),
+        marker=marker(index) if few or among > 1 else "",
+        markevery=None if few else (0.025 * (index % 4), 0.1),
+        markeredgecolor="white",
+        markeredgewidth=0.5,
+        markersize=5.5,
+        zorder=3,
+    )[0]
+
+
+def _band(
+    axes: Axes,
+    table: pd.DataFrame,
+    x: str,
+    tint: str,
+    ends: tuple[str, str] = ("ci_low", "ci_high"),
+    alpha: float = 0.18,
+) -> bool:
+    """Shade between two columns, on the rows that have them, and say whether any does."""
+    rows = table.dropna(subset=list(ends))
+    if len(rows) == 1:
+        axes.vlines(rows[x], rows[ends[0]], rows[ends[1]], color=tint, alpha=alpha, linewidth=7)
+    elif len(rows):
+        axes.fill_between(rows[x], rows[ends[0]], rows[ends[1]], color=tint, alpha=alpha, linewidth=0)
+    return len(rows) > 0
+
+
+def _no_information(axes: Axes) -> Line2D:
+    axes.set_ylim(top=min(max(1.06, axes.dataLim.ymax + 0.02), 1.6))
+    return axes.axhline(1, color=MUTED, **_RANDOM)
+
+
+def _length_axis(axes: Axes, tables: Tables) -> tuple[int, int]:
+    lengths = pd.concat(table["k"] for table in tables.values())
+    first, last = int(lengths.min()), int(lengths.max())
+    axes.set_xscale("log")
+    axes.set_xlim(first / 1.08, last * 1.08)
+    count_scale(axes.xaxis, last)
+    if last < 5 * first:
+        axes.set_xticks(sorted({first, round((first * last) ** 0.5), last}))
+    return first, last

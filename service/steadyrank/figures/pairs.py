@@ -1,0 +1,94 @@
+"""Plots of how pairs of runs agree."""
+
+from collections.abc import Collection
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from steadyrank.figures.curves import Entry, Tables
+from steadyrank.figures.style import FAINT, INK, WIDTH, colour, legend, marker, short, styled
+
+_NAMED_RUNS = 50
+
+
+@styled()
+def distance_map(
+    distances: pd.DataFrame, k: int, quantity: str, runs: int, outliers: Collection[str] = ()
+) -> Figure:
+    """`distances` as a heat map, like runs side by side. The table may hold only some of the `runs`."""
+    codes, names = pd.factorize(pd.concat([distances["run_a"], distances["run_b"]]))
+    first, second = codes.reshape(2, -1)
+    matrix = np.zeros((len(names), len(names)))
+    matrix[first, second] = matrix[second, first] = distances["distance"]
+    order = hierarchy.leaves_list(hierarchy.linkage(squareform(matrix), "average", optimal_ordering=True))
+    np.fill_diagonal(matrix, np.nan)
+
+    figure = Figure(figsize=(WIDTH, 5.5), layout="compressed")
+    axes = figure.add_subplot(title=f"Distances between runs at k = {k:,}")
+    shades = matplotlib.colormaps["viridis"].with_extremes(bad=FAINT)
+    lowest, highest = float(np.nanmin(matrix)), float(np.nanmax(matrix))
+    if highest - lowest < 1e-9:
+        lowest, highest = 0, max(highest, 1)
+    image = axes.imshow(matrix[np.ix_(order, order)], shades, vmin=lowest, vmax=highest, interpolation="none")
+    bar = figure.colorbar(image, label=f"{quantity} (darker is more alike)", aspect=32, pad=0.03)
+    bar.ax.spines[:].set_visible(False)
+
+    named = {
+        at: name for at, name in enumerate(names[order]) if len(names) <= _NAMED_RUNS or name in outliers
+    }
+    if len(names) > _NAMED_RUNS:  # Outliers cluster together, where their names would overprint.
+        named = dict({at * _NAMED_RUNS // len(names) // 2: (at, name) for at, name in named.items()}.values())
+    labels = [short(name, 22) for name in named.values()]
+    size = 8 if len(names) <= 25 else 6
+    axes.set_yticks(list(named), labels, size=size)
+    axes.set_xticks(list(named), labels, size=size, rotation=90)
+    for ticks in (axes.get_xticklabels(), axes.get_yticklabels()):
+        for label, name in zip(ticks, named.values(), strict=True):
+            label.set(
+                color=colour(1) if name in outliers else INK, weight="bold" if name in outliers else "normal"
+            )
+    shown = f"{runs:,} runs" if len(names) == runs else f"{len(names):,} of the {runs:,} runs"
+    axes.set_xlabel(f"{shown}, ordered by clustering" + "; outliers are named in bold" * bool(outliers))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+@styled()
+def agreement_intervals(tables: Tables, k: int | None) -> Figure:
+    """Each experiment's `agreement` at one k, or of whole lists. The distances get an axis of their own."""
+    measures = pd.concat(tables.values()).dropna(subset="value")["measure"].unique().tolist()
+    groups = {
+        "Similarity (right is more stable)": [each for each in measures if not each.startswith("canberra")],
+        "Distance (left is more stable)": [each for each in measures if each.startswith("canberra")],
+    }
+    groups = {label: group for label, group in groups.items() if group}
+    row = 0.12 + 0.08 * len(tables)
+    figure = Figure(figsize=(WIDTH, 0.5 + 0.55 * len(groups) + row * len(measures)))
+    panels = figure.subplots(
+        len(groups), squeeze=False, height_ratios=[len(each) for each in groups.values()]
+    )
+    panels[0, 0].set_title("Agreement of the " + ("whole lists" if k is None else f"top {k:,} features"))
+    for axes, (label, group) in zip(panels[:, 0], groups.items(), strict=True):
+        for index, table in enumerate(tables.values()):
+            rows = table.set_index("measure").reindex(group)
+            y = np.arange(len(group)) + 0.7 * ((index + 0.5) / len(tables) - 0.5)
+            axes.hlines(y, rows["ci_low"], rows["ci_high"], color=colour(index), linewidth=1.3)
+            axes.plot(rows["value"], y, marker(index), color=colour(index))
+        axes.set_yticks(range(len(group)), group)
+        axes.set(xlabel=label, ylim=(len(group) - 0.4, -0.6))
+        axes.set_xlim(min(0, axes.dataLim.xmin) - 0.02, max(1, axes.dataLim.xmax) + 0.02)
+        axes.grid()
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+    entries: list[Entry] = [
+        (Line2D([], [], color=colour(index), marker=marker(index), linestyle=""), short(name))
+        for index, name in enumerate(tables)
+    ]
+    legend(figure, [*entries, (Line2D([], [], color=INK, linewidth=1.3), "95% interval")])
+    return figure

@@ -1,0 +1,123 @@
+"""The look that all plots share, and saving them.
+
+No plot goes through pyplot. matplotlib's settings are global, so one thread draws or saves at a time.
+"""
+
+import io
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from steadyrank import notes
+
+INK, MUTED, FAINT = "#1c2430", "#5f6b7a", "#e6e9ed"
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Shapes repeat them.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+WIDTH = 6.7
+"""Inches: the 170 mm of a journal's full page."""
+
+_SETTINGS: dict[str, Any] = {
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.labelpad": 6,
+    "axes.linewidth": 0.7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titlepad": 9,
+    "axes.axisbelow": True,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "lines.linewidth": 1.7,
+    "lines.markersize": 4.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "legend.handlelength": 2.6,
+    **{f"{axis}tick.color": MUTED for axis in "xy"},
+    **{f"{axis}tick.labelcolor": INK for axis in "xy"},
+    **{f"{axis}tick.labelsize": 8 for axis in "xy"},
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.07,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "steadyrank",
+}
+_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_drawing = threading.RLock()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in this style, whatever the user's matplotlibrc says. It also decorates a function."""
+    with _drawing, matplotlib.style.context(["default", _SETTINGS]):
+        yield
+
+
+@styled()
+def saved(figure: Figure, format: str) -> bytes:
+    """The figure as "png", "svg" or "pdf". The same figure gives the same bytes."""
+    file = io.BytesIO()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from font")
+        figure.savefig(file, format=format, metadata=_UNDATED.get(format))
+    if format != "svg" and any(str(each.message).startswith("Glyph") for each in caught):
+        notes.note("The plot's font lacks some letters of the names, which show as boxes. SVG keeps them.")
+    return file.getvalue()
+
+
+def panel(title: str, x: str, y: str, height: float = 3.9) -> tuple[Figure, Axes]:
+    """A figure with one pair of axes."""
+    figure = Figure(figsize=(WIDTH, height))
+    axes = figure.add_subplot(title=title, xlabel=x, ylabel=y)
+    axes.grid(axis="y")
+    return figure, axes
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def short(name: object, most: int = 36) -> str:
+    """A long name without its middle, since names of one family tend to differ at their ends."""
+    text = str(name)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def legend(figure: Figure, entries: Sequence[tuple[Artist | tuple[Artist, ...], str]]) -> None:
+    """A legend under the plot, where it hides nothing. The figure grows to make room for it."""
+    handles, labels = zip(*entries, strict=True)
+    columns = min(len(labels), max(1, 105 // (max(map(len, labels)) + 8)))
+    figure.set_figheight(figure.get_figheight() + 0.19 * -(-len(labels) // columns))
+    drawn = figure.legend(handles, [" "] * len(labels), loc="outside lower center", ncols=columns)
+    for text, label in zip(drawn.get_texts(), labels, strict=True):
+        text.set_text(label)  # Before 3.10, matplotlib drops an entry that is passed with a leading "_".
+
+
+def count_scale(axis: Axis, highest: float) -> None:
+    """Whole numbers, written out, as the ticks of a logarithmic axis that ends near `highest`."""
+    steps = (1, 2, 5) if highest <= 5000 else (1,)
+    axis.set_major_locator(ticker.FixedLocator([step * 10**power for power in range(7) for step in steps]))
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
+    axis.set_minor_locator(ticker.NullLocator())
