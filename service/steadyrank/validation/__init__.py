@@ -1,0 +1,1 @@
+"""Producers of runs: resampling with a ranker, shuffled labels, and enrichment."""

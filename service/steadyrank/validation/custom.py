@@ -1,0 +1,185 @@
+"""The user's own rankers: a function, or a scikit-learn estimator."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import CodeType
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from steadyrank.errors import InputError, quoted
+from steadyrank.inputs.ordering import rank_by
+from steadyrank.model import Ranking, check_distinct
+from steadyrank.validation.classifiers import seeded_copy
+from steadyrank.validation.training import Training
+
+Best = Literal["high", "low", "abs"]
+
+_WITHOUT_EFFECT = {"n_jobs", "verbose"}
+
+
+def by_function(
+    training: Training, *, function: Callable[..., Any], best: Best | None, standardise: bool
+) -> Ranking:
+    """``function(X, y)`` gives a score for each feature, or feature names, best first."""
+    classes = pd.Series(training.classes[training.labels], index=training.samples, name="class")
+    seed = {"seed": training.seed} if "seed" in inspect.signature(function).parameters else {}
+    result = function(_frame(training, standardise), classes, **seed)
+    if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]) == 1:
+        result = result[0]  # (scores, p-values), as scikit-learn's score functions give.
+    if isinstance(result, Mapping):
+        result = pd.Series(result)
+    if np.ndim(result) != 1:
+        raise InputError(
+            f"The ranker gave a {type(result).__name__} for {training.run}. It must give one score for each "
+            "feature (an array, or a Series by name), or a list of feature names, best first."
+        )
+    if all(isinstance(each, str) for each in result):
+        rows = _rows(training, list(result))
+        places = training.spread(rows, np.arange(len(rows), dtype=float))
+        return rank_by(training.run, training.features, [places], "list order", effects=training.effects)
+    return _by_scores(training, result, best)
+
+
+def by_estimator(training: Training, *, estimator: Any, standardise: bool) -> Ranking:
+    """Fit a copy of the estimator, and rank by what it learnt."""
+    from sklearn.base import is_classifier, is_regressor
+    from sklearn.pipeline import Pipeline
+
+    if is_regressor(estimator) and len(training.classes) > 2:
+        raise InputError(f"{type(estimator).__name__} is a regressor, which suits two classes only.")
+    target = training.classes[training.labels] if is_classifier(estimator) else training.labels
+    model = seeded_copy(estimator, training.seed).fit(_frame(training, standardise), target)
+    names = training.features
+    while hasattr(model, "best_estimator_") or isinstance(model, Pipeline):
+        if isinstance(model, Pipeline):
+            names = model[:-1].get_feature_names_out(names) if len(model) > 1 else names
+            model = model[-1]
+        else:
+            model = model.best_estimator_
+    return _by_fitted(training, _rows(training, list(names)), model)
+
+
+def described(thing: Any) -> str:
+    """Text that tells rankers apart, and is the same in every process.
+
+    It covers an estimator's parameters, and a function's code, defaults and enclosed plain values.
+    """
+    if hasattr(thing, "get_params") and not inspect.isclass(thing):
+        given = {
+            key: value for key, value in thing.get_params(deep=False).items() if key not in _WITHOUT_EFFECT
+        }
+        return f"{type(thing).__name__}({_arguments((), given)})"
+    if isinstance(thing, partial):
+        return f"partial({_arguments((thing.func, *thing.args), thing.keywords)})"
+    if inspect.isfunction(thing):
+        if thing.__module__.startswith(("sklearn.", "scipy.", "numpy.")):
+            return thing.__name__
+        enclosed = inspect.getclosurevars(thing).nonlocals
+        plain = {key: value for key, value in enclosed.items() if _is_setting(value)}
+        whole = _arguments((thing.__code__, thing.__defaults__, thing.__kwdefaults__), plain)
+        return f"{thing.__name__} #{_digest(whole.encode())}"
+    if isinstance(thing, CodeType):
+        return _arguments((thing.co_code.hex(), thing.co_names, thing.co_consts), {})
+    if isinstance(thing, list | tuple):
+        return f"[{_arguments(thing, {})}]"
+    if isinstance(thing, set | frozenset):
+        return f"{{{', '.join(sorted(map(described, thing)))}}}"
+    if isinstance(thing, Mapping):
+        return f"{{{_arguments((), thing)}}}"
+    if isinstance(thing, np.ndarray):
+        return f"array #{_digest(repr(thing.tolist()).encode())}"
+    if inspect.ismethod(thing):
+        return f"{described(thing.__self__)}.{described(thing.__func__)}"
+    if " at 0x" in repr(thing):
+        settings = {key: value for key, value in getattr(thing, "__dict__", {}).items() if _is_setting(value)}
+        return f"{type(thing).__name__}({_arguments((), settings)})"
+    return repr(thing)
+
+
+def _frame(training: Training, standardise: bool) -> pd.DataFrame:
+    values = training.standardised if standardise else training.values
+    return pd.DataFrame(values.T, index=training.samples, columns=training.features, copy=True)
+
+
+def _rows(training: Training, names: list[str]) -> NDArray[np.intp]:
+    check_distinct("feature", names, len(training.features))
+    rows = pd.Index(training.features).get_indexer(pd.Index(names, dtype=object))
+    if foreign := [name for name, row in zip(names, rows, strict=True) if row < 0]:
+        raise InputError(f"In {training.run} the ranker named {quoted(foreign)}, which the data set lacks.")
+    return rows
+
+
+def _by_scores(training: Training, result: Any, best: Best | None) -> Ranking:
+    named = isinstance(result, pd.Series) and not result.index.equals(pd.RangeIndex(len(result)))
+    rows = _rows(training, list(result.index)) if named else np.arange(len(training.features))
+    values = np.asarray(result, dtype=float)
+    if len(values) != len(rows):
+        raise InputError(
+            f"The ranker gave {len(values):,} scores for {len(rows):,} features in {training.run}."
+        )
+    if best is None and _are_places(values):
+        raise InputError(
+            'The ranker gave the numbers 1, 2, 3 and so on. If they are ranks, pass best="low" (or "high"). '
+            "If they are positions, as from argsort, give the names: X.columns[order]."
+        )
+    if best in (None, "high"):
+        return training.by_importance(rows, values, "score")
+    if best == "abs":
+        return training.by_coefficients(rows, values[:, None], "score")
+    scores = training.spread(rows, values)
+    rule = "score, lowest first"
+    return rank_by(training.run, training.features, [scores], rule, scores=scores, effects=training.effects)
+
+
+def _are_places(values: NDArray[np.float64]) -> bool:
+    distinct = np.unique(values)
+    return len(distinct) > max(2, len(values) // 4) and distinct[0] in (0, 1) and all(np.diff(distinct) == 1)
+
+
+def _by_fitted(training: Training, rows: NDArray[np.intp], model: Any) -> Ranking:
+    if hasattr(model, "ranking_"):
+        # RFE gives rank 1 to all that it kept. Its last model tells those apart.
+        kept = (
+            _by_fitted(training, rows[model.support_], model.estimator_)
+            if hasattr(model, "estimator_")
+            else None
+        )
+        inner = _rows(training, list(kept.features[: kept.depth]) if kept else [])
+        keys = [
+            training.spread(rows, model.ranking_),
+            training.spread(inner, np.arange(len(inner), dtype=float)),
+        ]
+        return rank_by(
+            training.run, training.features, keys, "ranking_, lowest first", effects=training.effects
+        )
+    if hasattr(model, "coef_"):
+        return training.by_coefficients(rows, np.atleast_2d(model.coef_).T, "coefficient")
+    for attribute in ("feature_importances_", "scores_"):
+        if np.shape(getattr(model, attribute, ())) == rows.shape:
+            return training.by_importance(rows, getattr(model, attribute), attribute)
+    if hasattr(model, "get_support") and hasattr(model, "estimator_"):
+        return _by_fitted(training, rows, model.estimator_)
+    raise InputError(
+        f"A fitted {type(model).__name__} has no ranking_, coef_, feature_importances_ or scores_. "
+        "Pass a function that fits it and gives a score for each feature."
+    )
+
+
+def _is_setting(value: Any) -> bool:
+    """Values that a function may change as it goes, such as a list, are no part of what it is."""
+    return isinstance(value, str | int | float | tuple | None) or hasattr(value, "get_params")
+
+
+def _arguments(positional: Any, named: Mapping[Any, Any]) -> str:
+    return ", ".join(
+        [*map(described, positional), *sorted(f"{key}={described(named[key])}" for key in named)]
+    )
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=4).hexdigest()

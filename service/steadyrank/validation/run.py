@@ -1,0 +1,78 @@
+"""One run of complete validation: all that is learnt is learnt from its training samples alone."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from steadyrank.analysis.design import Cohort, Split
+from steadyrank.errors import InputError, quoted
+from steadyrank.measures.ladder import ladder
+from steadyrank.measures.lots import seed_of
+from steadyrank.model import Annotation, LabelledMatrix, Ranking
+from steadyrank.validation.method import Method
+from steadyrank.validation.training import Training
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What all runs share. A worker is sent it once."""
+
+    features: NDArray[np.object_]
+    values: NDArray[np.float64]
+    """Features in rows; the cohort's samples in columns."""
+    cohort: Cohort
+    method: Method
+
+    @classmethod
+    def of(cls, matrix: LabelledMatrix, cohort: Cohort, method: Method) -> Self:
+        columns = pd.Index(matrix.samples).get_indexer(pd.Index(cohort.samples))
+        values = np.ascontiguousarray(matrix.values[:, columns])
+        if np.isinf(values).any():
+            row, column = np.argwhere(np.isinf(values))[0]
+            raise InputError(
+                f"Feature {quoted([matrix.features[row]])} is {values[row, column]} in sample "
+                f"{quoted([cohort.samples[column]])}. A classifier needs finite or missing values; "
+                "if these are logarithms of counts, take log(count + 1)."
+            )
+        return cls(np.array(matrix.features, dtype=object), values, cohort, method)
+
+    def validate(self, split: Split) -> Ranking:
+        """Rank on the training samples, and classify the others with the top k features."""
+        training = self._training(split, self.cohort)
+        ranking = self.method.rank(training)
+        tested = np.array(self.cohort.samples, dtype=object)[split.test]
+        ks = ladder(np.array([ranking.depth])).tolist()
+        values = training.standardise(self.values[:, np.concatenate([split.train, split.test])])
+        predictions = self.method.classify(values[self._rows(ranking)], training.labels, ks, training.seed)
+        truth = self.cohort.labels[split.test]
+        missed = {k: tuple(tested[guess != truth]) for k, guess in zip(ks, predictions, strict=True)}
+        errors = {k: len(wrong) / len(tested) for k, wrong in missed.items()}
+        annotation = Annotation(tuple(training.samples), errors, tuple(tested), missed)
+        return replace(ranking, annotation=annotation, source="resample")
+
+    def order(self, job: tuple[Cohort, Split]) -> NDArray[np.int32]:
+        """The ranked rows of one run on a cohort with other labels."""
+        cohort, split = job
+        return self._rows(self.method.rank(self._training(split, cohort)))
+
+    def _rows(self, ranking: Ranking) -> NDArray[np.int32]:
+        return (
+            pd.Index(self.features).get_indexer(pd.Index(ranking.features[: ranking.depth])).astype(np.int32)
+        )
+
+    def _training(self, split: Split, cohort: Cohort) -> Training:
+        training = Training(
+            split.run,
+            self.features,
+            np.array(cohort.samples, dtype=object)[split.train],
+            np.ascontiguousarray(self.values[:, split.train]),
+            cohort.labels[split.train],
+            np.array(sorted(set(cohort.classes)), dtype=object),
+            seed_of(cohort.design.seed, split.run),
+        )
+        if not training.varying.any():
+            raise InputError(f"No feature varies among the training samples of {split.run}.")
+        return training

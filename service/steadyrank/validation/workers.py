@@ -1,0 +1,99 @@
+"""Running one task on many items: on local cores through joblib, or on a Dask cluster."""
+
+import uuid
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+from steadyrank import notes
+from steadyrank.errors import SetupError, SteadyrankError, UsageError
+from steadyrank.measures.compiled import cores
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_TASKS_AHEAD = 1000
+
+
+def each(
+    task: Callable[[T], R], items: Iterable[T], jobs: int | None = None, scheduler: Any = None
+) -> Generator[R, None, None]:
+    """``map(task, items)``, in parallel and in order. Close it to stop the work.
+
+    The task carries what all items share, such as the matrix. `scheduler` is a Dask scheduler's address,
+    or a `distributed.Client`.
+    """
+    if jobs is not None and scheduler is not None:
+        raise UsageError("--jobs is for local cores, --scheduler for a cluster. Give one of them.")
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise UsageError(f"--jobs must be at least 1, or -1 for all cores; got {jobs}.")
+    if scheduler is not None:
+        return _on_cluster(task, items, scheduler)
+    return _on_cores(task, items, cores() if jobs in (None, -1) else min(jobs or 1, cores()))
+
+
+def _on_cores(task: Callable[[T], R], items: Iterable[T], jobs: int) -> Generator[R, None, None]:
+    from joblib import Parallel, delayed
+
+    # joblib writes a large array to a file once, and every worker maps it.
+    yield from Parallel(jobs, return_as="generator")(delayed(_on_one_thread)(task, item) for item in items)
+
+
+def _on_cluster(task: Callable[[T], R], items: Iterable[T], scheduler: Any) -> Generator[R, None, None]:
+    try:
+        from distributed import Client, KilledWorker, WorkerPlugin
+    except ImportError:
+        raise SetupError('--scheduler needs Dask. Install it with: pip install "steadyrank[dask]"') from None
+
+    class Holder(WorkerPlugin):
+        """Dask hands a plugin to each worker once: also to one that starts later, or replaces a dead one."""
+
+        def __init__(self) -> None:
+            self.task = task
+
+    with ExitStack() as stack:
+        try:
+            client = scheduler if isinstance(scheduler, Client) else Client(scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise SetupError(f"No Dask scheduler answers at {scheduler}: {error}") from None
+        if client is not scheduler:
+            stack.callback(client.close)
+        if not client.nthreads():
+            notes.status("The cluster has no workers yet. Waiting for them.")
+        name = f"steadyrank-{uuid.uuid4().hex}"
+        client.register_plugin(Holder(), name=name)
+        stack.callback(client.unregister_worker_plugin, name)
+        futures = (client.submit(_on_worker, name, item, pure=False) for item in items)
+        ahead = deque(islice(futures, _TASKS_AHEAD))
+        stack.callback(lambda: client.cancel(list(ahead)))
+        try:
+            while ahead:
+                ahead.extend(islice(futures, 1))
+                yield ahead.popleft().result()
+        except KilledWorker:
+            raise SteadyrankError(
+                "One run killed several Dask workers in turn; they may need more memory. "
+                "What was finished is stored, and the same command resumes."
+            ) from None
+
+
+def _on_worker(name: str, item: Any) -> Any:
+    from distributed import get_worker
+
+    return _on_one_thread(get_worker().plugins[name].task, item)
+
+
+def _on_one_thread(task: Callable[[T], R], item: T) -> R:
+    """A threaded BLAS rounds by its number of threads, which would make results depend on `jobs`."""
+    with _thread_pools().limit(limits=1):
+        return task(item)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
