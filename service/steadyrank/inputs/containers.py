@@ -1,0 +1,62 @@
+"""Any source as a table or a plain value. The kind of file is told by its first bytes."""
+
+import re
+from typing import Any
+
+from steadyrank.errors import InputError
+from steadyrank.inputs import gsea
+from steadyrank.inputs.frames import as_table, read_parquet
+from steadyrank.inputs.options import Reading
+from steadyrank.inputs.rds import read_rds
+from steadyrank.inputs.sources import SOURCE_TYPES, Source, content_of, extension, label
+from steadyrank.inputs.table import Table
+from steadyrank.inputs.text import as_utf8, read_text
+from steadyrank.inputs.workbook import read_workbook
+
+_RDS = re.compile(rb"X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n")
+_UNREAD = {
+    rb"\xd0\xcf\x11\xe0": "is an .xls workbook, or one with a password.\nSave it as plain xlsx or CSV.",
+    rb"RD[XAB][23]\n": "is an R workspace, written by save().\nWrite the one object with saveRDS().",
+    rb"\x89HDF": "is an HDF5 file.\nWrite the table as CSV or Parquet.",
+    rb"\x28\xb5\x2f\xfd": "is packed with zstd.\nUnpack it, or pack it with gzip.",
+    rb"%PDF-|\x89PNG|(?i:\s*<(!doctype|html|\?xml))": "is a document or a picture.\nGive the table itself.",
+    rb'\s*(\{\s*"|\[\s*["{\[])': "is JSON.\nWrite the table as CSV.",
+}
+
+
+def load(source: Source, reading: Reading, columns: str = "auto") -> Any:
+    """A `Table`, or what a workbook, an .rds file or one of GSEA's formats holds."""
+    name, content = label(source), content_of(source, reading.max_bytes)
+    if content.startswith(b"PK\3\4"):
+        return read_workbook(name, content, reading)
+    if content.startswith(b"PAR1\x15"):  # PAR1 alone is a gene
+        return read_parquet(name, content, reading.max_bytes)
+    if _RDS.match(content):
+        return read_rds(name, content, reading.max_bytes)
+    for magic, what in _UNREAD.items():
+        if re.match(magic, content[:200]):
+            raise InputError(f"{name} {what}")
+    content = as_utf8(name, content)
+    if extension(name) == ".gmt":
+        return gsea.read_gmt(name, content)
+    if gsea.GCT.match(content):
+        return gsea.read_gct(name, content)
+    if extension(name) == ".cls" or gsea.CLS.match(content):
+        return gsea.read_cls(name, content)
+    return read_text(name, content, reading.header, columns)
+
+
+def contents(given: object, what: str, reading: Reading, columns: str = "auto") -> tuple[str, Any]:
+    """What to call a source or a value, and what it holds."""
+    if isinstance(given, SOURCE_TYPES):
+        return label(given), load(given, reading, columns)
+    return what, given
+
+
+def table_of(source: str, value: object) -> Table:
+    """The value as a table whose rows are all whole."""
+    if isinstance(value, gsea.GeneSets | gsea.Classes):
+        raise InputError(
+            f"{source} holds {value.what}, where a table is needed.\nCheck that it is the right file."
+        )
+    return as_table(source, value).whole()

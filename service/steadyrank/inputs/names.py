@@ -1,0 +1,210 @@
+"""Columns of names: which column holds the features, and whether its names can be trusted."""
+
+import datetime
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from steadyrank import limits
+from steadyrank.errors import InputError, LimitError, quoted
+from steadyrank.inputs import cells
+from steadyrank.inputs.columns import BEST, Role, has_role, with_role
+from steadyrank.inputs.table import Rows, Table
+from steadyrank.model import checked_name
+
+_MONTH = "(?:jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
+_DAMAGED = re.compile(
+    rf"(?i:\d\d?(?:[-/ ]|\. ?){_MONTH}\.?(?:[-/ ]\d\d(?:\d\d)?)?)|(?:Mar|Sep|Dec|Oct|Feb|Apr|Nov)-(?:0\d|1[0-4])"
+    r"|\d{4}-\d\d-\d\d(?:[ T]00:00:00)?|\d\d?/\d\d?/(?:\d\d)?\d\d|\d\d\.\d\d\.\d{4}"
+    r"|\d[.,]\d+[Ee]\+\d\d|#(?:N/A|[A-Z/0]+[!?])"
+)
+# Every name that needs cleaning or is damaged matches this, so that Python looks at no other.
+_UNUSUAL = r"[^!-~ ]|^[ `'#]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
+_QUOTING = re.compile(r"^`(.+)`$|^'([-=+@].*)$")
+_SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
+
+
+@dataclass(frozen=True)
+class Names:
+    """A column as its distinct names, in order of appearance, and which of them each row has."""
+
+    distinct: NDArray[np.object_]
+    codes: NDArray[np.integer]
+    blank: int = -1
+    """The code of the empty name, if a row has it."""
+    na: int = -1
+    """The code of the name NA."""
+
+    def of(self, rows: Rows | slice = slice(None)) -> NDArray[np.object_]:
+        return self.distinct[self.codes[rows]]
+
+    def groups(self) -> dict[str, Rows]:
+        order = np.argsort(self.codes, kind="stable")
+        ends = np.cumsum(np.bincount(self.codes))
+        return dict(zip(self.distinct, np.split(order, ends[:-1]), strict=False))
+
+
+def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = False) -> Names:
+    """The column's names, cleaned and checked. With `gaps`, a cell may be empty, and its name is ""."""
+    values = table.columns[column]
+    encoded = (
+        values if values.type == cells.TEXT and not values.null_count else table.text(column)
+    ).dictionary_encode()
+    most = {"run": limits.RUNS, "sample": limits.SAMPLES}.get(kind, limits.FEATURES)
+    names = Names(np.empty(0, object), encoded.indices.to_numpy())
+    if len(encoded.dictionary) > most:
+        raise LimitError(
+            f"{table.place([int((names.codes == most).argmax())])}: there are more than {most:,} {kind}s, "
+            "which is the limit.\nCheck that the right column is read."
+        )
+    distinct = encoded.dictionary.to_numpy(zero_copy_only=False, writable=True)
+    unusual = cells.matching(encoded.dictionary, _UNUSUAL)
+    unusual |= pc.binary_length(encoded.dictionary).to_numpy() > limits.NAME_LENGTH
+    changed, damaged = False, []
+    for code in np.flatnonzero(unusual):
+        name = cleaned(distinct[code])
+        changed, distinct[code] = changed or name != distinct[code], name
+        if kind == "feature" and _DAMAGED.fullmatch(name):
+            damaged.append(code)
+        try:
+            if name or not gaps:
+                checked_name(kind, name)
+        except InputError as error:
+            if not name:
+                raise nameless(table, column, kind, np.flatnonzero(names.codes == code)) from None
+            raise type(error)(f"{table.place(np.flatnonzero(names.codes == code))}: {error}") from None
+    if kind == "feature" and (damaged := damaged or _day_numbers(encoded.dictionary)):
+        raise table.error(
+            f"a spreadsheet has turned feature names into dates, numbers or errors: {quoted(distinct[damaged])}",
+            "The names cannot be told from these (1-Mar is MARCH1 or MARC1). Export the table again from its source.",
+            np.flatnonzero(np.isin(names.codes, damaged)),
+        )
+    codes, looked_at = names.codes, np.flatnonzero(unusual)
+    if changed:
+        merged, distinct = pd.factorize(distinct)
+        codes, looked_at = merged[codes], merged[looked_at]
+    special = dict(zip(distinct[looked_at], looked_at, strict=True))
+    return Names(distinct, codes, special.get("", -1), special.get("NA", -1))
+
+
+def cleaned(name: str) -> str:
+    """Without surrounding spaces, R's backticks or a spreadsheet's apostrophe, and with accents composed."""
+    name = unicodedata.normalize("NFC", name).strip().strip("\u200b\ufeff")
+    return _QUOTING.sub(lambda found: found[1] or found[2], name).strip()
+
+
+def nameless(table: Table, column: int, kind: str, rows: Rows) -> InputError:
+    fix = "Fill in the name, or remove the row."
+    if kind == "feature":
+        fix += (
+            " For a ranking, choose another column (--id COLUMN), or leave such rows out (--duplicates best)."
+        )
+    if table.unit == "row" and table.columns[column].null_count:
+        fix += " pandas reads the name NA as missing unless given keep_default_na=False."
+    return table.error(f"the {kind} name in {table.listed([column])} is missing", fix, rows)
+
+
+def _day_numbers(names: pa.Array) -> list[int]:
+    """The few numbers among symbols, if each is how a spreadsheet stores a date such as 2-Sep."""
+    codes = np.flatnonzero(cells.flags(pc.ascii_is_decimal(names)))
+    if not 0 < len(codes) <= min(40, len(names) // 4):
+        return []
+    for text in names.take(codes).to_pylist():
+        if len(text) != 5 or not 36526 <= int(text) <= 51000:
+            return []
+        day = _SPREADSHEET_DAY_ZERO + datetime.timedelta(int(text))
+        if day.month not in (3, 9, 12) or day.day > 15:
+            return []
+    return codes.tolist()
+
+
+def labels_in(table: Table, column: int, kind: str, *, gaps: bool = False) -> Names:
+    """Names that group rows. One stray spelling of a common label would make a group of its own."""
+    names = names_in(table, column, kind, gaps=gaps)
+    counts = np.bincount(names.codes)
+    commonest: dict[str, int] = {}
+    for code in np.argsort(-counts, kind="stable"):
+        usual = commonest.setdefault(
+            unicodedata.normalize("NFKC", names.distinct[code]).casefold().rstrip("."), code
+        )
+        if counts[code] == 1 and counts[usual] > 2 and names.distinct[usual]:
+            raise table.error(
+                f"the {kind} {quoted([names.distinct[code]])} is {quoted([names.distinct[usual]])} elsewhere",
+                "Spell them alike, or make them clearly differ.",
+                np.flatnonzero(names.codes == code),
+            )
+    return names
+
+
+def header_as_names(table: Table, columns: list[int], kind: str) -> list[str]:
+    """The names of columns that are themselves runs, samples or features."""
+    header = pa.array([table.header[column] for column in columns], cells.TEXT)
+    turned = replace(
+        table, header=["the header"], columns=[header], lines=np.array(columns) + 1, unit="column"
+    )
+    return once_each(turned, names_in(turned, 0, kind), kind, "Rename or remove one of the columns.")
+
+
+def once_each(table: Table, names: Names, kind: str, fix: str) -> list[str]:
+    if len(names.distinct) < len(names.codes):
+        raise repeated(table, names, np.arange(len(table)), kind, fix)
+    return names.distinct.tolist()
+
+
+def repeated(table: Table, names: Names, rows: Rows, kind: str, fix: str) -> InputError:
+    """The error for rows among which a name appears more than once."""
+    codes = names.codes[rows]
+    again = pd.unique(codes[pd.Index(codes).duplicated()])
+    at = rows[codes == again[0]]
+    times = "twice" if len(at) == 2 else f"{len(at):,} times"
+    others = f", and {len(again) - 1:,} more are repeated too" * (len(again) > 1)
+    return table.error(f"{kind} {quoted([names.distinct[again[0]]])} appears {times}{others}", fix, at)
+
+
+def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int | None:
+    """The column that names the features, if any does. `grouped` rows have row names of no use."""
+    free = [at for at in range(len(table.header)) if at not in taken]
+    row_names = [at for at in free if table.is_row_names(at)]
+    worded = [at for at in row_names if at in table.textual]
+    named = [at for at in with_role(table.header, Role.FEATURE) if at not in taken]
+    named = [at for at in named if at in table.textual or at in table.numeric or len(table) < 2]
+    named = [at for at in named if not table.is_counting(at)] or named
+    if worded and not (named and (grouped or _made_unique(table, worded[0], named[0]))):
+        return worded[0]
+    if named:
+        return named[0]
+    words = [
+        at
+        for at in table.textual
+        if at not in taken and not has_role(table.header[at], *BEST, Role.DIRECTION)
+    ]
+    varied = [at for at in words if grouped or 2 * pc.count_distinct(table.columns[at]).as_py() > len(table)]
+    if varied:
+        return varied[0]
+    for at in row_names:
+        if at not in table.numeric or (not table.is_counting(at) and table.is_integers(at)):
+            return at
+    if words:
+        return words[0]
+    first = next((at for at in free if at not in row_names), None)
+    if first is not None and not has_role(table.header[first], *BEST):
+        return (
+            first
+            if first not in table.numeric or (table.is_integers(first) and not table.is_counting(first))
+            else None
+        )
+    return None
+
+
+def _made_unique(table: Table, row_names: int, column: int) -> bool:
+    """Whether the row names are the column's names with numbers added, as in Seurat's CD3D.1."""
+    pairs = zip(table.text(row_names).to_pylist(), table.text(column).to_pylist(), strict=True)
+    return all(
+        name and row.startswith(name) and re.fullmatch(r"\.*\d*", row[len(name) :]) for row, name in pairs
+    )

@@ -1,0 +1,150 @@
+"""Files and values as rankings: which layout a table has, and what its runs are called."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadyrank import notes
+from steadyrank.errors import InputError, UsageError, quoted
+from steadyrank.inputs import gsea
+from steadyrank.inputs.columns import BEST, has_role
+from steadyrank.inputs.containers import load, table_of
+from steadyrank.inputs.drafts import Draft
+from steadyrank.inputs.frames import as_table, is_collection
+from steadyrank.inputs.names import cleaned, names_in
+from steadyrank.inputs.options import Reading
+from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run_name
+from steadyrank.inputs.table import Table
+from steadyrank.inputs.tall import tall_runs
+from steadyrank.inputs.wide import holds_lists, list_runs, matrix_runs
+from steadyrank.model import Ranking
+
+
+def runs_from_files(sources: Sequence[Source], reading: Reading) -> Iterator[Ranking]:
+    """The runs in files, folders and uploads, read a file at a time."""
+    files = files_of([sources] if isinstance(sources, SOURCE_TYPES) else sources)
+    if reading.run and len(files) > 1:
+        raise UsageError(
+            f"--run names one run, but there are {len(files):,} files.\n"
+            "Leave it out, and the runs are named after their files (see --name-from)."
+        )
+    for file in notes.progress(files, "Reading files", len(files)):
+        value = load(file, reading, "one" if reading.layout == "list" else "auto")
+        name = run_name(file, reading.name_from)
+        prefix = f"{name}/" if name and reading.name_from != "stem" else ""
+        yield from _runs(value, label(file), label(file), name, reading, prefix)
+
+
+def runs_from_value(value: object, reading: Reading) -> Iterator[Ranking]:
+    """The runs in a list of names, a Series, a DataFrame, or a mapping of run names to those or to files."""
+    if isinstance(value, SOURCE_TYPES):
+        return runs_from_files([value], reading)
+    what = f"Run {quoted([reading.run])}" if reading.run else f"The {type(value).__name__}"
+    return _runs(value, what, "", None, reading, "")
+
+
+def _runs(
+    value: Any, what: str, source: str, name: str | None, reading: Reading, prefix: str
+) -> Iterator[Ranking]:
+    """`what` is for messages and `source` for the record. `name` is for a run with none of its own."""
+    if isinstance(value, Iterator):
+        value = list(value)
+    if (members := _members(value, name)) is not None:
+        if reading.run and len(members) > 1:
+            raise _several(what)
+        for key, member in notes.progress(members, "Reading runs", len(members)):
+            one = replace(reading, run=reading.run or prefix + key)
+            if isinstance(member, SOURCE_TYPES) and not source:
+                yield from runs_from_files([member], one)
+            else:
+                yield from _runs(
+                    member,
+                    f"{source}, {quoted([key])}" if source else f"Run {quoted([key])}",
+                    source,
+                    None,
+                    one,
+                    "",
+                )
+        return
+    drafts = _drafts(_table(what, value), reading)
+    if reading.run:
+        drafts = iter(first := list(itertools.islice(drafts, 2)))
+        if len(first) > 1:
+            raise _several(what)
+    for draft in drafts:
+        run = reading.run or (name if draft.name is None else prefix + draft.name)
+        if run is None:
+            raise UsageError(f"{what} holds one run, with no name.\nGive it one with --run NAME.")
+        yield draft.ranking(run, source, reading)
+
+
+def _members(value: object, name: str | None) -> list[tuple[str, object]] | None:
+    """The named parts of a value that holds a run in each."""
+    if isinstance(value, Mapping):
+        if value and not any(
+            is_collection(each) or isinstance(each, SOURCE_TYPES) for each in value.values()
+        ):
+            return None
+        members = [(cleaned(str(key)), each) for key, each in value.items()]
+        if not all(key for key, _ in members):
+            raise InputError("A run's name is empty.\nGive each run a name.")
+        return members
+    if isinstance(value, list | tuple) and any(map(is_collection, value)):
+        if name is None or not all(map(is_collection, value)):
+            raise InputError(
+                "A ranking is a flat list of names, but this list holds other collections.\n"
+                "Give several runs as a mapping from each run's name, and scores as a Series."
+            )
+        return [(f"{name}-{number}", each) for number, each in enumerate(value, start=1)]
+    return None
+
+
+def _several(what: str) -> UsageError:
+    return UsageError(
+        f"{what} holds several runs, but was given the name of one.\n"
+        "Leave the name (--run) out, or choose one run with --by or --where."
+    )
+
+
+def _table(what: str, value: object) -> Table:
+    if isinstance(value, Set) and not isinstance(value, type({}.keys())):
+        raise InputError(f"{what} is a set, which has no order.\nGive a list, best first.")
+    if isinstance(value, gsea.GeneSets | gsea.Classes):
+        return table_of(what, value)
+    table = as_table(what, value)
+    if (
+        isinstance(value, pd.Series)
+        and table.textual[-1:] == [len(table.header) - 1]
+        and not has_role(table.header[-1], *BEST)
+    ):
+        return replace(table, header=["feature"], columns=table.columns[-1:])
+    if not table.header:
+        raise InputError(f"{what} has no columns.\nFor a run that chose no feature, give an empty list.")
+    return table
+
+
+def _drafts(table: Table, reading: Reading) -> Iterator[Draft]:
+    if reading.where:
+        table = _filtered(table, reading.where)
+    free = reading.layout == "auto" and not (reading.by or reading.split)
+    if reading.layout == "lists" or (free and not reading.id and not reading.best and holds_lists(table)):
+        return list_runs(table, reading)
+    matrix = matrix_runs(table, reading) if free or reading.layout.startswith("runs-in-") else None
+    return matrix or tall_runs(table, reading)
+
+
+def _filtered(table: Table, where: str) -> Table:
+    name, _, wanted = where.partition("=")
+    column = table.whole().find(name)
+    values = names_in(table, column, "contrast", gaps=True)
+    rows = np.flatnonzero((values.distinct == cleaned(wanted))[values.codes])
+    if not len(rows):
+        raise table.error(
+            f"no row has {quoted([wanted])} in {table.listed([column])}",
+            f"Its values are {quoted(values.distinct, 12) or 'none'}.",
+        )
+    return table.take(rows)

@@ -1,0 +1,173 @@
+"""Paths, folders, standard input and uploads, as unpacked bytes of a bounded size."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import re
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import IO, Any, TypeAlias
+
+from steadyrank.errors import InputError, LimitError, UsageError
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file held in memory. Its name is only a label, and is never opened."""
+
+    name: str
+    content: bytes = field(repr=False)
+
+
+Source: TypeAlias = str | os.PathLike[str] | Upload
+SOURCE_TYPES = (str, os.PathLike, Upload)
+STANDARD_INPUT = "standard input"
+
+_CHUNK = 1 << 20
+_HELD_ON_TRUST = 1 << 25
+_PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_PACKED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
+_EXTENSION = re.compile(r"(?<=.)\.[a-z][a-z0-9]{0,6}$", re.IGNORECASE)
+_NOT_DATA = re.compile(r"^(\.|~\$|Thumbs\.db$|desktop\.ini$)|(~|\.lock)$")
+
+
+def is_standard_input(source: Source) -> bool:
+    return not isinstance(source, Upload) and os.fspath(source) == "-"
+
+
+def label(source: Source) -> str:
+    """What messages and the run's record call the source."""
+    if is_standard_input(source):
+        return STANDARD_INPUT
+    name = source.name if isinstance(source, Upload) else os.fspath(source)
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def extension(name: str) -> str:
+    """``.csv`` for ``run.CSV.gz``."""
+    return PurePath(_PACKED.sub("", name)).suffix.lower()
+
+
+def run_name(source: Source, name_from: str) -> str | None:
+    """The name that a file gives its run. Standard input gives none."""
+    if is_standard_input(source):
+        return None
+    path = PurePath(label(source))
+    stem = _EXTENSION.sub("", _PACKED.sub("", path.name))
+    if name_from == "stem":
+        return stem
+    if name_from == "path":
+        return (path.parent / stem).as_posix()
+    folder = (
+        path.parent if isinstance(source, Upload) else PurePath(os.path.normpath(Path.cwd() / path.parent))
+    )
+    if not folder.name:
+        raise UsageError(f"{path} has no folder to name its run after.\nUse --run NAME, or --name-from stem.")
+    return folder.name
+
+
+def files_of(sources: Iterable[Source]) -> list[Source]:
+    """The sources, with each folder replaced by the files in it."""
+    files: list[Source] = []
+    for source in sources:
+        with _named_failures(source):
+            if isinstance(source, Upload) or is_standard_input(source) or not _path(source).is_dir():
+                files.append(source)
+                continue
+            inside = [each for each in _path(source).iterdir() if not _NOT_DATA.search(each.name)]
+            found = sorted((each for each in inside if not each.is_dir()), key=_in_counting_order)
+        if not found:
+            raise InputError(
+                f"{label(source)} is a folder with no files in it.\n"
+                "For a folder a run, name the files (runs/*/top.csv) and add --name-from folder."
+            )
+        files += found
+    return files
+
+
+def content_of(source: Source, max_bytes: int) -> bytes:
+    """The bytes of the source, unpacked."""
+    with _named_failures(source), _opened(source, max_bytes) as file:
+        check_size(label(source), file.seek(0, os.SEEK_END), max_bytes, "is")
+        file.seek(0)
+        start = file.read(10)
+        file.seek(0)
+        for magic, unpacking in _PACKINGS.items():
+            if re.match(magic, start):
+                return _unpacked(unpacking(file), label(source), max_bytes)
+        return file.read()
+
+
+def check_size(name: str, size: int, max_bytes: int, verb: str = "unpacks to") -> None:
+    if size > max_bytes:
+        raise LimitError(
+            f"{name} {verb} more than the limit of {max_bytes:,} bytes.\n"
+            "If it is the right file, raise the limit with --max-bytes."
+        )
+
+
+def _path(source: str | os.PathLike[str]) -> Path:
+    if not os.fspath(source) or "\0" in os.fspath(source):
+        raise InputError(f"{os.fspath(source)!r} is not a file name.")
+    return Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on a name like ~$run.xlsx)
+
+
+def _in_counting_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
+
+
+@contextmanager
+def _named_failures(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{label(source)} cannot be read: {error.strerror}.") from error
+        raise InputError(
+            f"{label(source)} is damaged or cut short, and cannot be unpacked.\nCopy or write it again."
+        ) from error
+
+
+@contextmanager
+def _opened(source: Source, max_bytes: int) -> Iterator[IO[bytes]]:
+    if isinstance(source, Upload):
+        yield io.BytesIO(source.content)
+    elif is_standard_input(source):
+        yield from _spooled(sys.stdin.buffer, STANDARD_INPUT, max_bytes)
+    else:
+        with _path(source).open("rb") as file:
+            yield from [file] if _path(source).is_file() else _spooled(file, label(source), max_bytes)
+
+
+def _spooled(pipe: IO[bytes], name: str, max_bytes: int) -> Iterator[IO[bytes]]:
+    """A pipe has no size and cannot be read twice, so a long one waits on disk."""
+    with tempfile.SpooledTemporaryFile(_HELD_ON_TRUST) as spool:
+        while chunk := pipe.read(_CHUNK):
+            check_size(name, spool.tell() + len(chunk), max_bytes, "is")
+            spool.write(chunk)
+        yield spool
+
+
+def _unpacked(stream: IO[bytes], name: str, max_bytes: int) -> bytes:
+    """A large stream is measured first, and held only once it is known to fit."""
+    chunks, size = [], 0
+    while chunk := stream.read(_CHUNK):
+        size += len(chunk)
+        check_size(name, size, max_bytes)
+        if size <= _HELD_ON_TRUST:
+            chunks.append(chunk)
+    if size <= _HELD_ON_TRUST:
+        return b"".join(chunks)
+    stream.seek(0)
+    return stream.read(size)

@@ -1,0 +1,208 @@
+"""Layouts with several runs side by side: a matrix of numbers, and a column of names for each run."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from steadyrank.errors import InputError
+from steadyrank.inputs import cells
+from steadyrank.inputs.columns import Role, are_numbered, has_role, with_role
+from steadyrank.inputs.drafts import Draft
+from steadyrank.inputs.names import Names, feature_column, header_as_names, names_in, once_each
+from steadyrank.inputs.options import Reading
+from steadyrank.inputs.rules import Numbers, Scores, known_scores, unknown_columns
+from steadyrank.inputs.table import Rows, Table
+
+_RUN_NAME = re.compile(
+    r"(run|fold|rep(licate|eat)?|boot(strap)?|resample|split|iter(ation)?|seed)[-_. ]?\d+", re.I
+)
+
+
+def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
+    """The runs of a matrix, or None if the table is no matrix."""
+    told = reading.layout != "auto"
+    known = known_scores(table)
+    if not told and any(not table.is_integers(at) for at in known[:1]):
+        return None
+    if told and not reading.id:
+        table = table if reading.header == "no" or table.textual else table.row_as_header()
+    corner = with_role(table.header, Role.RUN, Role.RESAMPLE)
+    label = table.find(reading.id) if reading.id else corner[0] if corner else feature_column(table, set())
+    if label is None and table.header and table.is_row_names(0):
+        label = 0
+    words = set(table.textual)
+    columns = [
+        at
+        for at in range(len(table.header))
+        if at != label and at not in words and not table.is_row_names(at)
+    ]
+    if not told and (
+        len(set(columns).intersection(table.numeric)) < 2
+        or (corner and with_role(table.header, Role.FEATURE))
+    ):
+        return None
+    if not told and known and not are_numbered([table.header[at] for at in columns]):
+        return None
+    if label is None or not columns or not len(table) or not any(table.header):
+        raise table.error(
+            "a matrix of runs needs a header, a column of names, and numbers",
+            "Save it with the names of its features and runs. For one run, give --by COLUMN and --best.",
+        )
+    values = table.whole().matrix(columns)
+    layout = reading.layout if told else _orientation(table, label, columns, values, reading)
+    by_run = values if layout == "runs-in-columns" else values.T
+    ranks = are_ranks(by_run)
+    if not ranks and not reading.best:
+        raise _not_ranks(table, columns, values)
+    scores = Scores("rank" if ranks else "score", reading.best or "low", None, np.empty(0))
+    return _drafts(table, label, columns, by_run, scores, layout)
+
+
+def _drafts(
+    table: Table, label: int, columns: list[int], by_run: Numbers, scores: Scores, layout: str
+) -> Iterator[Draft]:
+    if layout == "runs-in-columns":
+        runs, features = header_as_names(table, columns, "run"), names_in(table, label, gaps=True)
+    else:
+        runs = once_each(table, names_in(table, label, "run"), "run", "Give each row a name of its own.")
+        features = Names(
+            np.array(header_as_names(table, columns, "feature"), object), np.arange(len(columns))
+        )
+    for run, values in zip(runs, by_run, strict=True):
+        run_scores = replace(scores, values=values, effects=values if scores.best == "abs" else None)
+        yield Draft(run, table, label, features, np.arange(len(values)), run_scores)
+
+
+def are_ranks(by_run: Numbers) -> bool:
+    """Whether every run's numbers are its places, all counted from 1 or all from 0."""
+    return any(all(_are_places(values, first) for values in by_run) for first in (1, 0))
+
+
+def _are_places(values: Numbers, first: int) -> bool:
+    """Tied features may share their first place, their last or the mean, as R's rank() allows."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    last = np.cumsum(counts) - 1 + first
+    lead = last - counts + 1
+    fits = any(np.array_equal(distinct, places) for places in (lead, last, (lead + last) / 2))
+    return fits and (len(distinct) > 2 or counts.sum() == len(distinct))
+
+
+def _orientation(table: Table, label: int, columns: list[int], values: Numbers, reading: Reading) -> str:
+    down, across = are_ranks(values), are_ranks(values.T)
+    if down != across:
+        return "runs-in-columns" if down else "runs-in-rows"
+    if not down and not reading.best:
+        raise _not_ranks(table, columns, values)
+    corner = table.header[label]
+    if has_role(corner, Role.RUN, Role.RESAMPLE) or _RUN_NAME.match(table.cell(0, label)):
+        return "runs-in-rows"
+    if has_role(corner, Role.FEATURE) or _RUN_NAME.match(table.header[columns[0]]):
+        return "runs-in-columns"
+    if not down and len(table) > 2 * len(columns):
+        return "runs-in-columns"
+    raise table.error(
+        "the runs of this matrix may be its columns or its rows",
+        "Give --layout runs-in-columns or runs-in-rows.",
+    )
+
+
+def _not_ranks(table: Table, columns: list[int], values: Numbers) -> InputError:
+    odd = [at for at, each in zip(columns, values, strict=True) if not are_ranks(each[None])]
+    if odd and 2 * len(odd) < len(columns):
+        return table.error(
+            f"the numbers in {table.listed(odd)} skip or repeat places, while the other columns hold ranks",
+            "Mend them, or rank by the numbers as they are with --best low.",
+        )
+    return unknown_columns(table, columns)
+
+
+def list_columns(table: Table) -> list[int]:
+    """The columns that do not just number the rows."""
+    places = with_role(table.header, Role.RANK)
+    return [
+        at
+        for at in range(len(table.header))
+        if not (at in table.numeric and (at in places or table.is_row_names(at)))
+    ]
+
+
+def holds_lists(table: Table) -> bool:
+    """Whether the table is a column of names for each run."""
+    columns = list_columns(table)
+    header = [table.header[at] for at in columns]
+    if len(columns) < 2 or any(table.is_row_names(at) for at in columns):
+        return False
+    if with_role(header, Role.FEATURE, Role.RUN) or with_role(
+        header, Role.P_VALUE, Role.SCORE, Role.IMPORTANCE
+    ):
+        return False
+    numeric = set(table.numeric).intersection(columns)
+    if numeric:
+        # Lists of Entrez ids: whole numbers, too large to be the places of so few rows.
+        alike = are_numbered(header) and all(
+            table.is_integers(at) or _padded_integers(table, at) for at in numeric
+        )
+        return (
+            alike
+            and not numeric.symmetric_difference(columns).intersection(table.textual)
+            and bool(np.nanmax(table.matrix(columns)) > len(table))
+        )
+    if are_numbered(header) or not len(table):
+        return bool(len(table))
+    first, *others = (set(table.text(at).to_pylist()) - {"", "NA"} for at in columns)
+    if any(first & each for each in others):
+        return True
+    raise table.error(
+        f"the columns {table.listed(columns)} hold only text, and share no name",
+        "If each is a run, give --layout lists. If one is the ranked list, give --id COLUMN.",
+    )
+
+
+def _padded_integers(table: Table, column: int) -> bool:
+    return bool(cells.matching(table.text(column), r"^([0-9]+(\.0)?|NA|)$").all())
+
+
+def name_columns(table: Table, columns: list[int]) -> Iterator[tuple[int, Names, Rows]]:
+    """Each column's names, and its rows without the padding below them."""
+    texts = {at: table.text(at) for at in columns}
+    filled = {at: np.flatnonzero(~cells.matching(text, "^(NA)?$")) for at, text in texts.items()}
+    ends = {at: int(rows[-1]) + 1 if len(rows) else 0 for at, rows in filled.items()}
+    marks = {at: np.flatnonzero(cells.matching(text, "^NA$")) for at, text in texts.items()}
+    # R pads with NA, which is also a gene: it is one at the end of a list only if it is one elsewhere.
+    is_gene = any((marks[at] < ends[at]).any() for at in columns)
+    is_padding = any((marks[at] > ends[at]).any() for at in columns)
+    for at, text in texts.items():
+        typed = table.header_line is None and any(table.header)
+        end = ends[at] + (marks[at].tolist() == [ends[at]] and (typed or (is_gene and not is_padding)))
+        if at in table.numeric:  # pandas pads whole numbers by making them floats
+            text = pa.array([each.removesuffix(".0") for each in text.to_pylist()], cells.TEXT)
+        one = replace(table, header=[table.name(at)], columns=[text])
+        yield at, names_in(one, 0, gaps=True), np.arange(end)
+
+
+def list_runs(table: Table, reading: Reading) -> Iterator[Draft]:
+    if places := [at for at in with_role(table.header, Role.RANK) if at in table.numeric]:
+        table = table.take(np.argsort(table.numbers(places[0]), kind="stable"))
+    columns = list_columns(table)
+    found = list(name_columns(table, columns))
+    if any(table.header):
+        header = {table.header[at] for at in columns}
+        strays = [name for _, names, _ in found for name in header.intersection(names.distinct) if name]
+        if (
+            reading.header == "auto"
+            and table.header_line
+            and (strays or len(header) < len(columns))
+            and not are_numbered(sorted(header))
+        ):
+            raise table.error(
+                f"the first row ({table.listed(columns)}) looks like features, not like the names of runs",
+                "Give --header no to number the runs, or --header yes if these are their names.",
+            )
+        runs = header_as_names(table, columns, "run")
+    else:
+        runs = [str(number + 1) for number in range(len(columns))]
+    for run, (column, names, rows) in zip(runs, found, strict=True):
+        yield Draft(run, table, column, names, rows, None)
