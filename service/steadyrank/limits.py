@@ -17,3 +17,6 @@ TEXT_LENGTH = 10_000
 
 FILE_BYTES = 4 * 1000**3
 """Bytes in an input file, packed or unpacked, unless the user allows more."""
+
+ROWS = 50_000_000
+"""Rows in a result table."""

@@ -1,20 +1,24 @@
 """Algorithm C: each run's sum S_b of top-k Canberra distances to all others, in time linear in the runs.
 
 For x ≤ y, c(x, y) = 1 − 2x·φ(x)·φ(y). So a walk down the positions, which keeps Σ x·φ(x) for each feature,
-gives every place its distance to the same feature's better places. A walk back up, with Σ φ(y), gives that
-to its worse ones, and to the runs that have the feature outside their top k.
+gives every place its distance to the same feature's better places. That part does not depend on k, and
+one walk serves all the values of k that have the same runs. A walk up from each k, with Σ φ(y), gives
+the distance to the feature's worse places, and to the runs that have it outside their top k.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steadyrank.measures.compiled import kernel, on_all_cores
 from steadyrank.measures.lists import Lists
-from steadyrank.measures.separable import phi_up_to
+from steadyrank.measures.separable import aligned_zeros, phi_up_to
 
 
 def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
-    """A row for each run and a column for each k. Runs shorter than k take no part in it, and get 0.
+    """A row for each run and a column for each of the ascending ks. A run shorter than k gets 0.
 
     >>> run_sums(Lists.of([[0, 1], [1, 0], [1]], 2), [1, 2]).round(3)
     array([[1.333, 0.667],
@@ -22,72 +26,96 @@ def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
            [0.667, 0.   ]])
     """
     steps = np.asarray(ks, dtype=np.int64)
-    sums = np.zeros((len(lists), len(steps)))
-    paired = [step for step in np.argsort(-steps) if np.count_nonzero(lists.depths >= steps[step]) > 1]
-    if not paired:
-        return sums
-    top = int(steps[paired[0]])
-    phi = phi_up_to(top)
+    reach = lists.depths[:, None] >= steps
+    runs = reach.sum(axis=0)
+    paired = np.flatnonzero(runs > 1)
+    from_better, from_worse = np.zeros(reach.shape), np.zeros(reach.shape)
+    if not len(paired):
+        return from_better
+    phi = phi_up_to(int(steps[paired[-1]]))
 
-    def one(step: int) -> None:
-        k = int(steps[step])
-        reach = lists.depths >= k
-        held = np.zeros((min(lists.features, k * int(reach.sum())), phi.shape[1]))
-        sums[reach, step] = _walk(lists.flat, lists.starts[reach], k, lists.features, phi, held)
+    def walk(
+        walker: Callable[..., NDArray[np.float64]], columns: NDArray[np.intp], into: NDArray[np.float64]
+    ) -> None:
+        reaching = reach[:, columns[-1]]
+        chosen = lists.select(reaching).top(steps[columns[-1]])
+        slots, used = chosen.slots()
+        held = aligned_zeros(used, phi.shape[1])
+        into[np.ix_(reaching, columns)] = walker(chosen.flat, chosen.starts, steps[columns], slots, phi, held)
 
-    workspace = min(lists.features, top * len(lists)) * phi[0].nbytes
-    on_all_cores(one, paired, "Summing distances at each k", workspace)
+    walks = []
+    for count in np.unique(runs[paired]):
+        columns = np.flatnonzero(runs == count)
+        walks.append(partial(walk, _down, columns, from_better))
+        walks += [partial(walk, _up, column, from_worse) for column in columns[::-1, None]]
+    workspace = min(lists.features, len(phi) * len(lists)) * phi[0].nbytes
+    on_all_cores(lambda each: each(), walks, "Summing distances at each k", workspace)
+    return from_better + from_worse
+
+
+@kernel
+def _down(
+    flat: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    ks: NDArray[np.int64],
+    slots: NDArray[np.uint32],
+    phi: NDArray[np.float64],
+    held: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    runs = len(starts)
+    so_far, sums = np.zeros(runs), np.empty((runs, len(ks)))
+    here, count = np.empty(runs, np.uint32), np.zeros(len(held))
+    step = 0
+    for x in range(1, ks[-1] + 1):
+        for run in range(runs):
+            here[run] = slots[np.uint32(flat[starts[run] + x - 1])]
+        row = phi[x]
+        for run in range(runs):
+            slot, dot = here[run], 0.0
+            for r in range(len(row)):
+                dot += held[slot, r] * row[r]
+                held[slot, r] += x * row[r]
+            so_far[run] += count[slot] - 2 * dot
+            count[slot] += 1
+        if x == ks[step]:
+            for run in range(runs):
+                sums[run, step] = so_far[run]
+            step += 1
     return sums
 
 
 @kernel
-def _walk(
+def _up(
     flat: NDArray[np.int32],
     starts: NDArray[np.int64],
-    k: int,
-    features: int,
+    ks: NDArray[np.int64],
+    slots: NDArray[np.uint32],
     phi: NDArray[np.float64],
     held: NDArray[np.float64],
 ) -> NDArray[np.float64]:
-    runs, terms = len(starts), phi.shape[1]
-    sums = np.zeros(runs)
-    slots = np.full(features, -1, np.int32)  # Only the features in some top k get a row of `held`.
-    used = 0
-    here = np.empty(runs, np.uint32)
-    count = np.zeros(len(held))
-    to_limit = np.zeros(len(held))
-
-    for x in range(1, k + 1):
-        for run in range(runs):
-            feature = np.uint32(flat[starts[run] + x - 1])
-            if slots[feature] < 0:
-                slots[feature] = used
-                used += 1
-            here[run] = slots[feature]
-        row, outside = phi[x], (k + 1 - x) / (k + 1 + x)
-        for run in range(runs):
-            slot = here[run]
-            dot = 0.0
-            for r in range(terms):
-                dot += held[slot, r] * row[r]
-                held[slot, r] += x * row[r]
-            sums[run] += count[slot] - 2 * dot
-            count[slot] += 1
-            to_limit[slot] += outside
-
-    held[:used] = 0.0
-    later = np.zeros(used)
+    runs, k = len(starts), ks[0]
+    sums, here = np.zeros((runs, 1)), np.empty(runs, np.uint32)
+    count, to_limit = np.zeros(len(held)), np.zeros(len(held))
+    everywhere = 0.0
     for x in range(k, 0, -1):
         for run in range(runs):
             here[run] = slots[np.uint32(flat[starts[run] + x - 1])]
         row, outside = phi[x], (k + 1 - x) / (k + 1 + x)
+        everywhere += runs * outside
         for run in range(runs - 1, -1, -1):
-            slot = here[run]
-            dot = 0.0
-            for r in range(terms):
+            slot, dot = here[run], 0.0
+            for r in range(len(row)):
                 dot += held[slot, r] * row[r]
                 held[slot, r] += row[r]
-            sums[run] += later[slot] - 2 * x * dot + (runs - count[slot]) * outside - to_limit[slot]
-            later[slot] += 1
+            sums[run, 0] += count[slot] - 2 * x * dot
+            count[slot] += 1
+            to_limit[slot] += outside
 
-    return sums + to_limit.sum()
+    # Against L: this run's features in the runs that lack them, and the others' features that this run lacks.
+    for run in range(runs):
+        order, total = flat[starts[run] : starts[run] + k], everywhere
+        for x in range(1, k + 1):
+            slot = slots[np.uint32(order[x - 1])]
+            total += (runs - count[slot]) * (k + 1 - x) / (k + 1 + x) - to_limit[slot]
+        sums[run, 0] += total
+    return sums

@@ -21,3 +21,16 @@ def half_width(variance: ArrayLike, runs: ArrayLike) -> NDArray[np.float64]:
     from scipy.special import stdtrit
 
     return stdtrit(np.asarray(runs, dtype=np.float64) - 1, 0.975) * np.sqrt(variance)
+
+
+def intervals(sums: NDArray[np.float64], reach: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Three rows: the mean over pairs of each column of normalised sums, and its 95% interval's ends.
+
+    A column counts the runs marked in `reach`. Runs that all agree show no variance, yet the next one may
+    differ: by the rule of three, up to 3/B of all runs might, and they would be in 6/B of all pairs.
+    """
+    columns = [column[counts] for column, counts in zip(sums.T, reach.T, strict=True)]
+    mean, runs = np.array([pair_mean(column) for column in columns]), reach.sum(axis=0)
+    half = half_width([pair_variance(column) for column in columns], runs)
+    low = np.where(mean == 0, 0.0, np.maximum(mean - half, 0.0))
+    return np.array([mean, low, np.where(mean == 0, 6 / np.maximum(runs, 6), mean + half)])

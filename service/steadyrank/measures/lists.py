@@ -46,3 +46,12 @@ class Lists:
     def top(self, k: int) -> Self:
         """Each list cut at k. No list is copied."""
         return replace(self, depths=np.minimum(self.depths, k))
+
+    def slots(self) -> tuple[NDArray[np.uint32], int]:
+        """A row number for each feature, and the rows needed: short lists need no row for most features."""
+        if self.depths.sum() >= self.features:
+            return np.arange(self.features, dtype=np.uint32), self.features
+        used = np.unique(np.concatenate([self.flat[:0], *(self[run] for run in range(len(self)))]))
+        slots = np.zeros(self.features, np.uint32)
+        slots[used] = np.arange(len(used))
+        return slots, len(used)
