@@ -1,0 +1,1 @@
+"""Tables, transactions and derived state, on SQLite or Postgres. No maths."""

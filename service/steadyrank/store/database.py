@@ -1,0 +1,150 @@
+"""The store's transactions."""
+
+import copy
+import getpass
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import Connection, Table
+from sqlalchemy.exc import DBAPIError
+
+from steadyrank.errors import NotFoundError, StoreError
+from steadyrank.store import engines, failures, schema
+
+_migrating = threading.Lock()  # Alembic keeps its connection in module globals.
+
+
+class Store:
+    """A SQLite or Postgres store. Threads may share it, and so may forked processes."""
+
+    def __init__(self, target: str | os.PathLike[str]) -> None:
+        self.target = engines.parse_target(target)
+        self.user = _login()
+        self._engine = engines.make_engine(self.target)
+        self._process = os.getpid()
+        in_memory = self.target.path is None and self.target.url is None
+        self._turn: AbstractContextManager[object] = threading.RLock() if in_memory else nullcontext()
+
+    def as_user(self, user: str) -> Self:
+        """The same store, recording another name as the author of runs."""
+        other = copy.copy(self)
+        other.user = user
+        return other
+
+    def close(self) -> None:
+        self._leave_parents_connections()
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One state of the store. Keep it short: on SQLite, no writer can commit meanwhile."""
+        self._require_file()
+        with self._transaction(write=False) as connection:
+            self._require_current(connection)
+            yield connection
+
+    @contextmanager
+    def write(self, *, create: bool = False, seconds: float = engines.LOCK_SECONDS) -> Iterator[Connection]:
+        """All or nothing. On SQLite this takes the write lock; on Postgres, lock the row to change first."""
+        if not create:
+            self._require_file()
+        with self._transaction(write=True, seconds=seconds) as connection:
+            if create and schema.version(connection) is None:
+                schema.lock(connection)
+                if schema.version(connection) is None:
+                    schema.refuse_foreign(connection, self.target.label)
+                    with _migrating:
+                        schema.migrate(connection)
+            self._require_current(connection)
+            yield connection
+
+    def upgrade(self) -> tuple[str | None, Path | None]:
+        """Bring the store to the current format, or create it. Returns the format it had, and any backup."""
+        backup = None
+        with self._transaction(write=True, migrating=True) as connection:
+            schema.lock(connection)
+            found = schema.version(connection)
+            if found is None:
+                schema.refuse_foreign(connection, self.target.label)
+            else:
+                schema.refuse_newer(found, self.target.label)
+            if found != schema.CURRENT:
+                if found and (path := self.target.path):
+                    backup = path.with_name(f"{path.name}.format-{found}-{now():%Y%m%dT%H%M%S}.backup")
+                    _back_up(path, backup)
+                with _migrating:
+                    schema.migrate(connection)
+        return found, backup
+
+    @contextmanager
+    def _transaction(
+        self, *, write: bool, seconds: float = engines.LOCK_SECONDS, migrating: bool = False
+    ) -> Iterator[Connection]:
+        self._leave_parents_connections()
+        try:
+            with self._turn, self._engine.begin() as connection:
+                engines.begin(connection, write=write, seconds=seconds, migrating=migrating)
+                yield connection
+        except DBAPIError as error:
+            raise failures.explained(error, self.target) from None
+
+    def _leave_parents_connections(self) -> None:
+        if self._process != os.getpid() and self.target.url is not None:
+            self._engine.dispose(close=False)
+            self._process = os.getpid()
+
+    def _require_file(self) -> None:
+        try:
+            if self.target.path is not None and not self.target.path.exists():
+                raise self._absent()
+        except OSError as error:
+            raise StoreError(f"Cannot open {self.target.label}: {error.strerror}.") from None
+
+    def _require_current(self, connection: Connection) -> None:
+        found = schema.version(connection)
+        if found is None:
+            schema.refuse_foreign(connection, self.target.label)
+            raise self._absent()
+        schema.require_current(found, self.target.label)
+
+    def _absent(self) -> NotFoundError:
+        return NotFoundError(
+            f"There is no store at {self.target.label} yet. Add runs to make one, or name another with --db."
+        )
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def insert_or(connection: Connection, table: Table) -> Any:
+    """An INSERT with ``on_conflict_do_nothing`` and ``on_conflict_do_update``, which both dialects have."""
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+def _back_up(path: Path, backup: Path) -> None:
+    try:
+        backup.touch(mode=path.stat().st_mode & 0o777, exist_ok=False)
+        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(backup)) as copied:
+            source.backup(copied)
+    except (OSError, sqlite3.Error) as error:
+        raise StoreError(f"Cannot write the backup {backup} ({error}). The store was not upgraded.") from None
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return ""
