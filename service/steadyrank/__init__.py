@@ -1,1 +1,53 @@
-"""Stability of ranked feature lists across resamples."""
+"""Stability of ranked feature lists across resamples.
+
+>>> import steadyrank
+>>> trial = steadyrank.open(":memory:").experiment("trial", create=True)
+>>> _ = trial.add_runs({"a": ["CST3", "ZYX", "CFD"], "b": ["ZYX", "CST3", "MPO"]})
+>>> trial.stability(k=[2, 3])["union"].tolist()
+[2, 4]
+"""
+
+import os
+
+from steadyrank.api.backend import connect
+from steadyrank.api.dataset import Dataset
+from steadyrank.api.experiment import Experiment
+from steadyrank.api.project import Project
+from steadyrank.errors import (
+    AccessError,
+    ConflictError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    SetupError,
+    SteadyrankError,
+    StoreError,
+    UsageError,
+)
+from steadyrank.version import VERSION as __version__
+
+__all__ = [
+    "AccessError",
+    "ConflictError",
+    "Dataset",
+    "Experiment",
+    "InputError",
+    "LimitError",
+    "NotFoundError",
+    "Project",
+    "SetupError",
+    "SteadyrankError",
+    "StoreError",
+    "UsageError",
+    "__version__",
+    "open",
+]
+
+
+def open(target: str | os.PathLike[str] | None = None, *, token: str | None = None) -> Project:
+    """Open a project: a SQLite file, a database URL, ``":memory:"``, or the address of a service.
+
+    The default is STEADYRANK_DB, or else ./steadyrank.db. A store is created by the first write to it.
+    A service's `token` is by default STEADYRANK_TOKEN.
+    """
+    return Project(connect(target, token))

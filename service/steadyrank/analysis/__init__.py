@@ -1,0 +1,1 @@
+"""Operations: the store and the measures together, giving result tables."""

@@ -1,0 +1,77 @@
+"""A module set as it falls on one experiment's features."""
+
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steadyrank.analysis.derivation import Derivation
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.measures import modules
+from steadyrank.notes import note
+from steadyrank.store import module_sets, named, tables
+from steadyrank.store.derived import Arrays
+from steadyrank.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Grouping(Derivation):
+    """Each code's `groups`, and of the features known by name: their number, the groups' `sizes`, and
+    how many the set has."""
+
+    module_set_id: int
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        codes = {
+            name: code
+            for code, name in enumerate(dict.fromkeys(chain(snapshot.dictionary, snapshot.features)))
+        }
+        with snapshot.store.read() as connection:
+            sets = module_sets.load(connection, self.module_set_id)
+        members = [
+            np.array([codes[name] for name in names if name in codes], np.int64) for names in sets.values()
+        ]
+        groups = modules.groups(members, len(codes))
+        universe = np.array([codes[name] for name in snapshot.features], np.int64)
+        in_a_set = np.zeros(len(codes), np.bool_)
+        in_a_set[np.concatenate(members)] = True
+        sizes = np.bincount(groups[universe] + 1)[1:]
+        return {
+            "groups": groups[: snapshot.dictionary_size],
+            "sizes": np.sort(sizes[sizes > 1]),
+            "known": np.array(len(universe)),
+            "found": np.array(in_a_set[universe].sum()),
+        }
+
+
+def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
+    """The module set's id, with a note of how it fits the experiment. One that does not fit is refused."""
+    if name is None:
+        return None
+    with snapshot.store.read() as connection:
+        row = named.find(connection, tables.module_sets, name)
+    grouping = Grouping(row.id).of(snapshot)
+    known, found, sizes = int(grouping["known"]), int(grouping["found"]), grouping["sizes"]
+    if known and not found:
+        with snapshot.store.read() as connection:
+            theirs = dict.fromkeys(islice(chain(*module_sets.load(connection, row.id).values()), 100))
+        raise InputError(
+            f"No feature of the module set {quoted([name])} is in {quoted([snapshot.name])}. "
+            f"The modules have {quoted(list(theirs)[:3])}; the runs have {quoted(snapshot.features[:3])}.\n"
+            "Use one kind of name, such as probe ids or symbols, on both sides."
+        )
+    note(
+        f"Modules {quoted([name])}: {found:,} of their {counted(row.feature_count, 'feature')} found; "
+        f"{sizes.sum():,} of those form {counted(len(sizes), 'group')}."
+    )
+    if sizes.sum() < found / 2:
+        note(
+            f"{1 - sizes.sum() / found:.0%} of them share their exact sets with no other feature, "
+            "and so stand alone. For sets that overlap so much, see `steadyrank enrich`."
+        )
+    return row.id
+
+
+def groups_of(snapshot: Snapshot, module_set_id: int) -> NDArray[np.int32]:
+    return Grouping(module_set_id).of(snapshot)["groups"]

@@ -1,0 +1,29 @@
+"""Commands that put data sets in."""
+
+from typing import Annotated
+
+from steadyrank import Project
+from steadyrank.analysis import options
+from steadyrank.analysis.options import DatasetName, Replace
+from steadyrank.api.reading import READING
+from steadyrank.cli.app import command
+
+_Matrix = Annotated[str, options.positional(options.file("The values, with features in rows or in columns."))]
+_Samples = Annotated[str, options.file("The sample sheet: each sample's name and class.")]
+_Class = Annotated[str | None, options.name("column", "The sheet's column of classes, where it has several.")]
+
+
+@command("dataset add", "dataset add golub expression.csv --samples samples.csv", [READING["max_bytes"]])
+def add(
+    project: Project,
+    name: DatasetName,
+    matrix: _Matrix,
+    samples: _Samples,
+    class_: _Class = None,
+    replace: Replace = False,
+    **more: int,
+) -> None:
+    """Store a matrix of features and samples, with each sample's class. Samples are joined by name."""
+    project.add_dataset(
+        name, matrix, samples, class_column=class_, replace=replace, max_bytes=more["max_bytes"]
+    )

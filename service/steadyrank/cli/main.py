@@ -1,0 +1,41 @@
+"""The `steadyrank` program."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+from collections.abc import Sequence
+from functools import cache
+
+import typer
+
+from steadyrank.analysis.catalogue import OPERATIONS
+from steadyrank.cli import commands
+from steadyrank.cli.app import app, command_for
+from steadyrank.errors import SteadyrankError, UsageError
+
+
+@cache
+def assembled() -> typer.Typer:
+    """The application with all its commands."""
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        importlib.import_module(module.name)
+    for operation in OPERATIONS.values():
+        if operation.command:
+            command_for(operation)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit: 0 done, 1 refused or failed, 2 wrong usage."""
+    logger, to_stderr = logging.getLogger("steadyrank"), logging.StreamHandler(sys.stderr)
+    logger.addHandler(to_stderr)
+    try:
+        assembled()(arguments, prog_name="steadyrank")
+    except (SteadyrankError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        sys.exit("There is not enough memory for this. The store is unharmed.")
+    finally:
+        logger.removeHandler(to_stderr)

@@ -1,0 +1,37 @@
+"""The packaged example: the leukaemia data of Golub et al. (1999), and limma on 20 subsamples of it.
+
+The 3,051 genes × 38 samples are those of Bioconductor's multtest 2.54 (LGPL); the sample names are ours.
+"""
+
+from pathlib import Path
+
+from steadyrank.api.experiment import Experiment
+from steadyrank.api.project import Project
+from steadyrank.errors import ConflictError
+
+NAME = "golub"
+EXPRESSION = Path(__file__).with_name("expression.csv.gz")
+SAMPLES = Path(__file__).with_name("samples.csv")
+RUNS = Path(__file__).with_name("limma.csv.gz")
+"""A long table of run, probe, t and P.Value. Each run saw 80% of the samples."""
+TRAINING_SAMPLES = Path(__file__).with_name("training-samples.csv")
+
+_RUN_NAMES = {f"run-{number:02}" for number in range(1, 21)}
+
+
+def load(project: Project) -> Experiment:
+    """Put the example in a project, as the data set and the experiment "golub". Repeating it is harmless."""
+    golub = project.experiment(NAME, create=True)
+    try:
+        if not set(golub.runs()["run"]) <= _RUN_NAMES:
+            raise ConflictError
+        project.add_dataset(NAME, EXPRESSION, SAMPLES)
+        golub.add(RUNS, samples=TRAINING_SAMPLES)
+    except ConflictError:
+        raise ConflictError(
+            f'This store has a "{NAME}" that is not the example.\n'
+            "Load it into another: steadyrank --db demo.db demo"
+        ) from None
+    if golub.summary()["dataset"].isna().all():
+        golub.configure(dataset=NAME)
+    return golub
