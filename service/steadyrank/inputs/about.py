@@ -11,10 +11,9 @@ from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.columns import Role, with_role
 from steadyrank.inputs.containers import contents, table_of
 from steadyrank.inputs.frames import is_collection
-from steadyrank.inputs.names import cleaned, feature_column, labels_in, names_in
+from steadyrank.inputs.names import INTERCEPT, cleaned, feature_column, labels_in, names_in
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.table import Rows, Table
-from steadyrank.inputs.tall import INTERCEPT
 
 ANY_RUN = ""
 """The key of samples or errors that were given with no run's name."""
@@ -49,14 +48,14 @@ def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> 
     if len(found) != 1 or (run_column is None and len(others) > 1):
         raise table.error(
             f"the columns are {table.listed()}",
-            "Give the columns run and sample, with a row for each training sample, or one run's samples alone.",
+            "Give the columns run and sample, a row for each training sample; or one run's samples alone.",
         )
     names = names_in(table, found[0], "sample")
     return {run: tuple(names.of(rows)) for run, rows in runs.items()}
 
 
 def read_run_errors(errors: object, *, max_bytes: int = limits.FILE_BYTES) -> dict[str, dict[int, float]]:
-    """Each run's test error at each k, from the columns run, k and error, or a mapping of run to k to error."""
+    """Each run's test errors, from the columns run, k and error, or a mapping of run to k to error."""
     source, value = contents(errors, "The errors", Reading(max_bytes=max_bytes))
     if isinstance(value, Mapping) and any(map(is_collection, value.values())):
         return {

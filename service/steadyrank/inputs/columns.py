@@ -113,7 +113,7 @@ KNOWN = (
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 17)
 def key(name: str) -> str:
     """The name without its case and punctuation."""
     return re.sub(r"[^\w#]|_", "", name.casefold()) if name != "...1" else "unnamed#"
@@ -128,7 +128,8 @@ class Match(NamedTuple):
 
 def _by_key() -> dict[str, list[Match]]:
     found: dict[str, list[Match]] = {}
-    for preference, (line, name) in enumerate((line, name) for line in KNOWN for name in line.names.split()):
+    names = [(line, name) for line in KNOWN for name in line.names.split()]
+    for preference, (line, name) in enumerate(names):
         found.setdefault(key(name), []).append(Match(line.role, preference, name, key(line.beside)))
     return found
 
@@ -136,7 +137,7 @@ def _by_key() -> dict[str, list[Match]]:
 _MATCHES = _by_key()
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 17)
 def matches(name: str) -> list[Match]:
     """Every meaning that a column of this name can have."""
     return _MATCHES.get(key(name)) or _MATCHES.get(re.sub(r"\d+$", "#", key(name)), [])
@@ -146,24 +147,29 @@ def has_role(name: str, *roles: Role) -> bool:
     return any(match.role in roles for match in matches(name))
 
 
-def with_role(header: list[str], *roles: Role) -> list[int]:
+def roles_of(header: list[str], *roles: Role) -> dict[int, Role]:
     """The columns that have one of the roles, the most preferred first."""
-    keys = set(map(key, header))
     found = [
         (roles.index(match.role), match.preference, column)
         for column, name in enumerate(header)
         for match in matches(name)
-        if match.role in roles and (not match.beside or match.beside in keys)
+        if match.role in roles and (not match.beside or match.beside in map(key, header))
     ]
-    return list(dict.fromkeys(column for *_, column in sorted(found)))
+    best: dict[int, Role] = {}
+    for role, _, column in sorted(found):
+        best.setdefault(column, roles[role])
+    return best
+
+
+def with_role(header: list[str], *roles: Role) -> list[int]:
+    return list(roles_of(header, *roles))
 
 
 def usual_spelling(name: str) -> str:
     """``P.Value`` for ``P.VALUE``, so that runs read by one rule say so in the same words."""
-    spellings = [match.spelling for match in matches(name) if key(match.spelling) == key(name)]
-    if name in spellings:
-        return name
-    return next((each for each in spellings if each.casefold() == name.casefold()), [*spellings, name][0])
+    spellings = [match.spelling.replace("#", re.sub(r"\D", "", name)) for match in matches(name)]
+    alike = [each for each in spellings if each.casefold() == name.casefold()]
+    return name if name in spellings else [*alike, *spellings, name][0]
 
 
 def are_numbered(names: list[str]) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs import cells, gsea
-from steadyrank.inputs.columns import Role, key, with_role
+from steadyrank.inputs.columns import Role, has_role, key, with_role
 from steadyrank.inputs.containers import contents, table_of
 from steadyrank.inputs.frames import is_collection
 from steadyrank.inputs.names import cleaned, feature_column, header_as_names, labels_in, names_in, once_each
@@ -18,8 +18,7 @@ from steadyrank.inputs.table import Table
 from steadyrank.model import LabelledMatrix
 
 _ONE_ROW_EACH = "Keep one row for each, or give them names of their own."
-_LEADING = 10
-"""How many of a matrix's first and last columns may hold the samples' names."""
+_EDGE = 10
 
 
 def read_dataset(
@@ -87,55 +86,53 @@ def _distinct(table: Table, column: int) -> set[str]:
     return set(map(cleaned, table.text(column).unique().to_pylist())) - {""}
 
 
+def _sides(matrix: Table) -> dict[int | None, set[str]]:
+    """The names in each place where the samples' may be: the header (None), or a column at either edge."""
+    sides: dict[int | None, set[str]] = {None: set(map(cleaned, matrix.header)) - {""}}
+    columns = range(len(matrix.header) if len(matrix) <= limits.SAMPLES else 0)
+    for at in sorted({*columns[:_EDGE], *columns[-_EDGE:]}):
+        if at == 0 or at in matrix.textual or has_role(matrix.header[at], Role.SAMPLE):
+            sides[at] = set() if _numbers_rows(matrix, at) else _distinct(matrix, at)
+    return sides
+
+
+def _numbers_rows(table: Table, column: int) -> bool:
+    return table.is_row_names(column) and table.is_counting(column)
+
+
 def _join(matrix: Table, sheet: Table) -> tuple[Table, int, int | None]:
     """The sheet, its column of samples, and the matrix's column of them (None for its header)."""
-    width = len(matrix.header)
-    sides: dict[int | None, set[str]] = {None: set(map(cleaned, matrix.header))}
-    edges = {*range(min(width, _LEADING)), *range(max(0, width - _LEADING), width)}
-    if len(matrix) <= limits.SAMPLES:
-        for at in sorted(edges):
-            if at in matrix.textual or at == 0 or with_role([matrix.header[at]], Role.SAMPLE, Role.ROW):
-                sides[at] = _distinct(matrix, at)
-    if sum(name in side for side in sides.values() for name in sheet.header[1:]) > max(
-        2, len(sheet.header) / 2
-    ):
+    sides = _sides(matrix)
+    across = max(len(side.intersection(sheet.header[1:])) for side in sides.values())
+    if across > max(2, len(sheet.header) / 2):
         sheet = _turned(sheet)
-    preferred = with_role(sheet.header, Role.SAMPLE)
-    found = []
-    for at in range(len(sheet.header)):
-        names = _distinct(sheet, at)
-        if (
-            at not in preferred
-            and len(sheet.header) > 2
-            and sheet.is_row_names(at)
-            and sheet.is_counting(at)
-            and preferred
-        ):
-            continue
-        found += [(len(names & side), at in preferred, -at, label) for label, side in sides.items()]
-    shared, _, at, label = max(found, key=lambda each: each[:3])
-    if not shared:
-        column = (preferred or sheet.textual or [0])[0]
+    named = with_role(sheet.header, Role.SAMPLE)
+    columns = [
+        at for at in range(len(sheet.header)) if len(sheet.header) == 2 or not _numbers_rows(sheet, at)
+    ]
+    names = {at: _distinct(sheet, at) for at in columns}
+    shared = {at: max(len(names[at] & side) for side in sides.values()) for at in columns}
+    # Ages may happen to be Entrez ids, so a column of words is preferred even if it matches less.
+    column = max(columns, key=lambda at: (shared[at] > 0, at in named, at in sheet.textual, shared[at]))
+    if not shared[column] or (column not in named and len(names[column]) < len(sheet) / 2 and named):
+        ours, theirs = sheet.text([*named, column][0]).to_pylist(), matrix.text(0).to_pylist()
         raise InputError(
-            f"{sheet.source} and {matrix.source} share no sample name. The sheet has "
-            f"{quoted(sheet.text(column).to_pylist(), 3)}; the matrix has the columns {quoted(matrix.header[1:], 3)} "
-            f"and the rows {quoted(matrix.text(0).to_pylist(), 3)}.\n"
+            f"{sheet.source} and {matrix.source} share no sample name. The sheet has {quoted(ours, 3)}; "
+            f"the matrix has the columns {quoted(matrix.header[1:], 3)} and the rows {quoted(theirs, 3)}.\n"
             "Samples are joined by name, never by position, so spell them alike in both."
         )
-    tied = [each[3] for each in found if each[0] == shared and each[2] == at]
-    if None in tied and len(tied) > 1:
-        corner = matrix.header[tied[1]]
-        if not with_role([corner], Role.SAMPLE, Role.FEATURE):
+    label, *rivals = [at for at, side in sides.items() if len(names[column] & side) == shared[column]]
+    if label is None and (rival := rivals[0] if rivals else None) is not None:
+        if not has_role(matrix.header[rival], Role.SAMPLE, Role.FEATURE):
             raise matrix.error(
                 "both its rows and its columns have the names of the samples",
                 "Call the column of row names feature or sample, whichever it holds.",
             )
-        label = tied[1] if with_role([corner], Role.SAMPLE) else None
-    headless = sheet.header_line and cleaned(sheet.header[-at]) in sides[label] - {
-        "",
-        matrix.header[label or 0],
-    }
-    return sheet.header_as_row() if headless and -at not in preferred else sheet, -at, label
+        label = rival if has_role(matrix.header[rival], Role.SAMPLE) else None
+    first = cleaned(sheet.header[column])
+    if column not in named and first in sides[label] and first != matrix.header[label or 0]:
+        sheet = sheet.header_as_row()
+    return sheet, column, label
 
 
 def _turned(sheet: Table) -> Table:

@@ -58,8 +58,8 @@ class Draft:
     def _named_rows(self, reading: Reading) -> Rows:
         """One NA is a gene of that name, but several are R's mark for no name."""
         codes = self.features.codes[self.rows]
-        missing = codes == self.features.blank
-        if (marked := codes == self.features.na).sum() > 1:
+        missing = codes == self.features.special.get("", -1)
+        if (marked := codes == self.features.special.get("NA", -1)).sum() > 1:
             missing |= marked
         if not missing.any():
             return self.rows
@@ -99,8 +99,8 @@ class Draft:
             if 2 * variety <= len(rows) and pairs.is_unique:
                 option = table.option(column)
                 return (
-                    f"If {table.listed([column])} tells contrasts or runs apart, keep one (--where {option}=VALUE) "
-                    f"or make a run of each (--split {option}). Or {keep}"
+                    f"If {table.listed([column])} tells contrasts or runs apart, keep one "
+                    f"(--where {option}=VALUE) or make a run of each (--split {option}). Or {keep}"
                 )
         return f"Rank by a column of unique names, such as probes (--id COLUMN), or {keep}"
 

@@ -40,7 +40,7 @@ def as_table(source: str, value: Any) -> Table:
             f"{source} is of type {type(value).__name__}, which is not a table.\n"
             "Give a DataFrame, a Series or a list of names."
         )
-    named = [(_heading(name), values) for name, values in value.items()]
+    named: list[tuple[str, Any]] = [(_heading(name), values) for name, values in value.items()]
     index = value.index
     if any(index.names) or not index.equals(pd.RangeIndex(len(index))):
         levels = [(_heading(name), index.get_level_values(at)) for at, name in enumerate(index.names)]

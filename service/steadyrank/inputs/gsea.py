@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.inputs import cells, grid
+from steadyrank.inputs import cells
+from steadyrank.inputs.header import is_comment
 from steadyrank.inputs.table import Table
 from steadyrank.inputs.text import read_text
 
@@ -44,7 +45,7 @@ def read_gmt(source: str, content: bytes) -> GeneSets:
     lines: list[int] = []
     for number, raw in enumerate(io.BytesIO(content), start=1):
         row = [re.sub(r'^"(.*)"$', r"\1", cell.strip()) for cell in raw.decode().split("\t")]
-        if not any(row) or grid.is_comment(row):
+        if not any(row) or is_comment(row[0], not any(row[1:])):
             continue
         if len(row) < 2:
             raise InputError(
@@ -76,8 +77,9 @@ def read_gct(source: str, content: bytes) -> Gct:
     found = len(table) - about_columns, len(table.header) - 1 - about_rows
     if found != (height, width):
         raise InputError(
-            f"{source}, line 2: {counted(height, 'row')} of {counted(width, 'sample')} are declared, but there are "
-            f"{found[0]:,} of {found[1]:,}.\nIf the file was cut short, copy it again; else mend that line."
+            f"{source}, line 2: {counted(height, 'row')} of {counted(width, 'sample')} are declared, "
+            f"but there are {found[0]:,} of {found[1]:,}.\n"
+            "If the file was cut short, copy it again; else mend that line."
         )
     table = replace(table, columns=[column[about_columns:] for column in table.columns])
     header, columns = table.header[1 + about_rows :], [table.columns[0], *table.columns[1 + about_rows :]]
@@ -90,22 +92,24 @@ def read_cls(source: str, content: bytes) -> Classes:
     rows = [line.split() for line in content.decode().replace("#", "# ", 1).split("\n") if line.strip()]
     if len(rows) < 3 or rows[1][0] != "#" or not re.fullmatch(r"\d{1,9} \d{1,9} 1", " ".join(rows[0])):
         raise InputError(
-            f"{source} is not a CLS file of classes.\nIt needs three lines: the numbers of samples and classes "
-            "and 1; # and the class names; and a label for each sample."
+            f"{source} is not a CLS file of classes.\nIt needs three lines: the numbers of samples "
+            "and classes and 1; # and the class names; and a label for each sample."
         )
     names, labels = rows[1][1:], [label for row in rows[2:] for label in row]
     used = list(dict.fromkeys(labels))
     if (len(labels), len(names)) != (int(rows[0][0]), int(rows[0][1])) or len(used) > len(names):
         raise InputError(
             f"{source}, line 1: {rows[0][0]} samples in {rows[0][1]} classes are declared, but there are "
-            f"{counted(len(labels), 'label')} of {len(used)} kinds, and {counted(len(names), 'name')}.\nMend that line."
+            f"{counted(len(labels), 'label')} of {len(used)} kinds, and {counted(len(names), 'name')}.\n"
+            "Mend that line."
         )
     if set(used) <= set(names):
         return Classes(labels)
     if all(label.isdecimal() for label in used) and used != sorted(used, key=float):
         raise InputError(
-            f"{source}, line 3: the first labels are {quoted(used)}, which GSEA would match to {quoted(names)} in "
-            "order of appearance, and GenePattern by number.\nWrite the class names in place of the numbers."
+            f"{source}, line 3: the first labels are {quoted(used)}, which may stand for "
+            f"{quoted(names)} in order of appearance or by number.\n"
+            "Write the class names in place of the numbers."
         )
     if len(used) < len(names):
         raise InputError(f"{source}, line 3: a class has no sample.\nWrite the class names as the labels.")

@@ -11,7 +11,7 @@ from steadyrank.inputs import gsea
 from steadyrank.inputs.columns import Role, are_numbered, with_role
 from steadyrank.inputs.containers import contents, table_of
 from steadyrank.inputs.frames import as_table, is_collection
-from steadyrank.inputs.grid import known_names
+from steadyrank.inputs.header import known_names
 from steadyrank.inputs.names import cleaned, feature_column, header_as_names, labels_in, names_in
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.table import Table
@@ -22,7 +22,7 @@ _NO_MODULE = {"grey", "gray", "0", "", "na", "nan"}
 
 
 def read_modules(modules: object, *, max_bytes: int = limits.FILE_BYTES) -> ModuleSet:
-    """The sets in a file, a DataFrame, a Series of each feature's module, or a mapping of module to features."""
+    """From a file, a table, a Series of each feature's module, or a mapping of module to features."""
     source, value = contents(modules, "The modules", Reading(max_bytes=max_bytes), "several")
     if isinstance(value, gsea.GeneSets):
         sets = _grouped(value.members, 0, 1)
@@ -62,7 +62,7 @@ def _tabled(table: Table) -> dict[str, list[str]]:
         return {}
     known = with_role(table.header, Role.MODULE)
     module = known[0] if known else _repeating(table)
-    if module is None:
+    if module is None or (module in table.numeric and not table.is_integers(module)):
         return _side_by_side(table)
     if table.header_line and not known_names(table.header) and all(table.header):
         if table.header[module] in table.text(module).to_pylist():
@@ -73,7 +73,7 @@ def _tabled(table: Table) -> dict[str, list[str]]:
     if feature is None:
         raise table.error(
             f"no column of {table.listed()} holds feature names",
-            "Give a column feature beside the column module. In R, set the names of WGCNA's colors before saving.",
+            "Give a column feature beside the column module. In R, name WGCNA's colors by feature.",
         )
     return _grouped(table, feature, module, typed=True)
 
@@ -86,8 +86,11 @@ def _repeating(table: Table) -> int | None:
     features = with_role(table.header, Role.FEATURE) or [at for at in columns if table.is_row_names(at)]
     if len(columns) == 2 and len(features) == 1:
         return next(at for at in columns if at != features[0])
-    if len(columns) != 2 or are_numbered([table.header[at] for at in columns]) and table.header[0] != "V1":
+    header = [table.header[at] for at in columns]
+    if len(columns) != 2 or (are_numbered(header) and header[0] != "V1"):
         return None
+    if not known_names(table.header):
+        table = table.header_as_row()
     filled = [
         table.text(at).filter(pc.invert(pc.match_substring_regex(table.text(at), "^(NA)?$")))
         for at in columns

@@ -3,7 +3,8 @@
 import datetime
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -18,14 +19,16 @@ from steadyrank.inputs.columns import BEST, Role, has_role, with_role
 from steadyrank.inputs.table import Rows, Table
 from steadyrank.model import checked_name
 
+INTERCEPT = "(Intercept)"
 _MONTH = "(?:jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
 _DAMAGED = re.compile(
-    rf"(?i:\d\d?(?:[-/ ]|\. ?){_MONTH}\.?(?:[-/ ]\d\d(?:\d\d)?)?)|(?:Mar|Sep|Dec|Oct|Feb|Apr|Nov)-(?:0\d|1[0-4])"
+    rf"(?i:\d\d?(?:[-/ ]|\. ?){_MONTH}\.?(?:[-/ ]\d\d(?:\d\d)?)?)"
+    r"|(?:Mar|Sep|Dec|Oct|Feb|Apr|Nov)-(?:0\d|1[0-4])"
     r"|\d{4}-\d\d-\d\d(?:[ T]00:00:00)?|\d\d?/\d\d?/(?:\d\d)?\d\d|\d\d\.\d\d\.\d{4}"
     r"|\d[.,]\d+[Ee]\+\d\d|#(?:N/A|[A-Z/0]+[!?])"
 )
 # Every name that needs cleaning or is damaged matches this, so that Python looks at no other.
-_UNUSUAL = r"[^!-~ ]|^[ `'#]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
+_UNUSUAL = r"[^!-~ ]|^[ `'#(]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
 _QUOTING = re.compile(r"^`(.+)`$|^'([-=+@].*)$")
 _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
 
@@ -36,10 +39,8 @@ class Names:
 
     distinct: NDArray[np.object_]
     codes: NDArray[np.integer]
-    blank: int = -1
-    """The code of the empty name, if a row has it."""
-    na: int = -1
-    """The code of the name NA."""
+    special: Mapping[str, int] = field(default_factory=dict)
+    """The codes of the unusual names, among them the empty one, NA and the intercept."""
 
     def of(self, rows: Rows | slice = slice(None)) -> NDArray[np.object_]:
         return self.distinct[self.codes[rows]]
@@ -67,7 +68,7 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
     unusual = cells.matching(encoded.dictionary, _UNUSUAL)
     unusual |= pc.binary_length(encoded.dictionary).to_numpy() > limits.NAME_LENGTH
     changed, damaged = False, []
-    for code in np.flatnonzero(unusual):
+    for code in np.flatnonzero(unusual).tolist():
         name = cleaned(distinct[code])
         changed, distinct[code] = changed or name != distinct[code], name
         if kind == "feature" and _DAMAGED.fullmatch(name):
@@ -81,16 +82,16 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
             raise type(error)(f"{table.place(np.flatnonzero(names.codes == code))}: {error}") from None
     if kind == "feature" and (damaged := damaged or _day_numbers(encoded.dictionary)):
         raise table.error(
-            f"a spreadsheet has turned feature names into dates, numbers or errors: {quoted(distinct[damaged])}",
-            "The names cannot be told from these (1-Mar is MARCH1 or MARC1). Export the table again from its source.",
+            f"a spreadsheet has turned names into dates, numbers or errors: {quoted(distinct[damaged])}",
+            "Export the table again from its source: 1-Mar may have been MARCH1 or MARC1.",
             np.flatnonzero(np.isin(names.codes, damaged)),
         )
     codes, looked_at = names.codes, np.flatnonzero(unusual)
     if changed:
         merged, distinct = pd.factorize(distinct)
         codes, looked_at = merged[codes], merged[looked_at]
-    special = dict(zip(distinct[looked_at], looked_at, strict=True))
-    return Names(distinct, codes, special.get("", -1), special.get("NA", -1))
+    special = dict(zip(distinct[looked_at], looked_at.tolist(), strict=True))
+    return Names(distinct, codes, special)
 
 
 def cleaned(name: str) -> str:
@@ -127,19 +128,27 @@ def _day_numbers(names: pa.Array) -> list[int]:
 def labels_in(table: Table, column: int, kind: str, *, gaps: bool = False) -> Names:
     """Names that group rows. One stray spelling of a common label would make a group of its own."""
     names = names_in(table, column, kind, gaps=gaps)
-    counts = np.bincount(names.codes)
-    commonest: dict[str, int] = {}
-    for code in np.argsort(-counts, kind="stable"):
-        usual = commonest.setdefault(
-            unicodedata.normalize("NFKC", names.distinct[code]).casefold().rstrip("."), code
+    for stray, usual in stray_spellings(names):
+        raise table.error(
+            f"the {kind} {quoted([names.distinct[stray]])} is {quoted([usual])} elsewhere",
+            "Spell them alike, or make them clearly differ.",
+            np.flatnonzero(names.codes == stray),
         )
-        if counts[code] == 1 and counts[usual] > 2 and names.distinct[usual]:
-            raise table.error(
-                f"the {kind} {quoted([names.distinct[code]])} is {quoted([names.distinct[usual]])} elsewhere",
-                "Spell them alike, or make them clearly differ.",
-                np.flatnonzero(names.codes == code),
-            )
     return names
+
+
+def stray_spellings(names: Names) -> list[tuple[int, str]]:
+    """The codes that one row has, where many have nearly the same name, each with that name."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+    counts = np.bincount(names.codes)
+    if not (counts == 1).any():
+        return []
+    common = {folded(name): name for name in names.distinct[counts > 2] if name}
+    lone = np.flatnonzero(counts == 1).tolist() if common else []
+    return [(code, common[near]) for code in lone if (near := folded(names.distinct[code])) in common]
 
 
 def header_as_names(table: Table, columns: list[int], kind: str) -> list[str]:
@@ -170,6 +179,8 @@ def repeated(table: Table, names: Names, rows: Rows, kind: str, fix: str) -> Inp
 def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int | None:
     """The column that names the features, if any does. `grouped` rows have row names of no use."""
     free = [at for at in range(len(table.header)) if at not in taken]
+    if len(free) == len(table.header) == 1:
+        return 0
     row_names = [at for at in free if table.is_row_names(at)]
     worded = [at for at in row_names if at in table.textual]
     named = [at for at in with_role(table.header, Role.FEATURE) if at not in taken]
@@ -193,13 +204,13 @@ def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int 
     if words:
         return words[0]
     first = next((at for at in free if at not in row_names), None)
-    if first is not None and not has_role(table.header[first], *BEST):
-        return (
-            first
-            if first not in table.numeric or (table.is_integers(first) and not table.is_counting(first))
-            else None
-        )
-    return None
+    if first is None or first in table.flags or has_role(table.header[first], *BEST):
+        return None
+    return (
+        first
+        if first not in table.numeric or (table.is_integers(first) and not table.is_counting(first))
+        else None
+    )
 
 
 def _made_unique(table: Table, row_names: int, column: int) -> bool:

@@ -165,8 +165,6 @@ class _Converter:
         return (node.referenced_object or node).value.value.decode()
 
     def _text(self, node: Any) -> str | None:
-        return (
-            node.value
-            and node.value.decode("cp1252" if node.info.gp & _LATIN1 else self.encoding)
-            or (None if node.value is None else "")
-        )
+        if node.value is None:
+            return None
+        return node.value.decode("cp1252" if node.info.gp & _LATIN1 else self.encoding)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs.columns import BEST, Role, key, usual_spelling, with_role
+from steadyrank.inputs.columns import BEST, Role, has_role, key, roles_of, usual_spelling
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.sources import extension
 from steadyrank.inputs.table import Rows, Table
@@ -16,7 +16,8 @@ from steadyrank.inputs.table import Rows, Table
 Numbers = NDArray[np.float64]
 _FIRST = {"low": "lowest first", "high": "highest first", "abs": "largest absolute value first"}
 _PROBABILITIES = (Role.P_VALUE, Role.ADJUSTED)
-_CROWD = 10
+_TIE_BREAKERS = (Role.STATISTIC, Role.UNSIGNED, Role.IMPORTANCE, Role.SCORE, Role.EFFECT, Role.COEFFICIENT)
+_UNKNOWN_FOR_EACH_KNOWN = 10
 
 
 @dataclass(frozen=True)
@@ -43,27 +44,32 @@ class Scores:
     def keys(self) -> list[Numbers]:
         """What to sort one run by, lowest first, with NaN for the features that it leaves unranked."""
         values = self.values
-        first = {"low": np.positive, "high": np.negative, "abs": lambda x: -np.abs(x)}[self.best](values)
+        first = values if self.best == "low" else -values if self.best == "high" else -np.abs(values)
         unused = self.role is Role.IMPORTANCE and (values == 0).sum() > 1 and not (values < 0).any()
         if unused or self.role is Role.COEFFICIENT:
-            first[values == 0] = np.nan
+            first = np.where(values == 0, np.nan, first)
         return [first] if self.second is None else [first, -self.second]
 
 
-def known_scores(table: Table) -> list[int]:
+def known_scores(table: Table) -> dict[int, Role]:
     """The columns that are known to rank features, the most preferred first."""
-    found = with_role(table.header, *BEST)
-    # A column of words is no score, unless it is the best there is: then its first bad cell is named.
-    found = [at for at in found if at not in table.textual or _role(table, at) is not Role.COEFFICIENT]
-    others = [at for at in table.numeric if at not in found and not table.is_row_names(at)]
-    if not others or any(
-        _role(table, at) in _PROBABILITIES and len(key(table.header[at])) > 1 for at in found
-    ):
+    found = roles_of(table.header, *BEST)
+    if not found:
         return found
-    # The columns of a matrix may be called T, F or SCORE by chance.
-    telling = [at for at in found if len(key(table.header[at])) > 1]
-    named = len(telling) > (len(others) >= _CROWD) or any(table.header[at] in ("t", "p", "z") for at in found)
-    return found if named and len(others) < 20 * _CROWD else []
+    # Words are no score, but a p-value such as "<0.001" must be refused, not passed over for the next best.
+    numeric = set(table.numeric)
+    for at in set(table.textual).intersection(found):
+        if found[at] is Role.COEFFICIENT or (found[at] is Role.RANK and numeric.intersection(found)):
+            del found[at]
+    # A class, a run or a feature may be called B, T or SCORE by chance.
+    telling = {at: role for at, role in found.items() if len(key(table.header[at])) > 1}
+    if Role.IMPORTANCE in telling.values():
+        return telling
+    numeric = {at for at in numeric if not table.is_row_names(at)}
+    if len(numeric) < 2 or any(role in _PROBABILITIES for role in telling.values()):
+        return found
+    sure = len(telling) + sum(table.header[at] in ("t", "p", "z") for at in found)
+    return found if len(numeric) <= _UNKNOWN_FOR_EACH_KNOWN * min(sure, 3) else {}
 
 
 def read_scores(table: Table, reading: Reading, taken: set[int], intercept: bool) -> Scores | None:
@@ -71,35 +77,23 @@ def read_scores(table: Table, reading: Reading, taken: set[int], intercept: bool
     column = table.find(reading.by) if reading.by else _chosen(table, taken)
     if column is None:
         return None
-    name, role = usual_spelling(table.name(column)), _role(table, column)
-    is_rnk = extension(table.source) == ".rnk"
-    if (
-        is_rnk
-        and not reading.by
-        and role not in _PROBABILITIES
-        and len(table.header) == 2
-        and role is not Role.RANK
-    ):
+    meant = _one_contrast(table, column)
+    name, role = usual_spelling(table.name(column)), roles_of(meant.header, *BEST).get(column)
+    is_rnk = extension(table.source) == ".rnk" and len(table.header) == 2
+    if is_rnk and role not in (Role.RANK, *_PROBABILITIES):
         name, role = "score", Role.SCORE
     elif role is None and intercept:
         name, role = "coefficient", Role.COEFFICIENT
-    elif not table.header[column] or name in ("x", "0"):
+    elif table.header[column] in ("", "x", "0"):
         name = "score"
     values = table.numbers(column)
     if len(values) and np.isnan(values).all() and not reading.by:
         raise table.error(
             f"the column {table.listed([column])} has no values",
-            f"Rank by another (--by COLUMN), or store a run that ranks nothing (--by {table.option(column)}).",
+            f"Rank by another (--by COLUMN), or store an empty run (--by {table.option(column)}).",
         )
-    best = _best(table, column, role, values, reading)
-    scores = Scores(name, best, role, values)
-    return _with_companions(scores, table, column, signed=best == "abs" or (is_rnk and role is Role.SCORE))
-
-
-def _role(table: Table, column: int) -> Role | None:
-    header = table.header if key(table.header[column]) in ("scores", "power") else [table.header[column]]
-    at = column if header is table.header else 0
-    return next((role for role in BEST if at in with_role(header, role)), None)
+    scores = Scores(name, _best(table, column, role, values, reading), role, values)
+    return _with_companions(scores, meant, column, scores.best == "abs" or (is_rnk and role is Role.SCORE))
 
 
 def _chosen(table: Table, taken: set[int]) -> int | None:
@@ -114,17 +108,42 @@ def _chosen(table: Table, taken: set[int]) -> int | None:
             )
         return known[0]
     numeric = [at for at in table.numeric if at not in taken and not table.is_row_names(at)]
+    numeric = [at for at in numeric if at or not table.is_counting(at)]
     if len(numeric) > 1:
         raise unknown_columns(table, numeric)
     return numeric[0] if numeric else None
 
 
 def unknown_columns(table: Table, columns: list[int]) -> InputError:
+    p_values = [at for at in columns[:200] if has_role(_one_contrast(table, at).header[at], Role.P_VALUE)]
+    if len(p_values) > 1:
+        return table.error(
+            f"the columns {table.listed(p_values)} are of several contrasts or clusters",
+            f"Choose one, as in --by {table.option(p_values[0])}.",
+        )
     return table.error(
-        f"the numbers in {table.listed(columns)} are not ranks, and their names do not say which end is best",
-        f"Choose a column and its best end, as in --by {table.option(columns[0])} --best high (or low, or abs). "
+        f"the numbers in {table.listed(columns)} are not ranks, and no name says which end is best",
+        f"Choose a column and its best end: --by {table.option(columns[0])} --best high (or low, or abs). "
         "If this is a matrix of runs, give --best with --layout runs-in-columns or runs-in-rows.",
     )
+
+
+def _one_contrast(table: Table, column: int) -> Table:
+    """With the column P.value.A, the table in which that is P.value, t.A is t, and t.B has no name."""
+    name = table.header[column]
+    if has_role(name, *BEST) or len(table.header) > 1000:
+        return table
+    for mark in list(re.finditer(r"[._ :-]+", name))[:20]:
+        for before, after in ((name[: mark.end()], ""), ("", name[mark.start() :])):
+            header = [
+                each.removeprefix(before).removesuffix(after)
+                * (each.startswith(before) and each.endswith(after))
+                for each in table.header
+            ]
+            roles = roles_of(header, *BEST)
+            if column in roles and len(set(roles.values())) > 1 and "log" not in (before + after).lower():
+                return replace(table, header=header)
+    return table
 
 
 def _best(table: Table, column: int, role: Role | None, values: Numbers, reading: Reading) -> str:
@@ -133,7 +152,7 @@ def _best(table: Table, column: int, role: Role | None, values: Numbers, reading
         return reading.best
     if role is None:
         raise table.error(
-            f"the name of {listed} does not say which of its numbers are best",
+            f"nothing says which numbers in {listed} are best",
             "Give --best low, high or abs, or keep the order of the rows with --layout list.",
         )
     if reading.best:
@@ -141,15 +160,16 @@ def _best(table: Table, column: int, role: Role | None, values: Numbers, reading
             f"--best {reading.best} would put the largest p-values of {listed} first",
             "Name the column that it is meant for, with --by COLUMN.",
         )
-    wrong = np.zeros(len(values), np.bool_)
     if role in _PROBABILITIES:
-        wrong = (values < 0) | (values > 1 + 1e-9)
+        wrong, what = (values < 0) | (values > 1 + 1e-9), "a p-value"
     elif role is Role.RANK:
-        wrong = (values < 0) | (2 * values > np.floor(2 * values))
+        wrong, what = (values < 0) | (2 * values > np.floor(2 * values)), "a rank"
+    else:
+        return BEST[role]
     if wrong.any():
         row = int(wrong.argmax())
         raise table.error(
-            f"{quoted([table.cell(row, column)])} in {listed} cannot be {'a rank' if role is Role.RANK else 'a p-value'}",
+            f"{quoted([table.cell(row, column)])} in {listed} cannot be {what}",
             f"Mend it or, if the column holds another kind of score, give --by {table.option(column)} "
             "with --best low, high or abs.",
             [row],
@@ -158,26 +178,33 @@ def _best(table: Table, column: int, role: Role | None, values: Numbers, reading
 
 
 def _with_companions(scores: Scores, table: Table, column: int, signed: bool) -> Scores:
-    """Add the sign of the effect, the signed statistic, and what settles tied p-values."""
+    """Add what settles tied p-values, the signed statistic, and the sign of the effect."""
+    known = known_scores(table) | roles_of(table.header, Role.DIRECTION)
+    keys = [key(name) for name in table.header]
+    numbers = {column: scores.values}
 
-    def first(*roles: Role) -> tuple[int | None, Numbers | None]:
-        found = [at for at in with_role(table.header, *roles) if at in table.numeric]
-        if not found or [key(name) for name in table.header].count(key(table.header[found[0]])) > 1:
-            return None, None
-        return found[0], scores.values if found[0] == column else table.numbers(found[0])
+    def first(*roles: Role) -> Numbers | None:
+        if scores.role in roles:
+            return scores.values
+        found = [at for role in roles for at in known if known[at] is role and at in table.numeric]
+        if not found or keys.count(keys[found[0]]) > 1:
+            return None
+        if found[0] not in numbers:
+            numbers[found[0]] = table.numbers(found[0])
+        return numbers[found[0]]
 
-    at, statistic = first(Role.STATISTIC)
-    _, effect = first(Role.EFFECT, Role.COEFFICIENT)
-    second = None
-    if scores.role in _PROBABILITIES and scores.best == "low":
-        second = np.abs(statistic) if statistic is not None else first(Role.UNSIGNED)[1]
-        second = np.abs(effect) if second is None and effect is not None else second
-    # DESeq2's likelihood ratio and genefilter's F have the same column name as their signed statistics.
-    if at is not None and statistic is not None and key(table.header[at]) in ("stat", "statistic"):
-        if not (statistic < 0).any() and (effect is None or (effect < 0).any()):
-            statistic, signed = None, signed and at != column
+    second = first(*_TIE_BREAKERS) if scores.role in _PROBABILITIES and scores.best == "low" else None
+    if second is not None and second is not first(Role.UNSIGNED, Role.IMPORTANCE):
+        second = np.abs(second)
+    statistic, effect = first(Role.STATISTIC), first(Role.EFFECT, Role.COEFFICIENT)
+    # DESeq2's likelihood ratio and genefilter's F have the same column names as their signed statistics.
+    maybe_unsigned = (
+        statistic is not None and {"stat", "statistic"}.intersection(keys) and not (statistic < 0).any()
+    )
+    if maybe_unsigned and (effect is None or (effect < 0).any()):
+        statistic, signed = None, signed and scores.role is not Role.STATISTIC
     statistic = effect if statistic is None else statistic
-    signs = [effect, statistic, first(Role.DIRECTION)[1], scores.values if signed else None]
+    signs = [effect, statistic, first(Role.DIRECTION), scores.values if signed else None]
     return replace(
         scores,
         second=second,

@@ -113,16 +113,26 @@ class Table:
         return [at for at, kind in enumerate(self._kinds) if kind == "words"]
 
     @cached_property
+    def flags(self) -> list[int]:
+        """The columns of TRUE and FALSE."""
+        return [at for at, kind in enumerate(self._kinds) if kind == "flags"]
+
+    @cached_property
     def _kinds(self) -> list[str]:
         return [_kind(column) for column in self.columns]
 
     def is_row_names(self, column: int) -> bool:
         """Whether the column is where R puts row names and pandas its index."""
-        return has_role(self.header[column], Role.ROW) or (not self.header[column] and any(self.header))
+        name = self.header[column]
+        if not name:
+            return any(self.header)
+        leads = column == 0 or (column == 1 and self.is_row_names(0))
+        return has_role(name, Role.ROW) and name != "x" and (leads or key(name).startswith("unnamed"))
 
     def is_integers(self, column: int) -> bool:
         return (
-            self._kinds[column] == "numbers" and cells.matching(self.text(column), r"^[0-9]*$").all().item()
+            self._kinds[column] == "numbers"
+            and cells.matching(self.text(column), r"^([0-9]*(\.0)?|NA)$").all().item()
         )
 
     def is_counting(self, column: int) -> bool:

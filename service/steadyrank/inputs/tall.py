@@ -8,16 +8,16 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from steadyrank import notes
-from steadyrank.errors import counted, quoted
+from steadyrank.errors import quoted
 from steadyrank.inputs import cells
-from steadyrank.inputs.columns import Role, with_role
+from steadyrank.inputs.columns import Role, key, with_role
 from steadyrank.inputs.drafts import Draft
-from steadyrank.inputs.names import Names, feature_column, labels_in, names_in
+from steadyrank.inputs.names import INTERCEPT, Names, feature_column, labels_in, names_in, stray_spellings
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.rules import known_scores, read_scores
 from steadyrank.inputs.table import Table
 
-INTERCEPT = "(Intercept)"
+_ALMOST_A_NUMBER = r"^[<>≤≥~(]? ?[-+−]?[0-9.,]+([eE][-+]?[0-9]+)? ?[-%*)]*$"
 
 
 def run_columns(table: Table, reading: Reading) -> list[int]:
@@ -43,51 +43,65 @@ def tall_runs(table: Table, reading: Reading) -> Iterator[Draft]:
     splits = run_columns(table.whole(), reading)
     taken = {*splits, *([table.find(reading.by)] if reading.by else [])}
     contrasts = [at for at in with_role(table.header, Role.CONTRAST) if at not in taken]
-    if reading.id:
-        column: int | None = table.find(reading.id)
-    else:
-        grouped = bool(splits or contrasts or reading.where)
-        column = feature_column(table, taken | set(contrasts) | set(known_scores(table)), grouped)
+    column = table.find(reading.id) if reading.id else None
+    if reading.layout not in ("list", "table"):
+        _check_one_contrast(table, [at for at in contrasts if at != column], splits)
+    if column is None:
+        grouped = bool(splits or reading.where)
+        column = feature_column(table, {*taken, *contrasts, *known_scores(table)}, grouped)
     if column is None:
         raise table.error(
             f"no column holds feature names; there are only {table.listed()}",
-            "Save the table with its row names or index. If the features are known by number, give --id COLUMN.",
+            "Save the table with its row names or index. If features go by number, give --id COLUMN.",
         )
-    if reading.layout not in ("list", "table"):
-        _check_one_contrast(table, [at for at in contrasts if at != column], splits)
     features = names_in(table, column, gaps=True)
-    intercept = (
-        cells.flags(pc.equal(table.columns[column], INTERCEPT))
-        if column in table.textual
-        else np.zeros(len(table), np.bool_)
-    )
-    scores = (
-        None
-        if reading.layout == "list"
-        else read_scores(table, reading, {column, *splits, *contrasts}, intercept.any())
-    )
-    if scores is None and reading.best:
+    kept = features.codes != features.special.get(INTERCEPT, -1)
+    scores = None
+    if reading.layout != "list":
+        scores = read_scores(table, reading, {column, *splits, *contrasts}, intercept=not kept.all())
+        if scores is None:
+            _check_is_a_list(table, column, splits, reading)
+    if not len(table):
+        if splits or not (scores or len(table.header) - table.is_row_names(0) <= 1):
+            raise table.error("there is a header, but no row", "Write it again, with a feature to a line.")
+        notes.note(f"{table.source} has no rows, so it ranks nothing.")
+    draft = Draft(None, table, column, features, np.flatnonzero(kept), scores)
+    if not splits:
+        yield draft
+        return
+    for stray, usual in stray_spellings(features)[:3]:
+        place = table.place(np.flatnonzero(features.codes == stray))
+        notes.note(f"{place}: {quoted([features.distinct[stray]])} is not the other runs' {quoted([usual])}.")
+    for run, rows in _runs(table, splits).groups().items():
+        yield replace(draft, name=run, rows=rows[kept[rows]])
+
+
+def _check_is_a_list(table: Table, column: int, splits: list[int], reading: Reading) -> None:
+    """Refuse to take the order of the rows for a ranking where something else may have been meant."""
+    if reading.best:
         raise table.error(
             "there are no scores for --best to apply to", "Leave it out: a list is read best first."
         )
     if (
-        scores is None
+        not reading.id
         and column in table.numeric
-        and not cells.matching(table.text(column), r"^[0-9]+$").any()
+        and not cells.matching(table.text(column), "^[0-9]+$").any()
     ):
-        raise table.error(
-            f"{quoted([table.cell(0, column)])} is a score with no feature name", "Save the names too.", [0]
-        )
-    draft = Draft(None, table, column, features, np.flatnonzero(~intercept), scores)
-    if not splits:
-        if not len(table):
-            notes.note(f"{table.source} has no rows, so its run ranks nothing.")
-        yield draft
-        return
-    if not len(table):
-        raise table.error("there are no rows, and so no runs", "Write the file again.")
-    for run, rows in _runs(table, splits).groups().items():
-        yield replace(draft, name=run, rows=rows[~intercept[rows]])
+        fix = "Save the names with the scores. If these are the names, give --layout list."
+        raise table.error(f"{quoted([table.cell(0, column)])} is a score with no feature name", fix, [0])
+    for at in (*table.flags, *table.textual):
+        if at == column or at in splits or _variety(table, at) < 2:
+            continue
+        if at in table.flags or key(table.header[at]) in ("selected", "decision"):
+            raise table.error(
+                f"{table.listed([at])} says which features were chosen, but nothing ranks them",
+                f"Add their scores, or take the chosen in row order: --where {table.option(at)}=VALUE.",
+            )
+        if cells.matching(table.text(at), _ALMOST_A_NUMBER).mean() > 0.5:
+            raise table.error(
+                f"{table.listed([at])} holds values such as {quoted([table.cell(0, at)])}, not plain numbers",
+                "Write them as plain numbers, or keep the order of the rows with --layout list.",
+            )
 
 
 def _runs(table: Table, columns: list[int]) -> Names:
@@ -109,8 +123,8 @@ def _check_one_contrast(table: Table, columns: list[int], splits: list[int]) -> 
             continue
         split = ",".join(table.option(at) for at in [*splits, column])
         raise table.error(
-            f"{table.listed([column])} has {counted(len(found.distinct), 'value')} ({quoted(found.distinct)}), "
-            "so the table holds several contrasts or clusters",
+            f"the table holds several contrasts or clusters: "
+            f"{table.listed([column])} has {quoted(found.distinct)}",
             f"Keep one (--where {table.option(column)}={quoted(found.distinct[:1])}), make a run of each "
             f"(--split {split}), or rank all rows together (--layout table).",
             np.unique(found.codes, return_index=True)[1],

@@ -24,25 +24,19 @@ _RUN_NAME = re.compile(
 def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
     """The runs of a matrix, or None if the table is no matrix."""
     told = reading.layout != "auto"
-    known = known_scores(table)
-    if not told and any(not table.is_integers(at) for at in known[:1]):
+    known = list(known_scores(table))
+    if not told and (reading.where or _is_tall(table, known)):
         return None
-    if told and not reading.id:
-        table = table if reading.header == "no" or table.textual else table.row_as_header()
-    corner = with_role(table.header, Role.RUN, Role.RESAMPLE)
-    label = table.find(reading.id) if reading.id else corner[0] if corner else feature_column(table, set())
-    if label is None and table.header and table.is_row_names(0):
-        label = 0
-    words = set(table.textual)
+    if told and not reading.id and not table.textual and reading.header != "no":
+        table = table.row_as_header()
+    label = table.find(reading.id) if reading.id else _label_column(table)
+    words = {*table.textual, *table.flags}
     columns = [
         at
         for at in range(len(table.header))
         if at != label and at not in words and not table.is_row_names(at)
     ]
-    if not told and (
-        len(set(columns).intersection(table.numeric)) < 2
-        or (corner and with_role(table.header, Role.FEATURE))
-    ):
+    if not told and len(set(columns).intersection(table.numeric)) < 2:
         return None
     if not told and known and not are_numbered([table.header[at] for at in columns]):
         return None
@@ -51,6 +45,9 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
             "a matrix of runs needs a header, a column of names, and numbers",
             "Save it with the names of its features and runs. For one run, give --by COLUMN and --best.",
         )
+    # A run with too many bad cells to count as numbers must be refused, not left out.
+    stems = {_stem(table.header[at]) for at in columns}
+    columns = sorted(columns + [at for at in words if at != label and _stem(table.header[at]) in stems])
     values = table.whole().matrix(columns)
     layout = reading.layout if told else _orientation(table, label, columns, values, reading)
     by_run = values if layout == "runs-in-columns" else values.T
@@ -59,6 +56,26 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
         raise _not_ranks(table, columns, values)
     scores = Scores("rank" if ranks else "score", reading.best or "low", None, np.empty(0))
     return _drafts(table, label, columns, by_run, scores, layout)
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"\d+", "#", name)
+
+
+def _is_tall(table: Table, known: list[int]) -> bool:
+    if known and not table.is_integers(known[0]):
+        return True
+    groups = with_role(table.header[:20], Role.RUN, Role.RESAMPLE, Role.CONTRAST)
+    return bool(groups and with_role(table.header[:20], Role.FEATURE) and len(table.header) < 20)
+
+
+def _label_column(table: Table) -> int | None:
+    """The column that says what each row is: a run or a feature."""
+    for at in with_role(table.header, Role.RUN, Role.RESAMPLE):
+        if at < 2 or at in table.textual:
+            return at
+    label = feature_column(table, set())
+    return 0 if label is None and table.is_row_names(0) else label
 
 
 def _drafts(
@@ -96,13 +113,15 @@ def _orientation(table: Table, label: int, columns: list[int], values: Numbers, 
         return "runs-in-columns" if down else "runs-in-rows"
     if not down and not reading.best:
         raise _not_ranks(table, columns, values)
-    corner = table.header[label]
+    corner, header = table.header[label], [table.header[at] for at in columns]
     if has_role(corner, Role.RUN, Role.RESAMPLE) or _RUN_NAME.match(table.cell(0, label)):
         return "runs-in-rows"
-    if has_role(corner, Role.FEATURE) or _RUN_NAME.match(table.header[columns[0]]):
+    if _RUN_NAME.match(header[0]) or (down and has_role(corner, Role.FEATURE)):
         return "runs-in-columns"
-    if not down and len(table) > 2 * len(columns):
-        return "runs-in-columns"
+    if not down:
+        if are_numbered(header) and (has_role(corner, Role.FEATURE) or len(table) > len(columns)):
+            return "runs-in-columns"
+        raise unknown_columns(table, columns)
     raise table.error(
         "the runs of this matrix may be its columns or its rows",
         "Give --layout runs-in-columns or runs-in-rows.",
@@ -142,14 +161,12 @@ def holds_lists(table: Table) -> bool:
     numeric = set(table.numeric).intersection(columns)
     if numeric:
         # Lists of Entrez ids: whole numbers, too large to be the places of so few rows.
-        alike = are_numbered(header) and all(
-            table.is_integers(at) or _padded_integers(table, at) for at in numeric
-        )
-        return (
-            alike
-            and not numeric.symmetric_difference(columns).intersection(table.textual)
-            and bool(np.nanmax(table.matrix(columns)) > len(table))
-        )
+        if not are_numbered(header) or set(table.textual).intersection(columns):
+            return False
+        numbering = set(range(len(table.header))).difference(columns)
+        whole = all(cells.matching(table.text(at), r"^([0-9]+(\.0)?|NA|)$").all() for at in numeric)
+        large = whole and bool((table.matrix(columns) > len(table)).any())
+        return large and all(map(table.is_counting, numbering))
     if are_numbered(header) or not len(table):
         return bool(len(table))
     first, *others = (set(table.text(at).to_pylist()) - {"", "NA"} for at in columns)
@@ -161,10 +178,6 @@ def holds_lists(table: Table) -> bool:
     )
 
 
-def _padded_integers(table: Table, column: int) -> bool:
-    return bool(cells.matching(table.text(column), r"^([0-9]+(\.0)?|NA|)$").all())
-
-
 def name_columns(table: Table, columns: list[int]) -> Iterator[tuple[int, Names, Rows]]:
     """Each column's names, and its rows without the padding below them."""
     texts = {at: table.text(at) for at in columns}
@@ -172,7 +185,7 @@ def name_columns(table: Table, columns: list[int]) -> Iterator[tuple[int, Names,
     ends = {at: int(rows[-1]) + 1 if len(rows) else 0 for at, rows in filled.items()}
     marks = {at: np.flatnonzero(cells.matching(text, "^NA$")) for at, text in texts.items()}
     # R pads with NA, which is also a gene: it is one at the end of a list only if it is one elsewhere.
-    is_gene = any((marks[at] < ends[at]).any() for at in columns)
+    is_gene = any((marks[at] < ends[at]).any() for at in columns) or max(ends.values()) < len(table)
     is_padding = any((marks[at] > ends[at]).any() for at in columns)
     for at, text in texts.items():
         typed = table.header_line is None and any(table.header)

@@ -12,7 +12,7 @@ import numpy as np
 from steadyrank import notes
 from steadyrank.errors import InputError, SteadyrankError, quoted
 from steadyrank.inputs import cells, grid
-from steadyrank.inputs.grid import Row
+from steadyrank.inputs.header import HEAD_ROWS, Row, find_start, is_data, known_names, reach
 from steadyrank.inputs.options import EVERY_SHEET, Reading
 from steadyrank.inputs.sources import check_size
 from steadyrank.inputs.table import Table
@@ -59,13 +59,14 @@ def _tables(source: str, content: bytes, reading: Reading) -> dict[str, Table]:
             ]
             if not sheets:
                 raise InputError(
-                    f"{source} has no sheet {quoted([reading.sheet])}.\nIts sheets are {quoted(book.sheetnames, 12)}."
+                    f"{source} has no sheet {quoted([reading.sheet])}.\n"
+                    f"Its sheets are {quoted(book.sheetnames, 12)}."
                 )
         tables = {}
         for sheet in sheets:
             name = source if len(book.worksheets) == 1 else f"{source}, sheet {quoted([sheet.title])}"
             rows = list(_rows(name, sheet, reading.max_bytes))
-            if not all(grid.is_comment(row.cells) for row in rows):
+            if any(map(is_data, rows)):
                 tables[sheet.title] = _table(name, rows, reading)
         return tables
 
@@ -77,7 +78,7 @@ def _rows(source: str, sheet: Any, max_bytes: int) -> Iterator[Row]:
         enumerate(sheet.iter_rows(values_only=True), 1), f"Rows of {source}"
     ):
         row = [_text(value) for value in values]
-        if filled := grid.reach(row):
+        if filled := reach(row):
             width = max(width, filled)
             check_size(source, 8 * width * number, max_bytes)
             yield Row(number, row[:filled])
@@ -91,16 +92,18 @@ def _text(value: object) -> str:
 
 def _table(source: str, rows: list[Row], reading: Reading) -> Table:
     width = max(len(row.cells) for row in rows)
-    head = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows[: 4 * grid.HEAD_ROWS]]
-    start = grid.find_start(source, head, reading.header)
+    head = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows[: 4 * HEAD_ROWS]]
+    start = find_start(source, head, reading.header)
     header = start.header.cells if start.header else [""] * width
-    shell = Table(source, header, [], np.empty(0, np.intp), "row", start.header and start.header.line)
+    shell = Table(
+        source, header, [], np.empty(0, np.intp), "row", start.header.line if start.header else None
+    )
     return grid.gathered(shell, (row for row in rows if row.line >= start.line), padded=True)
 
 
 def _is_notes(table: Table) -> bool:
     """Whether a sheet is a few remarks, or a key to the columns of another."""
-    if grid.known_names(table.header) and (table.numeric or len(table) > 20):
+    if known_names(table.header) and (table.numeric or len(table) > 20):
         return False
     if len(table) < 3:
         return True
