@@ -57,6 +57,8 @@ class Draft:
 
     def _named_rows(self, reading: Reading) -> Rows:
         """One NA is a gene of that name, but several are R's mark for no name."""
+        if not self.features.special:
+            return self.rows
         codes = self.features.codes[self.rows]
         missing = codes == self.features.special.get("", -1)
         if (marked := codes == self.features.special.get("NA", -1)).sum() > 1:

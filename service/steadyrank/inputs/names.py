@@ -27,8 +27,8 @@ _DAMAGED = re.compile(
     r"|\d{4}-\d\d-\d\d(?:[ T]00:00:00)?|\d\d?/\d\d?/(?:\d\d)?\d\d|\d\d\.\d\d\.\d{4}"
     r"|\d[.,]\d+[Ee]\+\d\d|#(?:N/A|[A-Z/0]+[!?])"
 )
-# Every name that needs cleaning or is damaged matches this, so that Python looks at no other.
-_UNUSUAL = r"[^!-~ ]|^[ `'#(]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
+_UNUSUAL = r"[^ -~]|^[ `'#(]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
+_LIKELY_ONE_RUN = 100_000
 _QUOTING = re.compile(r"^`(.+)`$|^'([-=+@].*)$")
 _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
 
@@ -53,20 +53,8 @@ class Names:
 
 def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = False) -> Names:
     """The column's names, cleaned and checked. With `gaps`, a cell may be empty, and its name is ""."""
-    values = table.columns[column]
-    encoded = (
-        values if values.type == cells.TEXT and not values.null_count else table.text(column)
-    ).dictionary_encode()
-    most = {"run": limits.RUNS, "sample": limits.SAMPLES}.get(kind, limits.FEATURES)
-    names = Names(np.empty(0, object), encoded.indices.to_numpy())
-    if len(encoded.dictionary) > most:
-        raise LimitError(
-            f"{table.place([int((names.codes == most).argmax())])}: there are more than {most:,} {kind}s, "
-            "which is the limit.\nCheck that the right column is read."
-        )
-    distinct = encoded.dictionary.to_numpy(zero_copy_only=False, writable=True)
-    unusual = cells.matching(encoded.dictionary, _UNUSUAL)
-    unusual |= pc.binary_length(encoded.dictionary).to_numpy() > limits.NAME_LENGTH
+    texts, names = _encoded(table, column, kind)
+    distinct, unusual = names.distinct, _unusual(texts)
     changed, damaged = False, []
     for code in np.flatnonzero(unusual).tolist():
         name = cleaned(distinct[code])
@@ -80,7 +68,7 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
             if not name:
                 raise nameless(table, column, kind, np.flatnonzero(names.codes == code)) from None
             raise type(error)(f"{table.place(np.flatnonzero(names.codes == code))}: {error}") from None
-    if kind == "feature" and (damaged := damaged or _day_numbers(encoded.dictionary)):
+    if kind == "feature" and (damaged := damaged or _day_numbers(texts)):
         raise table.error(
             f"a spreadsheet has turned names into dates, numbers or errors: {quoted(distinct[damaged])}",
             "Export the table again from its source: 1-Mar may have been MARCH1 or MARC1.",
@@ -92,6 +80,45 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
         codes, looked_at = merged[codes], merged[looked_at]
     special = dict(zip(distinct[looked_at], looked_at.tolist(), strict=True))
     return Names(distinct, codes, special)
+
+
+def _encoded(table: Table, column: int, kind: str) -> tuple[pa.Array, Names]:
+    """The column's distinct texts as they stand, for Arrow and for Python."""
+    texts = table.columns[column]
+    texts = texts if texts.type == cells.TEXT and not texts.null_count else table.text(column)
+    most = {"run": limits.RUNS, "sample": limits.SAMPLES}.get(kind, limits.FEATURES)
+    if len(texts) <= min(most, _LIKELY_ONE_RUN):
+        # Python keeps the hashes that this takes, and the store needs them next.
+        every = texts.to_numpy(zero_copy_only=False, writable=True)
+        if len(set(every.tolist())) == len(every):
+            return texts, Names(every, np.arange(len(every)))
+    encoded = texts.dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    if len(encoded.dictionary) > most:
+        raise LimitError(
+            f"{table.place([int((codes == most).argmax())])}: there are more than {most:,} {kind}s, "
+            "which is the limit.\nCheck that the right column is read."
+        )
+    return encoded.dictionary, Names(encoded.dictionary.to_numpy(zero_copy_only=False, writable=True), codes)
+
+
+def _unusual(texts: pa.Array) -> NDArray[np.bool_]:
+    """Marks every name that may need cleaning or be damaged, so that Python looks at no other."""
+    sizes = pc.binary_length(texts).to_numpy()
+    if not sizes.any():
+        return sizes == 0
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    raw = np.frombuffer(data, np.uint8)[ends[0] : ends[-1]]
+    starts = ends[:-1] - ends[0]
+    if raw.min() <= ord(" ") or raw.max() > ord("~"):
+        return cells.matching(texts, _UNUSUAL) | (sizes > limits.NAME_LENGTH)
+    # With no spaces or other scripts about, a few bytes tell which names are worth the pattern's time.
+    first, fourth = raw.take(starts, mode="clip"), raw.take(starts + 3, mode="clip")
+    doubtful = np.flatnonzero((first < ord("A")) | (first == ord("`")) | (fourth == ord("-")) | (sizes < 3))
+    unusual = sizes > limits.NAME_LENGTH
+    unusual[doubtful] |= cells.matching(texts.take(doubtful), _UNUSUAL)
+    return unusual
 
 
 def cleaned(name: str) -> str:

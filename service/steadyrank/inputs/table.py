@@ -16,6 +16,7 @@ from steadyrank.inputs.columns import Role, has_role, key
 
 Rows = NDArray[np.intp]
 _SAMPLED = 12
+_INTEGER = r"^([0-9]*(\.0)?|NA)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +131,10 @@ class Table:
         return has_role(name, Role.ROW) and name != "x" and (leads or key(name).startswith("unnamed"))
 
     def is_integers(self, column: int) -> bool:
-        return (
-            self._kinds[column] == "numbers"
-            and cells.matching(self.text(column), r"^([0-9]*(\.0)?|NA)$").all().item()
+        values = self.columns[column]
+        parts = (cells.as_text(part) for part in (values[:_SAMPLED], values))  # most fail at the first
+        return self._kinds[column] == "numbers" and all(
+            cells.matching(part, _INTEGER).all() for part in parts
         )
 
     def is_counting(self, column: int) -> bool:

@@ -164,7 +164,7 @@ def holds_lists(table: Table) -> bool:
         if not are_numbered(header) or set(table.textual).intersection(columns):
             return False
         numbering = set(range(len(table.header))).difference(columns)
-        whole = all(cells.matching(table.text(at), r"^([0-9]+(\.0)?|NA|)$").all() for at in numeric)
+        whole = all(map(table.is_integers, numeric))
         large = whole and bool((table.matrix(columns) > len(table)).any())
         return large and all(map(table.is_counting, numbering))
     if are_numbered(header) or not len(table):
