@@ -16,7 +16,7 @@ from steadyrank.analysis.universe import no_information, normalised
 from steadyrank.errors import counted, quoted
 from steadyrank.measures import jackknife
 from steadyrank.measures.canberra_curve import mean_distances
-from steadyrank.measures.coverage import coverage, unanimous
+from steadyrank.measures.coverage import coverage
 from steadyrank.notes import note
 from steadyrank.store.database import Store
 from steadyrank.store.derived import Arrays
@@ -45,9 +45,8 @@ class Curve(Derivation):
 
     def build(self, snapshot: Snapshot) -> Arrays:
         lists = lists_of(snapshot, None, self.module_set_id)
-        mean = np.maximum(mean_distances(lists), 0.0)
+        mean = mean_distances(lists)
         ks = np.arange(1, len(mean) + 1)
-        mean[unanimous(lists, ks) & ~np.isnan(mean)] = 0.0
         union, intersection = coverage(lists, ks)
         return {
             "ks": ks,

@@ -61,7 +61,7 @@ class Sums(Derivation):
             moved[run] = distances.sum(axis=0)
 
         sums = np.empty((len(snapshot), len(ks)))
-        sums[:, carried] = moved
+        sums[:, carried] = np.where(unanimous(lists, steps), 0.0, np.maximum(moved, 0.0))
         new = np.delete(np.arange(len(ks)), carried)
         sums[:, new] = run_sums(lists, ks[new])
         return _completed(snapshot, ks, lists, sums)
@@ -97,12 +97,11 @@ def tied_places(snapshot: Snapshot, ks: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _completed(snapshot: Snapshot, ks: NDArray[np.int64], lists: Lists, sums: NDArray[np.float64]) -> Arrays:
-    sums[:, unanimous(lists, ks)] = 0.0
     union, intersection = coverage(lists, ks)
     return {
         "run_ids": snapshot.run_ids,
         "ks": ks,
-        "sums": np.maximum(sums, 0.0),
+        "sums": sums,
         "union": union,
         "intersection": intersection,
         "tied": tied_places(snapshot, ks),

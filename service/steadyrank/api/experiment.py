@@ -9,7 +9,16 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import inputs
-from steadyrank.analysis import adding, consensus, distances, experiments, runs, stability
+from steadyrank.analysis import (
+    adding,
+    consensus,
+    convergence,
+    distances,
+    experiments,
+    outliers,
+    runs,
+    stability,
+)
 from steadyrank.api import annotating
 from steadyrank.api.figures import ExperimentFigures
 from steadyrank.api.handles import all_or_nothing, named_method
@@ -31,6 +40,8 @@ class Experiment(ExperimentFigures, ExperimentValidation):
     stability = named_method(stability.stability)
     consensus = named_method(consensus.consensus)
     distances = named_method(distances.distances)
+    outliers = named_method(outliers.outliers)
+    convergence = named_method(convergence.convergence)
 
     def add(
         self,

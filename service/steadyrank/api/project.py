@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from steadyrank import inputs, limits
-from steadyrank.analysis import datasets, experiments
+from steadyrank.analysis import compare, datasets, experiments
 from steadyrank.api.dataset import Dataset
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.figures import ProjectFigures
@@ -17,6 +17,7 @@ class Project(ProjectFigures, ProjectModules, ProjectUpkeep):
     """Get one from `steadyrank.open`. It can be shared by threads, and used in a ``with`` block."""
 
     experiments = project_method(experiments.experiments)
+    compare = project_method(compare.compare)
     dataset_list = project_method(datasets.dataset_list)
 
     def experiment(self, name: str, *, create: bool = False) -> Experiment:

@@ -3,7 +3,10 @@
 The 3,051 genes × 38 samples are those of Bioconductor's multtest 2.54 (LGPL); the sample names are ours.
 """
 
+import gzip
 from pathlib import Path
+
+import pandas as pd
 
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
@@ -35,3 +38,17 @@ def load(project: Project) -> Experiment:
     if golub.summary()["dataset"].isna().all():
         golub.configure(dataset=NAME)
     return golub
+
+
+def write_files(folder: Path) -> None:
+    """Write the example as a lab would have it: a table for each run, the matrix and the sample sheets."""
+    files = {each.name: each.read_bytes() for each in (SAMPLES, TRAINING_SAMPLES)}
+    files[EXPRESSION.stem] = gzip.decompress(EXPRESSION.read_bytes())
+    for run, table in pd.read_csv(RUNS, dtype=str, keep_default_na=False).groupby("run"):
+        files[f"runs/{run}.csv"] = table.drop(columns="run").to_csv(index=False).encode()
+    for name, content in files.items():
+        if (folder / name).exists() and (folder / name).read_bytes() != content:
+            raise ConflictError(f"{folder / name} is there already, with other content. Name another folder.")
+    (folder / "runs").mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)

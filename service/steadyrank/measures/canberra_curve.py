@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.measures.compiled import blocks, cores, kernel, on_all_cores
+from steadyrank.measures.coverage import unanimous
 from steadyrank.measures.lists import Lists
 from steadyrank.measures.separable import aligned_zeros, phi_up_to
 
@@ -42,7 +43,8 @@ def mean_distances(lists: Lists) -> NDArray[np.float64]:
         sums = _pair_sums(deepest_first.select(slice(runs[start])).top(stop), phi)
         means[start:stop] = sums[start:] / (runs[start:stop] * (runs[start:stop] - 1) / 2)
         start = stop
-    return means
+    means[:top][unanimous(lists, np.arange(1, top + 1))] = 0.0
+    return np.maximum(means, 0.0)
 
 
 def _pair_sums(lists: Lists, phi: NDArray[np.float64]) -> NDArray[np.float64]:

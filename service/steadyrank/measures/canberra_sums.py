@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steadyrank.measures.compiled import kernel, on_all_cores
+from steadyrank.measures.coverage import unanimous
 from steadyrank.measures.lists import Lists
 from steadyrank.measures.separable import aligned_zeros, phi_up_to
 
@@ -50,7 +51,7 @@ def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
         walks += [partial(walk, _up, column, from_worse) for column in columns[::-1, None]]
     workspace = min(lists.features, len(phi) * len(lists)) * phi[0].nbytes
     on_all_cores(lambda each: each(), walks, "Summing distances at each k", workspace)
-    return from_better + from_worse
+    return np.where(unanimous(lists, steps), 0.0, np.maximum(from_better + from_worse, 0.0))
 
 
 @kernel

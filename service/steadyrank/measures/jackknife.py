@@ -34,3 +34,11 @@ def intervals(sums: NDArray[np.float64], reach: NDArray[np.bool_]) -> NDArray[np
     half = half_width([pair_variance(column) for column in columns], runs)
     low = np.where(mean == 0, 0.0, np.maximum(mean - half, 0.0))
     return np.array([mean, low, np.where(mean == 0, 6 / np.maximum(runs, 6), mean + half)])
+
+
+def runs_needed(
+    runs: NDArray[np.int64], mean: NDArray[np.float64], high: NDArray[np.float64], precision: float
+) -> NDArray[np.float64]:
+    """The runs at which `intervals` would reach no further than `precision` above the mean."""
+    needed = np.where(mean == 0, 6 / precision, runs * ((high - mean) / precision) ** 2)
+    return np.maximum(np.ceil(np.round(needed, 6)), 3)
