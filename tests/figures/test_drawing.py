@@ -38,8 +38,8 @@ def consensus(name):
             "feature": [name, "B"],
             "frequency": [1, 0.996],
             "position": [1.5, 4.0],
-            "best": pd.array([1, 2], "Int64"),
-            "worst": pd.array([3, None], "Int64"),
+            "best": [1, 2],
+            "worst": [3, 5],
             "share_up": [1, np.nan],
         }
     )
@@ -136,10 +136,10 @@ def test_accuracy_has_a_point_for_each_k():
 
 def test_a_feature_that_some_run_leaves_unranked_has_an_open_range():
     figure = DRAW["consensus"]("A")
-    closed, opened = figure.axes[0].collections[0].get_segments()
-    assert closed[:, 0].tolist() == [1, 3]
-    assert opened[1, 0] > 5
-    assert {"unranked in some run", "100%", ">99%"} <= set(words(figure))
+    ranges, (opened,) = (each.get_segments() for each in figure.axes[0].collections)
+    assert [each[:, 0].tolist() for each in ranges] == [[1, 3], [2, 5]]
+    assert opened[0].tolist() == [5, 1]
+    assert {"unranked in some runs", "100%", ">99%"} <= set(words(figure))
 
 
 def test_strips_fill_exactly_the_samples_at_the_ends():

@@ -1,10 +1,11 @@
 """The methods for agreement, plots and reports."""
 
-from steadyrank.api.handles import Handle, NamedHandle
+from steadyrank.analysis.agreement import agreement
+from steadyrank.api.handles import Handle, NamedHandle, named_method
 
 
 class ExperimentFigures(NamedHandle):
-    pass
+    agreement = named_method(agreement)
 
 
 class ProjectFigures(Handle):

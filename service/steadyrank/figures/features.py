@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from steadyrank.figures.style import INK, MUTED, WIDTH, colour, count_scale, legend, short, styled
+from steadyrank.figures.wording import percent
 
 _RANGE = "#b4bdc8"
 _GOLDEN = (5**0.5 - 1) / 2
@@ -20,15 +21,14 @@ def rank_ranges(consensus: pd.DataFrame, k: int) -> Figure:
     rows = np.arange(len(consensus))
     figure = Figure(figsize=(WIDTH, 1.25 + 0.17 * max(len(rows), 4)))
     ranks, shares = figure.subplots(1, 2, sharey=True, width_ratios=(3.4, 1))
-    best, worst = (consensus[each].to_numpy(float, na_value=np.nan) for each in ("best", "worst"))
-    edge = 1.3 * np.nanmax([k, *worst])
-    open_ended = np.isnan(worst)
-
-    ranks.hlines(rows, best, np.where(open_ended, edge, worst), color=_RANGE, linewidth=2.2, capstyle="round")
+    edge = 1.3 * max(k, consensus["worst"].max())
+    ranks.hlines(rows, consensus["best"], consensus["worst"], color=_RANGE, linewidth=2.2, capstyle="round")
     entries: list[tuple[Artist, str]] = [(Line2D([], [], color=_RANGE, lw=2.2), "best to worst rank")]
-    if open_ended.any():
-        (arrows,) = ranks.plot(np.full(open_ended.sum(), edge), rows[open_ended], ">", color=_RANGE, ms=6)
-        entries.append((arrows, "unranked in some run"))
+    unranked = ((consensus["worst"] <= k) & (consensus["frequency"] < 1)).to_numpy()
+    if unranked.any():
+        ranks.hlines(rows[unranked], consensus["worst"][unranked], edge, color=_RANGE, lw=1, linestyle=":")
+        (arrows,) = ranks.plot(np.full(unranked.sum(), edge), rows[unranked], ">", color=_RANGE)
+        entries.append((arrows, "unranked in some runs"))
     entries.append((ranks.axvline(k, color=MUTED, linewidth=0.8, linestyle=(0, (4, 2))), f"k = {k:,}"))
     up = consensus["share_up"].to_numpy(float, na_value=np.nan)
     for chosen, shape, tint, label in (
@@ -84,11 +84,6 @@ def extreme_strips(extreme: pd.DataFrame, values: pd.DataFrame, classes: pd.Seri
     hollow = Line2D([], [], color=INK, marker="o", linestyle="", markerfacecolor="none", markeredgewidth=0.7)
     legend(figure, [(filled, "beyond all samples of other classes"), (hollow, "other samples")])
     return figure
-
-
-def percent(share: float) -> str:
-    """A share in whole percent, where only all is 100% and only none is 0%."""
-    return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def _strips(axes: Axes, values: np.ndarray, classes: np.ndarray, low: int, high: int) -> None:
