@@ -1,0 +1,59 @@
+"""The R that runs inside this process."""
+
+import os
+import shlex
+import shutil
+import signal
+import sys
+import threading
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from steadyrank.errors import SetupError
+
+RPY2 = ("rpy2>=3.6,<3.7", "rpy2-rinterface<3.6.6")
+
+
+def program(name: str) -> str:
+    """The path of `R` or `Rscript`: the one under R_HOME, as rpy2 chooses, or else the one on the PATH."""
+    home = os.environ.get("R_HOME")
+    found = shutil.which(name, path=Path(home, "bin") if home else None)
+    if found is None:
+        where = f"under R_HOME ({home})" if home else "on the PATH"
+        raise SetupError(
+            f"R was not found {where}. Install it with one of:\n"
+            "  sudo apt-get install r-base-dev libtirpc-dev\n"
+            "  conda install -c conda-forge r-base\n"
+            "  brew install r"
+        )
+    return found
+
+
+@cache
+def interface() -> Any:
+    """`rpy2.rinterface`, with R running. An R that the caller has started is used as it is."""
+    program("R")
+    # The other mode needs a part of rpy2 that is compiled against one version of R.
+    os.environ.setdefault("RPY2_CFFI_MODE", "ABI")
+    try:
+        from rpy2 import rinterface
+    except (ImportError, OSError, AttributeError) as error:
+        command = shlex.join([sys.executable, "-m", "pip", "install", *RPY2])
+        raise SetupError(f"Working with R needs rpy2 ({error}). Install it with:\n  {command}") from None
+
+    if not rinterface.embedded.isinitialized():
+        on_interrupt = signal.getsignal(signal.SIGINT)
+        # A user's .Rprofile may print, ask questions or load packages.
+        rinterface.embedded.set_initoptions(("steadyrank", "--quiet", "--vanilla"))
+        rinterface.initr(interactive=False)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)
+    return rinterface
+
+
+@cache
+def function(code: str) -> Any:
+    """An R function from its source, out of reach of what the global environment defines."""
+    r = interface()
+    return r.baseenv["eval"](r.parse(code), r.baseenv)
