@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol, TypeVar
 
 from steadyrank.analysis.catalogue import Operation
+from steadyrank.errors import SteadyrankError
 from steadyrank.store.database import Store
 
 R = TypeVar("R")
@@ -41,3 +42,22 @@ def connect(target: str | os.PathLike[str] | None, token: str | None) -> Backend
     if target is None:
         target = os.environ.get("STEADYRANK_DB") or DEFAULT_TARGET
     return Local(Store(target))
+
+
+def is_served(operation: Operation[..., Any]) -> bool:
+    """Whether a request may run it. Tokens, and the database as a whole, are for whoever runs the service."""
+    return operation.name in ("db_check", "db_rebuild") or not operation.name.startswith(("db_", "token_"))
+
+
+def local_store(backend: Backend, command: str) -> Store:
+    """The store itself, for a command that a service does not offer."""
+    if not isinstance(backend, Local):
+        raise not_served(command, backend.label)
+    return backend.store
+
+
+def not_served(command: str, address: str) -> SteadyrankError:
+    return SteadyrankError(
+        f"`{command}` does not work through a service ({address}).\n"
+        "Run it on the service's machine, with --db naming the store itself."
+    )
