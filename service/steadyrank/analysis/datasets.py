@@ -7,9 +7,11 @@ import pandas as pd
 from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import COUNT, TEXT, TIME, Column, operation
 from steadyrank.analysis.options import DatasetName, Replace
+from steadyrank.errors import counted, quoted
 from steadyrank.model import LabelledMatrix
+from steadyrank.notes import note
+from steadyrank.store import appending, named, tables
 from steadyrank.store import datasets as stored
-from steadyrank.store import named, tables
 from steadyrank.store.database import Store
 
 _COLUMNS = [
@@ -32,6 +34,27 @@ def dataset_add(
     with store.write(create=True) as connection:
         status = stored.add(connection, dataset, matrix, replace=replace)
         return pd.DataFrame([{**stored.summary(connection, dataset), "status": status}])
+
+
+@operation([*_COLUMNS, Column("appended", COUNT, "The samples that were new.")], writes=True)
+def dataset_append(
+    store: Store,
+    dataset: DatasetName,
+    matrix: Annotated[LabelledMatrix, options.value("The new samples' values and classes.")],
+) -> pd.DataFrame:
+    """Add samples of the same features to a data set, all or none. Repeating it is harmless."""
+    with store.write() as connection:
+        appended, new_classes = appending.append(connection, dataset, matrix)
+        row = stored.summary(connection, dataset)
+    skipped = len(matrix.samples) - appended
+    note(
+        f"{dataset}: {counted(appended, 'sample')} appended"
+        + f", {skipped:,} skipped as stored already" * (skipped > 0)
+        + f"; now {row['samples']:,}: {row['classes']}"
+    )
+    if new_classes:
+        note(f"New in {quoted([dataset])}: the class {quoted(new_classes)}.")
+    return pd.DataFrame([{**row, "appended": appended}])
 
 
 @operation(_COLUMNS, command="dataset list", example="dataset list")

@@ -19,6 +19,13 @@ def least_shared(samples: int) -> int:
     return min(max(4, -(-samples // 2)), 30)
 
 
+def chance_of_link(samples: int, threshold: float) -> float:
+    """That two unrelated normal features pass the threshold."""
+    from scipy.special import betainc
+
+    return float(betainc(samples / 2 - 1, 0.5, 1 - threshold**2))
+
+
 def usable(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The features that can correlate: they vary, and have enough finite values."""
     known = np.isfinite(values)

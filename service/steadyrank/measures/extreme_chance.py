@@ -38,6 +38,13 @@ def log_p_value(
     return np.minimum(result, 0.0)
 
 
+def least_log_p_class(sizes: NDArray[np.integer]) -> NDArray[np.float64]:
+    """For each class, log p_class of a feature that puts all of it at one end."""
+    n = int(sizes.sum())
+    table = log_factorials(n)
+    return np.log(2 * len(sizes)) + table[sizes] + table[n - sizes] - table[n]
+
+
 def noise_threshold(sizes: ArrayLike, features: int = LUKES_FEATURES) -> int:
     """The median of the largest score among that many features with no information and no ties.
 

@@ -1,13 +1,14 @@
 """Data sets, held as one blob a sample: both databases stop at 1 GB a value."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, delete, insert, select, update
 
 from steadyrank import notes
-from steadyrank.errors import ConflictError, quoted
+from steadyrank.errors import ConflictError, NotFoundError, quoted
 from steadyrank.model import LabelledMatrix
 from steadyrank.store import named
 from steadyrank.store.database import insert_or, now
@@ -39,15 +40,17 @@ def add(connection: Connection, name: str, matrix: LabelledMatrix, *, replace: b
         connection.execute(delete(datasets).filter_by(id=old.id))
         dataset_id, status = connection.scalars(claim, new).one(), "replaced"
         connection.execute(update(experiments).where(experiments.c.id.in_(users)), {"dataset_id": dataset_id})
-    put_samples(connection, dataset_id, matrix, first=0)
+    put_samples(connection, dataset_id, matrix, range(len(matrix.samples)))
     return status
 
 
-def put_samples(connection: Connection, dataset_id: int, matrix: LabelledMatrix, first: int) -> None:
-    for column in notes.progress(range(len(matrix.samples)), "Storing samples", len(matrix.samples)):
+def put_samples(
+    connection: Connection, dataset_id: int, matrix: LabelledMatrix, columns: Sequence[int], first: int = 0
+) -> None:
+    for position, column in enumerate(notes.progress(columns, "Storing samples", len(columns)), start=first):
         row = {
             "dataset_id": dataset_id,
-            "position": first + column,
+            "position": position,
             "name": matrix.samples[column],
             "label": matrix.classes[column],
             "sheet": {heading: cells[column] for heading, cells in matrix.sheet.items()},
@@ -56,8 +59,15 @@ def put_samples(connection: Connection, dataset_id: int, matrix: LabelledMatrix,
         connection.execute(insert(dataset_samples), row)
 
 
+def features_of(connection: Connection, dataset_id: int) -> list[str]:
+    blob = connection.scalar(select(datasets.c.features).filter_by(id=dataset_id))
+    if blob is None:
+        raise NotFoundError("The data set was replaced while it was being read. Try again.")
+    return unpack_names(blob)
+
+
 def load(connection: Connection, dataset_id: int) -> LabelledMatrix:
-    features = unpack_names(connection.scalars(select(datasets.c.features).filter_by(id=dataset_id)).one())
+    features = features_of(connection, dataset_id)
     columns = dataset_samples.c
     in_order = (
         select(columns.name, columns.label, columns.sheet)

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
@@ -45,3 +46,18 @@ def load(connection: Connection, module_set_id: int) -> dict[str, list[str]]:
     if blob is None:
         raise NotFoundError("The module set was replaced while it was being read. Try again.")
     return json.loads(zlib.decompress(blob))
+
+
+def names(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(select(module_sets.c.name)))
+
+
+def summary(connection: Connection, name: str) -> dict[str, Any]:
+    row = named.find(connection, module_sets, name)
+    return {
+        "name": name,
+        "modules": row.module_count,
+        "features": row.feature_count,
+        "source": row.source or None,
+        "added": row.added,
+    }

@@ -27,3 +27,16 @@ def add(
     project.add_dataset(
         name, matrix, samples, class_column=class_, replace=replace, max_bytes=more["max_bytes"]
     )
+
+
+@command("dataset append", "dataset append golub more.csv --samples more-samples.csv", [READING["max_bytes"]])
+def append(
+    project: Project,
+    name: DatasetName,
+    matrix: _Matrix,
+    samples: _Samples,
+    class_: _Class = None,
+    **more: int,
+) -> None:
+    """Add samples of the same features to a data set. A sample that is stored already is skipped."""
+    project.dataset(name).append(matrix, samples, class_column=class_, max_bytes=more["max_bytes"])
