@@ -215,3 +215,13 @@ def test_files_are_read_one_at_a_time():
     assert next(runs).name == "good"
     with pytest.raises(InputError, match=r"bad\.csv"):
         next(runs)
+
+
+def test_tables_read_together_are_read_as_each_is_alone(tmp_path):
+    tables = [CLEAN, "gene,pvalue\nc,0.1\na,0.2\nb,0.3\n", CLEAN.replace("c,", "`d`,"), "b\n`d`\na\n"]
+    for number, table in enumerate([*tables, "b\na\nb\n", ""]):
+        (tmp_path / f"{number}.csv").write_text(table)
+    runs = runs_from_files([tmp_path], Reading())
+    assert ["".join(next(runs).features) for _ in tables] == ["bac", "cab", "bad", "bda"]
+    with pytest.raises(InputError, match=r'4\.csv, lines 1 and 3: feature "b" appears twice'):
+        next(runs)

@@ -1,6 +1,10 @@
 """Any source as a table or a plain value. The kind of file is told by its first bytes."""
 
 import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from pathlib import Path
 from typing import Any
 
 from steadyrank.errors import InputError
@@ -8,12 +12,13 @@ from steadyrank.inputs import gsea
 from steadyrank.inputs.frames import as_table, read_parquet
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.rds import read_rds
-from steadyrank.inputs.sources import SOURCE_TYPES, Source, content_of, extension, label
+from steadyrank.inputs.sources import SOURCE_TYPES, Source, Upload, content_of, extension, label
 from steadyrank.inputs.table import Table
 from steadyrank.inputs.text import as_utf8, read_text
 from steadyrank.inputs.workbook import read_workbook
 
 _RDS = re.compile(rb"X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n")
+_SMALL = 1 << 25
 _UNREAD = {
     rb"\xd0\xcf\x11\xe0": "is an .xls workbook, or one with a password.\nSave it as plain xlsx or CSV.",
     rb"RD[XAB][23]\n": "is an R workspace, written by save().\nWrite the one object with saveRDS().",
@@ -44,6 +49,27 @@ def load(source: Source, reading: Reading, columns: str = "auto") -> Any:
     if extension(name) == ".cls" or gsea.CLS.match(content):
         return gsea.read_cls(name, content)
     return read_text(name, content, reading.header, columns)
+
+
+def load_each(sources: Sequence[Source], reading: Reading, columns: str = "auto") -> Iterator[Any]:
+    """What each source holds. Arrow splits the next small text file while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        ahead: Future[Any] | None = None
+        for at, source in enumerate(sources):
+            value = load(source, reading, columns) if ahead is None else ahead.result()
+            ahead = None
+            for following in filter(_is_small_text, sources[at + 1 : at + 2]):
+                ahead = pool.submit(copy_context().run, load, following, reading, columns)
+            yield value
+
+
+def _is_small_text(source: Source) -> bool:
+    if isinstance(source, Upload) or Path(source).suffix not in (".csv", ".tsv", ".txt", ".rnk"):
+        return False
+    try:
+        return Path(source).is_file() and Path(source).stat().st_size < _SMALL
+    except OSError:
+        return False
 
 
 def contents(given: object, what: str, reading: Reading, columns: str = "auto") -> tuple[str, Any]:

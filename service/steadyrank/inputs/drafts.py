@@ -74,7 +74,7 @@ class Draft:
 
     def _one_row_each(self, rows: Rows, reading: Reading) -> Rows:
         codes = self.features.codes[rows]
-        if len(self.features.distinct) == len(self.features.codes) or pd.Index(codes).is_unique:
+        if np.diff(np.sort(codes)).all():
             return rows
         if reading.duplicates == "error":
             raise repeated(self.table, self.features, rows, "feature", self._ways_out(rows))

@@ -35,7 +35,7 @@ _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
 
 @dataclass(frozen=True)
 class Names:
-    """A column as its distinct names, in order of appearance, and which of them each row has."""
+    """A column as distinct names, and which of them each row has."""
 
     distinct: NDArray[np.object_]
     codes: NDArray[np.integer]
@@ -80,6 +80,23 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
         codes, looked_at = merged[codes], merged[looked_at]
     special = dict(zip(distinct[looked_at], looked_at.tolist(), strict=True))
     return Names(distinct, codes, special)
+
+
+class Vocabulary:
+    """The features of the last table read. Most tables of one call name the same ones, in another order."""
+
+    def __init__(self) -> None:
+        self._last: tuple[pa.Array, Names] | None = None
+
+    def features_in(self, table: Table, column: int) -> Names:
+        """As `names_in`, but names that were seen before are neither checked nor made again."""
+        texts = table.columns[column]
+        if self._last is not None and texts.type == self._last[0].type and len(texts) == len(self._last[0]):
+            places = pc.index_in(texts, self._last[0])
+            if not places.null_count:
+                return replace(self._last[1], codes=self._last[1].codes[places.to_numpy()])
+        self._last = texts, names_in(table, column, gaps=True)
+        return self._last[1]
 
 
 def _encoded(table: Table, column: int, kind: str) -> tuple[pa.Array, Names]:
@@ -170,7 +187,7 @@ def stray_spellings(names: Names) -> list[tuple[int, str]]:
     def folded(name: str) -> str:
         return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
-    counts = np.bincount(names.codes)
+    counts = np.bincount(names.codes, minlength=len(names.distinct))
     if not (counts == 1).any():
         return []
     common = {folded(name): name for name in names.distinct[counts > 2] if name}

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from steadyrank import notes
 from steadyrank.errors import InputError, UsageError, quoted
 from steadyrank.inputs import gsea
 from steadyrank.inputs.columns import BEST, has_role
-from steadyrank.inputs.containers import load, table_of
+from steadyrank.inputs.containers import load_each, table_of
 from steadyrank.inputs.drafts import Draft
 from steadyrank.inputs.frames import as_table, is_collection
-from steadyrank.inputs.names import cleaned, names_in
+from steadyrank.inputs.names import Vocabulary, cleaned, names_in
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run_name
 from steadyrank.inputs.table import Table
@@ -32,11 +32,7 @@ def runs_from_files(sources: Sequence[Source], reading: Reading) -> Iterator[Ran
             f"--run names one run, but there are {len(files):,} files.\n"
             "Leave it out, and the runs are named after their files (see --name-from)."
         )
-    for file in notes.progress(files, "Reading files", len(files)):
-        value = load(file, reading, "one" if reading.layout == "list" else "auto")
-        name = run_name(file, reading.name_from)
-        prefix = f"{name}/" if name and reading.name_from != "stem" else ""
-        yield from _runs(value, label(file), label(file), name, reading, prefix)
+    yield from _file_runs(files, reading, Vocabulary())
 
 
 def runs_from_value(value: object, reading: Reading) -> Iterator[Ranking]:
@@ -44,42 +40,52 @@ def runs_from_value(value: object, reading: Reading) -> Iterator[Ranking]:
     if isinstance(value, SOURCE_TYPES):
         return runs_from_files([value], reading)
     what = f"Run {quoted([reading.run])}" if reading.run else f"The {type(value).__name__}"
-    return _runs(value, what, "", None, reading, "")
+    return _runs(value, _Origin(what), reading, Vocabulary())
 
 
-def _runs(
-    value: Any, what: str, source: str, name: str | None, reading: Reading, prefix: str
-) -> Iterator[Ranking]:
-    """`what` is for messages and `source` for the record. `name` is for a run with none of its own."""
+class _Origin(NamedTuple):
+    what: str
+    """For messages."""
+    source: str = ""
+    """The file, for the run's record."""
+    name: str | None = None
+    """For a run with no name of its own."""
+    prefix: str = ""
+    """For runs with names of their own."""
+
+
+def _file_runs(files: list[Source], reading: Reading, vocabulary: Vocabulary) -> Iterator[Ranking]:
+    values = load_each(files, reading, "one" if reading.layout == "list" else "auto")
+    for file, value in notes.progress(zip(files, values, strict=True), "Reading files", len(files)):
+        name = run_name(file, reading.name_from)
+        prefix = f"{name}/" if name and reading.name_from != "stem" else ""
+        yield from _runs(value, _Origin(label(file), label(file), name, prefix), reading, vocabulary)
+
+
+def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: Vocabulary) -> Iterator[Ranking]:
     if isinstance(value, Iterator):
         value = list(value)
-    if (members := _members(value, name)) is not None:
+    if (members := _members(value, origin.name)) is not None:
         if reading.run and len(members) > 1:
-            raise _several(what)
+            raise _several(origin.what)
         for key, member in notes.progress(members, "Reading runs", len(members)):
-            one = replace(reading, run=reading.run or prefix + key)
-            if isinstance(member, SOURCE_TYPES) and not source:
-                yield from runs_from_files([member], one)
+            one = replace(reading, run=reading.run or origin.prefix + key)
+            if isinstance(member, SOURCE_TYPES) and not origin.source:
+                yield from _file_runs([member], one, vocabulary)
             else:
-                yield from _runs(
-                    member,
-                    f"{source}, {quoted([key])}" if source else f"Run {quoted([key])}",
-                    source,
-                    None,
-                    one,
-                    "",
-                )
+                what = f"{origin.source}, {quoted([key])}" if origin.source else f"Run {quoted([key])}"
+                yield from _runs(member, _Origin(what, origin.source), one, vocabulary)
         return
-    drafts = _drafts(_table(what, value), reading)
+    drafts = _drafts(_table(origin.what, value), reading, vocabulary)
     if reading.run:
         drafts = iter(first := list(itertools.islice(drafts, 2)))
         if len(first) > 1:
-            raise _several(what)
+            raise _several(origin.what)
     for draft in drafts:
-        run = reading.run or (name if draft.name is None else prefix + draft.name)
+        run = reading.run or (origin.name if draft.name is None else origin.prefix + draft.name)
         if run is None:
-            raise UsageError(f"{what} holds one run, with no name.\nGive it one with --run NAME.")
-        yield draft.ranking(run, source, reading)
+            raise UsageError(f"{origin.what} holds one run, with no name.\nGive it one with --run NAME.")
+        yield draft.ranking(run, origin.source, reading)
 
 
 def _members(value: object, name: str | None) -> list[tuple[str, object]] | None:
@@ -127,14 +133,14 @@ def _table(what: str, value: object) -> Table:
     return table
 
 
-def _drafts(table: Table, reading: Reading) -> Iterator[Draft]:
+def _drafts(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[Draft]:
     if reading.where:
         table = _filtered(table, reading.where)
     free = reading.layout == "auto" and not (reading.by or reading.split)
     if reading.layout == "lists" or (free and not reading.id and not reading.best and holds_lists(table)):
         return list_runs(table, reading)
     matrix = matrix_runs(table, reading) if free or reading.layout.startswith("runs-in-") else None
-    return matrix or tall_runs(table, reading)
+    return matrix or tall_runs(table, reading, vocabulary)
 
 
 def _filtered(table: Table, where: str) -> Table:

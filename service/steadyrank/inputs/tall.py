@@ -12,7 +12,15 @@ from steadyrank.errors import quoted
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, key, with_role
 from steadyrank.inputs.drafts import Draft
-from steadyrank.inputs.names import INTERCEPT, Names, feature_column, labels_in, names_in, stray_spellings
+from steadyrank.inputs.names import (
+    INTERCEPT,
+    Names,
+    Vocabulary,
+    feature_column,
+    labels_in,
+    names_in,
+    stray_spellings,
+)
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.rules import known_scores, read_scores
 from steadyrank.inputs.table import Table
@@ -39,7 +47,7 @@ def run_columns(table: Table, reading: Reading) -> list[int]:
     return found
 
 
-def tall_runs(table: Table, reading: Reading) -> Iterator[Draft]:
+def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[Draft]:
     splits = run_columns(table.whole(), reading)
     taken = {*splits, *([table.find(reading.by)] if reading.by else [])}
     contrasts = [at for at in with_role(table.header, Role.CONTRAST) if at not in taken]
@@ -54,7 +62,7 @@ def tall_runs(table: Table, reading: Reading) -> Iterator[Draft]:
             f"no column holds feature names; there are only {table.listed()}",
             "Save the table with its row names or index. If features go by number, give --id COLUMN.",
         )
-    features = names_in(table, column, gaps=True)
+    features = vocabulary.features_in(table, column)
     kept = features.codes != features.special.get(INTERCEPT, -1)
     scores = None
     if reading.layout != "list":
