@@ -169,6 +169,12 @@ def test_the_limit_holds_for_every_container(refusal, tmp_path):
         list(runs_from_files([tmp_path / "huge.csv"], Reading()))
 
 
+def test_no_option_raises_the_limit_of_an_upload():
+    upload = Upload("run.gz", gzip.compress(b"a\n" * 500), max_bytes=999)
+    with pytest.raises(LimitError, match="serve --max-bytes"):
+        list(runs_from_files([upload], Reading(max_bytes=10_000)))
+
+
 def test_too_many_features(refusal, monkeypatch):
     monkeypatch.setattr(limits, "FEATURES", 2)
     assert "run.csv, line 4: there are more than 2 features" in refusal(CLEAN)

@@ -4,15 +4,24 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from steadyrank.errors import InputError
+from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs import gsea
 from steadyrank.inputs.frames import as_table, read_parquet
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.rds import read_rds
-from steadyrank.inputs.sources import SOURCE_TYPES, Source, Upload, content_of, extension, label
+from steadyrank.inputs.sources import (
+    RAISE_THE_LIMIT,
+    SOURCE_TYPES,
+    Source,
+    Upload,
+    content_of,
+    extension,
+    label,
+)
 from steadyrank.inputs.table import Table
 from steadyrank.inputs.text import as_utf8, read_text
 from steadyrank.inputs.workbook import read_workbook
@@ -31,6 +40,16 @@ _UNREAD = {
 
 def load(source: Source, reading: Reading, columns: str = "auto") -> Any:
     """A `Table`, or what a workbook, an .rds file or one of GSEA's formats holds."""
+    if not isinstance(source, Upload) or source.max_bytes is None or source.max_bytes > reading.max_bytes:
+        return _load(source, reading, columns)
+    try:
+        return _load(source, replace(reading, max_bytes=source.max_bytes), columns)
+    except LimitError as error:
+        fix = "That is the service's limit (steadyrank serve --max-bytes)."
+        raise LimitError(str(error).replace(RAISE_THE_LIMIT, fix)) from None
+
+
+def _load(source: Source, reading: Reading, columns: str) -> Any:
     name, content = label(source), content_of(source, reading.max_bytes)
     if content.startswith(b"PK\3\4"):
         return read_workbook(name, content, reading)

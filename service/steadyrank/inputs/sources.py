@@ -24,11 +24,14 @@ class Upload:
 
     name: str
     content: bytes = field(repr=False)
+    max_bytes: int | None = None
+    """The limit of the service that received it, which no reading option can raise."""
 
 
 Source: TypeAlias = str | os.PathLike[str] | Upload
 SOURCE_TYPES = (str, os.PathLike, Upload)
 STANDARD_INPUT = "standard input"
+RAISE_THE_LIMIT = "If it is the right file, raise the limit with --max-bytes."
 
 _CHUNK = 1 << 20
 _HELD_ON_TRUST = 1 << 25
@@ -111,10 +114,7 @@ def content_of(source: Source, max_bytes: int) -> bytes:
 
 def check_size(name: str, size: int, max_bytes: int, verb: str = "unpacks to") -> None:
     if size > max_bytes:
-        raise LimitError(
-            f"{name} {verb} more than the limit of {max_bytes:,} bytes.\n"
-            "If it is the right file, raise the limit with --max-bytes."
-        )
+        raise LimitError(f"{name} {verb} more than the limit of {max_bytes:,} bytes.\n{RAISE_THE_LIMIT}")
 
 
 def _path(source: str | os.PathLike[str]) -> Path:
