@@ -82,7 +82,7 @@ def agreement(
     steps = notes.progress(reversed(ks), "Agreement at each k", len(ks))
     estimates = np.concatenate([Agreement(each, names).of(snapshot)["estimates"] for each in steps][::-1])
     table = pd.DataFrame(estimates, columns=["value", "ci_low", "ci_high", "pairs"])
-    table = table.assign(measure=names * len(ks), k=[each for each in ks for _ in names])
+    table = table.assign(measure=names * len(ks), k=pd.array(ks, dtype="Int64").repeat(len(names)))
     _explain(snapshot, table)
     return table
 

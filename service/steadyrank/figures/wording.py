@@ -34,7 +34,7 @@ def cell(value: Any) -> str:
         return "yes" if value else "no"
     if pd.api.types.is_integer(value):
         return f"{value:,}"
-    if pd.api.types.is_float(value):
+    if isinstance(value, float):
         return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:,.{3 if abs(value) < 100 else 1}f}"
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M %Z}".strip()

@@ -1,0 +1,105 @@
+"""`plot` and `report`: operations that give a file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+from steadyrank import limits, notes
+from steadyrank.analysis import options
+from steadyrank.analysis.catalogue import File, operation
+from steadyrank.analysis.options import Modules, OneK
+from steadyrank.errors import LimitError, UsageError
+from steadyrank.figures.results import Results
+from steadyrank.store.database import Store
+
+MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
+KINDS = {
+    "stability": ("k", "modules"),
+    "union": ("k",),
+    "consensus": ("k", "top"),
+    "distances": ("k", "modules"),
+    "convergence": ("k",),
+    "agreement": ("k",),
+    "accuracy": ("k",),
+    "extreme": ("top",),
+}
+"""Each kind of plot, and the options that it takes."""
+MOST_EXPERIMENTS = 20
+
+_OF_ONE = ("consensus", "distances", "extreme")
+_Experiments = Annotated[
+    Sequence[str],
+    options.positional(
+        options.several(options.title("experiment", "The experiments. The first is the reference."))
+    ),
+]
+_K_HELP = (
+    "The length of the top lists: by default 50, or the shortest run's depth if that is less. "
+    "For stability, union and accuracy, the greatest k shown."
+)
+
+
+@operation()
+def plot(
+    store: Store,
+    experiments: _Experiments,
+    kind: Annotated[
+        str, options.choice("What to draw. extreme also takes a data set's name.", KINDS)
+    ] = "stability",
+    k: Annotated[int | None, options.integer(_K_HELP, 1, limits.FEATURES)] = None,
+    modules: Modules = None,
+    top: Annotated[
+        int | None, options.integer("The features shown: by default 25 for consensus, 8 for extreme.", 1, 100)
+    ] = None,
+    format: Annotated[str, options.choice("The kind of file.", MEDIA_TYPES)] = "png",
+) -> File:
+    """Draw a plot that is fit for a paper, as PNG, SVG or PDF."""
+    for option, value in (("k", k), ("modules", modules), ("top", top)):
+        if value is not None and option not in KINDS[kind]:
+            takers = ", ".join(name for name, taken in KINDS.items() if option in taken)
+            raise UsageError(f"--{option} does not apply to --kind {kind}, only to {takers}.")
+    if kind in _OF_ONE and len(experiments) > 1:
+        raise UsageError(f"--kind {kind} draws one experiment at a time.")
+    _check_number(experiments)
+    from steadyrank.figures import plots, style
+
+    with _each_note_once():
+        if kind == "extreme":
+            figure = plots.extreme(store, plots.dataset_behind(store, experiments[0]), top)
+        else:
+            results = Results.of(store, experiments, k, modules)
+            figure = {
+                "stability": lambda: plots.stability(results, k),
+                "union": lambda: plots.union(results, k),
+                "consensus": lambda: plots.consensus(results[0], top),
+                "distances": lambda: plots.distances(results[0]),
+                "convergence": lambda: plots.convergence(results),
+                "agreement": lambda: plots.agreement(results),
+                "accuracy": lambda: plots.accuracy(results, k),
+            }[kind]()
+    return File(f"{kind}.{format}", MEDIA_TYPES[format], style.saved(figure, format))
+
+
+@operation()
+def report(store: Store, experiments: _Experiments, k: OneK = None, modules: Modules = None) -> File:
+    """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
+    _check_number(experiments)
+    from steadyrank.figures.report import report_page
+
+    page = report_page(Results.of(store, experiments, k, modules))
+    return File("report.html", "text/html", page.encode())
+
+
+def _check_number(experiments: Sequence[str]) -> None:
+    if len(experiments) > MOST_EXPERIMENTS:
+        raise LimitError(
+            f"There are {len(experiments):,} experiments; a plot or report takes {MOST_EXPERIMENTS}."
+        )
+
+
+@contextmanager
+def _each_note_once() -> Iterator[None]:
+    with notes.collected() as said:
+        yield
+    for text in said:
+        notes.note(text)

@@ -1,0 +1,125 @@
+"""The result tables of an experiment that plots, findings and pages draw on. Each is made on first use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadyrank.analysis.agreement import agreement
+from steadyrank.analysis.consensus import consensus
+from steadyrank.analysis.convergence import convergence
+from steadyrank.analysis.grouping import resolve_modules
+from steadyrank.analysis.lists import DEFAULT_K, read_lists
+from steadyrank.analysis.outliers import outliers
+from steadyrank.analysis.runs import runs
+from steadyrank.analysis.stability import are_signatures, stability
+from steadyrank.analysis.universe import no_information, normalised
+from steadyrank.errors import UsageError, quoted
+from steadyrank.measures.canberra_pairs import pair_distances
+from steadyrank.store.database import Store
+from steadyrank.store.snapshot import Snapshot
+
+PRECISION = 0.01
+MAPPED_RUNS = 200
+
+Row = dict[Any, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    snapshot: Snapshot
+    k: int
+    signatures: bool
+    """Whether the lists are short and of different lengths, and no k was asked for."""
+    modules: str | None
+
+    @classmethod
+    def of(
+        cls, store: Store, names: Sequence[str], k: int | None = None, modules: str | None = None
+    ) -> list["Results"]:
+        """The results of several experiments at one k: by default 50, or the shortest run's depth."""
+        if len(set(names)) < len(names):
+            raise UsageError(f"Name each experiment once, not {quoted(names)}.")
+        snapshots = [Snapshot(store, name) for name in names]
+        shared = k or min(int(each.depths[each.depths > 0].min(initial=DEFAULT_K)) for each in snapshots)
+        return [cls(each, shared, k is None and are_signatures(each), modules) for each in snapshots]
+
+    @property
+    def name(self) -> str:
+        return self.snapshot.name
+
+    @property
+    def consensus_k(self) -> int:
+        """Signatures vote with their whole lists."""
+        return int(self.snapshot.depths.max()) if self.signatures else self.k
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return runs(self.snapshot.store, self.name)
+
+    @cached_property
+    def stability(self) -> pd.DataFrame:
+        return stability(self.snapshot.store, self.name)
+
+    @cached_property
+    def corrected(self) -> pd.DataFrame | None:
+        """`stability` with the modules."""
+        return stability(self.snapshot.store, self.name, modules=self.modules) if self.modules else None
+
+    @cached_property
+    def consensus(self) -> pd.DataFrame:
+        return consensus(self.snapshot.store, self.name, self.consensus_k)
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        return agreement(self.snapshot.store, self.name, "all" if self.signatures else self.k)
+
+    @cached_property
+    def convergence(self) -> pd.DataFrame:
+        return convergence(self.snapshot.store, self.name, self.k, PRECISION)
+
+    @cached_property
+    def outliers(self) -> pd.DataFrame:
+        return outliers(self.snapshot.store, self.name, self.k)
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=["k", "p_value"])
+
+    @cached_property
+    def accuracy(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=["k", "error", "ci_low", "canberra_norm"])
+
+    @property
+    def odd_runs(self) -> list[str]:
+        return self.outliers["run"][self.outliers["outlier"].fillna(False)].tolist()
+
+    def stability_at_k(self, modules: str | None = None) -> Row:
+        return stability(self.snapshot.store, self.name, self.k, modules).to_dict("records")[0]
+
+    def nearest(self, table: pd.DataFrame, column: str) -> Row | None:
+        """The row nearest to k that has a value in the column."""
+        rows = table.dropna(subset=column).to_dict("records")
+        return min(rows, key=lambda row: abs(np.log(row["k"] / self.k)), default=None)
+
+    def mapped_distances(self) -> tuple[pd.DataFrame, bool]:
+        """`distances` among at most `MAPPED_RUNS` runs, and whether they are normalised.
+
+        Of more runs it takes the outliers, and others spread evenly over the order of their names.
+        """
+        snapshot, names = self.snapshot, pd.Index(self.snapshot.run_names)
+        chosen = np.flatnonzero(snapshot.depths >= self.k)
+        if len(chosen) > MAPPED_RUNS:
+            odd = np.flatnonzero(names.isin(self.odd_runs))[: MAPPED_RUNS // 4]
+            rest = np.setdiff1d(chosen, odd)
+            chosen = np.union1d(odd, rest[np.linspace(0, len(rest) - 1, MAPPED_RUNS - len(odd), dtype=int)])
+        module_set_id = resolve_modules(snapshot, self.modules)
+        lists = read_lists(snapshot, snapshot.run_ids[chosen], np.full(len(chosen), self.k), module_set_id)
+        plain = pair_distances(lists, self.k)
+        scaled = normalised(plain, no_information(snapshot, [self.k], module_set_id))
+        known = not np.isnan(scaled).any()
+        first, second = (names[chosen[each]] for each in np.triu_indices(len(chosen), 1))
+        return pd.DataFrame({"run_a": first, "run_b": second, "distance": scaled if known else plain}), known
