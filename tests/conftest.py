@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 import steadyrank
 from steadyrank import example, notes
 from steadyrank.cli.main import main
-from tests.support import Ran, postgres
+from tests.support import Ran, postgres, service
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -38,6 +38,7 @@ def _skips_fail_in_ci(report):
 def _no_stray_store(monkeypatch, tmp_path):
     monkeypatch.delenv("STEADYRANK_DB", raising=False)
     monkeypatch.delenv("STEADYRANK_TOKEN", raising=False)
+    monkeypatch.setenv("STEADYRANK_RETRY_SECONDS", "0")
     monkeypatch.chdir(tmp_path)
 
 
@@ -68,14 +69,23 @@ def local(target):
         yield project
 
 
-@pytest.fixture(params=DATABASES)
+@pytest.fixture
+def served(tmp_path):
+    """An empty SQLite store behind the service: its `url`, `target`, `token` and `read_token`."""
+    with service.serving(tmp_path / "served.db") as running:
+        yield running
+
+
+@pytest.fixture(params=[*DATABASES, "service"])
 def project(request, tmp_path):
     """An empty project of each kind that users can open. Tests use only its public methods."""
-    if request.param == "postgres":
-        target = request.getfixturevalue("postgres_server").new_target()
+    if request.param == "service":
+        opened = request.getfixturevalue("served").open()
+    elif request.param == "postgres":
+        opened = steadyrank.open(request.getfixturevalue("postgres_server").new_target())
     else:
-        target = tmp_path / "project.db"
-    with steadyrank.open(target) as opened:
+        opened = steadyrank.open(tmp_path / "project.db")
+    with opened:
         yield opened
 
 

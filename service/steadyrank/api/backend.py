@@ -41,6 +41,10 @@ class Local:
 def connect(target: str | os.PathLike[str] | None, token: str | None) -> Backend:
     if target is None:
         target = os.environ.get("STEADYRANK_DB") or DEFAULT_TARGET
+    if isinstance(target, str) and target.strip().lower().startswith(("http://", "https://")):
+        from steadyrank.api.remote import Remote
+
+        return Remote(target, token)
     return Local(Store(target))
 
 

@@ -5,21 +5,24 @@ can make, the call of that name takes files and reads them. No option of a call 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from steadyrank import inputs
-from steadyrank.analysis import adding, datasets, experiments, options, runs
-from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED, Column, File, Operation, Parameter
+from steadyrank.analysis import adding, datasets, experiments, module_sets, options, runs
+from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED, TEXT, Column, File, Operation, Parameter
 from steadyrank.api.backend import is_served
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.api.reading import META, READING
 from steadyrank.errors import SteadyrankError, UsageError, quoted, unknown
 from steadyrank.inputs import Upload
+
+Content = Upload | Path
+"""A file for a call. A request can only make an `Upload`."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Call:
     slots: Mapping[str, Slot] = field(default_factory=dict)
 
     def run(
-        self, project: Project, given: Mapping[str, Any], files: Mapping[str, Sequence[Upload]]
+        self, project: Project, given: Mapping[str, Any], files: Mapping[str, Sequence[Content]]
     ) -> pd.DataFrame | File:
         """`given` holds text as a shell has it, or JSON values. None stands for the default."""
         for name in given.keys() & self.slots.keys() - self.parameters.keys():
@@ -65,35 +68,12 @@ class Call:
 
 def calls() -> dict[str, Call]:
     """Every call, by its name."""
-    found = {}
-    for operation in filter(is_served, OPERATIONS.values()):
-        plain = {name: each for name, each in operation.parameters.items() if each.option.kind != "value"}
-        gives = operation.signature.return_annotation
-        if operation.name in _WITH_FILES:
-            function, slots, more = _WITH_FILES[operation.name]
-            plain |= {each.name: each for each in more}
-        elif gives in (pd.DataFrame, File) and all(
-            name in plain for name, each in operation.parameters.items() if each.default is REQUIRED
-        ):
-            function, slots = partial(_directly, operation), {}
-        else:
-            continue
-        table = _SUMMARIES.get(operation.name, operation.name)
-        found[operation.name] = Call(
-            name=operation.name,
-            help=operation.help,
-            writes=operation.writes,
-            gives_file=gives is File,
-            columns=OPERATIONS[table].columns,
-            parameters=plain,
-            function=function,
-            slots=slots,
-        )
-    return found
+    direct = [each for each in OPERATIONS.values() if is_served(each) and _is_plain(each)]
+    return {call.name: call for call in (*map(_call_of, direct), *_ADAPTED)}
 
 
 def perform(
-    project: Project, name: str, given: Mapping[str, Any], files: Mapping[str, Sequence[Upload]]
+    project: Project, name: str, given: Mapping[str, Any], files: Mapping[str, Sequence[Content]]
 ) -> pd.DataFrame | File:
     """Make the call of that name."""
     known = calls()
@@ -119,11 +99,33 @@ def _read(parameter: Parameter, given: object) -> Any:
         raise UsageError(f"{parameter.flag} cannot take {quoted([given])}.") from None
 
 
-def _directly(operation: Operation[..., Any], project: Project, /, **arguments: Any) -> Any:
-    return project.backend.run(operation, arguments)
+def _is_plain(operation: Operation[..., Any]) -> bool:
+    takes_values = any(
+        each.option.kind == "value" and each.default is REQUIRED for each in operation.parameters.values()
+    )
+    return operation.signature.return_annotation in (pd.DataFrame, File) and not takes_values
 
 
-def _add(project: Project, experiment: str, file: list[Upload], **more: Any) -> pd.DataFrame:
+def _call_of(operation: Operation[..., Any], *more: Parameter, **changes: Any) -> Call:
+    """The operation without the values that only a reader can make, and with `more` options."""
+
+    def directly(project: Project, /, **arguments: Any) -> Any:
+        return project.call(operation, **arguments)
+
+    plain = [each for each in operation.parameters.values() if each.option.kind != "value"]
+    call = Call(
+        name=operation.name,
+        help=operation.help,
+        writes=operation.writes,
+        gives_file=operation.signature.return_annotation is File,
+        columns=operation.columns,
+        parameters={each.name: each for each in (*plain, *more)},
+        function=directly,
+    )
+    return replace(call, **changes)
+
+
+def _add(project: Project, experiment: str, file: list[Content], **more: Any) -> pd.DataFrame:
     return Experiment(project.backend, experiment).add(file, **more)
 
 
@@ -132,12 +134,35 @@ def _annotate(project: Project, experiment: str, **more: Any) -> pd.DataFrame:
 
 
 def _configure(project: Project, universe: Any, **more: Any) -> pd.DataFrame:
-    declared = inputs.read_names(universe) if isinstance(universe, Upload) else universe
+    declared = inputs.read_names(universe) if isinstance(universe, Content) else universe
     return project.call(experiments.configure, universe=declared, **more)
 
 
 def _dataset_add(project: Project, dataset: str, **more: Any) -> pd.DataFrame:
     return project.add_dataset(dataset, class_column=more.pop("class"), **more).summary()
+
+
+def _dataset_append(project: Project, dataset: str, **more: Any) -> pd.DataFrame:
+    return project.dataset(dataset).append(class_column=more.pop("class"), **more)
+
+
+def _modules_add(project: Project, name: str, file: Content, **more: Any) -> pd.DataFrame:
+    return project.add_modules(name, file, **more)
+
+
+def _dataset_matrix(project: Project, dataset: str) -> pd.DataFrame:
+    matrix = project.call(datasets.dataset_matrix, dataset)
+    table = pd.DataFrame(matrix.values, columns=list(matrix.samples))
+    table.insert(0, "" if "feature" in table else "feature", pd.array(list(matrix.features), TEXT))
+    return table
+
+
+def _dataset_samples(project: Project, dataset: str) -> pd.DataFrame:
+    matrix = project.call(datasets.dataset_matrix, dataset)
+    own = {"sample": matrix.samples, "class": matrix.classes}
+    # No column of a sheet ends in a space.
+    others = {name + " " * (name in own): column for name, column in matrix.sheet.items()}
+    return pd.DataFrame(own | others, dtype=TEXT)
 
 
 _ABOUT_RUNS = {
@@ -151,15 +176,46 @@ _DATASET = {
 _CLASS = Parameter(
     "class", options.name("column", "The sheet's column of classes, where it has several."), None
 )
-
-_WITH_FILES: dict[str, tuple[Callable[..., pd.DataFrame], Mapping[str, Slot], Sequence[Parameter]]] = {
-    adding.add.name: (
-        _add,
-        {"file": Slot("A file of rankings.", required=True, several=True), **_ABOUT_RUNS},
-        [META, *READING.values()],
+_MAX_BYTES = READING["max_bytes"]
+_ADAPTED = [
+    _call_of(
+        adding.add,
+        META,
+        *READING.values(),
+        function=_add,
+        slots={"file": Slot("A file of rankings.", required=True, several=True), **_ABOUT_RUNS},
     ),
-    runs.annotate.name: (_annotate, _ABOUT_RUNS, []),
-    experiments.configure.name: (_configure, {"universe": Slot("A file that names the features.")}, []),
-    datasets.dataset_add.name: (_dataset_add, _DATASET, [_CLASS, READING["max_bytes"]]),
-}
-_SUMMARIES = {datasets.dataset_add.name: datasets.dataset_summary.name}
+    _call_of(runs.annotate, function=_annotate, slots=_ABOUT_RUNS),
+    _call_of(experiments.configure, function=_configure, slots={"universe": Slot("A file of their names.")}),
+    _call_of(
+        datasets.dataset_add,
+        _CLASS,
+        _MAX_BYTES,
+        function=_dataset_add,
+        slots=_DATASET,
+        columns=datasets.dataset_summary.columns,
+    ),
+    _call_of(datasets.dataset_append, _CLASS, _MAX_BYTES, function=_dataset_append, slots=_DATASET),
+    _call_of(
+        module_sets.modules_add,
+        function=_modules_add,
+        parameters={name: module_sets.modules_add.parameters[name] for name in ("name", "replace")}
+        | {"max_bytes": _MAX_BYTES},
+        slots={"file": Slot("A GMT file, or a table of feature and module.", required=True)},
+    ),
+    _call_of(
+        datasets.dataset_matrix,
+        function=_dataset_matrix,
+        help="A data set's values: a row for each feature, and a column for each sample.",
+        columns=[
+            Column("feature", TEXT, "The feature. This column has no name if a sample has that one.", True)
+        ],
+    ),
+    _call_of(
+        datasets.dataset_matrix,
+        name="dataset_samples",
+        function=_dataset_samples,
+        help="A data set's samples, with their classes and the sample sheet's other columns.",
+        columns=[Column("sample", TEXT, "The sample."), Column("class", TEXT, "Its class.")],
+    ),
+]

@@ -1,0 +1,126 @@
+"""A request's options and files, read within the size limits."""
+
+import json
+import tempfile
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.types import Message
+
+from steadyrank.errors import LimitError, UsageError, quoted
+from steadyrank.inputs import Upload
+
+OPTION_BYTES = 10 * 1000**2
+"""The limit of a request that carries no data."""
+MOST_FILES = 500
+MOST_FIELDS = 2000
+_HELD_IN_MEMORY = 1 << 20
+
+
+@dataclass
+class Asked:
+    options: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, list[UploadFile]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, pairs: Iterable[tuple[str, Any]]) -> None:
+        """Options from one part of the request. One that it repeats is a list."""
+        grouped = defaultdict(list)
+        for name, value in pairs:
+            grouped[name].append(value)
+        if twice := grouped.keys() & self.options.keys():
+            raise UsageError(f"The option {quoted(sorted(twice))} is given in two places.")
+        self.options |= {name: values if values[1:] else values[0] for name, values in grouped.items()}
+
+    def uploads(self, max_bytes: int) -> dict[str, list[Upload]]:
+        return {
+            slot: [Upload(each.filename or "", each.file.read()) for each in files]
+            for slot, files in self.files.items()
+        }
+
+
+@asynccontextmanager
+async def asked(request: Request, max_bytes: int) -> AsyncIterator[Asked]:
+    """What the query and the body hold. The body is a JSON object or a form, if there is one."""
+    found = Asked()
+    found.add(request.query_params.multi_items())
+    kind = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if request.method == "POST" and kind in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        form = _limited(request, max_bytes if kind == "multipart/form-data" else min(max_bytes, OPTION_BYTES))
+        try:
+            await _read_form(form, found)
+            yield found
+        finally:
+            await form.close()
+        return
+    if request.method == "POST" and (body := await _limited(request, min(max_bytes, OPTION_BYTES)).body()):
+        if kind != "application/json":
+            raise UsageError("The body must be JSON or a form. To send a file with curl: -F file=@FILE")
+        found.add(_json_object(body).items())
+    yield found
+
+
+@asynccontextmanager
+async def spooled(request: Request, max_bytes: int) -> AsyncIterator[IO[bytes]]:
+    """The whole body, which waits on disk if it is large."""
+    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
+        writer = UploadFile(spool)  # type: ignore[arg-type]
+        async for chunk in _limited(request, max_bytes).stream():
+            await writer.write(chunk)
+        yield spool
+
+
+async def _read_form(request: Request, found: Asked) -> None:
+    try:
+        form = await request.form(max_files=MOST_FILES, max_fields=MOST_FIELDS, max_part_size=OPTION_BYTES)
+    except (HTTPException, FormParserError) as error:
+        raise UsageError(
+            f"The form cannot be read: {str(getattr(error, 'detail', error)).rstrip('.')}.\n"
+            "To send a file with curl: -F file=@FILE"
+        ) from None
+    fields = []
+    for name, value in form.multi_items():
+        if isinstance(value, UploadFile):
+            found.files[name].append(value)
+        elif name == "options":
+            found.add(_json_object(value).items())
+        else:
+            fields.append((name, value))
+    found.add(fields)
+
+
+def _json_object(text: str | bytes) -> dict[str, Any]:
+    try:
+        options = json.loads(text)
+    except (ValueError, RecursionError):
+        options = None
+    if not isinstance(options, dict):
+        raise UsageError('The options must be one JSON object, such as {"k": [10, 50]}.')
+    return options
+
+
+def _limited(request: Request, max_bytes: int) -> Request:
+    """The request, with a body that stops at the limit whether or not it declares its length."""
+    too_large = LimitError(
+        f"The request is larger than the service's limit of {max_bytes:,} bytes.\n"
+        "Send fewer runs at a time, or raise the limit on uploads with `steadyrank serve --max-bytes`."
+    )
+    if int(request.headers.get("Content-Length", 0)) > max_bytes:
+        raise too_large
+    size = 0
+
+    async def receive() -> Message:
+        nonlocal size
+        message = await request.receive()
+        size += len(message.get("body", b""))
+        if size > max_bytes:
+            raise too_large
+        return message
+
+    return Request(request.scope, receive)

@@ -1,0 +1,54 @@
+"""Errors as answers: a status, and JSON that names the error's class."""
+
+import json
+import logging
+from collections.abc import Sequence
+
+from fastapi import Response
+
+from steadyrank import errors
+from steadyrank.errors import AccessError, SteadyrankError, StoreError
+from steadyrank.store import tokens
+
+log = logging.getLogger("steadyrank.web")
+
+
+class Forbidden(AccessError):
+    """The token is good, but its role is not enough."""
+
+
+class Closed(StoreError):
+    """The store cannot be reached, so not even the token could be checked."""
+
+
+STATUSES: dict[type[SteadyrankError], int] = {
+    errors.UsageError: 400,
+    errors.AccessError: 401,
+    Forbidden: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.LimitError: 413,
+    errors.InputError: 422,
+    errors.SteadyrankError: 422,
+    errors.SetupError: 501,
+    errors.StoreError: 503,
+}
+
+
+def status_of(error: SteadyrankError) -> int:
+    return next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
+
+
+def refusal(error: SteadyrankError, said: Sequence[str] = (), status: int | None = None) -> Response:
+    public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
+    status = status or status_of(error)
+    if status >= 500:
+        log.error("%s", error)
+    body = {"error": public.__name__, "message": without_tokens(str(error)), "notes": list(said)}
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return Response(json.dumps(body) + "\n", status, headers, "application/json")
+
+
+def without_tokens(text: str) -> str:
+    """For a token that was put where a name goes."""
+    return tokens.FORM.sub("sr_…", text)
