@@ -1,43 +1,15 @@
 import itertools
-import json
 import math
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from steadyrank.measures import extreme, extreme_chance, power
+from tests.support import VALUES
+from tests.support.extreme import literal_ends, literal_p_class, literal_score
 
-REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "values.json").read_text())
-LUKE = REFERENCE["luke_power_table"]
-
-
-def literal_ends(values, classes):
-    """(count, class) at the low end and at the high end."""
-    ends = []
-    for descending in (False, True):
-        counted = []
-        for level in sorted({value for value in values if not math.isnan(value)}, reverse=descending):
-            block = [kind for value, kind in zip(values, classes, strict=True) if value == level]
-            if len({*counted, *block}) > 1:
-                break
-            counted += block
-        ends.append((len(counted), counted[0] if counted else -1))
-    return ends
-
-
-def literal_score(values, classes):
-    return max(count for count, _ in literal_ends(values, classes))
-
-
-def literal_p_class(values, classes):
-    known = [kind for value, kind in zip(values, classes, strict=True) if not math.isnan(value)]
-    chance = min(
-        Fraction(math.perm(known.count(kind), count), math.perm(len(known), count))
-        for count, kind in literal_ends(values, classes)
-    )
-    return min(1, 2 * max(len(set(known)), 1) * chance)
+LUKE = VALUES["luke_power_table"]
 
 
 def awkward(rng, features, samples):
@@ -48,7 +20,7 @@ def awkward(rng, features, samples):
     return values
 
 
-@pytest.mark.parametrize("case", REFERENCE["extreme"]["cases"], ids=lambda case: case["case"])
+@pytest.mark.parametrize("case", VALUES["extreme"]["cases"], ids=lambda case: case["case"])
 def test_reference_values(case):
     names, classes = np.unique(case["classes"], return_inverse=True)
     found = extreme.score(np.array([case["values"]]), classes)

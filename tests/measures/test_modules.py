@@ -1,6 +1,4 @@
 import itertools
-import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +6,7 @@ from scipy.stats import betabinom
 
 from steadyrank.measures import modules, panels
 from steadyrank.measures.lists import Lists
-
-REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "values.json").read_text())
+from tests.support import VALUES
 
 
 def mean_distance(orders, k):
@@ -57,9 +54,9 @@ def test_numbers_that_would_reach_past_an_array_are_refused():
 
 
 def test_reference_values():
-    orders = [[int(name[1:]) - 1 for name in each] for each in REFERENCE["complete_lists"]["lists"]]
-    sets = [[int(name[1:]) - 1 for name in each] for each in REFERENCE["modules"]["modules"]]
-    for row in REFERENCE["modules"]["stability"]:
+    orders = [[int(name[1:]) - 1 for name in each] for each in VALUES["complete_lists"]["lists"]]
+    sets = [[int(name[1:]) - 1 for name in each] for each in VALUES["modules"]["modules"]]
+    for row in VALUES["modules"]["stability"]:
         assert mean_distance(dealt(orders, sets, 12), row["k"]) == pytest.approx(row["canberra"], rel=1e-12)
         baseline = modules.expected(np.array([3, 2]), 12, np.array([row["k"]]))
         assert baseline == pytest.approx([row["canberra_expected"]], rel=1e-12)
@@ -117,7 +114,7 @@ def test_expected_matches_the_sum_over_order_statistics(sizes, p):
 
 
 def test_expected_without_groups_is_the_plain_value():
-    for row in REFERENCE["expected_distance"]["values"]:
+    for row in VALUES["expected_distance"]["values"]:
         assert modules.expected(np.array([]), row["p"], np.array([row["k"]])) == pytest.approx(
             [row["value"]], rel=1e-8
         )

@@ -1,7 +1,8 @@
 """A module set as it falls on one experiment's features."""
 
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from steadyrank.store import module_sets, named, tables
 from steadyrank.store.derived import Arrays
 from steadyrank.store.snapshot import Snapshot
 
+# One query asks several times, and a read-only store cannot keep the answer.
+_last_used: WeakKeyDictionary[Snapshot, tuple[int, Arrays]] = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class Grouping(Derivation):
@@ -22,6 +26,11 @@ class Grouping(Derivation):
 
     module_set_id: int
 
+    def of(self, snapshot: Snapshot) -> Arrays:
+        if snapshot not in _last_used or _last_used[snapshot][0] != self.module_set_id:
+            _last_used[snapshot] = self.module_set_id, super().of(snapshot)
+        return _last_used[snapshot][1]
+
     def build(self, snapshot: Snapshot) -> Arrays:
         codes = {
             name: code
@@ -29,9 +38,8 @@ class Grouping(Derivation):
         }
         with snapshot.store.read() as connection:
             sets = module_sets.load(connection, self.module_set_id)
-        members = [
-            np.array([codes[name] for name in names if name in codes], np.int64) for names in sets.values()
-        ]
+        coded = (np.fromiter(map(codes.get, names, repeat(-1)), np.int64) for names in sets.values())
+        members = [each[each >= 0] for each in coded]
         groups = modules.groups(members, len(codes))
         universe = np.array([codes[name] for name in snapshot.features], np.int64)
         in_a_set = np.zeros(len(codes), np.bool_)
@@ -67,9 +75,11 @@ def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
     )
     if sizes.sum() < found / 2:
         note(
-            f"{1 - sizes.sum() / found:.0%} of them share their exact sets with no other feature, "
+            f"{1 - sizes.sum() / found:.0%} of those found share their exact sets with no other feature, "
             "and so stand alone. For sets that overlap so much, see `steadyrank enrich`."
         )
+    if len(sizes) == 1 and sizes[0] == known:
+        note("Warning: one group holds every feature, so no two lists can differ.")
     return row.id
 
 

@@ -134,6 +134,6 @@ def _doubt(matrix: LabelledMatrix, largest: int, threshold: float) -> None:
         )
     elif largest > features / 4:
         note(
-            f"Warning: one module holds {largest / features:.0%} of the features, and no change of rank among "
-            "them will count. Try a higher --threshold."
+            f"Warning: one module holds {largest / features:.0%} of the features, and no change of rank "
+            "among them will count. Try a higher --threshold."
         )
