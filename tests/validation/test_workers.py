@@ -8,7 +8,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from steadyrank.errors import UsageError
-from steadyrank.validation import workers
+from steadyrank.validation.workers import Workers
 from tests.validation import data
 
 
@@ -21,7 +21,7 @@ def cluster():
 def test_the_number_of_workers_changes_nothing():
     study = data.study(data.matrix(), "svm-rfe")
     one, two = (
-        [data.content(run) for run in workers.each(study.validate, study.cohort.splits(6), jobs=jobs)]
+        [data.content(run) for run in Workers(jobs).each(study.validate, study.cohort.splits(6))]
         for jobs in (1, 2)
     )
     assert one == two
@@ -43,7 +43,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_runs_and_each_worker_gets_
             return arrived, (study,)
 
     results = []
-    for pid, run in workers.each(Task(), study.cohort.splits(24), scheduler=cluster.scheduler_address):
+    for pid, run in Workers(scheduler=cluster.scheduler_address).each(Task(), study.cohort.splits(24)):
         results.append((pid, data.content(run)))
         if len(results) == 4:
             os.kill(pid, signal.SIGKILL)
@@ -59,7 +59,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_runs_and_each_worker_gets_
 def test_a_failure_on_the_cluster_arrives_and_leaves_nothing_behind(cluster):
     with Client(cluster, set_as_default=False) as client:
         with pytest.raises(ZeroDivisionError):
-            list(workers.each(lambda number: 1 / number, [2, 1, 0, 3], scheduler=client))
+            list(Workers(scheduler=client).each(lambda number: 1 / number, [2, 1, 0, 3]))
         plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
     assert not [name for names in plugins.values() for name in names if name.startswith("steadyrank")]
 
@@ -67,4 +67,4 @@ def test_a_failure_on_the_cluster_arrives_and_leaves_nothing_behind(cluster):
 @pytest.mark.parametrize("options", [{"jobs": 0}, {"jobs": 2, "scheduler": "unused"}])
 def test_bad_options_are_refused(options):
     with pytest.raises(UsageError, match="--jobs"):
-        workers.each(abs, [1], **options)
+        Workers(**options)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, UsageError, counted, quoted, unknown
+from steadyrank.measures.lots import seed_of
 from steadyrank.measures.splits import Units, bootstrap, folds, shuffled, subsample
 
 Scheme = Literal["subsample", "bootstrap", "cv"]
@@ -39,6 +40,9 @@ class Design:
             raise UsageError(f"--fraction is the share trained on, between 0 and 1; got {self.fraction}.")
         if self.folds is not None and self.folds < 2:
             raise UsageError(f"--folds must be at least 2; got {self.folds}.")
+
+    def seed_for(self, run: str) -> int:
+        return seed_of(self.seed, run)
 
 
 @dataclass(frozen=True, eq=False)

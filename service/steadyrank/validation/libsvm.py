@@ -10,7 +10,6 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.svm import _libsvm
 
 TOLERANCE = 1e-3
 
@@ -33,6 +32,8 @@ class Machines:
 
 def fit(kernel: NDArray[np.float64], labels: NDArray[np.intp], cost: float) -> Machines:
     """What ``SVC(kernel="precomputed", C=cost)`` fits. The labels run from 0, with none skipped."""
+    from sklearn.svm import _libsvm
+
     _libsvm.set_verbosity_wrap(0)
     support, _, sizes, coefficients, intercepts, *_ = _libsvm.fit(
         np.ascontiguousarray(kernel), labels.astype(np.float64), kernel="precomputed", C=cost, tol=TOLERANCE

@@ -52,7 +52,7 @@ class Method:
             cost = SVM_COST if ranker == "lasso" else cost
         elif is_function:
             rank = partial(custom.by_function, function=ranker, best=best, standardise=standardise)
-            settings |= {"best": best or "high", "standardise": standardise}
+            settings |= {"best": best, "standardise": standardise}
         elif hasattr(ranker, "fit") and not isinstance(ranker, type):
             rank = partial(custom.by_estimator, estimator=ranker, standardise=standardise)
             settings["standardise"] = standardise

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from steadyrank.analysis.design import Cohort, Split
 from steadyrank.errors import InputError, quoted
 from steadyrank.measures.ladder import ladder
-from steadyrank.measures.lots import seed_of
 from steadyrank.model import Annotation, LabelledMatrix, Ranking
 from steadyrank.validation.method import Method
 from steadyrank.validation.training import Training
@@ -41,29 +40,30 @@ class Study:
 
     def validate(self, split: Split) -> Ranking:
         """Rank on the training samples, and classify the others with the top k features."""
-        training = self._training(split, self.cohort)
+        training = self.training(split)
         ranking = self.method.rank(training)
-        tested = np.array(self.cohort.samples, dtype=object)[split.test]
-        ks = ladder(np.array([ranking.depth])).tolist()
+        return replace(ranking, annotation=self.test(training, split, self._rows(ranking)), source="resample")
+
+    def test(self, training: Training, split: Split, rows: NDArray[np.integer]) -> Annotation:
+        """The errors on the held-out samples, at each step of the ladder that the ranked rows reach."""
+        ks = [k for k in ladder(np.array([len(self.features)])).tolist() if k <= len(rows)]
         values = training.standardise(self.values[:, np.concatenate([split.train, split.test])])
-        predictions = self.method.classify(values[self._rows(ranking)], training.labels, ks, training.seed)
-        truth = self.cohort.labels[split.test]
+        predictions = self.method.classify(values[rows], training.labels, ks, training.seed)
+        tested, truth = (
+            np.array(self.cohort.samples, dtype=object)[split.test],
+            self.cohort.labels[split.test],
+        )
         missed = {k: tuple(tested[guess != truth]) for k, guess in zip(ks, predictions, strict=True)}
         errors = {k: len(wrong) / len(tested) for k, wrong in missed.items()}
-        annotation = Annotation(tuple(training.samples), errors, tuple(tested), missed)
-        return replace(ranking, annotation=annotation, source="resample")
+        return Annotation(tuple(training.samples), errors, tuple(tested), missed)
 
     def order(self, job: tuple[Cohort, Split]) -> NDArray[np.int32]:
         """The ranked rows of one run on a cohort with other labels."""
         cohort, split = job
-        return self._rows(self.method.rank(self._training(split, cohort)))
+        return self._rows(self.method.rank(replace(self, cohort=cohort).training(split)))
 
-    def _rows(self, ranking: Ranking) -> NDArray[np.int32]:
-        return (
-            pd.Index(self.features).get_indexer(pd.Index(ranking.features[: ranking.depth])).astype(np.int32)
-        )
-
-    def _training(self, split: Split, cohort: Cohort) -> Training:
+    def training(self, split: Split) -> Training:
+        cohort = self.cohort
         training = Training(
             split.run,
             self.features,
@@ -71,8 +71,12 @@ class Study:
             np.ascontiguousarray(self.values[:, split.train]),
             cohort.labels[split.train],
             np.array(sorted(set(cohort.classes)), dtype=object),
-            seed_of(cohort.design.seed, split.run),
+            cohort.design.seed_for(split.run),
         )
         if not training.varying.any():
             raise InputError(f"No feature varies among the training samples of {split.run}.")
         return training
+
+    def _rows(self, ranking: Ranking) -> NDArray[np.int32]:
+        ranked = pd.Index(list(ranking.features[: ranking.depth]), dtype=object)
+        return pd.Index(self.features, dtype=object).get_indexer(ranked).astype(np.int32)

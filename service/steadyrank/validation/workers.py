@@ -4,8 +4,10 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
+from numbers import Integral
 from typing import Any, TypeVar
 
 from steadyrank import notes
@@ -18,21 +20,29 @@ R = TypeVar("R")
 _TASKS_AHEAD = 1000
 
 
-def each(
-    task: Callable[[T], R], items: Iterable[T], jobs: int | None = None, scheduler: Any = None
-) -> Generator[R, None, None]:
-    """``map(task, items)``, in parallel and in order. Close it to stop the work.
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None
+    """Local processes; by default one for each core."""
+    scheduler: Any = None
+    """A Dask scheduler's address, or a `distributed.Client`."""
 
-    The task carries what all items share, such as the matrix. `scheduler` is a Dask scheduler's address,
-    or a `distributed.Client`.
-    """
-    if jobs is not None and scheduler is not None:
-        raise UsageError("--jobs is for local cores, --scheduler for a cluster. Give one of them.")
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise UsageError(f"--jobs must be at least 1, or -1 for all cores; got {jobs}.")
-    if scheduler is not None:
-        return _on_cluster(task, items, scheduler)
-    return _on_cores(task, items, cores() if jobs in (None, -1) else min(jobs or 1, cores()))
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.scheduler is not None:
+            raise UsageError("--jobs is for local cores, --scheduler for a cluster. Give one of them.")
+        if self.jobs is not None and not (
+            isinstance(self.jobs, Integral) and (self.jobs > 0 or self.jobs == -1)
+        ):
+            raise UsageError(f"--jobs must be at least 1, or -1 for all cores; got {self.jobs!r}.")
+
+    def each(self, task: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+        """``map(task, items)``, in parallel and in order. Close it to stop the work.
+
+        The task carries what all items share, such as the matrix.
+        """
+        if self.scheduler is not None:
+            return _on_cluster(task, items, self.scheduler)
+        return _on_cores(task, items, self.jobs if self.jobs and 0 < self.jobs < cores() else cores())
 
 
 def _on_cores(task: Callable[[T], R], items: Iterable[T], jobs: int) -> Generator[R, None, None]:
@@ -94,6 +104,7 @@ def _on_one_thread(task: Callable[[T], R], item: T) -> R:
 
 @cache
 def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own, and only loaded ones are found.
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
