@@ -22,9 +22,7 @@ class Ran(NamedTuple):
     @property
     def table(self):
         """The output of ``--format csv``."""
-        return pd.read_csv(
-            io.StringIO(self.out), keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        return pd.read_csv(io.StringIO(self.out), keep_default_na=False, na_values=[""])
 
 
 def numbered(lists):

@@ -89,7 +89,7 @@ def compare(
 
 def _against(first: _Side, side: _Side, ks: NDArray[np.int64]) -> pd.DataFrame:
     mean, low, high = jackknife.intervals(normalised(side.sums, side.expected), side.reach)
-    differences = [_difference(*first.at(column), *side.at(column)) for column in range(len(ks))]
+    differences = [_difference(first, side, column) for column in range(len(ks))]
     difference, half = np.reshape(differences, (-1, 2)).T
     if side is not first:
         paired = side.snapshot.run_names == first.snapshot.run_names
@@ -117,16 +117,9 @@ def _against(first: _Side, side: _Side, ks: NDArray[np.int64]) -> pd.DataFrame:
     )
 
 
-def _difference(
-    first_names: list[str], first: NDArray[np.float64], names: list[str], sums: NDArray[np.float64]
-) -> tuple[float, float]:
-    """The difference of the means, and half the width of its interval."""
-    if names == first_names:
-        variance = jackknife.pair_variance(sums - first)
-    else:
-        variance = jackknife.pair_variance(sums) + jackknife.pair_variance(first)
-    half = jackknife.half_width(variance, min(len(sums), len(first)))
-    return jackknife.pair_mean(sums) - jackknife.pair_mean(first), float(half)
+def _difference(first: _Side, side: _Side, column: int) -> tuple[float, float]:
+    (first_names, first_sums), (names, sums) = first.at(column), side.at(column)
+    return jackknife.difference(first_sums, sums, paired=names == first_names)
 
 
 def _between(first: _Side, side: _Side, ks: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -42,3 +42,9 @@ def runs_needed(
     """The runs at which `intervals` would reach no further than `precision` above the mean."""
     needed = np.where(mean == 0, 6 / precision, runs * ((high - mean) / precision) ** 2)
     return np.maximum(np.ceil(np.round(needed, 6)), 3)
+
+
+def difference(first: NDArray[np.float64], second: NDArray[np.float64], paired: bool) -> tuple[float, float]:
+    """The second's mean over pairs minus the first's, and half the width of its 95% interval."""
+    variance = pair_variance(second - first) if paired else pair_variance(first) + pair_variance(second)
+    return pair_mean(second) - pair_mean(first), float(half_width(variance, min(len(first), len(second))))
