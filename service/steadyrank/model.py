@@ -126,6 +126,8 @@ class Ranking:
         ]
         if not 0 <= self.depth <= len(self.features) or any(each.shape != (self.depth,) for each in by_place):
             raise InputError(f"Run {quoted([self.name])} needs one value for each of its ranked features.")
+        if self.directions is not None and np.any(self.directions != np.sign(self.directions)):
+            raise InputError(f"Run {quoted([self.name])} has a direction other than 1, -1 or 0.")
         check_names("metadata key", self.meta)
         for text in (self.ranked_by, self.source, *self.meta.values()):
             checked_text("metadata value", text)

@@ -17,6 +17,7 @@ T = TypeVar("T")
 QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0
 _collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+_showing = ContextVar("showing", default=True)
 
 
 def note(text: str) -> None:
@@ -29,19 +30,25 @@ def note(text: str) -> None:
 
 
 @contextmanager
-def collected() -> Iterator[list[str]]:
-    """Gather the notes of a block in a list, and show no progress."""
+def collected(*, progress: bool = False) -> Iterator[list[str]]:
+    """Gather the notes of a block in a list. Unless `progress` leaves it as it was, none is shown."""
     gathered: list[str] = []
-    token = _collector.set(gathered)
-    try:
+    with _setting(_collector, gathered), _setting(_showing, progress and _showing.get()):
         yield gathered
+
+
+@contextmanager
+def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
     finally:
-        _collector.reset(token)
+        variable.reset(token)
 
 
 def status(text: str) -> None:
     """Say what is taking time. Unlike a note, it is no part of the result."""
-    if _collector.get() is None:
+    if _showing.get():
         logging.getLogger("steadyrank.progress").warning("%s", text)
 
 
@@ -53,7 +60,7 @@ def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterato
         yield item
         if time.monotonic() < due or done == total:
             continue
-        if _collector.get() is None and sys.stderr.isatty():
+        if _showing.get() and sys.stderr.isatty():
             yield from _bar(remaining, what, done, total)
             return
         status(f"{what}: {done:,}" + (f" of {total:,}" if total else " so far"))

@@ -44,8 +44,8 @@ def test_a_planted_random_run_is_flagged_and_clean_ones_are_not(noise):
         for sums in simulated_sums(rng, 49, noise, planted=1).T:
             assert np.flatnonzero(are_outliers(sums / 49)).tolist() == [49]
     clean = [simulated_sums(rng, 50, noise) / 49 for _ in range(200)]
-    alarms = np.mean([[are_outliers(distances).any() for distances in each.T] for each in clean], axis=0)
-    assert alarms[0] <= 0.1, alarms
+    alarms = np.mean([[are_outliers(distances).mean() for distances in each.T] for each in clean], axis=0)
+    assert alarms[0] <= 0.003, alarms  # At k = 10, about 1 clean run in 500 lies as far out.
     assert not alarms[1:].any(), alarms
 
 

@@ -5,7 +5,7 @@ Its command, Python method, HTTP route, R function and reference page all follow
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar
 
 import pandas as pd
@@ -80,7 +80,12 @@ class File:
 
     name: str
     media_type: str
-    content: bytes
+    content: bytes = field(repr=False)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, bytes | str]:
+        """How a notebook shows it."""
+        is_text = self.media_type.startswith(("text/", "image/svg"))
+        return {self.media_type.partition(";")[0]: self.content.decode() if is_text else self.content}
 
 
 class Operation(Generic[P, R]):

@@ -7,9 +7,9 @@ from pathlib import Path
 from steadyrank.analysis.agreement import agreement
 from steadyrank.analysis.catalogue import File
 from steadyrank.api.handles import Handle, NamedHandle, named_method
-from steadyrank.cli.output import writable, write_whole
 from steadyrank.errors import UsageError
 from steadyrank.figures import operations
+from steadyrank.files import writable, write_whole
 
 Destination = str | os.PathLike[str] | None
 

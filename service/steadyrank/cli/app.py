@@ -17,7 +17,7 @@ _PANELS = {
     "Putting things in": "demo add annotate configure exclude restore delete dataset modules",
     "Results": "experiments runs ranks stability consensus agreement distances outliers convergence compare "
     "extreme power plot report",
-    "Resampling": "resample splits accuracy shuffle baseline samples enrich",
+    "Resampling": "resample recipe splits assess accuracy shuffle baseline samples enrich",
     "Sharing and upkeep": "serve token watch db r",
 }
 _GROUPS = {
