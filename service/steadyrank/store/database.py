@@ -7,15 +7,17 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
-from steadyrank.errors import NotFoundError, StoreError
-from steadyrank.store import engines, failures, schema
+from steadyrank.errors import NotFoundError, UsageError
+from steadyrank.store import engines, failures, files, schema
+from steadyrank.store.ownership import Ownership
 
 _migrating = threading.Lock()  # Alembic keeps its connection in module globals.
 
@@ -23,10 +25,12 @@ _migrating = threading.Lock()  # Alembic keeps its connection in module globals.
 class Store:
     """A SQLite or Postgres store. Threads may share it, and so may forked processes."""
 
-    def __init__(self, target: str | os.PathLike[str]) -> None:
-        self.target = engines.parse_target(target)
+    def __init__(self, target: str | os.PathLike[str], *, label: str | None = None) -> None:
+        parsed = engines.parse_target(target)
+        self.target = replace(parsed, label=label or parsed.label)
         self.user = _login()
-        self._engine = engines.make_engine(self.target)
+        self._ownership = Ownership(parsed.path, self.target.label) if parsed.path else None
+        self._engine = engines.make_engine(self.target, read_only=self._is_owned_elsewhere)
         self._process = os.getpid()
         in_memory = self.target.path is None and self.target.url is None
         self._turn: AbstractContextManager[object] = threading.RLock() if in_memory else nullcontext()
@@ -47,7 +51,8 @@ class Store:
         self._require_file()
         with self._transaction(write=False) as connection:
             self._require_current(connection)
-            yield connection
+            with self._undisturbed():
+                yield connection
 
     @contextmanager
     def write(self, *, create: bool = False, seconds: float = engines.LOCK_SECONDS) -> Iterator[Connection]:
@@ -60,7 +65,7 @@ class Store:
                 if schema.version(connection) is None:
                     schema.refuse_foreign(connection, self.target.label)
                     with _migrating:
-                        schema.migrate(connection)
+                        schema.migrate(connection, self.target.label)
             self._require_current(connection)
             yield connection
 
@@ -76,17 +81,37 @@ class Store:
                 schema.refuse_newer(found, self.target.label)
             if found != schema.CURRENT:
                 if found and (path := self.target.path):
-                    backup = path.with_name(f"{path.name}.format-{found}-{now():%Y%m%dT%H%M%S}.backup")
-                    _back_up(path, backup)
+                    backup = path.with_name(f"{path.name}.format-{found}-{now():%Y%m%dT%H%M%S%f}.backup")
+                    with files.new_backup(backup, like=path) as draft, closing(sqlite3.connect(path)) as old:
+                        files.copy_pages(old, draft)
                 with _migrating:
-                    schema.migrate(connection)
+                    schema.migrate(connection, self.target.label)
         return found, backup
+
+    def copy_file(self, path: Path) -> None:
+        """Copy a SQLite store of any format, page by page. Writers wait meanwhile."""
+        self._require_file()
+        with self._transaction(write=False) as connection:
+            self._require_store(connection)
+            with self._undisturbed():
+                files.copy_pages(cast(sqlite3.Connection, connection.connection.driver_connection), path)
+
+    def take_over(self) -> str | None:
+        """Make this host the one that may write to the SQLite file. Returns the one before."""
+        if self._ownership is None:
+            raise UsageError(f"Only a SQLite file belongs to one host, and {self.target.label} is not one.")
+        self._require_file()
+        with failures.of_files(self.target):
+            return self._ownership.take()
 
     @contextmanager
     def _transaction(
         self, *, write: bool, seconds: float = engines.LOCK_SECONDS, migrating: bool = False
     ) -> Iterator[Connection]:
         self._leave_parents_connections()
+        if write and self._ownership:
+            with failures.of_files(self.target):
+                self._ownership.require()
         try:
             with self._turn, self._engine.begin() as connection:
                 engines.begin(connection, write=write, seconds=seconds, migrating=migrating)
@@ -94,24 +119,42 @@ class Store:
         except DBAPIError as error:
             raise failures.explained(error, self.target) from None
 
+    def _is_owned_elsewhere(self) -> bool:
+        with failures.of_files(self.target):
+            return self._ownership is not None and self._ownership.is_elsewhere
+
+    @contextmanager
+    def _undisturbed(self) -> Iterator[None]:
+        """A read lock may not reach the owner's host, so refuse what was read across one of its writes."""
+        if self._ownership is None or not self._is_owned_elsewhere():
+            yield
+            return
+        before = self._ownership.stamp()
+        yield
+        if self._ownership.stamp() != before:
+            raise failures.Unavailable(
+                f"Another host wrote to {self.target.label} while it was being read. Try again."
+            )
+
     def _leave_parents_connections(self) -> None:
         if self._process != os.getpid() and self.target.url is not None:
             self._engine.dispose(close=False)
             self._process = os.getpid()
 
     def _require_file(self) -> None:
-        try:
+        with failures.of_files(self.target):
             if self.target.path is not None and not self.target.path.exists():
                 raise self._absent()
-        except OSError as error:
-            raise StoreError(f"Cannot open {self.target.label}: {error.strerror}.") from None
 
     def _require_current(self, connection: Connection) -> None:
+        schema.require_current(self._require_store(connection), self.target.label)
+
+    def _require_store(self, connection: Connection) -> str:
         found = schema.version(connection)
         if found is None:
             schema.refuse_foreign(connection, self.target.label)
             raise self._absent()
-        schema.require_current(found, self.target.label)
+        return found
 
     def _absent(self) -> NotFoundError:
         return NotFoundError(
@@ -132,15 +175,6 @@ def insert_or(connection: Connection, table: Table) -> Any:
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)
-
-
-def _back_up(path: Path, backup: Path) -> None:
-    try:
-        backup.touch(mode=path.stat().st_mode & 0o777, exist_ok=False)
-        with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(backup)) as copied:
-            source.backup(copied)
-    except (OSError, sqlite3.Error) as error:
-        raise StoreError(f"Cannot write the backup {backup} ({error}). The store was not upgraded.") from None
 
 
 def _login() -> str:

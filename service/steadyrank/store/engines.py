@@ -1,10 +1,13 @@
 """From what the user typed to an engine that locks as the store needs."""
 
 import os
+import re
 import sqlite3
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from sqlalchemy import URL, Connection, Engine, NullPool, StaticPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
@@ -14,6 +17,8 @@ from steadyrank.errors import SetupError, StoreError
 LOCK_SECONDS = 600
 _CONNECT_SECONDS = 10
 _URL_FORM = "postgresql://USER:PASSWORD@HOST/DATABASE"
+# Taken for a file name, a mistyped URL would put its password in messages.
+_MISTYPED_URL = re.compile(r"^postgres(ql)?(:|//)|password\s*=|\w\w:[^/]*@")
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,12 @@ def parse_target(target: str | os.PathLike[str]) -> Target:
         if url.get_backend_name() != "sqlite":
             raise StoreError(f"A store is in SQLite or Postgres, not {url.get_backend_name()}.")
         text = url.database or ":memory:"
-    elif "password=" in text or text.startswith(("postgresql:", "postgres:")):
+    elif _MISTYPED_URL.search(text):
         raise StoreError(f"Give a Postgres store as a URL: {_URL_FORM}.")
     if not text.strip():
         raise StoreError("The store's name is empty. Give a file or a URL.")
-    return Target(text, path=None if text == ":memory:" else Path(text).expanduser().absolute())
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on an unknown ~name)
+    return Target(text, path=None if text == ":memory:" else path.absolute())
 
 
 def _parse_url(text: str) -> URL:
@@ -57,8 +63,9 @@ def _parse_url(text: str) -> URL:
     raise StoreError(f"The store's URL is not of the form {_URL_FORM} (write @ in a password as %40).")
 
 
-def make_engine(target: Target) -> Engine:
-    return _sqlite(target.path) if target.url is None else _postgres(target.url)
+def make_engine(target: Target, *, read_only: Callable[[], bool]) -> Engine:
+    """`read_only` is asked each time that a SQLite file is opened."""
+    return _sqlite(target.path, read_only) if target.url is None else _postgres(target.url)
 
 
 def begin(connection: Connection, *, write: bool, seconds: float, migrating: bool = False) -> None:
@@ -68,6 +75,9 @@ def begin(connection: Connection, *, write: bool, seconds: float, migrating: boo
         run(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
         # A migration copies and drops tables, which must not cascade.
         run(f"PRAGMA foreign_keys = {'OFF' if migrating else 'ON'}")
+        if write:
+            # Removing the journal is the commit, and only EXTRA makes that outlast a power cut.
+            run("PRAGMA synchronous = EXTRA")
         run("BEGIN IMMEDIATE" if write else "BEGIN")
     else:
         run(
@@ -77,16 +87,22 @@ def begin(connection: Connection, *, write: bool, seconds: float, migrating: boo
         )
 
 
-def _sqlite(path: Path | None) -> Engine:
+def _sqlite(path: Path | None, read_only: Callable[[], bool]) -> Engine:
     def connect() -> sqlite3.Connection:
+        name = f"{_uri(path)}?mode={'ro' if read_only() else 'rwc'}" if path else ":memory:"
         # The driver's own transactions start too late to be safe, so `begin` starts them instead.
         connection = sqlite3.connect(
-            path or ":memory:", isolation_level=None, check_same_thread=False, timeout=LOCK_SECONDS
+            name, uri=True, isolation_level=None, check_same_thread=False, timeout=LOCK_SECONDS
         )
         connection.execute("PRAGMA page_size = 32768")  # For a new file: a list takes fewer reads.
         return connection
 
     return create_engine("sqlite://", creator=connect, poolclass=NullPool if path else StaticPool)
+
+
+def _uri(path: Path) -> str:
+    """With no host part, which SQLite refuses: a Windows share stays in the path."""
+    return "file:///" + quote(os.fsencode(path.as_posix().removeprefix("/")))
 
 
 def _postgres(url: URL) -> Engine:
@@ -98,7 +114,12 @@ def _postgres(url: URL) -> Engine:
     options = {"client_encoding": "utf8", "prepare_threshold": None}
     if "connect_timeout" not in url.query:
         url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS)})
-    engine = create_engine(url, connect_args=options, pool_pre_ping=True, pool_timeout=LOCK_SECONDS)
+    try:
+        engine = create_engine(url, connect_args=options, pool_pre_ping=True, pool_timeout=LOCK_SECONDS)
+    except ArgumentError:
+        raise StoreError(
+            f"The store's URL is not of the form {_URL_FORM}: check its host and port."
+        ) from None
 
     @event.listens_for(engine, "before_cursor_execute", named=True)
     def fetch_blobs_unencoded(cursor: Any, context: Any, **_: Any) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sqlalchemy import Connection, column, func, inspect, select, table, text
+from sqlalchemy.exc import DBAPIError
 
 import steadyrank_migrations
 from steadyrank.errors import StoreError, quoted
@@ -58,11 +59,21 @@ def require_current(found: str, label: str) -> None:
         )
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, label: str) -> None:
+    """Run the migrations that are due, in the caller's transaction."""
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     folder = Path(steadyrank_migrations.__file__).parent
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
-    command.upgrade(config, "head")
+    try:
+        command.upgrade(config, "head")
+        if connection.dialect.name == "sqlite" and connection.scalar(text("PRAGMA foreign_key_check")):
+            raise ValueError("rows would refer to others that are gone")
+    except DBAPIError:
+        raise
+    except Exception as error:
+        raise StoreError(
+            f"Cannot bring {label} to format {CURRENT}: {error}. Nothing was changed."
+        ) from error

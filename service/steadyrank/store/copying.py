@@ -1,0 +1,106 @@
+"""Copying a whole store, as it is at one moment, to a file or another database."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, LargeBinary, Table, func, insert, literal, select, text
+
+from steadyrank import notes
+from steadyrank.errors import ConflictError
+from steadyrank.store import files
+from steadyrank.store.database import Store
+from steadyrank.store.tables import metadata
+
+_BYTES_A_BATCH = 1 << 22
+_ROWS_A_BATCH = 200
+_LAST_ID = {
+    "sqlite": text("SELECT seq FROM sqlite_sequence WHERE name = :name"),
+    "postgresql": text("SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id')::regclass)"),
+}
+_SET_LAST_ID = {
+    "sqlite": [
+        text("DELETE FROM sqlite_sequence WHERE name = :name"),
+        text("INSERT INTO sqlite_sequence (name, seq) VALUES (:name, :id)"),
+    ],
+    "postgresql": [text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :id)")],
+}
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Some rows of a table. Its last batch has none, and gives the highest id that it ever handed out."""
+
+    table: Table
+    rows: list[dict[str, Any]]
+    last_id: int = 0
+
+
+def back_up(store: Store, path: Path) -> None:
+    """Write a SQLite file that is a store itself, from either database."""
+    with files.new_backup(path, like=store.target.path) as draft:
+        if store.target.url is None:
+            store.copy_file(draft)
+        else:
+            with closing(Store(draft, label=str(path))) as backup:
+                copy(store, backup)
+
+
+def copy(source: Store, target: Store) -> None:
+    """Copy every row, with its id, into a new or empty store: all or nothing."""
+    with source.read():
+        pass  # A source that cannot be read must not leave a new file behind.
+    # The source is read in a generator, so that each side's failures are reported under its own name.
+    with target.write(create=True) as connection, closing(_batches(source)) as batches:
+        _require_empty(connection, target.target.label)
+        for batch in batches:
+            if batch.rows:
+                connection.execute(insert(batch.table), batch.rows)
+            elif batch.last_id > last_id(connection, batch.table):
+                for statement in _SET_LAST_ID[connection.dialect.name]:
+                    connection.execute(statement, {"name": batch.table.name, "id": batch.last_id})
+
+
+def last_id(connection: Connection, table: Table) -> int:
+    """The highest id that the table has handed out, even if that row is gone."""
+    if table.autoincrement_column is None:
+        return 0
+    return connection.scalar(_LAST_ID[connection.dialect.name], {"name": table.name}) or 0
+
+
+def _require_empty(connection: Connection, label: str) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"LOCK TABLE {', '.join(metadata.tables)} IN EXCLUSIVE MODE")
+    for table in metadata.sorted_tables:
+        if connection.scalar(select(literal(1)).select_from(table).limit(1)):
+            raise ConflictError(
+                f"{label} already holds {table.name.replace('_', ' ')}, and a copy replaces nothing. "
+                "Name a new file or an empty database."
+            )
+
+
+def _batches(source: Store) -> Generator[_Batch, None, None]:
+    with source.read() as connection:
+        for table in metadata.sorted_tables:
+            for rows in _rows(connection, table):
+                yield _Batch(table, rows)
+            yield _Batch(table, [], last_id(connection, table))
+
+
+def _rows(connection: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
+    blobs = [func.max(func.length(column)) for column in table.c if isinstance(column.type, LargeBinary)]
+    count, *longest = connection.execute(select(func.count(), *blobs).select_from(table)).one()
+    step = max(1, min(_ROWS_A_BATCH, _BYTES_A_BATCH // (1 + sum(filter(None, longest)))))
+    with connection.execute(select(table).execution_options(yield_per=step, blobs=True)) as result:
+        for rows in notes.progress(result.partitions(step), f"Copying {table.name}", -(-count // step)):
+            yield [{name: _portable(value) for name, value in row._asdict().items()} for row in rows]
+
+
+def _portable(value: Any) -> Any:
+    """SQLite keeps times in UTC with no zone, and Postgres gives them in the session's zone."""
+    if isinstance(value, datetime):
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    return value
