@@ -92,6 +92,7 @@ def test_accents_are_composed(read):
         ('gene,pvalue,about\na,0.1,x\nb,0.2,"cut', "line 3: a quote is never closed"),
         ("gene,pvalue\na,0.1\nb,c,0.2\nd,0.3\n", 'line 3: the row of "b" has 3 fields'),
         ('gene,pvalue,about\na,0.1,"x\ny"\n\nb,high,z\nc,0.2,z', 'line 5: "high"'),
+        ("gene,pvalue\na,0.1\n# b\n\n \nc,0.2\nd,high\n# end\n", 'line 7: "high"'),
         ("TP53,MYC,KRAS\n", "a header, but no row"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"PK\3\4 and no more", "damaged workbook"),
@@ -178,6 +179,7 @@ def test_no_option_raises_the_limit_of_an_upload():
 def test_too_many_features(refusal, monkeypatch):
     monkeypatch.setattr(limits, "FEATURES", 2)
     assert "run.csv, line 4: there are more than 2 features" in refusal(CLEAN)
+    assert "line 1: there are more than 2 columns" in refusal("run,a,b,c\nr,1,2,3")
 
 
 def names(sources, **options):

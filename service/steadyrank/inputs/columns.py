@@ -113,7 +113,6 @@ KNOWN = (
 )
 
 
-@lru_cache(maxsize=1 << 17)
 def key(name: str) -> str:
     """The name without its case and punctuation."""
     return re.sub(r"[^\w#]|_", "", name.casefold()) if name != "...1" else "unnamed#"
@@ -137,9 +136,13 @@ def _by_key() -> dict[str, list[Match]]:
 _MATCHES = _by_key()
 
 
-@lru_cache(maxsize=1 << 17)
 def matches(name: str) -> list[Match]:
     """Every meaning that a column of this name can have."""
+    return _matches(name) if len(name) <= 60 else []
+
+
+@lru_cache(maxsize=1 << 17)
+def _matches(name: str) -> list[Match]:
     return _MATCHES.get(key(name)) or _MATCHES.get(re.sub(r"\d+$", "#", key(name)), [])
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from steadyrank import notes
-from steadyrank.errors import InputError
+from steadyrank import limits, notes
+from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs import cells, grid
 from steadyrank.inputs.columns import Role, has_role
 from steadyrank.inputs.header import HEAD_ROWS, Row, Start, find_start, is_comment, is_data, reach
@@ -90,6 +90,11 @@ def _rows(source: str, content: bytes, separator: str) -> Iterator[Row]:
     number = 1
     try:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            if len(row) > limits.FEATURES + 1:
+                raise LimitError(
+                    f"{source}, line {number}: there are more than {limits.FEATURES:,} columns of features, "
+                    "which is the limit.\nCheck that it is the right file."
+                )
             if len(record) > 1 or record[0].count('"') % 2:
                 list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
             if any(row := [cell.strip() for cell in row]):
@@ -134,19 +139,26 @@ def _check_not_decimal_commas(shell: Table, body: list[Row]) -> None:
 
 
 def _regular(shell: Table, content: bytes, separator: str, first: int) -> Table | None:
-    """The table, if every line from the first is one whole row."""
+    """The table, if every line from the first is one whole row, a comment or empty."""
     offset = 0
     for _ in range(first - 1):
         offset = content.index(b"\n", offset) + 1
     body = pa.py_buffer(content)[offset:]
     fields = [str(at) for at in range(len(shell.header))]
+    skipped: list[int] = []
+
+    def misfit(row: arrow_csv.InvalidRow) -> str:
+        skipped.append(row.number - 1)
+        idle = not row.text.strip() or is_comment(row.text, alone=row.actual_columns == 1)
+        return "skip" if idle else "error"
+
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(body),
             arrow_csv.ReadOptions(
                 column_names=fields, use_threads=False, block_size=min(len(body) + 1, _BLOCK)
             ),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=misfit),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(fields, cells.TEXT), check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -154,9 +166,10 @@ def _regular(shell: Table, content: bytes, separator: str, first: int) -> Table 
     raw = np.frombuffer(body, np.uint8)
     ends = sum(np.count_nonzero(raw[at : at + _CHUNK] == 10) for at in range(0, len(raw), _CHUNK))
     last_line = content[content.rfind(b"\n", 0, -1) + 1 :]
-    if parsed.num_rows != ends + (not content.endswith(b"\n")) or last_line.count(b'"') % 2:
+    if parsed.num_rows + len(skipped) != ends + (not content.endswith(b"\n")) or last_line.count(b'"') % 2:
         return None
     columns = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in parsed.columns
     ]
-    return replace(shell, columns=columns, lines=np.arange(first, first + parsed.num_rows))
+    lines = np.delete(np.arange(first, first + parsed.num_rows + len(skipped)), skipped)
+    return replace(shell, columns=columns, lines=lines)
