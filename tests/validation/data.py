@@ -1,6 +1,7 @@
 """Small data sets, and runs on them with no store."""
 
 import numpy as np
+import pandas as pd
 
 from steadyrank.analysis.design import Cohort, Design
 from steadyrank.model import LabelledMatrix
@@ -41,3 +42,15 @@ def runs(data, ranker, number=1, design=None, **options):
 def content(ranking):
     scores = None if ranking.scores is None else ranking.scores.tolist()
     return ranking.name, list(ranking.features), ranking.depth, scores, ranking.annotation
+
+
+def store(project, data, name="data", **options):
+    frame = pd.DataFrame(data.values, index=data.features, columns=data.samples)
+    sheet = pd.DataFrame({"sample": data.samples, "class": data.classes, **data.sheet})
+    return project.add_dataset(name, frame, sheet, class_column="class", **options)
+
+
+def resampled(project, name="e", ranker="t", runs=5, **options):
+    experiment = project.experiment(name, create=True)
+    experiment.resample("data", ranker, runs, **{"jobs": 1} | options)
+    return experiment

@@ -3,6 +3,7 @@ import sys
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier
@@ -31,6 +32,8 @@ def welch(X, y):
         (lambda X, y: stats.rankdata(-np.abs(welch(X, y).statistic)), {"best": "low"}),
         (lambda X, y: X.columns[np.argsort(-np.abs(welch(X, y).statistic))], {}),
         (lambda X, y: X.corrwith(y == "b").abs().sort_values(), {"standardise": False}),
+        (lambda X, y: pd.DataFrame({"t": welch(X, y).statistic, "AveExpr": 1.0}, index=X.columns), {}),
+        (lambda X, y: pd.Series(f_classif(X, y)[1], index=X.columns, name="pvalue"), {}),
         (f_classif, {}),
         (SelectKBest(), {}),
     ],
@@ -108,6 +111,7 @@ def test_different_rankers_are_described_differently():
         *(top(k) for k in (1, 2)),
         *(partial(welch, y=y) for y in (1, 2)),
         *(RFE(SVC(C=cost)) for cost in (1, 2)),
+        *(eval("lambda X, y: X.columns[:K]", {"K": k}) for k in (1, 2)),
         lambda X, y: X.mean(),
         lambda X, y: X.std(),
     ]

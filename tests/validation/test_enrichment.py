@@ -4,8 +4,6 @@ import pytest
 from steadyrank.inputs.ordering import rank_by
 from steadyrank.validation.enrichment import Settings, enriched, signed_statistic
 
-pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # Inside gseapy.
-
 GENES = [f"Gene,{number}" for number in range(300)]
 T = np.sort(np.random.default_rng(0).normal(size=300))[::-1]
 SETS = {

@@ -2,23 +2,28 @@
 
 import math
 import shlex
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from steadyrank import limits
 from steadyrank.analysis import options, recipes
 from steadyrank.analysis.accuracy import RecordedKs, chosen
-from steadyrank.analysis.catalogue import COUNT, NUMBER, Column, Option, operation
+from steadyrank.analysis.catalogue import COUNT, NUMBER, Column, operation
 from steadyrank.analysis.derivation import TOLERANCE
 from steadyrank.analysis.options import ExperimentName
 from steadyrank.analysis.recipes import RecipeId
 from steadyrank.analysis.resampling import MOST_PERMUTATIONS, resampled
 from steadyrank.analysis.stability import CANBERRA_NORM, K, stability
 from steadyrank.analysis.universe import normalised
-from steadyrank.errors import InputError, UsageError, counted, quoted
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.measures.canberra_curve import mean_distances
+from steadyrank.measures.ladder import ladder
+from steadyrank.measures.lists import Lists
+from steadyrank.model import Ranking
 from steadyrank.notes import note
 from steadyrank.store import experiments, named, tables
 from steadyrank.store import recipes as stored
@@ -29,18 +34,7 @@ _SHUFFLES = [
     Column("permutation", COUNT, "The number of a shuffle of the labels."),
     Column("runs", COUNT, "The runs that were made on it."),
 ]
-
-
-def _numbers(option: Option) -> Option:
-    """Numbers in the order given, perhaps none."""
-
-    def parse(given: Any) -> list[Any]:
-        parts = list(filter(None, given.split(","))) if isinstance(given, str) else np.ravel(given).tolist()
-        if len(parts) > options.MOST_KS:
-            raise UsageError(f"at most {options.MOST_KS:,} values")
-        return [option.parse(part) for part in parts]
-
-    return Option(option.help, parse, metavar=f"{option.metavar},…")
+_Permutation = Annotated[int, options.integer("The shuffle's number.", 1, MOST_PERMUTATIONS)]
 
 
 @operation(_SHUFFLES)
@@ -56,23 +50,48 @@ def shuffle_add(
     store: Store,
     experiment: ExperimentName,
     recipe: RecipeId,
-    permutation: Annotated[int, options.integer("The shuffle's number.", 1, MOST_PERMUTATIONS)],
+    permutation: _Permutation,
     runs: Annotated[int, options.integer("The runs that were made on it.", 2, limits.RUNS)],
-    k: Annotated[Sequence[int], _numbers(options.integer("The lengths.", 1, limits.FEATURES))] = (),
-    canberra: Annotated[
-        Sequence[float], _numbers(options.number("The mean distance at each.", -TOLERANCE, math.inf))
-    ] = (),
+    canberra: Annotated[Mapping[int, float], options.value("Their mean distance at each k.")],
 ) -> pd.DataFrame:
     """Store the stability that an experiment's recipe gave on one shuffle of the labels."""
-    if len(k) != len(canberra):
-        raise InputError("A shuffle needs one distance for each k.")
+    if not all(1 <= k <= limits.FEATURES and 0 <= distance < math.inf for k, distance in canberra.items()):
+        raise InputError("A shuffle's distances are numbers from 0 up, each at a k of 1 or more.")
     with store.write() as connection:
         row = recipes.locked(connection, experiment, recipe)
         resampled(experiment, row.recipe)
-        result = {"runs": runs, "k": list(k), "canberra": list(canberra)}
+        result = {"runs": runs, "k": list(canberra), "canberra": list(canberra.values())}
         stored.put_shuffled(connection, row.id, permutation, result)
         experiments.record_change(connection, row)
     return pd.DataFrame([{"permutation": permutation, "runs": runs}])
+
+
+@operation(_SHUFFLES, writes=True)
+def shuffle_runs(
+    store: Store,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: _Permutation,
+    rankings: Annotated[Iterable[Ranking], options.value("All the runs that were made on it.")],
+) -> pd.DataFrame:
+    """As `shuffle_add`, from the runs themselves, which are not kept."""
+    codes: dict[str, int] = {}
+    orders = [
+        np.array([codes.setdefault(name, len(codes)) for name in run.features[: run.depth]], np.int32)
+        for run in rankings
+    ]
+    if any(len(np.unique(order)) < len(order) for order in orders):
+        raise InputError("A run names a feature twice.")
+    curve = null_curve(orders, len(codes), Snapshot(store, experiment).depths)
+    return shuffle_add(store, experiment, recipe, permutation, len(orders), curve)
+
+
+def null_curve(orders: Sequence[NDArray[np.int32]], features: int, depths: ArrayLike) -> dict[int, float]:
+    """The mean distance of some lists, on their own ladder and that of the true runs, which have `depths`."""
+    mean = mean_distances(Lists.gather(orders, [len(order) for order in orders], features))
+    ks = np.union1d(ladder(np.array([len(mean)])), ladder(np.asarray(depths))).tolist()
+    reached = [k for k in ks if k <= len(mean) and not np.isnan(mean[k - 1])]
+    return {k: max(round(float(mean[k - 1]), 11), 0.0) for k in reached}
 
 
 @operation(

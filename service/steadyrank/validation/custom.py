@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from types import CodeType
 from typing import Any, Literal
@@ -12,6 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, quoted
+from steadyrank.inputs import Reading, runs_from_value
+from steadyrank.inputs.columns import Role, has_role
 from steadyrank.inputs.ordering import rank_by
 from steadyrank.model import Ranking, check_distinct
 from steadyrank.validation.classifiers import seeded_copy
@@ -31,6 +34,10 @@ def by_function(
     result = function(_frame(training, standardise), classes, **seed)
     if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]) == 1:
         result = result[0]  # (scores, p-values), as scikit-learn's score functions give.
+    if isinstance(result, pd.DataFrame) or (
+        isinstance(result, pd.Series) and has_role(str(result.name), Role.P_VALUE, Role.ADJUSTED, Role.RANK)
+    ):
+        return _by_table(training, result, best)
     if isinstance(result, Mapping):
         result = pd.Series(result)
     if np.ndim(result) != 1:
@@ -67,9 +74,10 @@ def by_estimator(training: Training, *, estimator: Any, standardise: bool) -> Ra
 def described(thing: Any) -> str:
     """Text that tells rankers apart, and is the same in every process.
 
-    It covers an estimator's parameters, and a function's code, defaults and enclosed plain values.
+    It covers an estimator's parameters, and a function's code, with the plain values and the neighbouring
+    functions that it names.
     """
-    if hasattr(thing, "get_params") and not inspect.isclass(thing):
+    if _is_estimator(thing):
         given = {
             key: value for key, value in thing.get_params(deep=False).items() if key not in _WITHOUT_EFFECT
         }
@@ -77,10 +85,14 @@ def described(thing: Any) -> str:
     if isinstance(thing, partial):
         return f"partial({_arguments((thing.func, *thing.args), thing.keywords)})"
     if inspect.isfunction(thing):
-        if thing.__module__.startswith(("sklearn.", "scipy.", "numpy.")):
+        if str(thing.__module__).startswith(("sklearn.", "scipy.", "numpy.")):
             return thing.__name__
-        enclosed = inspect.getclosurevars(thing).nonlocals
-        plain = {key: value for key, value in enclosed.items() if _is_setting(value)}
+        used = inspect.getclosurevars(thing)
+        plain = {
+            key: value.__code__ if inspect.isfunction(value) else value
+            for key, value in {**used.globals, **used.nonlocals}.items()
+            if _is_setting(value) or (inspect.isfunction(value) and value.__module__ == thing.__module__)
+        }
         whole = _arguments((thing.__code__, thing.__defaults__, thing.__kwdefaults__), plain)
         return f"{thing.__name__} #{_digest(whole.encode())}"
     if isinstance(thing, CodeType):
@@ -112,6 +124,15 @@ def _rows(training: Training, names: list[str]) -> NDArray[np.intp]:
     if foreign := [name for name, row in zip(names, rows, strict=True) if row < 0]:
         raise InputError(f"In {training.run} the ranker named {quoted(foreign)}, which the data set lacks.")
     return rows
+
+
+def _by_table(training: Training, table: pd.DataFrame | pd.Series, best: Best | None) -> Ranking:
+    """Read a table of results as `add` would."""
+    ranking, *more = runs_from_value({training.run: table}, Reading(best=best))
+    if more:
+        raise InputError(f"The ranker gave a table of several rankings for {training.run}. It must give one.")
+    ranked = list(ranking.features[: ranking.depth])
+    return replace(ranking, features=ranked + sorted(np.delete(training.features, _rows(training, ranked))))
 
 
 def _by_scores(training: Training, result: Any, best: Best | None) -> Ranking:
@@ -172,7 +193,11 @@ def _by_fitted(training: Training, rows: NDArray[np.intp], model: Any) -> Rankin
 
 def _is_setting(value: Any) -> bool:
     """Values that a function may change as it goes, such as a list, are no part of what it is."""
-    return isinstance(value, str | int | float | tuple | None) or hasattr(value, "get_params")
+    return isinstance(value, str | int | float | tuple | None) or _is_estimator(value)
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not inspect.isclass(value)
 
 
 def _arguments(positional: Any, named: Mapping[Any, Any]) -> str:

@@ -20,9 +20,6 @@ import pandas as pd
 from steadyrank.analysis import baseline, datasets, enriching, recipes, resampling, runs
 from steadyrank.analysis.design import run_name
 from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
-from steadyrank.measures.canberra_curve import mean_distances
-from steadyrank.measures.ladder import ladder
-from steadyrank.measures.lists import Lists
 from steadyrank.model import Ranking
 from steadyrank.notes import collected, note, progress
 from steadyrank.validation import enrichment
@@ -74,16 +71,15 @@ class Job:
         wanted = sorted({*range(1, permutations + 1), *earlier["permutation"]})
         if missing := [each for each in wanted if each not in done]:
             study = self._study(recipe, method)
-            ks = np.union1d(ladder(np.array([len(study.features)])), ladder(stored["depth"].to_numpy()))
             cohorts = map(study.cohort.shuffled, missing)
             work = ((cohort, split) for cohort in cohorts for split in cohort.splits(number))
             with closing(self.workers.each(study.order, work)) as made:
                 orders = progress(made, "Runs on shuffled labels", number * len(missing))
                 for permutation in missing:
-                    curve = _curve(list(islice(orders, number)), len(study.features), ks)
-                    self.call(
-                        baseline.shuffle_add, self.experiment, recipe["id"], permutation, number, *curve
+                    curve = baseline.null_curve(
+                        list(islice(orders, number)), len(study.features), stored["depth"]
                     )
+                    self.call(baseline.shuffle_add, self.experiment, recipe["id"], permutation, number, curve)
                 next(orders, None)  # Lets the workers and the progress bar finish.
         return pd.DataFrame(
             {"permutation": wanted, "status": ["skipped" if each in done else "added" for each in wanted]}
@@ -116,7 +112,8 @@ class Job:
         if ranker is None and recipe["ranker"] not in RANKERS:
             raise UsageError(
                 f"{quoted([self.experiment])} was ranked by your own code, {quoted([recipe['ranker']])}, "
-                "which the store does not hold.\nPass it again where it ran: in Python, shuffle(ranker=...)."
+                "which the store does not hold.\n"
+                "Pass it again: shuffle(ranker=...) in Python, sr_shuffle(ranker = ...) in R."
             )
         ranker = recipe["ranker"] if ranker is None else ranker
         method = Method.of(
@@ -159,10 +156,3 @@ class Job:
                 save()
         for rule, count in rules.items():
             note(f"{counted(count, 'run')}: ranked by {rule}")
-
-
-def _curve(orders: list[Any], features: int, ks: Any) -> tuple[list[int], list[float]]:
-    """The mean Canberra distance at each k that two of the lists reach."""
-    mean = mean_distances(Lists.of(orders, features))
-    reached = [k for k in ks.tolist() if 0 < k <= len(mean) and not np.isnan(mean[k - 1])]
-    return reached, [max(round(float(mean[k - 1]), 11), 0.0) for k in reached]
