@@ -28,7 +28,7 @@ RECIPE_COLUMNS = [
 ]
 
 
-@operation(RECIPE_COLUMNS)
+@operation(RECIPE_COLUMNS, command="recipe", example="recipe golub-svm")
 def recipe(store: Store, experiment: ExperimentName) -> pd.DataFrame:
     """How `resample` or `enrich` makes an experiment's runs, solver settings included."""
     with store.read() as connection:

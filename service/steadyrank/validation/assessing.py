@@ -23,7 +23,7 @@ from steadyrank.validation.method import Method
 from steadyrank.validation.run import Study
 
 
-@operation([RUN, Column("status", TEXT, "annotated.")], writes=True)
+@operation([RUN, Column("status", TEXT, "annotated.")], command="assess", example="assess golub", writes=True)
 def assess(store: Store, experiment: ExperimentName) -> pd.DataFrame:
     """Measure the test errors of runs that have none, on the samples that each did not train on.
 
