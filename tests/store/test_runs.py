@@ -130,7 +130,7 @@ def test_delete_leaves_nothing_behind(local):
             for name, table in tables.metadata.tables.items()
             if connection.scalar(select(func.count()).select_from(table))
         }
-    assert kept <= {"settings"}
+    assert not kept
 
 
 def test_the_limits(local, monkeypatch):

@@ -62,6 +62,12 @@ class Parameter:
         """How the command line spells it."""
         return self.name.upper() if self.option.positional else "--" + self.name.strip("_").replace("_", "-")
 
+    @property
+    def help(self) -> str:
+        """The option's help, with its default."""
+        has_default = self.option.kind != "flag" and self.default not in (REQUIRED, None, (), [])
+        return self.option.help + (f" Default: {self.default}." if has_default else "")
+
     def read(self, given: object) -> Any:
         """None stands for the default."""
         if given is None:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
 import typer
@@ -13,7 +13,7 @@ from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import REQUIRED, Operation, Parameter
 from steadyrank.cli.output import Output
 
-_PANELS = {
+PANELS = {
     "Putting things in": "demo add annotate configure exclude restore delete dataset modules",
     "Results": "experiments runs ranks stability consensus agreement distances outliers convergence compare "
     "extreme power plot report",
@@ -39,7 +39,19 @@ _OUTPUT = [
         None,
     ),
 ]
-_ORDER = " ".join(_PANELS.values()).split()
+_ORDER = " ".join(PANELS.values()).split()
+
+
+class Command(NamedTuple):
+    """What the reference page says of a command."""
+
+    help: str
+    example: str
+    parameters: list[Parameter]
+    gives_table: bool
+
+
+COMMANDS: dict[str, Command] = {}
 
 
 class _InPanelOrder(typer.core.TyperGroup):
@@ -119,12 +131,13 @@ def command(
         shown = [*own, *(_OUTPUT if gives_table else []), *([_DB] if "project" in wants else [])]
         first = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
         run.__signature__ = inspect.Signature([first, *map(_for_typer, shown)])  # type: ignore[attr-defined]
+        COMMANDS[name] = Command(inspect.getdoc(function) or "", example, own, gives_table)
         group, _, last = name.rpartition(" ")
         parent = _group(group, example) if group else app
         panel = None if group else _panel(name)
         parent.command(
             last,
-            help=inspect.getdoc(function),
+            help=COMMANDS[name].help,
             epilog=f"Example: `steadyrank {example}`",
             rich_help_panel=panel,
         )(run)
@@ -151,21 +164,19 @@ def _group(name: str, example: str) -> typer.Typer:
 
 
 def _panel(name: str) -> str:
-    return next(panel for panel, names in _PANELS.items() if name in names.split())
+    return next(panel for panel, names in PANELS.items() if name in names.split())
 
 
 def _for_typer(parameter: Parameter) -> inspect.Parameter:
     """Typer hands over the words as typed. `Parameter.read` checks them, as for every other face."""
     option, required = parameter.option, parameter.default is REQUIRED
-    is_shown = not required and option.kind != "flag" and parameter.default not in (None, (), [])
-    help_text = option.help + (f" Default: {parameter.default}." if is_shown else "")
     kinds: dict[str, Any] = {"flag": bool | None, "texts": list[str] | None}
     if option.positional:
         metavar = parameter.flag + "..." * (option.kind == "texts")
-        info = typer.Argument(help=help_text, metavar=metavar, show_default=False)
+        info = typer.Argument(help=parameter.help, metavar=metavar, show_default=False)
     else:
         flags = [parameter.flag, *(["-o"] if parameter.name == "output" else [])]
-        info = typer.Option(*flags, help=help_text, metavar=option.metavar, show_default=False)
+        info = typer.Option(*flags, help=parameter.help, metavar=option.metavar, show_default=False)
     return inspect.Parameter(
         parameter.name,
         inspect.Parameter.KEYWORD_ONLY,

@@ -195,10 +195,3 @@ tokens = Table(
     Column("revoked", _Time),
     sqlite_autoincrement=True,
 )
-
-settings = Table(
-    "settings",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("value", Text, nullable=False),
-)

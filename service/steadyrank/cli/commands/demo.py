@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from steadyrank import Project, example
+from steadyrank import Project, example, notes
+from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import Option
 from steadyrank.cli.app import command
 from steadyrank.cli.output import Output
@@ -12,16 +13,34 @@ from steadyrank.cli.output import Output
 @command("demo", "--db demo.db demo")
 def demo(
     project: Project,
+    report: Annotated[str, options.file("Where to write the report.")] = "golub-demo.html",
     files: Annotated[
         str | None, Option("Also write the example's input files in this folder.", str, metavar="FOLDER")
     ] = None,
 ) -> None:
-    """Load the Golub leukaemia example, and print the main results. Repeating it is harmless."""
-    golub = example.load(project)
-    if files is not None:
-        example.write_files(Path(files))
+    """Load the Golub leukaemia example, print its main results and write a report. It can be repeated."""
     screen = Output("table")
-    print("\nHow stable are the lists? 0 is identical, about 1 is random.   steadyrank stability golub")
-    screen.show(golub.stability(k=[1, 5, 10, 50, 100, 1000]))
-    print("\nWhich genes are in the top 50 most often?   steadyrank consensus golub --k 50")
-    screen.show(golub.consensus(k=50).head(10))
+    with notes.collected(progress=True):
+        golub = example.load(project)
+        if files is not None:
+            example.write_files(Path(files))
+        print(
+            f'"golub" in {project.backend.label}: limma on 20 subsamples of 38 leukaemia samples, 3,051 genes.'
+        )
+
+        print(
+            "\nHow stable are the lists? canberra_norm is 0 for identical lists, and about 1 for random ones."
+        )
+        print("$ steadyrank stability golub --k 1,5,10,50,100,1000")
+        curve = golub.stability(k=[1, 5, 10, 50, 100, 1000])
+        screen.show(curve[["k", "runs", "union", "intersection", "canberra_norm", "ci_low", "ci_high"]])
+
+        print("\nWhich genes are in the top 50 most often, and highest?\n$ steadyrank consensus golub --k 50")
+        screen.show(golub.consensus(k=50).head(8))
+
+        print("\nWhich genes set most samples of one class past all the others?\n$ steadyrank extreme golub")
+        extreme = project.dataset(example.NAME).extreme()
+        screen.show(extreme.head(8)[["feature", "score", "end", "class", "class_share", "p_class"]])
+
+        golub.report(report)
+    print(f"\nThe plots, and the findings in words, are in {report}.")

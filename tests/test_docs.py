@@ -1,0 +1,68 @@
+"""The manual is true: its commands run, its links lead somewhere, and its reference is current."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import PROGRAM
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^(<!-- not run: [^\n]+ -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "r": ["Rscript"]}
+
+
+def scripts(page):
+    """The page's fences that are to run. Those of one language make one script, at the place of the first."""
+    found = {}
+    for excuse, language, code in FENCE.findall(page.read_text()):
+        assert language, f"{page.name} has a fence with no language"
+        if language in RUNNERS and not excuse:
+            found[language] = found.get(language, "") + code
+    return found
+
+
+@pytest.fixture(scope="module")
+def after_demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    subprocess.run([*PROGRAM, "--db", "steadyrank.db", "demo", "--files", "golub"], cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if scripts(page)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_run(page, after_demo, tmp_path, request):
+    shutil.copytree(after_demo, tmp_path, dirs_exist_ok=True)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    if "r" in scripts(page):
+        environment["R_LIBS"] = str(request.getfixturevalue("r_library"))
+    for language, code in scripts(page).items():
+        script = tmp_path / f"page-script.{language}"
+        script.write_text(code)
+        ran = subprocess.run([*RUNNERS[language], script], env=environment, capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = FENCE.sub("", page.read_text())
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_the_command_reference_is_current():
+    generator = runpy.run_path(ROOT / "docs" / "generate.py")
+    assert generator["PAGE"].read_text() == generator["page"](), "Run: python docs/generate.py"
