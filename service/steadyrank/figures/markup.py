@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import jinja2
@@ -23,12 +23,16 @@ class Picture:
     source: str
     """A data URL."""
     caption: str
+    downloads: Mapping[str, str]
+    """Addresses by label."""
 
     @classmethod
-    def of(cls, draw: Callable[[], Figure], caption: str) -> Self | None:
+    def of(
+        cls, draw: Callable[[], Figure], caption: str, downloads: Mapping[str, str] | None = None
+    ) -> Self | None:
         """None where the results do not allow the plot."""
         try:
-            return cls(data_url("image/svg+xml", style.saved(draw(), "svg")), caption)
+            return cls(data_url("image/svg+xml", style.saved(draw(), "svg")), caption, downloads or {})
         except NothingToPlot:
             return None
 
@@ -42,6 +46,9 @@ class Table:
     downloads: Mapping[str, str] = field(default_factory=dict)
     """Addresses by label."""
     most: int = SHOWN_ROWS
+
+    def whole(self) -> Self:
+        return replace(self, most=len(self.frame))
 
     @property
     def shown(self) -> pd.DataFrame:
@@ -59,6 +66,11 @@ class Table:
     @property
     def help(self) -> dict[str, str]:
         return {column.name: column.help for column in self.operation.columns}
+
+
+def worth_showing(said: list[str]) -> list[str]:
+    """The notes, but for those that only give the k, which a page states anyway."""
+    return [each for each in said if not (each.startswith("k = ") and each.count(".") == 1)]
 
 
 def data_url(media_type: str, content: bytes) -> str:

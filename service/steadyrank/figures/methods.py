@@ -12,6 +12,7 @@ from steadyrank.figures.wording import listed
 from steadyrank.measures.agreement_ranks import PERSISTENCE
 from steadyrank.version import VERSION
 
+_BOOKKEEPING = ("id", "data", "sets_content", "kept")
 _REFERENCES = {
     "Bommert and Lang, 2021": "Bommert A, Lang M (2021). stabm: stability measures for feature selection. "
     "Journal of Open Source Software 6(59), 3010. doi:10.21105/joss.03010",
@@ -65,8 +66,12 @@ def _experiment(results: Results) -> Iterator[str]:
 
 def _settings(recipe: Mapping[str, Any]) -> Iterator[str]:
     for name, value in recipe.items():
+        if name in _BOOKKEEPING:
+            continue
         if isinstance(value, Mapping):
             yield from _settings(value)
+        elif name == "samples":
+            yield counted(len(value), "sample")
         elif value not in (None, [], ""):
             yield f"{name} = {listed(value) if isinstance(value, list) else value}"
 

@@ -8,7 +8,7 @@ from steadyrank import limits, notes
 from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import File, operation
 from steadyrank.analysis.options import Modules, OneK
-from steadyrank.errors import LimitError, UsageError
+from steadyrank.errors import UsageError
 from steadyrank.figures.results import Results
 from steadyrank.store.database import Store
 
@@ -24,7 +24,6 @@ KINDS = {
     "extreme": ("top",),
 }
 """Each kind of plot, and the options that it takes."""
-MOST_EXPERIMENTS = 20
 
 _OF_ONE = ("consensus", "distances", "extreme")
 _Experiments = Annotated[
@@ -60,7 +59,6 @@ def plot(
             raise UsageError(f"--{option} does not apply to --kind {kind}, only to {takers}.")
     if kind in _OF_ONE and len(experiments) > 1:
         raise UsageError(f"--kind {kind} draws one experiment at a time.")
-    _check_number(experiments)
     from steadyrank.figures import plots, style
 
     with _each_note_once():
@@ -83,23 +81,15 @@ def plot(
 @operation()
 def report(store: Store, experiments: _Experiments, k: OneK = None, modules: Modules = None) -> File:
     """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
-    _check_number(experiments)
     from steadyrank.figures.report import report_page
 
     page = report_page(Results.of(store, experiments, k, modules))
     return File("report.html", "text/html", page.encode())
 
 
-def _check_number(experiments: Sequence[str]) -> None:
-    if len(experiments) > MOST_EXPERIMENTS:
-        raise LimitError(
-            f"There are {len(experiments):,} experiments; a plot or report takes {MOST_EXPERIMENTS}."
-        )
-
-
 @contextmanager
 def _each_note_once() -> Iterator[None]:
-    with notes.collected() as said:
+    with notes.collected(progress=True) as said:
         yield
     for text in said:
         notes.note(text)

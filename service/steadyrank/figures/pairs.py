@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
 from steadyrank.figures.curves import Entry, Tables
 from steadyrank.figures.style import FAINT, INK, WIDTH, colour, legend, marker, short, styled
@@ -21,6 +19,9 @@ def distance_map(
     distances: pd.DataFrame, k: int, quantity: str, runs: int, outliers: Collection[str] = ()
 ) -> Figure:
     """`distances` as a heat map, like runs side by side. The table may hold only some of the `runs`."""
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import squareform
+
     codes, names = pd.factorize(pd.concat([distances["run_a"], distances["run_b"]]))
     first, second = codes.reshape(2, -1)
     matrix = np.zeros((len(names), len(names)))

@@ -8,7 +8,9 @@ from functools import partial
 import pandas as pd
 
 from steadyrank import export, notes
+from steadyrank.analysis.accuracy import accuracy
 from steadyrank.analysis.agreement import agreement
+from steadyrank.analysis.baseline import baseline
 from steadyrank.analysis.catalogue import Operation
 from steadyrank.analysis.compare import compare
 from steadyrank.analysis.consensus import consensus
@@ -20,7 +22,7 @@ from steadyrank.analysis.stability import stability
 from steadyrank.errors import InputError
 from steadyrank.figures import captions, plots
 from steadyrank.figures.findings import comparison_findings, findings
-from steadyrank.figures.markup import Picture, Table, data_url, environment
+from steadyrank.figures.markup import Picture, Table, data_url, environment, worth_showing
 from steadyrank.figures.methods import methods
 from steadyrank.figures.results import Results
 from steadyrank.store.database import Store
@@ -40,7 +42,7 @@ class Section:
 
 def report_page(results: Sequence[Results]) -> str:
     store, first = results[0].snapshot.store, results[0]
-    with notes.collected() as said:
+    with notes.collected(progress=True) as said:
         datasets = dict.fromkeys(each.snapshot.dataset for each in results if each.snapshot.dataset)
         plan: list[tuple[str, Callable[[], Parts]]] = [
             ("Stability", partial(_stability, results)),
@@ -77,11 +79,6 @@ def report_page(results: Sequence[Results]) -> str:
     )
 
 
-def worth_showing(said: list[str]) -> list[str]:
-    """The notes, but for those that only give the k, which a page states anyway."""
-    return [each for each in said if not (each.startswith("k = ") and each.count(".") == 1)]
-
-
 def _section(title: str, parts: list[Picture | Table | None]) -> Section:
     pictures = [each for each in parts if isinstance(each, Picture)]
     return Section(title, pictures, [each for each in parts if isinstance(each, Table)])
@@ -107,6 +104,7 @@ def _stability(results: Sequence[Results]) -> Parts:
     for each in results:
         yield _table(f"Stability of {each.name}", each.stability, stability)
         yield _table(f"Stability of {each.name} with the modules {each.modules}", each.corrected, stability)
+        yield _table(f"{each.name} against shuffled labels", each.baseline, baseline)
 
 
 def _agreement(results: Sequence[Results]) -> Parts:
@@ -126,6 +124,8 @@ def _consensus(results: Sequence[Results]) -> Parts:
 def _accuracy(results: Sequence[Results]) -> Parts:
     if tested := [each for each in results if len(each.accuracy)]:
         yield Picture.of(partial(plots.accuracy, tested), captions.ACCURACY)
+    for each in tested:
+        yield _table(f"Test errors of {each.name}", each.accuracy, accuracy)
 
 
 def _runs(results: Sequence[Results]) -> Parts:

@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steadyrank import notes
+from steadyrank.analysis.accuracy import accuracy
 from steadyrank.analysis.agreement import agreement
+from steadyrank.analysis.baseline import baseline
+from steadyrank.analysis.catalogue import Operation
 from steadyrank.analysis.consensus import consensus
 from steadyrank.analysis.convergence import convergence
 from steadyrank.analysis.grouping import resolve_modules
@@ -17,13 +21,14 @@ from steadyrank.analysis.outliers import outliers
 from steadyrank.analysis.runs import runs
 from steadyrank.analysis.stability import are_signatures, stability
 from steadyrank.analysis.universe import no_information, normalised
-from steadyrank.errors import UsageError, quoted
+from steadyrank.errors import LimitError, UsageError, quoted
 from steadyrank.measures.canberra_pairs import pair_distances
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 PRECISION = 0.01
 MAPPED_RUNS = 200
+MOST_EXPERIMENTS = 20
 
 Row = dict[Any, Any]
 
@@ -43,6 +48,10 @@ class Results:
         """The results of several experiments at one k: by default 50, or the shortest run's depth."""
         if len(set(names)) < len(names):
             raise UsageError(f"Name each experiment once, not {quoted(names)}.")
+        if len(names) > MOST_EXPERIMENTS:
+            raise LimitError(
+                f"There are {len(names):,} experiments; at most {MOST_EXPERIMENTS} can be shown together."
+            )
         snapshots = [Snapshot(store, name) for name in names]
         shared = k or min(int(each.depths[each.depths > 0].min(initial=DEFAULT_K)) for each in snapshots)
         return [cls(each, shared, k is None and are_signatures(each), modules) for each in snapshots]
@@ -87,11 +96,11 @@ class Results:
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
-        return pd.DataFrame(columns=["k", "p_value"])
+        return self._if_any(baseline)
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
-        return pd.DataFrame(columns=["k", "error", "ci_low", "canberra_norm"])
+        return self._if_any(accuracy)
 
     @property
     def odd_runs(self) -> list[str]:
@@ -123,3 +132,11 @@ class Results:
         known = not np.isnan(scaled).any()
         first, second = (names[chosen[each]] for each in np.triu_indices(len(chosen), 1))
         return pd.DataFrame({"run_a": first, "run_b": second, "distance": scaled if known else plain}), known
+
+    def _if_any(self, operation: Operation[..., pd.DataFrame]) -> pd.DataFrame:
+        """A table that nobody asked for by name, so its notes matter only if it has rows."""
+        with notes.collected(progress=True) as said:
+            table = operation(self.snapshot.store, self.name)
+        for text in said if len(table) else ():
+            notes.note(text)
+        return table
