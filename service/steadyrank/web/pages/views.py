@@ -1,0 +1,179 @@
+"""What each page shows. A view gives its template's name and values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from starlette.datastructures import QueryParams
+
+from steadyrank.analysis.accuracy import accuracy
+from steadyrank.analysis.agreement import agreement
+from steadyrank.analysis.baseline import baseline
+from steadyrank.analysis.compare import compare
+from steadyrank.analysis.consensus import consensus
+from steadyrank.analysis.convergence import convergence
+from steadyrank.analysis.datasets import dataset_list, dataset_summary
+from steadyrank.analysis.experiments import experiments, summary
+from steadyrank.analysis.extreme import extreme
+from steadyrank.analysis.module_sets import modules_list
+from steadyrank.analysis.outliers import outliers
+from steadyrank.analysis.runs import runs
+from steadyrank.analysis.stability import stability
+from steadyrank.figures import captions, operations, plots
+from steadyrank.figures.findings import comparison_findings, findings
+from steadyrank.figures.markup import Picture
+from steadyrank.figures.results import Results
+from steadyrank.store.changes import stamp
+from steadyrank.store.database import Store
+from steadyrank.web.pages.links import Links
+
+Page = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Visit:
+    store: Store
+    name: str
+    """The experiment or data set in the path."""
+    query: QueryParams
+    links: Links
+
+    def option(self, name: str) -> Any:
+        """`k` or `modules`, checked as for every face. A form sends an empty field for "none"."""
+        return operations.report.parameters[name].read(self.query.get(name) or None)
+
+    @property
+    def search(self) -> str:
+        return self.query.get("search", "").strip()
+
+    @property
+    def wants_matches_only(self) -> bool:
+        """The search box asks for just its results as the user types."""
+        return self.query.get("part") == "matches"
+
+    def matching(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["feature"].str.contains(self.search, case=False, regex=False)]
+
+    def watching(self, names: list[str]) -> dict[str, str]:
+        """Taken before the results, so that a run that arrives meanwhile still refreshes the page."""
+        return {
+            "data-stamp": stamp(self.store, names),
+            "data-changes": self.links.to("changes", experiments=names),
+        }
+
+
+View = Callable[[Visit], Page]
+
+
+def home(visit: Visit) -> Page:
+    store, table = visit.store, visit.links.table
+    return "home.html", {
+        "watch": visit.watching([]),
+        "experiments": table("Experiments", experiments(store), experiments).whole(),
+        "datasets": table("Data sets", dataset_list(store), dataset_list).whole(),
+    }
+
+
+def experiment(visit: Visit) -> Page:
+    store, links, k, modules = visit.store, visit.links, visit.option("k"), visit.option("modules")
+    facts = summary(store, visit.name).to_dict("records")[0]
+    names = [name := facts["experiment"]]
+    watch = visit.watching(names)
+    (results,) = Results.of(store, names, k, modules)
+    table = partial(links.table, experiment=name)
+    matches = table("Consensus", visit.matching(results.consensus), consensus, k=results.consensus_k)
+    if visit.wants_matches_only:
+        return "matches.html", {"matches": matches, "strips": None, "search": visit.search}
+
+    tables = [
+        table("Stability", results.stability, stability),
+        table("Agreement", results.agreement, agreement, k="all" if results.signatures else results.k),
+        table("Shuffled labels", results.baseline, baseline),
+        table("Accuracy", results.accuracy, accuracy),
+    ]
+    if results.corrected is not None:
+        tables.insert(1, table("Stability with modules", results.corrected, stability, modules=modules))
+    curves = [
+        Picture.of(
+            partial(plots.stability, [results]),
+            captions.STABILITY,
+            links.plot("stability", names, modules=modules),
+        ),
+        Picture.of(partial(plots.accuracy, [results]), captions.ACCURACY, links.plot("accuracy", names)),
+    ]
+    if results.signatures:
+        whole = Picture.of(
+            partial(plots.agreement, [results]), captions.AGREEMENT, links.plot("agreement", names)
+        )
+        curves.insert(0, whole)
+    else:
+        tables.append(table("Convergence", results.convergence, convergence, k=results.k))
+        tables.append(table("Outliers", results.outliers, outliers, k=results.k))
+    pictures = [each for each in curves if each]
+    ranges = Picture.of(
+        partial(plots.consensus, results), captions.CONSENSUS, links.plot("consensus", names, k=k)
+    )
+    newest_first = results.runs.sort_values("added", ascending=False, kind="stable")
+    return "experiment.html", {
+        "watch": watch,
+        "experiment": facts,
+        "results": results,
+        "k": k,
+        "module_sets": modules_list(store).iloc[:, 0].tolist(),
+        "findings": findings(results),
+        "picture": pictures[0] if pictures else None,
+        "more_pictures": pictures[1:],
+        "ranges": ranges,
+        "matches": matches,
+        "strips": None,
+        "search": visit.search,
+        "runs": table("Runs", newest_first, runs),
+        "tables": [each for each in tables if len(each.frame)],
+        "report": links.download("report", experiments=names, k=k, modules=modules),
+    }
+
+
+def comparison(visit: Visit) -> Page:
+    store, links, k = visit.store, visit.links, visit.option("k")
+    names = list(dict.fromkeys(visit.query.getlist("experiments")))
+    form = {"known": experiments(store)["experiment"].tolist(), "chosen": names, "k": k}
+    if len(names) < 2:
+        return "compare.html", form | {"findings": None}
+    watch = visit.watching(names)
+    results = Results.of(store, names, k)
+    at_k = compare(store, names, results[0].k)
+    tested = [each for each in results if len(each.accuracy)]
+    pictures = [
+        Picture.of(partial(plots.stability, results), captions.STABILITY, links.plot("stability", names)),
+        Picture.of(
+            partial(plots.agreement, results), captions.AGREEMENT, links.plot("agreement", names, k=k)
+        ),
+    ]
+    if tested:
+        downloads = links.plot("accuracy", [each.name for each in tested])
+        pictures.insert(1, Picture.of(partial(plots.accuracy, tested), captions.ACCURACY, downloads))
+    return "compare.html", form | {
+        "watch": watch,
+        "shown_k": results[0].k,
+        "findings": comparison_findings(at_k),
+        "pictures": [each for each in pictures if each],
+        "table": links.table("Comparison", at_k, compare, experiments=names, k=results[0].k),
+        "report": links.download("report", experiments=names, k=k),
+    }
+
+
+def dataset(visit: Visit) -> Page:
+    store, links = visit.store, visit.links
+    facts = dataset_summary(store, visit.name).to_dict("records")[0]
+    rows = visit.matching(extreme(store, name := facts["dataset"]))
+    picture = None
+    if len(rows):
+        draw = partial(plots.extreme_rows, store, name, rows.head(plots.EXTREME_PANELS))
+        # A download is of the best features, so it is offered only where those are shown.
+        same = not visit.search and plots.dataset_behind(store, name) == name
+        picture = Picture.of(draw, captions.EXTREME, links.plot("extreme", [name]) if same else {})
+    matches = links.table("Extreme scores", rows, extreme, dataset=name)
+    values = {"dataset": facts, "matches": matches, "strips": picture, "search": visit.search}
+    return "matches.html" if visit.wants_matches_only else "dataset.html", values
