@@ -10,7 +10,8 @@ from pandas.testing import assert_frame_equal
 from scipy.sparse.csgraph import connected_components
 
 from steadyrank import ConflictError, InputError, LimitError, NotFoundError, example
-from steadyrank.analysis import module_sets, sums
+from steadyrank.analysis import grouping, module_sets, sums
+from steadyrank.measures import modules
 from steadyrank.store.snapshot import Snapshot
 from tests.support import VALUES, numbered
 
@@ -198,3 +199,23 @@ def test_correlating_says_what_makes_it_doubtful(memory, said, monkeypatch):
     monkeypatch.setattr(module_sets, "MOST_CORRELATED", 119)
     with pytest.raises(LimitError, match="120 features"):
         memory.modules_correlate("m", "six")
+
+
+def test_groups_and_baseline_are_kept_until_the_features_change(local, monkeypatch):
+    def baseline():
+        snapshot = Snapshot(local.backend.store, "e")
+        return grouping.ModuleBaseline(grouping.resolve_modules(snapshot, "m")).of(snapshot)["expected"]
+
+    local.add_modules("m", SETS)
+    experiment = experiment_of(local, "e", random_runs(0, 3))
+    before = baseline()
+    assert before.tolist() == modules.expected(np.array([30, 10, 30, 3]), 120, np.arange(121)).tolist()
+    with monkeypatch.context() as patch:
+        for kind in (grouping.Grouping, grouping.ModuleBaseline):
+            patch.setattr(kind, "build", lambda *_: pytest.fail("It was rebuilt."))
+        experiment.add_run("same features", NAMES.tolist())
+        assert baseline().tolist() == before.tolist()
+    for extra, sizes in {"unrelated": [30, 10, 30, 3], "elsewhere": [30, 10, 30, 4]}.items():
+        experiment.configure(universe=[*NAMES.tolist(), extra])
+        assert baseline().tolist() == modules.expected(np.array(sizes), 121, np.arange(122)).tolist()
+    assert local.db_check()["ok"].all()

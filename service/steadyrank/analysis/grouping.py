@@ -13,6 +13,7 @@ from steadyrank.measures import modules
 from steadyrank.notes import note
 from steadyrank.store import module_sets, named, tables
 from steadyrank.store.derived import Arrays
+from steadyrank.store.packing import digest
 from steadyrank.store.snapshot import Snapshot
 
 # One query asks several times, and a read-only store cannot keep the answer.
@@ -22,9 +23,13 @@ _last_used: WeakKeyDictionary[Snapshot, tuple[int, Arrays]] = WeakKeyDictionary(
 @dataclass(frozen=True)
 class Grouping(Derivation):
     """Each code's `groups`, and of the features known by name: their number, the groups' `sizes`, and
-    how many the set has."""
+    how many the set has. `names` is a digest of the features that all this was made from."""
 
     module_set_id: int
+
+    @property
+    def lasting(self) -> bool:
+        return True
 
     def of(self, snapshot: Snapshot) -> Arrays:
         if snapshot not in _last_used or _last_used[snapshot][0] != self.module_set_id:
@@ -50,7 +55,37 @@ class Grouping(Derivation):
             "sizes": np.sort(sizes[sizes > 1]),
             "known": np.array(len(universe)),
             "found": np.array(in_a_set[universe].sum()),
+            "names": _names(snapshot),
         }
+
+    def update(self, snapshot: Snapshot, earlier: Arrays) -> Arrays:
+        return earlier if earlier["names"] == _names(snapshot) else self.build(snapshot)
+
+
+@dataclass(frozen=True)
+class ModuleBaseline(Derivation):
+    """The distance of random lists of all the known features, `expected` at each k from 0, and the groups'
+    `sizes` that it holds for."""
+
+    module_set_id: int
+
+    @property
+    def lasting(self) -> bool:
+        return True
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        grouping = Grouping(self.module_set_id).of(snapshot)
+        sizes, p = grouping["sizes"], int(grouping["known"])
+        return {"sizes": sizes, "expected": modules.expected(sizes, p, np.arange(p + 1))}
+
+    def update(self, snapshot: Snapshot, earlier: Arrays) -> Arrays:
+        grouping = Grouping(self.module_set_id).of(snapshot)
+        same_p = len(earlier["expected"]) == grouping["known"] + 1
+        return (
+            earlier
+            if same_p and np.array_equal(earlier["sizes"], grouping["sizes"])
+            else self.build(snapshot)
+        )
 
 
 def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
@@ -85,3 +120,8 @@ def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
 
 def groups_of(snapshot: Snapshot, module_set_id: int) -> NDArray[np.int32]:
     return Grouping(module_set_id).of(snapshot)["groups"]
+
+
+def _names(snapshot: Snapshot) -> NDArray[np.str_]:
+    """The dictionary only grows, so its size stands for it."""
+    return np.array(digest(b"%d" % snapshot.dictionary_size, "\n".join(snapshot.features).encode()))
