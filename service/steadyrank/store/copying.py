@@ -41,12 +41,11 @@ class _Batch:
 
 def back_up(store: Store, path: Path) -> None:
     """Write a SQLite file that is a store itself, from either database."""
-    with files.new_backup(path, like=store.target.path) as draft:
-        if store.target.url is None:
-            store.copy_file(draft)
-        else:
-            with closing(Store(draft, label=str(path))) as backup:
-                copy(store, backup)
+    if store.target.url is None:
+        store.copy_file(path)
+        return
+    with files.new_backup(path, like=None) as draft, closing(Store(draft, label=str(path))) as backup:
+        copy(store, backup)
 
 
 def copy(source: Store, target: Store) -> None:

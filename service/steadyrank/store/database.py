@@ -89,12 +89,12 @@ class Store:
         return found, backup
 
     def copy_file(self, path: Path) -> None:
-        """Copy a SQLite store of any format, page by page. Writers wait meanwhile."""
+        """Copy a SQLite store of any format to a new file, page by page. Writers wait meanwhile."""
         self._require_file()
         with self._transaction(write=False) as connection:
             self._require_store(connection)
-            with self._undisturbed():
-                files.copy_pages(cast(sqlite3.Connection, connection.connection.driver_connection), path)
+            with files.new_backup(path, like=self.target.path) as draft, self._undisturbed():
+                files.copy_pages(cast(sqlite3.Connection, connection.connection.driver_connection), draft)
 
     def take_over(self) -> str | None:
         """Make this host the one that may write to the SQLite file. Returns the one before."""

@@ -59,7 +59,7 @@ def require_current(found: str, label: str) -> None:
         )
 
 
-def migrate(connection: Connection, label: str) -> None:
+def migrate(connection: Connection, label: str, revision: str = "head") -> None:
     """Run the migrations that are due, in the caller's transaction."""
     from alembic import command
     from alembic.config import Config
@@ -68,7 +68,7 @@ def migrate(connection: Connection, label: str) -> None:
     folder = Path(steadyrank_migrations.__file__).parent
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     try:
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
         if connection.dialect.name == "sqlite" and connection.scalar(text("PRAGMA foreign_key_check")):
             raise ValueError("rows would refer to others that are gone")
     except DBAPIError:
