@@ -74,6 +74,7 @@ def test_padding_and_numbers_as_names(orders, table, expected):
             {"run1": "672 7157", "run2": "7157 672"},
         ),
         ("a,c\nT,a\nc,T", "--header no", {"header": "no"}, {"1": "a T c", "2": "c a T"}),
+        ("g1,g2\ng2,g1", "--header no", {"header": "no"}, {"1": "g1 g2", "2": "g2 g1"}),
         ("left,right\na,c\nb,d", "--layout lists", {"layout": "lists"}, {"left": "a b", "right": "c d"}),
     ],
 )
@@ -162,6 +163,7 @@ def test_several_runs_as_a_value(tmp_path):
         ([("a", 1), ("b", 2)], "flat list"),
         (["a\ud800"], "not text"),
         (pd.Series({"a": 1.0, "b": 2.0}), "--best"),
+        (pd.Series(range(30), [f"g{n}" for n in range(30)], name="t").rank(), "holds ranks"),
         (pd.Series([0.5, 0.25]), "no feature name"),
         (pd.DataFrame({"rank": [2, 1]}), "feature name"),
         (pd.read_csv(io.StringIO("gene,t\nNA,1\nb,2")), "keep_default_na"),

@@ -67,6 +67,7 @@ def test_one_of_several_models_keeps_its_own_signs(read):
         (",SYMBOL,pvalue\np2,TP53,0.2\np1,TP53,0.1", "p1 p2"),
         (",gene,pvalue\n17,a,0.2\n4,b,0.1", "b a"),
         (",Unnamed: 0,pvalue\n0,a,0.2\n1,b,0.1", "b a"),
+        (",SYMBOL,ENTREZID,pvalue\n7157,NA,7157,0.2\n672,NA,672,0.1", "672 7157"),
         ("id,gene,pvalue\n1,a,0.2\n2,b,0.1", "b a"),
         ("pvalue,Symbol,ProbeID\n0.2,x,a\n0.1,x,b", "b a"),
         ("chromosome,locus,pvalue\nX,a,0.2\nX,b,0.1", "b a"),

@@ -93,7 +93,11 @@ class Draft:
                 continue
             values = table.text(column).take(rows)
             variety = pc.count_distinct(values).as_py()
-            if variety == len(rows) and column in table.textual:
+            if (
+                variety == len(rows)
+                and not table.is_counting(column)
+                and (column in table.textual or table.is_row_names(column))
+            ):
                 return f"Rank by another column of names (--id {table.option(column)}), or {keep}"
             pairs = pd.MultiIndex.from_arrays(
                 [self.features.codes[rows], values.to_numpy(zero_copy_only=False)]

@@ -232,8 +232,9 @@ def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int 
     named = [at for at in named if not table.is_counting(at)] or named
     if worded and not (named and (grouped or _made_unique(table, worded[0], named[0]))):
         return worded[0]
-    if named:
-        return named[0]
+    if named:  # numbers as row names are no row numbers if a column of ids repeats them
+        ids = [at for at in named if any(table.text(at).equals(table.text(each)) for each in row_names[:1])]
+        return [*ids, *named][0]
     words = [
         at
         for at in table.textual

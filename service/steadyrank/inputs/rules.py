@@ -164,6 +164,11 @@ def _best(table: Table, column: int, role: Role | None, values: Numbers, reading
         wrong, what = (values < 0) | (values > 1 + 1e-9), "a p-value"
     elif role is Role.RANK:
         wrong, what = (values < 0) | (2 * values > np.floor(2 * values)), "a rank"
+    elif _are_places(values):
+        raise table.error(
+            f"{listed} is the name of a score, but the column holds ranks from 1 to {len(values):,}",
+            "Give --best low if 1 is the best, or else --best high.",
+        )
     else:
         return BEST[role]
     if wrong.any():
@@ -175,6 +180,14 @@ def _best(table: Table, column: int, role: Role | None, values: Numbers, reading
             [row],
         )
     return BEST[role]
+
+
+def _are_places(values: Numbers) -> bool:
+    """pandas keeps a column's name when rank() is called on it."""
+    size = len(values)
+    return bool(
+        size >= 20 and values.min() >= 1 and values.max() <= size and values.sum() == size * (size + 1) / 2
+    )
 
 
 def _with_companions(scores: Scores, table: Table, column: int, signed: bool) -> Scores:

@@ -203,13 +203,11 @@ def list_runs(table: Table, reading: Reading) -> Iterator[Draft]:
     found = list(name_columns(table, columns))
     if any(table.header):
         header = {table.header[at] for at in columns}
-        strays = [name for _, names, _ in found for name in header.intersection(names.distinct) if name]
-        if (
-            reading.header == "auto"
-            and table.header_line
-            and (strays or len(header) < len(columns))
-            and not are_numbered(sorted(header))
-        ):
+        worded = {name for name in header if name and not name.isdecimal()}
+        doubtful = len(header) < len(columns) or any(
+            worded.intersection(each.distinct) for _, each, _ in found
+        )
+        if doubtful and table.header_line and reading.header == "auto":
             raise table.error(
                 f"the first row ({table.listed(columns)}) looks like features, not like the names of runs",
                 "Give --header no to number the runs, or --header yes if these are their names.",
