@@ -48,9 +48,8 @@ class Report:
 @contextmanager
 def benchmark() -> Iterator[tuple[Path, Report]]:
     """A scratch folder and a report. The program exits with 1 if a goal was missed."""
-    print(
-        f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}"
-    )
+    load = os.getloadavg()[0]
+    print(f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}, load {load:.1f}")
     report = Report()
     with tempfile.TemporaryDirectory(prefix="steadyrank-") as folder, notes.collected():
         yield Path(folder), report

@@ -46,7 +46,8 @@ with benchmark() as (folder, report), steadyrank.open(store := folder / "store.d
     np.testing.assert_allclose(ours, theirs, rtol=1e-9)
     mlpy = one_k * PAPERS_KS
     print(
-        f"mlpy: {one_k:.2f} s a k, so {mlpy:.0f} s for {PAPERS_KS}. Ours differs by at most {abs(ours - theirs).max():.0e}."
+        f"mlpy: {one_k:.2f} s a k, so {mlpy:.0f} s for {PAPERS_KS}. "
+        f"Ours differs by at most {abs(ours - theirs).max():.0e}."
     )
 
     call = seconds(lambda: trial.stability(k="all"), before=lambda: forget(store))

@@ -28,9 +28,7 @@ def demo(
             f'"golub" in {project.backend.label}: limma on 20 subsamples of 38 leukaemia samples, 3,051 genes.'
         )
 
-        print(
-            "\nHow stable are the lists? canberra_norm is 0 for identical lists, and about 1 for random ones."
-        )
+        print("\nHow stable are the lists? canberra_norm is 0 for identical lists, about 1 for random ones.")
         print("$ steadyrank stability golub --k 1,5,10,50,100,1000")
         curve = golub.stability(k=[1, 5, 10, 50, 100, 1000])
         screen.show(curve[["k", "runs", "union", "intersection", "canberra_norm", "ci_low", "ci_high"]])
