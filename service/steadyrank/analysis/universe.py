@@ -5,9 +5,8 @@ import shlex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steadyrank.analysis.grouping import Grouping
+from steadyrank.analysis.grouping import Grouping, ModuleBaseline
 from steadyrank.errors import quoted
-from steadyrank.measures import modules
 from steadyrank.measures.expected import expected_distance
 from steadyrank.notes import note
 from steadyrank.store.snapshot import Snapshot
@@ -49,7 +48,7 @@ def no_information(
     if module_set_id is None:
         expected[possible] = expected_distance(p, steps[possible])
     elif (grouping := Grouping(module_set_id).of(snapshot))["known"] == p:
-        expected[possible] = modules.expected(grouping["sizes"], p, steps[possible])
+        expected[possible] = ModuleBaseline(module_set_id).of(snapshot)["expected"][steps[possible]]
     else:
         note(
             f"With modules, the baseline needs all {p:,} features by name, and the runs name "
