@@ -95,8 +95,8 @@ def _read(parameter: Parameter, given: object) -> Any:
         return parameter.read(given)
     except SteadyrankError:
         raise
-    except (TypeError, ValueError, AttributeError):
-        raise UsageError(f"{parameter.flag} cannot take {quoted([given])}.") from None
+    except (TypeError, ValueError, AttributeError, RecursionError):
+        raise UsageError(f"{parameter.flag} cannot take a value of that form.") from None
 
 
 def _is_plain(operation: Operation[..., Any]) -> bool:
@@ -153,7 +153,7 @@ def _modules_add(project: Project, name: str, file: Content, **more: Any) -> pd.
 def _dataset_matrix(project: Project, dataset: str) -> pd.DataFrame:
     matrix = project.call(datasets.dataset_matrix, dataset)
     table = pd.DataFrame(matrix.values, columns=list(matrix.samples))
-    table.insert(0, "" if "feature" in table else "feature", pd.array(list(matrix.features), TEXT))
+    table.insert(0, "" if "feature" in table else "feature", pd.Series(list(matrix.features), dtype=TEXT))
     return table
 
 

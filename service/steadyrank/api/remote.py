@@ -1,9 +1,11 @@
 """The client of a service. It reads files here, and sends the model values that they hold."""
 
+import math
 import os
 import re
 import ssl
 import tempfile
+import time
 from collections.abc import Mapping
 from functools import partial
 from typing import IO, Any, TypeVar
@@ -26,18 +28,11 @@ _HELD_IN_MEMORY = 32 << 20
 _CHUNK = 1 << 20
 _AWAY = (502, 503, 504)
 _HARMLESS_TO_REPEAT = {
-    "add",
-    "annotate",
-    "configure",
-    "create",
-    "exclude",
-    "restore",
-    "db_rebuild",
-    "dataset_add",
-    "dataset_append",
-    "modules_add",
-    "modules_correlate",
+    *("add", "annotate", "configure", "create", "exclude", "restore", "db_rebuild"),
+    *("dataset_add", "dataset_append", "modules_add", "modules_correlate"),
+    *("resample_plan", "recipe_add", "shuffle_add", "enrich_plan", "assess"),
 }
+"""The writes that may be sent again when their answer is lost. One that is not listed never is."""
 
 
 class _Interrupted(StoreError):
@@ -85,13 +80,20 @@ class Remote:
         """No connection is kept open."""
 
     def _persistently(self, name: str, body: IO[bytes], repeatable: bool) -> bytes:
+        deadline = math.inf  # It counts from the first failure, since the first try may be a long one.
+
         def may_retry(error: BaseException) -> bool:
             return isinstance(error, _Interrupted) and (repeatable or not error.sent)
+
+        def is_late(state: tenacity.RetryCallState) -> bool:
+            nonlocal deadline
+            deadline = min(deadline, time.monotonic() + self._patience)
+            return time.monotonic() >= deadline
 
         attempts = tenacity.Retrying(
             retry=tenacity.retry_if_exception(may_retry),
             wait=tenacity.wait_random_exponential(multiplier=0.25, max=10),
-            stop=self._out_of_patience,
+            stop=is_late,
             before_sleep=self._announce,
             reraise=True,
         )
@@ -101,14 +103,10 @@ class Remote:
             unsure = "\nThe change may or may not have been made: look before you repeat it."
             raise StoreError(f"{error}{'' if may_retry(error) else unsure}") from None
 
-    def _out_of_patience(self, state: tenacity.RetryCallState) -> bool:
-        """The time counts from the first failure, since the first try may have been a long one."""
-        return state.idle_for + state.upcoming_sleep > self._patience
-
     def _announce(self, state: tenacity.RetryCallState) -> None:
         if state.attempt_number == 1 and state.outcome:
             cause = str(state.outcome.exception()).partition("\n")[0]
-            notes.status(f"{cause} Trying again for up to {self._patience:g} seconds.")
+            notes.status(f"{cause} Trying again for {self._patience} seconds.")
 
     def _post(self, name: str, body: IO[bytes]) -> bytes:
         size = body.seek(0, os.SEEK_END)

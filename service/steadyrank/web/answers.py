@@ -23,11 +23,11 @@ MEDIA_TYPES = {
     "table": "text/plain",
     COLUMNS: "application/json",
 }
+TYPES = {"i": "integer", "f": "number", "b": "flag", "M": "time", "O": "text"}
 NOTES_HEADER = "Steadyrank-Notes"
 _HEADER_CHARACTERS = 3000  # A proxy may allow 4 kB for all the headers.
 _CHUNK = 1 << 20
 _ROWS_A_CHUNK = 100_000
-_TYPES = {"i": "integer", "f": "number", "b": "flag", "M": "time", "O": "text"}
 
 
 def answer(result: pd.DataFrame | File, form: str, said: list[str]) -> Response:
@@ -53,7 +53,7 @@ def _envelope(result: pd.DataFrame | File, said: list[str]) -> Iterator[str]:
         return
     yield '"columns": ['
     for place, (name, column) in enumerate(result.items()):
-        yield f'{"," * bool(place)}\n{{"name": {json.dumps(name)}, "type": "{_TYPES[column.dtype.kind]}", '
+        yield f'{"," * bool(place)}\n{{"name": {json.dumps(name)}, "type": "{TYPES[column.dtype.kind]}", '
         yield '"values": ['
         for start in range(0, len(column), _ROWS_A_CHUNK):
             yield ", " * bool(start) + json.dumps(_values(column.iloc[start : start + _ROWS_A_CHUNK]))[1:-1]

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from steadyrank.errors import NotFoundError, SteadyrankError, UsageError
 from steadyrank.store.database import Store, now
 from steadyrank.version import VERSION
-from steadyrank.web import routes
+from steadyrank.web import openapi, routes
 from steadyrank.web.failures import log, refusal, without_tokens
 from steadyrank.web.service import Service, service_of
 
@@ -30,6 +30,7 @@ def create_app(store: Store, max_bytes: int) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.service = Service(store, max_bytes)
     app.add_route("/health", _health, ["GET"])
+    app.add_route("/openapi.json", _description, ["GET"])
     app.add_route("/api/whoami", _whoami, ["GET"])
     app.router.routes += routes.router().routes
     if importlib.util.find_spec("steadyrank.web.pages"):
@@ -43,6 +44,11 @@ def create_app(store: Store, max_bytes: int) -> FastAPI:
 async def _health(request: Request) -> Response:
     """It needs neither a thread nor the store, so it answers however busy they are."""
     return JSONResponse({"status": "ok", "version": VERSION})
+
+
+async def _description(request: Request) -> Response:
+    await service_of(request).admit(request)
+    return JSONResponse(openapi.description())
 
 
 async def _whoami(request: Request) -> Response:

@@ -1,12 +1,14 @@
 """A request's options and files, read within the size limits."""
 
 import json
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
+from urllib.parse import parse_qsl
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
@@ -40,7 +42,7 @@ class Asked:
 
     def uploads(self, max_bytes: int) -> dict[str, list[Upload]]:
         return {
-            slot: [Upload(each.filename or "", each.file.read()) for each in files]
+            slot: [Upload(_file_name(each), each.file.read(), max_bytes) for each in files]
             for slot, files in self.files.items()
         }
 
@@ -49,10 +51,11 @@ class Asked:
 async def asked(request: Request, max_bytes: int) -> AsyncIterator[Asked]:
     """What the query and the body hold. The body is a JSON object or a form, if there is one."""
     found = Asked()
-    found.add(request.query_params.multi_items())
+    _pairs(request.scope["raw_path"])  # Only to refuse a name that is not UTF-8.
+    found.add(_pairs(request.scope["query_string"]))
     kind = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    if request.method == "POST" and kind in ("multipart/form-data", "application/x-www-form-urlencoded"):
-        form = _limited(request, max_bytes if kind == "multipart/form-data" else min(max_bytes, OPTION_BYTES))
+    if request.method == "POST" and kind == "multipart/form-data":
+        form = _limited(request, max_bytes)
         try:
             await _read_form(form, found)
             yield found
@@ -60,9 +63,15 @@ async def asked(request: Request, max_bytes: int) -> AsyncIterator[Asked]:
             await form.close()
         return
     if request.method == "POST" and (body := await _limited(request, min(max_bytes, OPTION_BYTES)).body()):
-        if kind != "application/json":
-            raise UsageError("The body must be JSON or a form. To send a file with curl: -F file=@FILE")
-        found.add(_json_object(body).items())
+        if kind == "application/json":
+            found.add(_json_object(body).items())
+        elif kind == "application/x-www-form-urlencoded" and re.match(rb"\w+=", body):
+            found.add(_pairs(body))
+        else:
+            raise UsageError(
+                "The body must be a form, or JSON with the header Content-Type: application/json.\n"
+                "To send a file with curl: -F file=@FILE"
+            )
     yield found
 
 
@@ -95,12 +104,34 @@ async def _read_form(request: Request, found: Asked) -> None:
     found.add(fields)
 
 
+def _file_name(file: UploadFile) -> str:
+    """Browsers and curl write a quotation mark in a file's name as %22."""
+    return (file.filename or "").replace("%22", '"')
+
+
+def _pairs(encoded: bytes) -> list[tuple[str, str]]:
+    """Starlette's own parsers would turn text that is not as they expect into other letters."""
+    try:
+        return parse_qsl(
+            encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MOST_FIELDS
+        )
+    except UnicodeDecodeError:
+        raise UsageError("The request holds text that is not UTF-8.") from None
+    except ValueError:
+        raise LimitError(f"The request has more than {MOST_FIELDS:,} fields. Send them as JSON.") from None
+
+
+def _is_flat(value: object) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return not any(isinstance(each, dict | list) for each in parts)
+
+
 def _json_object(text: str | bytes) -> dict[str, Any]:
     try:
         options = json.loads(text)
     except (ValueError, RecursionError):
         options = None
-    if not isinstance(options, dict):
+    if not isinstance(options, dict) or not all(map(_is_flat, options.values())):
         raise UsageError('The options must be one JSON object, such as {"k": [10, 50]}.')
     return options
 

@@ -11,7 +11,7 @@ from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED, Parameter
 from steadyrank.api import wire
 from steadyrank.api.backend import is_served
 from steadyrank.api.calls import Call, calls, read_options
-from steadyrank.errors import SteadyrankError, unknown
+from steadyrank.errors import LimitError, SteadyrankError, unknown
 from steadyrank.web import answers, bodies, failures
 from steadyrank.web.service import service_of
 
@@ -108,5 +108,7 @@ async def _in_its_lane(
                 return work(said)
             except SteadyrankError as error:
                 return failures.refusal(error, said)
+            except MemoryError:
+                return failures.refusal(LimitError("The service has not enough memory for this."), said)
 
     return await service_of(request).lanes.run(lane, noted, query)

@@ -1,0 +1,156 @@
+"""Lost answers, restarts and slow work."""
+
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
+import pytest
+
+import steadyrank
+from steadyrank.analysis.catalogue import OPERATIONS
+from steadyrank.web.lanes import THREADS_A_LANE
+from tests.support import service
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    monkeypatch.setenv("STEADYRANK_RETRY_SECONDS", "60")
+
+
+@contextmanager
+def proxy(served, *plan):
+    """Passes requests on. Each step of the plan changes one answer: None loses it, a number is its status."""
+    steps, seen = list(plan), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            seen.append(self.path)
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            with served.http() as http:
+                answer = http.post(self.path.removeprefix("/lab"), content=body)
+            step = steps.pop(0) if steps else "pass"
+            if step == "pass":
+                self.reply(answer.status_code, answer.headers["Content-Type"], answer.content)
+            elif step is not None:
+                self.reply(step, "text/html", b"<h1>The proxy's own page</h1>")
+
+        def reply(self, status, kind, content):
+            self.send_response_only(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+            self.wfile.write(content)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            project = steadyrank.open(f"http://127.0.0.1:{server.server_port}/lab/", token=served.token)
+            yield steadyrank.Experiment(project.backend, "trial"), seen
+        finally:
+            server.shutdown()
+
+
+def test_an_add_whose_answer_is_lost_is_sent_again_and_stored_once(served, patient):
+    with proxy(served, None, 502) as (trial, seen):
+        trial.add_run("a", ["x", "y"])
+        assert seen == ["/lab/api/operations/add"] * 3
+        assert trial.runs()["run"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda trial: trial.delete(), lambda trial: trial.configure(rename="new")]
+)
+@pytest.mark.parametrize("loss", [None, 504])
+def test_a_delete_or_a_rename_is_never_sent_twice(served, patient, change, loss):
+    served.open().experiment("trial", create=True)
+    with proxy(served, loss) as (trial, seen), pytest.raises(steadyrank.StoreError, match="may or may not"):
+        change(trial)
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(307, "redirect"), (200, "not as a steadyrank"), (413, "proxy")]
+)
+def test_a_foreign_answer_is_neither_followed_nor_retried(served, patient, status, words):
+    with proxy(served, status) as (trial, seen), pytest.raises(steadyrank.StoreError, match=words):
+        trial.runs()
+    assert len(seen) == 1
+
+
+def test_a_plain_request_ignores_the_proxy_of_the_environment(served, monkeypatch):
+    with proxy(served) as (trial, seen):
+        monkeypatch.setenv("http_proxy", trial.backend.label)
+        monkeypatch.delenv("no_proxy", raising=False)
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        served.open().experiments()
+    assert not seen
+
+
+def test_the_client_gives_up_on_a_service_that_stays_away(monkeypatch, caplog):
+    monkeypatch.setenv("STEADYRANK_RETRY_SECONDS", "1")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(steadyrank.StoreError, match="Cannot reach"):
+            steadyrank.open(f"http://127.0.0.1:{reserved.getsockname()[1]}", token="x").experiments()
+    assert caplog.text.count("Trying again") == 1
+
+
+def test_https_to_a_plain_service_fails_at_once(lab, patient):
+    with pytest.raises(steadyrank.StoreError, match="speaks https"):
+        steadyrank.open(lab.url.replace("http", "https"), token=lab.token).experiments()
+
+
+def test_an_add_outlasts_a_restart_of_postgres(postgres_server, patient):
+    with service.serving(postgres_server.new_target()) as served, served.http() as http:
+        trial = served.open().experiment("trial", create=True)
+        with ThreadPoolExecutor() as pool:
+            postgres_server.stop()
+            try:
+                adding = pool.submit(trial.add_run, "a", ["x", "y"])
+                away = http.get("/api/experiments")
+                assert (away.status_code, http.get("/health").status_code) == (503, 200)
+                assert "postgresql" not in away.text
+            finally:
+                postgres_server.start()
+            assert adding.result()["status"].tolist() == ["added"]
+
+
+def test_slow_work_holds_up_only_its_own_kind(served, http, monkeypatch):
+    trial = served.open().experiment("trial", create=True)
+    trial.add_run("a", ["x", "y"])
+    path, real = "/api/experiments/trial/ranks", OPERATIONS["ranks"].function
+    running, release = threading.Semaphore(0), threading.Event()
+
+    def slow_for_one_run(store, experiment, run):
+        if run:
+            running.release()
+            release.wait(60)
+        return real(store, experiment, run)
+
+    monkeypatch.setattr(OPERATIONS["ranks"], "function", slow_for_one_run)
+    monkeypatch.setattr("steadyrank.web.lanes._QUICK_SECONDS", 60)
+    known = http.get(path).json()
+    with ThreadPoolExecutor(50) as pool:  # More than Starlette's own pool has threads.
+        slow = [pool.submit(http.get, path, params={"run": "a"}) for _ in range(50)]
+        try:
+            assert all(running.acquire(timeout=30) for _ in range(THREADS_A_LANE))
+            assert http.get("/health").is_success
+            assert http.get(path).json() == known
+            trial.add_run("b", ["y", "x"])
+            assert len(trial.runs()) == 2
+            assert not running.acquire(blocking=False)
+            assert not any(each.done() for each in slow)
+        finally:
+            release.set()
+    assert {each.result().status_code for each in slow} == {200}
+
+
+def test_a_fault_is_logged_and_its_details_stay_there(served, http, monkeypatch, caplog):
+    monkeypatch.setattr(OPERATIONS["experiments"], "function", lambda store: {}["inner detail"])
+    answer = http.get("/api/experiments")
+    assert answer.status_code == httpx.codes.INTERNAL_SERVER_ERROR
+    assert "inner detail" in caplog.text
+    assert "inner detail" not in answer.text
