@@ -112,10 +112,10 @@ def test_no_request_reaches_tokens_or_the_database_as_a_whole(lab, cli, monkeypa
 
 
 @contextmanager
-def started():
+def started(*options):
     """`steadyrank serve` itself: its address, and the process."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*PROGRAM, "serve", "--port", "0"], **pipes) as process:
+    with subprocess.Popen([*PROGRAM, "serve", "--port", "0", *options], **pipes) as process:
         try:
             yield next(line.split()[-1] for line in process.stderr if line.startswith("Serving")), process
         finally:
@@ -123,6 +123,9 @@ def started():
 
 
 def test_only_the_first_start_prints_a_token():
+    with started("--no-first-token") as (address, process):
+        process.terminate()
+        assert process.communicate()[0] == ""
     with started() as (address, process):
         assert address.startswith("http://127.0.0.1:")
         token = process.stdout.readline()

@@ -51,6 +51,6 @@ def test_no_generated_request_makes_the_service_fail(fuzzed, path):
         if "{name}" in path and keeps_the_name and not of_a_stranger:
             case.path_parameters = {"name": "lab"}
         headers = {"Authorization": f"Bearer {served.token}"}
-        case.validate_response(case.call(served.url, headers=headers), checks=CHECKS)
+        case.validate_response(case.call(served.url, headers=headers, timeout=300), checks=CHECKS)
 
     check()

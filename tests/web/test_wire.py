@@ -82,9 +82,9 @@ def test_runs_are_sent_and_read_one_at_a_time(tmp_path):
     features = [f"feature-{number}" for number in range(2000)]
     tracemalloc.start()
     with (tmp_path / "body").open("w+b") as body:
-        wire.write_request(add, add.bind("trial", (ranking(str(n), features) for n in range(300))), body)
+        wire.write_request(add, add.bind("trial", (ranking(str(n), features) for n in range(600))), body)
         size = body.tell()
-        assert sum(1 for _ in wire.read_request(add, body)["rankings"]) == 300
+        assert sum(1 for _ in wire.read_request(add, body)["rankings"]) == 600
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < size / 2

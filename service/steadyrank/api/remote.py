@@ -18,6 +18,7 @@ from steadyrank.analysis.catalogue import Operation
 from steadyrank.api import wire
 from steadyrank.api.backend import is_served, not_served
 from steadyrank.errors import AccessError, SteadyrankError, StoreError, UsageError
+from steadyrank.store.failures import Unavailable
 from steadyrank.version import VERSION
 
 R = TypeVar("R")
@@ -35,7 +36,7 @@ _HARMLESS_TO_REPEAT = {
 """The writes that may be sent again when their answer is lost. One that is not listed never is."""
 
 
-class _Interrupted(StoreError):
+class _Interrupted(Exception):
     """A failure that may pass. Once the request is `sent`, the service may have acted on it."""
 
     def __init__(self, message: str, *, sent: bool) -> None:
@@ -101,7 +102,7 @@ class Remote:
             return attempts(self._post, name, body)
         except _Interrupted as error:
             unsure = "\nThe change may or may not have been made: look before you repeat it."
-            raise StoreError(f"{error}{'' if may_retry(error) else unsure}") from None
+            raise Unavailable(f"{error}{'' if may_retry(error) else unsure}") from None
 
     def _announce(self, state: tenacity.RetryCallState) -> None:
         if state.attempt_number == 1 and state.outcome:

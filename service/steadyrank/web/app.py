@@ -1,6 +1,5 @@
 """The application: its routes, and what is done for every request."""
 
-import importlib.util
 import time
 from urllib.parse import quote
 
@@ -16,8 +15,10 @@ from steadyrank.store.database import Store, now
 from steadyrank.version import VERSION
 from steadyrank.web import openapi, routes
 from steadyrank.web.failures import log, refusal, without_tokens
+from steadyrank.web.pages import routes as pages
 from steadyrank.web.service import Service, service_of
 
+_POLLED = ("/health", "/changes")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
@@ -32,9 +33,8 @@ def create_app(store: Store, max_bytes: int) -> FastAPI:
     app.add_route("/health", _health, ["GET"])
     app.add_route("/openapi.json", _description, ["GET"])
     app.add_route("/api/whoami", _whoami, ["GET"])
-    app.router.routes += routes.router().routes
-    if importlib.util.find_spec("steadyrank.web.pages"):
-        app.include_router(importlib.import_module("steadyrank.web.pages").router)
+    app.include_router(routes.router())
+    app.include_router(pages.router())
     app.add_exception_handler(SteadyrankError, _refused)
     app.add_exception_handler(HTTPException, _misdirected)
     app.add_middleware(_EveryRequest)
@@ -100,7 +100,7 @@ class _EveryRequest:
             if status is None:
                 fault = SteadyrankError("The service failed on this request. Its log says why.")
                 await refusal(fault, status=500)(scope, receive, guarded)
-        if scope["type"] == "http" and scope["path"] != "/health":
+        if scope["type"] == "http" and scope["path"] not in _POLLED:
             holder = scope.get("state", {}).get("holder")
             log.info(
                 "%s %s %s %s %s %.3fs",

@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
+from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.types import Message
 
 from steadyrank.errors import LimitError, UsageError, quoted
@@ -55,12 +55,17 @@ async def asked(request: Request, max_bytes: int) -> AsyncIterator[Asked]:
     found.add(_pairs(request.scope["query_string"]))
     kind = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     if request.method == "POST" and kind == "multipart/form-data":
-        form = _limited(request, max_bytes)
-        try:
-            await _read_form(form, found)
+        async with _form(_limited(request, max_bytes)) as form:
+            fields = []
+            for name, value in form.multi_items():
+                if isinstance(value, UploadFile):
+                    found.files[name].append(value)
+                elif name == "options":
+                    found.add(_json_object(value).items())
+                else:
+                    fields.append((name, value))
+            found.add(fields)
             yield found
-        finally:
-            await form.close()
         return
     if request.method == "POST" and (body := await _limited(request, min(max_bytes, OPTION_BYTES)).body()):
         if kind == "application/json":
@@ -85,23 +90,37 @@ async def spooled(request: Request, max_bytes: int) -> AsyncIterator[IO[bytes]]:
         yield spool
 
 
-async def _read_form(request: Request, found: Asked) -> None:
+class _WholeFormParser(MultiPartParser):
+    """Starlette's own takes a form that is cut short, and drops its last file without a word."""
+
+    ended = False
+
+    def on_end(self) -> None:
+        self.ended = True
+
+
+@asynccontextmanager
+async def _form(request: Request) -> AsyncIterator[FormData]:
+    parser = _WholeFormParser(
+        request.headers,
+        request.stream(),
+        max_files=MOST_FILES,
+        max_fields=MOST_FIELDS,
+        max_part_size=OPTION_BYTES,
+    )
     try:
-        form = await request.form(max_files=MOST_FILES, max_fields=MOST_FIELDS, max_part_size=OPTION_BYTES)
-    except (HTTPException, FormParserError) as error:
+        form = await parser.parse()
+    except (MultiPartException, FormParserError) as error:
         raise UsageError(
-            f"The form cannot be read: {str(getattr(error, 'detail', error)).rstrip('.')}.\n"
+            f"The form cannot be read: {str(getattr(error, 'message', error)).rstrip('.')}.\n"
             "To send a file with curl: -F file=@FILE"
         ) from None
-    fields = []
-    for name, value in form.multi_items():
-        if isinstance(value, UploadFile):
-            found.files[name].append(value)
-        elif name == "options":
-            found.add(_json_object(value).items())
-        else:
-            fields.append((name, value))
-    found.add(fields)
+    try:
+        if not parser.ended:
+            raise UsageError("The form is cut short. Nothing was stored.\nSend it again.")
+        yield form
+    finally:
+        await form.close()
 
 
 def _file_name(file: UploadFile) -> str:

@@ -7,18 +7,15 @@ from collections.abc import Sequence
 from fastapi import Response
 
 from steadyrank import errors
-from steadyrank.errors import AccessError, SteadyrankError, StoreError
+from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.store import tokens
+from steadyrank.store.failures import Unavailable
 
 log = logging.getLogger("steadyrank.web")
 
 
 class Forbidden(AccessError):
     """The token is good, but its role is not enough."""
-
-
-class Closed(StoreError):
-    """The store cannot be reached, so not even the token could be checked."""
 
 
 STATUSES: dict[type[SteadyrankError], int] = {
@@ -31,7 +28,8 @@ STATUSES: dict[type[SteadyrankError], int] = {
     errors.InputError: 422,
     errors.SteadyrankError: 422,
     errors.SetupError: 501,
-    errors.StoreError: 503,
+    errors.StoreError: 500,
+    Unavailable: 503,
 }
 
 

@@ -18,19 +18,21 @@ FIRST_TOKEN = "first"
 _SECONDS_TO_FINISH = 30
 
 
-def serve(store: Store, host: str, port: int, max_bytes: int) -> None:
+def serve(store: Store, host: str, port: int, max_bytes: int, first_token: bool) -> None:
     """Answer requests until a signal says to stop."""
     with listening(host, port) as listener:
         server = server_for(store, max_bytes)
         with store.write(create=True) as connection:
-            first = tokens.create_first(connection, FIRST_TOKEN)
+            first = tokens.create_first(connection, FIRST_TOKEN) if first_token else None
             any_works = any(row.revoked is None for row in tokens.listing(connection))
         if first:
             note(f"The store had no token, so here is one that may write, named {quoted([FIRST_TOKEN])}.")
             note("It is shown only this once:")
             print(first, flush=True)
         elif not any_works:
-            note("Every token is revoked, so nobody gets in. Make one with `steadyrank token create`.")
+            note(
+                "The store has no token that works, so nobody gets in. Make one with `steadyrank token create`."
+            )
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             note("Other machines can connect, and tokens travel unencrypted unless a proxy adds TLS.")
         note(f"Serving {store.target.label} at {address_of(listener)}")

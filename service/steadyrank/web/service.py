@@ -9,8 +9,9 @@ from steadyrank.api.project import Project
 from steadyrank.errors import AccessError, SteadyrankError, quoted
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
+from steadyrank.store.failures import Unavailable
 from steadyrank.store.tokens import Holder
-from steadyrank.web.failures import Closed, Forbidden, log
+from steadyrank.web.failures import Forbidden, log
 from steadyrank.web.lanes import Lanes
 
 
@@ -52,7 +53,7 @@ class Service:
                 return tokens.holder(connection, token)
         except SteadyrankError as error:  # Its words are not for a stranger.
             log.error("%s", error)
-            raise Closed("The service cannot reach its store. Its log says why.") from None
+            raise Unavailable("The service cannot reach its store. Its log says why.") from None
 
 
 def service_of(request: Request) -> Service:

@@ -13,16 +13,21 @@ _Port = Annotated[int, options.integer("The port to listen on; 0 takes a free on
 _MaxBytes = Annotated[
     int, options.integer("Refuse a request that is, or a file that unpacks to, more bytes.", 1, 10**15)
 ]
+_NoFirst = Annotated[bool, options.flag("Make no token on a first start, as where output goes to a log.")]
 
 
 @command("serve", "serve --port 8000")
 def serve(
-    project: Project, host: _Host = "127.0.0.1", port: _Port = 8000, max_bytes: _MaxBytes = 2 * 1000**3
+    project: Project,
+    host: _Host = "127.0.0.1",
+    port: _Port = 8000,
+    max_bytes: _MaxBytes = 2 * 1000**3,
+    no_first_token: _NoFirst = False,
 ) -> None:
     """Share the store over HTTP, with those who have a token. A first start makes one, and prints it."""
     from steadyrank.web import server
 
-    server.serve(local_store(project.backend, "serve"), host, port, max_bytes)
+    server.serve(local_store(project.backend, "serve"), host, port, max_bytes, not no_first_token)
 
 
 @command("token create", "token create cluster --role write")
