@@ -103,7 +103,15 @@ def test_a_misplaced_token_is_refused_and_not_repeated(lab, address, token):
 
 def test_no_request_reaches_tokens_or_the_database_as_a_whole(lab, cli, monkeypatch):
     monkeypatch.setenv("STEADYRANK_TOKEN", lab.token)
-    for command in ("token create x", "token list", "token revoke writer", "db upgrade", "serve"):
+    for command in (
+        "token create x",
+        "token list",
+        "token revoke writer",
+        "db upgrade",
+        "db backup b.db",
+        "db copy c.db",
+        "serve",
+    ):
         assert "on the service's machine" in cli("--db", lab.url, *command.split(), code=1).err
     with lab.http() as http:
         for name in ("token_create", "token_list", "token_revoke", "db_upgrade", "db_backup", "db_copy"):

@@ -148,6 +148,25 @@ def test_slow_work_holds_up_only_its_own_kind(served, http, monkeypatch):
     assert {each.result().status_code for each in slow} == {200}
 
 
+def test_a_slow_answer_says_what_the_client_waits_for(served, monkeypatch, caplog):
+    monkeypatch.setattr("steadyrank.notes.QUIET_SECONDS", 0)
+    served.open().experiments()
+    assert f"Waiting for {served.url}" in caplog.text
+
+
+def test_a_store_that_will_not_recover_is_not_waited_for(served, patient, monkeypatch):
+    tries = []
+
+    def full(store):
+        tries.append(store)
+        raise steadyrank.StoreError("The disk is full.")
+
+    monkeypatch.setattr(OPERATIONS["experiments"], "function", full)
+    with pytest.raises(steadyrank.StoreError, match="disk is full"):
+        served.open().experiments()
+    assert len(tries) == 1
+
+
 def test_a_fault_is_logged_and_its_details_stay_there(served, http, monkeypatch, caplog):
     monkeypatch.setattr(OPERATIONS["experiments"], "function", lambda store: {}["inner detail"])
     answer = http.get("/api/experiments")

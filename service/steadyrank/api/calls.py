@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import inputs
-from steadyrank.analysis import adding, datasets, experiments, module_sets, options, runs
+from steadyrank.analysis import adding, baseline, datasets, experiments, module_sets, options, runs
 from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED, TEXT, Column, File, Operation, Parameter
 from steadyrank.api.backend import is_served
 from steadyrank.api.experiment import Experiment
@@ -150,6 +150,13 @@ def _modules_add(project: Project, name: str, file: Content, **more: Any) -> pd.
     return project.add_modules(name, file, **more)
 
 
+def _shuffle_runs(
+    project: Project, experiment: str, recipe: str, permutation: int, file: list[Content], **reading: Any
+) -> pd.DataFrame:
+    rankings = inputs.runs_from_files(file, inputs.Reading(**reading))
+    return project.call(baseline.shuffle_runs, experiment, recipe, permutation, rankings)
+
+
 def _dataset_matrix(project: Project, dataset: str) -> pd.DataFrame:
     matrix = project.call(datasets.dataset_matrix, dataset)
     table = pd.DataFrame(matrix.values, columns=list(matrix.samples))
@@ -184,6 +191,12 @@ _ADAPTED = [
         *READING.values(),
         function=_add,
         slots={"file": Slot("A file of rankings.", required=True, several=True), **_ABOUT_RUNS},
+    ),
+    _call_of(
+        baseline.shuffle_runs,
+        *READING.values(),
+        function=_shuffle_runs,
+        slots={"file": Slot("The runs that were made on the shuffled labels.", required=True, several=True)},
     ),
     _call_of(runs.annotate, function=_annotate, slots=_ABOUT_RUNS),
     _call_of(experiments.configure, function=_configure, slots={"universe": Slot("A file of their names.")}),

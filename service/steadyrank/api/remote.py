@@ -5,8 +5,10 @@ import os
 import re
 import ssl
 import tempfile
+import threading
 import time
 from collections.abc import Mapping
+from contextvars import copy_context
 from functools import partial
 from typing import IO, Any, TypeVar
 
@@ -31,7 +33,7 @@ _AWAY = (502, 503, 504)
 _HARMLESS_TO_REPEAT = {
     *("add", "annotate", "configure", "create", "exclude", "restore", "db_rebuild"),
     *("dataset_add", "dataset_append", "modules_add", "modules_correlate"),
-    *("resample_plan", "recipe_add", "shuffle_add", "enrich_plan", "assess"),
+    *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "enrich_plan", "assess"),
 }
 """The writes that may be sent again when their answer is lost. One that is not listed never is."""
 
@@ -112,6 +114,10 @@ class Remote:
     def _post(self, name: str, body: IO[bytes]) -> bytes:
         size = body.seek(0, os.SEEK_END)
         body.seek(0)
+        waiting = threading.Timer(
+            notes.QUIET_SECONDS, copy_context().run, [notes.status, f"Waiting for {self.label}: {name}"]
+        )
+        waiting.start()
         try:
             response = self._client.post(
                 f"{self.label}/api/operations/{name}",
@@ -129,6 +135,8 @@ class Remote:
         except httpx.RequestError as error:
             reason = str(error).rstrip(".") or type(error).__name__
             raise _Interrupted(f"Lost the connection to {self.label}: {reason}.", sent=True) from None
+        finally:
+            waiting.cancel()
         if response.status_code == 200 and response.headers.get("Content-Type") == wire.MEDIA_TYPE:
             return response.content
         failure = self._failure(response)
