@@ -46,7 +46,7 @@ def contents(target):
 def test_to_postgres_and_back_keeps_every_row_and_result(full, postgres_server, cli, monkeypatch):
     monkeypatch.setenv("PGTZ", "Asia/Kolkata")
     url, before = postgres_server.new_target(), contents("full.db")
-    assert [name for name, rows in before[0].items() if not rows] in ([], ["settings"])
+    assert [name for name, rows in before[0].items() if not rows] == []
     cli("--db", "full.db", "db", "copy", url)
     cli("--db", url, "db", "copy", "back.db")
     cli("--db", url, "db", "backup", "backup.db")
