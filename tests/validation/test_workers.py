@@ -1,12 +1,16 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
+from pandas.testing import assert_frame_equal
 
+import steadyrank
 from steadyrank.errors import UsageError
 from steadyrank.validation.workers import Workers
 from tests.validation import data
@@ -26,6 +30,18 @@ def test_the_number_of_workers_changes_nothing():
     )
     assert one == two
     assert [name for name, *_ in two] == [f"run-00{number}" for number in range(1, 7)]
+
+
+def test_local_workers_end_with_a_job_that_is_killed():
+    script = (
+        "import time; from steadyrank.validation.workers import Workers\n"
+        "for _ in Workers(2).each(time.sleep, [0] + [60] * 9): print(flush=True)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        job.kill()
+        # The workers inherit the pipe, so it closes only when the last of them has ended.
+        assert job.communicate(timeout=45)[0] == b""
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_runs_and_each_worker_gets_the_data_once(
@@ -54,6 +70,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_runs_and_each_worker_gets_
     pids = {pid for pid, _ in results}
     assert len(pids) >= 2
     assert {arrivals[pid] for pid in pids} == {1}
+
+
+def test_the_commands_store_the_same_from_a_cluster(cluster, cli):
+    with steadyrank.open() as project:
+        data.store(project, data.matrix())
+        local, on_cluster = (
+            data.resampled(project, "local", "lasso"),
+            ["--scheduler", cluster.scheduler_address],
+        )
+        local.shuffle(2, jobs=1)
+        cli("resample", "far", "--dataset", "data", "--ranker", "lasso", "--runs", "5", *on_cluster)
+        cli("shuffle", "far", "--permutations", "2", *on_cluster)
+        for table in ("ranks", "accuracy", "baseline"):
+            assert_frame_equal(
+                getattr(project.experiment("far"), table)(), getattr(local, table)(), check_exact=True
+            )
 
 
 def test_a_failure_on_the_cluster_arrives_and_leaves_nothing_behind(cluster):

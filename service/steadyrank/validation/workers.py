@@ -1,5 +1,8 @@
 """Running one task on many items: on local cores through joblib, or on a Dask cluster."""
 
+import os
+import threading
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -49,7 +52,20 @@ def _on_cores(task: Callable[[T], R], items: Iterable[T], jobs: int) -> Generato
     from joblib import Parallel, delayed
 
     # joblib writes a large array to a file once, and every worker maps it.
-    yield from Parallel(jobs, return_as="generator")(delayed(_on_one_thread)(task, item) for item in items)
+    parallel = Parallel(jobs, return_as="generator", initializer=_end_with, initargs=(os.getpid(),))
+    yield from parallel(delayed(_on_one_thread)(task, item) for item in items)
+
+
+def _end_with(parent: int) -> None:
+    """Without this, the workers of a job that was killed would live on."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(task: Callable[[T], R], items: Iterable[T], scheduler: Any) -> Generator[R, None, None]:
