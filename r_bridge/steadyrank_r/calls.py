@@ -1,0 +1,80 @@
+"""What R can ask of its worker: the calls that a service takes, and those that work on the client."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from steadyrank import Experiment, Project, example
+from steadyrank.analysis import experiments, options, upkeep
+from steadyrank.analysis.catalogue import COUNT, TEXT, Column, Parameter
+from steadyrank.analysis.runs import RUN
+from steadyrank.api.calls import Call, calls
+from steadyrank.api.validation import ENRICH, RESAMPLE, SHUFFLE
+
+_EXPERIMENT = experiments.summary.parameters["experiment"]
+_STATUS = Column("status", TEXT, "added, or skipped as stored already.")
+
+
+def every_call() -> dict[str, Call]:
+    return calls() | {call.name: call for call in _ON_CLIENT}
+
+
+def _open(project: Project, create: bool) -> pd.DataFrame:
+    """Check that the target can name a store, and make the store if that is wanted."""
+    return project.db_upgrade() if create else pd.DataFrame()
+
+
+def _demo(project: Project) -> pd.DataFrame:
+    """Load the Golub leukaemia example, as the data set and the experiment "golub". Repeating it is harmless."""
+    return example.load(project).summary()
+
+
+def _resample(project: Project, experiment: str, **given: Any) -> pd.DataFrame:
+    """Rank a data set's features on many training sets."""
+    return Experiment(project.backend, experiment).resample(**given)
+
+
+def _shuffle(project: Project, experiment: str, **given: Any) -> pd.DataFrame:
+    """Repeat an experiment's whole resampling on shuffled labels."""
+    return project.experiment(experiment).shuffle(**given)
+
+
+def _enrich(project: Project, experiment: str, **given: Any) -> pd.DataFrame:
+    """Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new runs.
+
+    The work is done by Python on this machine, even for a service.
+    """
+    return project.experiment(experiment).enrich(**given)
+
+
+def _db_upgrade(project: Project) -> pd.DataFrame:
+    """Bring a store from an older release to the current format. A SQLite file is backed up first."""
+    return project.db_upgrade()
+
+
+def _call(
+    function: Callable[..., pd.DataFrame], parameters: Iterable[Parameter], columns: Sequence[Column]
+) -> Call:
+    return Call(
+        name=function.__name__.lstrip("_"),
+        help=inspect.getdoc(function) or "",
+        writes=True,
+        gives_file=False,
+        columns=columns,
+        parameters={each.name: each for each in parameters},
+        function=function,
+    )
+
+
+_ON_CLIENT = [
+    _call(_open, [Parameter("create", options.flag("Make the store."), False)], []),
+    _call(_demo, [], experiments.summary.columns),
+    _call(_resample, [_EXPERIMENT, *RESAMPLE], [RUN, _STATUS]),
+    _call(
+        _shuffle, [_EXPERIMENT, *SHUFFLE], [Column("permutation", COUNT, "The shuffle's number."), _STATUS]
+    ),
+    _call(_enrich, [_EXPERIMENT, *ENRICH], [RUN, _STATUS]),
+    _call(_db_upgrade, [], upkeep.db_upgrade.columns),
+]

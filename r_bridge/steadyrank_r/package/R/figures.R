@@ -1,0 +1,79 @@
+#' Show or save a plot
+#'
+#' Draws the same figures as the command line does. For a plot of your own design, give a result to
+#' ggplot2: `vignette("steadyrank")` has recipes.
+#'
+#' @template call-plot
+#' @param file A file whose name ends in `.png`, `.svg` or `.pdf`. With none, the plot is shown on
+#'   the current graphics device.
+#' @return `file`, invisibly.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_plot(con, "golub")
+#' sr_plot(con, "golub", "consensus", file.path(tempdir(), "consensus.pdf"), top = 15)
+sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL, modules = NULL,
+                    top = NULL) {
+  format <- if (is.null(file)) "png" else format_of(file, c("png", "svg", "pdf"))
+  options <- list(
+    experiments = experiments, kind = kind, k = k, modules = modules, top = top, format = format
+  )
+  content <- perform(con, "plot", options)
+  if (is.null(file)) {
+    grid::grid.newpage()
+    grid::grid.raster(png::readPNG(content, native = TRUE))
+  } else {
+    write_whole(content, file)
+  }
+  invisible(file)
+}
+
+#' Write a report
+#'
+#' Makes one HTML page that opens offline, with the findings in plain sentences, the plots and
+#' tables, and a methods paragraph to paste into a paper.
+#'
+#' @template call-report
+#' @param file A file whose name ends in `.html`. With none, a temporary one, which an interactive
+#'   session opens in the browser.
+#' @return The file's name, invisibly.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_report(con, "golub", file.path(tempdir(), "golub.html"))
+sr_report <- function(con, experiments, file = NULL, k = NULL, modules = NULL) {
+  path <- file %||% tempfile("report-", fileext = ".html")
+  format_of(path, c("html", "htm"))
+  write_whole(perform(con, "report", list(experiments = experiments, k = k, modules = modules)), path)
+  if (is.null(file)) {
+    if (interactive()) utils::browseURL(path) else say(paste("The report is in", path))
+  }
+  invisible(path)
+}
+
+# Checked before the work starts, so that a slip costs no waiting.
+format_of <- function(file, formats) {
+  check_string(file)
+  format <- tolower(tools::file_ext(file))
+  if (!format %in% formats) {
+    fail("usage", "End the name of ", file, " in ", paste0(".", formats, collapse = " or "), ".")
+  }
+  if (dir.exists(file) || file.access(dirname(file), 2L) != 0L) {
+    fail("usage", file, " cannot be written. Name a file in a folder that you can write to.")
+  }
+  format
+}
+
+# A failure leaves any earlier file as it was.
+write_whole <- function(content, file) {
+  force(content)
+  draft <- tempfile(".steadyrank-", dirname(file))
+  on.exit(unlink(draft))
+  tryCatch(
+    {
+      writeBin(content, draft)
+      file.rename(draft, file)
+    },
+    warning = function(cause) fail(NULL, file, " could not be written: ", conditionMessage(cause))
+  )
+}

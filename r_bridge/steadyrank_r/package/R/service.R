@@ -1,0 +1,96 @@
+# Calls to a service, over HTTP.
+
+# The seconds to wait before each new try, as for a service that is being restarted.
+pauses <- c(0.5, 1, 2, 4)
+
+ask_service <- function(con, name, options, files, folder) {
+  url <- paste0(sub("/+$", "", con$target), "/api/calls/", name)
+  handle <- request_handle(token_of(con), options, files)
+  # Any other call leaves the store the same when it is repeated.
+  once <- name == "delete" || !is.null(options$rename)
+  for (pause in c(if (!once) pauses, NA)) {
+    response <- tryCatch(curl::curl_fetch_memory(url, handle), error = identity)
+    reply <- if (!inherits(response, "error")) parsed_reply(response)
+    is_passing <- inherits(response, "error") || response$status_code %in% 502:504
+    if (!is_passing || is.na(pause)) break
+    Sys.sleep(pause)
+  }
+  reply %||% fail("store", "No steadyrank service answers at ", shown_target(con), ": ", cause_of(response))
+}
+
+cause_of <- function(response) {
+  if (inherits(response, "error")) {
+    return(conditionMessage(response))
+  }
+  moved <- curl::parse_headers_list(response$headers)$location
+  paste0("HTTP status ", response$status_code, if (!is.null(moved)) paste(", moved to", moved), ".")
+}
+
+request_handle <- function(token, options, files) {
+  if (grepl("[^!-~]", token)) fail("access", "The token holds a character that no token has.")
+  boundary <- paste0("steadyrank", basename(tempfile("")), basename(tempfile("")))
+  body <- form_body(boundary, options, files)
+  handle <- curl::new_handle(
+    postfields = body, postfieldsize_large = length(body), connecttimeout = 10L,
+    # A redirect would take the token elsewhere, and forked copies of R must not share a socket.
+    followlocation = FALSE, fresh_connect = TRUE, forbid_reuse = TRUE
+  )
+  headers <- list(`Content-Type` = paste0("multipart/form-data; boundary=", boundary))
+  if (nzchar(token)) headers$Authorization <- paste("Bearer", token)
+  curl::handle_setheaders(handle, .list = headers)
+}
+
+# curl's own forms send only the last part of a file's resolved path, but a run is named after the
+# path as the user gave it.
+form_body <- function(boundary, options, files) {
+  part <- function(names, content) {
+    head <- sprintf("--%s\r\nContent-Disposition: form-data; %s\r\n\r\n", boundary, names)
+    list(charToRaw(enc2utf8(head)), content, charToRaw("\r\n"))
+  }
+  parts <- lapply(files, function(file) {
+    name <- gsub("([\"\\\\])", "\\\\\\1", gsub("[\r\n]", " ", file$name))
+    part(sprintf("name=\"%s\"; filename=\"%s\"", file$slot, name), read_bytes(file$path))
+  })
+  first <- part("name=\"options\"", charToRaw(as_json(options)))
+  unlist(list(first, parts, charToRaw(sprintf("--%s--\r\n", boundary))))
+}
+
+# NULL for an answer that is not a service's.
+parsed_reply <- function(response) {
+  text <- tryCatch(rawToChar(response$content), error = function(error) "")
+  Encoding(text) <- "UTF-8"
+  reply <- tryCatch(jsonlite::parse_json(text), error = function(error) NULL)
+  if (!is.list(reply)) {
+    NULL
+  } else if (!is.null(reply[["columns"]])) {
+    list(value = table_of(reply$columns), notes = reply$notes)
+  } else if (!is.null(reply[["file"]])) {
+    list(value = jsonlite::base64_dec(reply$file$content), notes = reply$notes)
+  } else if (is_string(reply[["error"]]) && is_string(reply[["message"]])) {
+    reply
+  }
+}
+
+table_of <- function(columns) {
+  values <- lapply(columns, function(column) column_of(column$values, column$type))
+  structure(
+    values,
+    names = vapply(columns, `[[`, "", "name"), class = "data.frame",
+    row.names = .set_row_names(length(values[[1L]]))
+  )
+}
+
+column_of <- function(values, type) {
+  values[lengths(values) == 0L] <- NA
+  switch(type,
+    text = as.character(unlist(values)),
+    flag = as.logical(unlist(values)),
+    # One by one, since "Inf" among them would turn every number into text of 15 digits.
+    number = vapply(values, as.numeric, 0),
+    integer = {
+      whole <- as.numeric(unlist(values))
+      if (any(abs(whole) > .Machine$integer.max, na.rm = TRUE)) whole else as.integer(whole)
+    },
+    time = as.POSIXct(as.character(unlist(values)), "UTC", format = "%Y-%m-%dT%H:%M:%OSZ")
+  )
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(steadyrank)
+
+test_check("steadyrank")

@@ -1,0 +1,130 @@
+"""The process that makes calls for one R process, and ends with it.
+
+R writes request.json in a new folder, and sends the folder's path as a line of JSON. The worker answers
+with lines of JSON too, and leaves the result in that folder.
+"""
+
+import json
+import logging
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import steadyrank
+from steadyrank.analysis.catalogue import File
+from steadyrank.errors import SteadyrankError, unknown
+from steadyrank.inputs import Upload
+from steadyrank_r.calls import every_call
+from steadyrank_r.embedded import interface
+from steadyrank_r.frames import write_rds
+
+_OPEN_AT_ONCE = 8
+_SECONDS_TO_UNWIND = 3
+
+
+class Worker(logging.Handler):
+    """As a handler of the steadyrank logger, it passes progress on at once and keeps notes for the reply."""
+
+    def __init__(self, to_r: TextIO) -> None:
+        super().__init__()
+        self.to_r = to_r
+        self.calls = every_call()
+        self.notes: list[str] = []
+        self.projects: dict[tuple[str, ...], steadyrank.Project] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "steadyrank.progress":
+            self.send({"progress": record.getMessage()})
+        else:
+            self.notes.append(record.getMessage())
+
+    def send(self, line: dict[str, Any]) -> None:
+        print(json.dumps(line), file=self.to_r, flush=True)
+
+    def serve(self, from_r: TextIO) -> None:
+        try:
+            interface()
+        except SteadyrankError as error:
+            self.send(_failure(error))
+            return
+        self.send({"version": steadyrank.__version__})
+        for line in from_r:
+            self.send({"started": True})
+            self.notes = []
+            try:
+                reply = {"result": self._perform(Path(json.loads(line)))}
+            except Exception as error:
+                reply = _failure(error)
+            self.send({**reply, "notes": self.notes})
+
+    def _perform(self, folder: Path) -> str:
+        """Make the call, and give the name of the file that holds its result."""
+        request = json.loads((folder / "request.json").read_bytes())
+        if request["call"] not in self.calls:
+            raise unknown("call", request["call"], self.calls)
+        files = defaultdict(list)
+        for each in request["files"]:
+            files[each["slot"]].append(Upload(each["name"], Path(each["path"]).read_bytes()))
+        project = self._project(request["connection"], request["target"], request["token"])
+        result = self.calls[request["call"]].run(project, request["options"], files)
+        if isinstance(result, File):
+            (folder / "document").write_bytes(result.content)
+            return "document"
+        write_rds(result, folder / "table", compress=False)
+        return "table"
+
+    def _project(self, connection: str, target: str, token: str) -> steadyrank.Project:
+        key = connection, target, token
+        project = self.projects.pop(key, None) or steadyrank.open(target, token=token or None)
+        self.projects[key] = project
+        if len(self.projects) > _OPEN_AT_ONCE:
+            self.projects.pop(next(iter(self.projects))).close()
+        return project
+
+
+def _failure(error: Exception) -> dict[str, str]:
+    if isinstance(error, SteadyrankError):
+        return {"error": type(error).__name__, "message": str(error)}
+    if isinstance(error, MemoryError):
+        message = "There is not enough memory for this. The store is unharmed."
+    else:
+        message = str(error) if isinstance(error, OSError) else f"A fault in steadyrank: {error!r}"
+    return {"error": SteadyrankError.__name__, "message": message}
+
+
+def _end_with_parent(folder: Path) -> None:
+    """An R that is killed cannot stop a call that is under way."""
+    parent = os.getppid()
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(_SECONDS_TO_UNWIND)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
+def main(folder: Path) -> None:
+    """`folder` holds this process's temporary files, and goes when it ends."""
+    to_r = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints goes to the log.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
+    worker = Worker(to_r)
+    logging.getLogger("steadyrank").addHandler(worker)
+    with open(sys.stdin.fileno(), encoding="utf-8") as from_r, suppress(KeyboardInterrupt, BrokenPipeError):
+        worker.serve(from_r)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for project in worker.projects.values():
+        project.close()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,72 @@
+"""The R package, installed into a temporary library."""
+
+import os
+import subprocess
+
+import pytest
+
+from steadyrank.errors import SetupError
+from steadyrank_r.embedded import program
+from tests.support import PROGRAM
+
+
+@pytest.fixture(scope="session")
+def rscript_path():
+    pytest.importorskip("rpy2")
+    try:
+        return program("Rscript")
+    except SetupError:
+        pytest.skip("R is not installed.")
+
+
+@pytest.fixture(scope="session")
+def r_library(rscript_path, tmp_path_factory):
+    library = tmp_path_factory.mktemp("library")
+    subprocess.run([*PROGRAM, "r", "install", "--library", library], check=True)
+    return library
+
+
+@pytest.fixture
+def r_environment(r_library, tmp_path):
+    """Variables under which R finds the package, and keeps its temporary files in ./temporary."""
+    (tmp_path / "temporary").mkdir()
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("STEADYRANK_")}
+    return kept | {"R_LIBS": str(r_library), "TMPDIR": str(tmp_path / "temporary")}
+
+
+@pytest.fixture
+def start_r(rscript_path, r_environment, tmp_path):
+    """Starts R on a script, with the package attached and with more environment variables."""
+    started = []
+
+    def start(code, **variables):
+        script = tmp_path / f"script-{len(started)}.R"
+        script.write_text(f"library(steadyrank)\n{code}\n", encoding="utf-8")
+        started.append(
+            subprocess.Popen(
+                [rscript_path, script],
+                env=r_environment | {name: str(value) for name, value in variables.items()},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                encoding="utf-8",
+            )
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def run_r(start_r):
+    """Runs a script to its end, which must come without an error, and gives what it printed."""
+
+    def run(code, **variables):
+        process = start_r(code, **variables)
+        out, err = process.communicate(timeout=900)
+        assert process.returncode == 0, out + err
+        return out + err
+
+    return run
