@@ -673,6 +673,32 @@ sr_extreme <- function(con, dataset, experiment = NULL, alpha = 0.05) {
   perform(con, "extreme", options)
 }
 
+#' Make a module set from a data set
+#'
+#' Make a module set from a data set: features linked by a chain of strong correlations form a
+#' module.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param name The module set.
+#' @param dataset The data set whose features are correlated.
+#' @param threshold Features are linked where Pearson's r, of either sign, is above this.
+#' @param replace Replace what is stored under the same name.
+#' @return A data.frame, invisibly, with the columns:
+#' * `name` (character): The module set's name.
+#' * `modules` (integer): Its modules.
+#' * `features` (integer): The features in any of them.
+#' * `source` (character): The file that it came from, or the data set and threshold.
+#' * `added` (POSIXct): When it was stored.
+#' * `status` (character): added, replaced, or skipped as stored already.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_modules_correlate(con, "close", "golub", threshold = 0.9)
+sr_modules_correlate <- function(con, name, dataset, threshold = 0.8, replace = FALSE) {
+  options <- list(name = name, dataset = dataset, threshold = threshold, replace = replace)
+  invisible(perform(con, "modules_correlate", options))
+}
+
 #' The module sets in the store
 #'
 #' The module sets in the store.

@@ -14,11 +14,16 @@ are_stored <- function(splits) vapply(splits, function(split) split$stored[[1L]]
 
 # A function from a split to its ranking.
 ranking_by <- function(ranker, values, coef) {
+  force(ranker)
   force(values)
   function(split) {
     x <- values[, split$sample, drop = FALSE]
     what <- paste("The ranker's result for", split$run[[1L]])
-    with_seed(split$seed[[1L]], plain_ranking(named_scores(ranker(x, split$class), x, what), coef, what))
+    result <- keeping_seed({
+      set.seed(split$seed[[1L]] %% 2147483647, "Mersenne-Twister", "Inversion", "Rejection")
+      ranker(x, split$class)
+    })
+    plain_ranking(named_scores(result, x, what), coef, what)
   }
 }
 
@@ -35,14 +40,15 @@ named_scores <- function(result, x, what) {
   stats::setNames(result, rownames(x))
 }
 
-with_seed <- function(seed, code) {
-  before <- list(kinds = RNGkind(), state = globalenv()$.Random.seed)
-  on.exit({
-    suppressWarnings(do.call(RNGkind, as.list(before$kinds)))
+keeping_seed <- function(code) {
+  state <- globalenv()$.Random.seed
+  kinds <- RNGkind()
+  on.exit(if (is.null(state)) {
+    suppressWarnings(do.call(RNGkind, as.list(kinds)))
     rm(".Random.seed", envir = globalenv())
-    if (!is.null(before$state)) list2env(list(.Random.seed = before$state), globalenv())
+  } else {
+    list2env(list(.Random.seed = state), globalenv())
   })
-  set.seed(seed %% .Machine$integer.max, "Mersenne-Twister", "Inversion", "Rejection")
   code
 }
 

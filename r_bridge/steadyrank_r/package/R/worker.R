@@ -11,10 +11,6 @@ how_to_install <- paste(
 # The worker's own R only makes data.frames, so it needs no packages and no start-up files.
 bare_r <- c(R_DEFAULT_PACKAGES = "utils", R_PROFILE_USER = "-", R_TESTS = "")
 
-.onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
-  reg.finalizer(session, function(session) stop_worker(), onexit = TRUE)
-}
-
 .onUnload <- function(libpath) stop_worker() # nolint: object_name_linter.
 
 ask_worker <- function(con, name, options, files, folder) {
@@ -82,13 +78,16 @@ start_worker <- function() {
     loadNamespace("processx")
   }
   folder <- new_folder("worker")
-  process <- processx::process$new(
+  variables <- c(TMPDIR = folder, R_HOME = R.home(), LD_LIBRARY_PATH = library_path(), bare_r)
+  # processx draws a random name for the process.
+  process <- keeping_seed(processx::process$new(
     python, c("-P", "-m", "steadyrank_r.worker", folder),
     stdin = "|", stdout = "|", stderr = file.path(folder, "log"), encoding = "UTF-8",
-    env = c("current", TMPDIR = folder, R_HOME = R.home(), bare_r),
-    cleanup = FALSE, windows_hide_window = TRUE
-  )
-  session$worker <- list(process = process, folder = folder, owner = Sys.getpid())
+    env = c("current", variables), windows_hide_window = TRUE
+  ))
+  session$worker <- list2env(list(process = process, folder = folder, owner = Sys.getpid()))
+  # R runs the newest finalizer first, so this one must come after those that close the pipes.
+  reg.finalizer(session$worker, stop_if_current, onexit = TRUE)
   greeting <- next_line()
   if (is.null(greeting)) {
     fail("setup", python, " cannot run steadyrank.", worker_log(), "\n", how_to_install)
@@ -114,6 +113,20 @@ stop_worker <- function() {
     if (worker$process$is_alive()) worker$process$interrupt()
     while (!is.null(next_line(seconds = 3))) next
   }
+}
+
+stop_if_current <- function(worker) if (identical(worker, session$worker)) stop_worker()
+
+# R's start-up script puts the system's folders first in LD_LIBRARY_PATH, which makes a Python from
+# pyenv or conda load the system's libpython instead of its own.
+library_path <- function() {
+  folders <- function(path) unlist(strsplit(path, ":", fixed = TRUE))
+  script <- file.path(R.home("etc"), "ldpaths")
+  added <- if (file.exists(script)) {
+    asking <- paste("unset LD_LIBRARY_PATH; .", shQuote(script), "; echo \"$LD_LIBRARY_PATH\"")
+    setdiff(folders(system(asking, intern = TRUE)), R.home("lib"))
+  }
+  paste(setdiff(folders(Sys.getenv("LD_LIBRARY_PATH")), added), collapse = ":")
 }
 
 find_python <- function() {

@@ -19,6 +19,17 @@ feature (WGCNA's colours), a table of feature and module, or a file such as a GM
 
 \item{replace}{Replace a module set that has the same name and other content.}
 }
+\value{
+A data.frame, invisibly, with the columns:
+\itemize{
+\item \code{name} (character): The module set's name.
+\item \code{modules} (integer): Its modules.
+\item \code{features} (integer): The features in any of them.
+\item \code{source} (character): The file that it came from, or the data set and threshold.
+\item \code{added} (POSIXct): When it was stored.
+\item \code{status} (character): added, replaced, or skipped as stored already.
+}
+}
 \description{
 Modules are groups of features that may stand in for one another, such as pathways or clusters of
 correlated genes. \code{sr_add_modules()} is another name for this function.

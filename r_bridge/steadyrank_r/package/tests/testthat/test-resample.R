@@ -1,4 +1,4 @@
-on_both(function(con) sr_dataset_add(con, "made-up", made_up$values, made_up$class))
+on_both(function(con) sr_dataset_add(con, "made-up", made_up$values, made_up$class)$samples)
 
 welch <- function(x, y) {
   means <- sapply(levels(y), function(class) rowMeans(x[, y == class]))

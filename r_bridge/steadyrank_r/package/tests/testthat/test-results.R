@@ -101,7 +101,7 @@ test_that("errors are classed conditions, and notes are messages", {
   expect_refused(function(con) sr_add_run(con, "golub", "b", run = "one"), "conflict", "replace")
   expect_refused(function(con) sr_add_run(con, "golub", c("a", "a"), run = "x"), "input", "twice")
   expect_refused(function(con) sr_add_run(con, "golub", "a", "x", bets = "low"), "usage", "bets")
-  expect_refused(function(con) sr_runs("golub"), "usage", "sr_connect")
+  expect_refused(function(con) sr_runs("golub", "golub"), "usage", "sr_connect")
   for (con in stores) {
     expect_message(sr_add_run(con, "golub", c("a", "b"), "one"), "one: ranked by", class = "steadyrank_note")
   }
