@@ -43,10 +43,13 @@ def interface() -> Any:
         raise SetupError(f"Working with R needs rpy2 ({error}). Install it with:\n  {command}") from None
 
     if not rinterface.embedded.isinitialized():
-        on_interrupt = signal.getsignal(signal.SIGINT)
+        on_interrupt, libraries = signal.getsignal(signal.SIGINT), os.environ.get("LD_LIBRARY_PATH")
         # A user's .Rprofile may print, ask questions or load packages.
         rinterface.embedded.set_initoptions(("steadyrank", "--quiet", "--vanilla"))
         rinterface.initr(interactive=False)
+        # rpy2 copies R's library path, under which a child Python may load the system's libpython.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({} if libraries is None else {"LD_LIBRARY_PATH": libraries})
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, on_interrupt)
     return rinterface

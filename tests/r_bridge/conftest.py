@@ -1,9 +1,11 @@
 """The R package, installed into a temporary library."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 from steadyrank.errors import SetupError
 from steadyrank_r.embedded import program
@@ -20,10 +22,14 @@ def rscript_path():
 
 
 @pytest.fixture(scope="session")
-def r_library(rscript_path, tmp_path_factory):
-    library = tmp_path_factory.mktemp("library")
-    subprocess.run([*PROGRAM, "r", "install", "--library", library], check=True)
-    return library
+def r_library(rscript_path, tmp_path_factory, pytestconfig):
+    """What `steadyrank r install` makes of the files that a wheel holds."""
+    folder = tmp_path_factory.mktemp("installed")
+    (wheel,) = WheelBuilder(str(pytestconfig.rootpath)).build(directory=str(folder), versions=["standard"])
+    shutil.unpack_archive(wheel, folder / "wheel", "zip")
+    command = [*PROGRAM, "r", "install", "--library", "a library"]
+    subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(folder / "wheel")}, check=True)
+    return folder / "a library"
 
 
 @pytest.fixture
