@@ -27,7 +27,7 @@ def _open(project: Project, create: bool) -> pd.DataFrame:
 
 
 def _demo(project: Project) -> pd.DataFrame:
-    """Load the Golub leukaemia example, as the data set and the experiment "golub". Repeating it is harmless."""
+    """Load the Golub leukaemia example, as the data set and the experiment "golub"."""
     return example.load(project).summary()
 
 

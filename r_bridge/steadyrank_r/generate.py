@@ -113,7 +113,7 @@ def generate(package: Path) -> None:
         (package / folder).mkdir()
     for path, text in sources().items():
         (package / path).write_text(text, encoding="utf-8")
-    document = "withCallingHandlers(suppressMessages(roxygen2::roxygenise(commandArgs(TRUE))), warning = stop)"
+    document = "withCallingHandlers(suppressMessages(roxygen2::roxygenise(commandArgs(TRUE))), warning=stop)"
     subprocess.run([program("Rscript"), "-e", document, package], check=True, stdout=subprocess.DEVNULL)
 
 

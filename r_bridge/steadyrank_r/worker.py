@@ -15,7 +15,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import steadyrank
 from steadyrank.analysis.catalogue import File
@@ -48,7 +48,7 @@ class Worker(logging.Handler):
     def send(self, line: dict[str, Any]) -> None:
         print(json.dumps(line), file=self.to_r, flush=True)
 
-    def serve(self, from_r: TextIO) -> None:
+    def serve(self, from_r: BinaryIO) -> None:
         try:
             interface()
         except SteadyrankError as error:
@@ -118,8 +118,8 @@ def main(folder: Path) -> None:
     threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
     worker = Worker(to_r)
     logging.getLogger("steadyrank").addHandler(worker)
-    with open(sys.stdin.fileno(), encoding="utf-8") as from_r, suppress(KeyboardInterrupt, BrokenPipeError):
-        worker.serve(from_r)
+    with suppress(KeyboardInterrupt, BrokenPipeError):
+        worker.serve(sys.stdin.buffer)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for project in worker.projects.values():
         project.close()

@@ -1,6 +1,7 @@
 """Whole R sessions: how they end, what interrupts them, and what they lack."""
 
 import signal
+import socket
 import sqlite3
 import sys
 import time
@@ -60,6 +61,25 @@ def test_an_interrupt_leaves_a_usable_connection(during_a_call):
     assert has_ended(worker)
     lock.rollback()
     assert r.stdout.read() == "after, before\n"
+
+
+def test_an_interrupt_ends_a_call_to_a_service(start_r, served):
+    with closing(sqlite3.connect(served.target, isolation_level=None)) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        r = start_r(
+            """
+            con <- sr_connect(Sys.getenv("URL"))
+            writeLines("connected")
+            writeLines(tryCatch(sr_create(con, "during"), interrupt = function(signal) "interrupted"))
+            writeLines(format(nrow(sr_dataset_list(con))))
+            """,
+            URL=served.url,
+            STEADYRANK_TOKEN=served.token,
+        )
+        assert r.stdout.readline() == "connected\n"
+        time.sleep(1)
+        r.send_signal(signal.SIGINT)
+        assert r.communicate(timeout=60)[0] == "interrupted\n0\n"
 
 
 def test_a_worker_that_dies_in_a_call_gives_an_error_and_is_replaced(during_a_call):
@@ -143,6 +163,19 @@ def test_a_service_needs_no_python(run_r, served):
         STEADYRANK_TOKEN=served.token,
         STEADYRANK_PYTHON="no-such-python",
     )
+
+
+def test_a_service_that_is_down_is_waited_for_and_then_named(run_r):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unanswered.getsockname()[1]}"
+        said = run_r(
+            'writeLines(tryCatch(sr_connect(Sys.getenv("URL")), steadyrank_store_error = conditionMessage))',
+            URL=url,
+            STEADYRANK_RETRY_SECONDS=1,
+        )
+    assert said.startswith(f"No steadyrank service answers at {url}")
+    assert "Trying again" in said
 
 
 def test_a_python_that_lacks_a_package_is_answered_with_the_install_command(run_r, tmp_path):

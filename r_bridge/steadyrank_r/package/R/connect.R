@@ -4,7 +4,8 @@
 #'
 #' A file or a database is opened by a worker process, of which each R process starts its own when
 #' it first needs one. The worker runs the Python that `STEADYRANK_PYTHON` names, or else the one
-#' that installed this package. A service is reached over HTTP, with no Python.
+#' that installed this package. A service is reached over HTTP, with no Python. One that does not
+#' answer is tried again for 120 seconds, or for `STEADYRANK_RETRY_SECONDS`.
 #'
 #' A connection is a plain value. It can be used in [parallel::mclapply()], sent to the nodes of a
 #' cluster, and used again after an interrupt.
@@ -34,6 +35,12 @@ sr_connect <- function(target = NULL, token = NULL) {
   target <- sub("^sqlite:///(?!:memory:)", "", target, perl = TRUE)
   con <- connection(if (grepl("://|^postgres(ql)?:|password=", target)) target else absolute(target))
   con$token <- token
+  if (is_service(con) && grepl("[@?#]", target)) {
+    fail(
+      "usage", "A service's address is like http://HOST:PORT, with no user, password or query.\n",
+      "The token goes in STEADYRANK_TOKEN."
+    )
+  }
   if (is_service(con)) perform(con, "dataset_list") else perform(con, "open")
   con
 }

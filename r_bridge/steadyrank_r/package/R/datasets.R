@@ -19,7 +19,7 @@
 #' @export
 #' @examples
 #' con <- sr_connect()
-#' values <- matrix(1:24, 4, dimnames = list(c("CST3", "ZYX", "CFD", "MPO"), paste0("s", 1:6)))
+#' values <- matrix(1:18, 3, dimnames = list(c("CST3", "ZYX", "CFD"), paste0("s", 1:6)))
 #' sr_dataset_add(con, "pilot", values[, 1:4], class = c("ALL", "ALL", "AML", "AML"))
 #' sr_dataset_append(con, "pilot", values[, 5:6], class = c(s6 = "AML", s5 = "ALL"))
 #' sr_dataset_list(con)

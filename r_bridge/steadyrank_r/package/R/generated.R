@@ -497,8 +497,7 @@ sr_delete <- function(con, experiment) {
 
 #' Load the Golub leukaemia example, as the data set and the experiment "golub"
 #'
-#' Load the Golub leukaemia example, as the data set and the experiment "golub". Repeating it is
-#' harmless.
+#' Load the Golub leukaemia example, as the data set and the experiment "golub".
 #'
 #' @param con A connection, from [sr_connect()].
 #' @return A data.frame, invisibly, with the columns:

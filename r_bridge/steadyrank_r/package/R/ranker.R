@@ -111,16 +111,20 @@ described <- function(ranker) {
 
 definition <- function(x, within = list()) {
   if (!is.function(x)) {
-    is_setting <- length(unlist(x)) <= 1000L && (is.atomic(x) || is.list(x) || is.language(x))
-    return(if (is_setting) deparse(x, control = c("showAttributes", "digits17")))
+    return(setting(x))
   }
   if (is.primitive(x) || isNamespace(environment(x)) || any(vapply(within, identical, NA, x))) {
     return(deparse(x))
   }
-  names <- sort(codetools::findGlobals(x), method = "radix")
-  c(deparse(x), unlist(lapply(names, function(name) {
-    definition(own_value(name, environment(x)), c(within, x))
-  })))
+  names <- sort(suppressWarnings(codetools::findGlobals(x)), method = "radix")
+  if ("..." %in% setdiff(all.names(body(x)), names(formals(x)))) names <- c(names, "...")
+  values <- lapply(names, own_value, environment(x))
+  c(deparse(x), unlist(lapply(values, definition, c(within, x))))
+}
+
+setting <- function(x) {
+  is_plain <- is.atomic(x) || is.list(x) || is.language(x)
+  if (is_plain && length(unlist(x)) <= 1000L) deparse(x, control = c("showAttributes", "digits17"))
 }
 
 # What the user's code, and no package, has given that name. An environment if there is nothing.
@@ -128,7 +132,8 @@ own_value <- function(name, where) {
   while (!isNamespace(where) && !identical(where, parent.env(globalenv())) &&
     !identical(where, emptyenv())) {
     if (exists(name, where, inherits = FALSE)) {
-      return(get(name, where))
+      wanted <- if (name == "...") quote(list(...)) else as.name(name)
+      return(tryCatch(eval(wanted, where), error = function(missing) emptyenv()))
     }
     where <- parent.env(where)
   }

@@ -1,26 +1,55 @@
 # Calls to a service, over HTTP.
 
-# The seconds to wait before each new try, as for a service that is being restarted.
-pauses <- c(0.5, 1, 2, 4)
-
 ask_service <- function(con, name, options, files, folder) {
   url <- paste0(sub("/+$", "", con$target), "/api/calls/", name)
   handle <- request_handle(token_of(con), options, files)
   # Any other call leaves the store the same when it is repeated.
-  once <- name == "delete" || !is.null(options$rename)
-  for (pause in c(if (!once) pauses, NA)) {
-    response <- tryCatch(curl::curl_fetch_memory(url, handle), error = identity)
-    reply <- if (!inherits(response, "error")) parsed_reply(response)
-    is_passing <- inherits(response, "error") || response$status_code %in% 502:504
-    if (!is_passing || is.na(pause)) break
-    Sys.sleep(pause)
+  seconds <- if (name == "delete" || !is.null(options$rename)) 0 else retry_seconds()
+  response <- fetch(url, handle)
+  unreached <- function() paste0("No steadyrank service answers at ", con$target, ": ", cause_of(response))
+  if (is_passing(response) && seconds > 0) {
+    say(paste(unreached(), "Trying again for", seconds, "seconds."), "steadyrank_progress")
   }
-  reply %||% fail("store", "No steadyrank service answers at ", shown_target(con), ": ", cause_of(response))
+  end <- Sys.time() + seconds
+  while (is_passing(response) && Sys.time() < end) {
+    Sys.sleep(1)
+    response <- fetch(url, handle)
+  }
+  parsed_reply(response) %||% fail("store", unreached())
+}
+
+retry_seconds <- function() {
+  given <- Sys.getenv("STEADYRANK_RETRY_SECONDS")
+  if (!grepl("^[0-9]*$", given)) {
+    fail("usage", "STEADYRANK_RETRY_SECONDS takes a whole number, not ", quoted(given), ".")
+  }
+  if (nzchar(given)) as.numeric(given) else 120
+}
+
+# A response, or curl's error.
+fetch <- function(url, handle) {
+  tryCatch(curl::curl_fetch_memory(url, handle), error = function(error) {
+    # Some versions of curl turn Ctrl-C into this error.
+    if (grepl("aborted by an application callback|Callback aborted", conditionMessage(error))) {
+      signalCondition(structure(list(), class = c("interrupt", "condition")))
+      invokeRestart("abort")
+    }
+    error
+  })
+}
+
+# Whether it may be only that the service is being restarted.
+is_passing <- function(response) {
+  if (inherits(response, "error")) {
+    !grepl("certificate|SSL routines", conditionMessage(response))
+  } else {
+    response$status_code %in% 502:504
+  }
 }
 
 cause_of <- function(response) {
   if (inherits(response, "error")) {
-    return(conditionMessage(response))
+    return(paste0(conditionMessage(response), "."))
   }
   moved <- curl::parse_headers_list(response$headers)$location
   paste0("HTTP status ", response$status_code, if (!is.null(moved)) paste(", moved to", moved), ".")
@@ -57,7 +86,7 @@ form_body <- function(boundary, options, files) {
 
 # NULL for an answer that is not a service's.
 parsed_reply <- function(response) {
-  text <- tryCatch(rawToChar(response$content), error = function(error) "")
+  text <- tryCatch(rawToChar(response[["content"]]), error = function(error) "")
   Encoding(text) <- "UTF-8"
   reply <- tryCatch(jsonlite::parse_json(text), error = function(error) NULL)
   if (!is.list(reply)) {

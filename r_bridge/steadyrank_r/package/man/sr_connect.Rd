@@ -29,7 +29,8 @@ Every other function takes the connection first, and works alike on all of them.
 \details{
 A file or a database is opened by a worker process, of which each R process starts its own when
 it first needs one. The worker runs the Python that \code{STEADYRANK_PYTHON} names, or else the one
-that installed this package. A service is reached over HTTP, with no Python.
+that installed this package. A service is reached over HTTP, with no Python. One that does not
+answer is tried again for 120 seconds, or for \code{STEADYRANK_RETRY_SECONDS}.
 
 A connection is a plain value. It can be used in \code{\link[parallel:mclapply]{parallel::mclapply()}}, sent to the nodes of a
 cluster, and used again after an interrupt.

@@ -23,8 +23,7 @@ A data.frame, invisibly, with the columns:
 }
 }
 \description{
-Load the Golub leukaemia example, as the data set and the experiment "golub". Repeating it is
-harmless.
+Load the Golub leukaemia example, as the data set and the experiment "golub".
 }
 \examples{
 con <- sr_example()

@@ -48,7 +48,7 @@ test_that("a stopped job resumes, and neither jobs nor the user's seed changes a
 })
 
 test_that("another function, or another value that it uses, is another recipe", {
-  top <- function(n) function(x, y) names(sort(-abs(welch(x, y))))[seq_len(n)]
+  top <- function(...) function(x, y) head(names(sort(-abs(welch(x, y)))), ...)
   resample <- function(con, ranker) sr_resample(con, "recipe", "made-up", ranker, 2)
   on_both(function(con) resample(con, top(5)))
   expect_identical(on_both(function(con) resample(con, top(5)))$status, c("skipped", "skipped"))
