@@ -1,4 +1,4 @@
-"""How agreement, the plots and the report grow from 400 to 4,000 runs. Wanted: at most 13×.
+"""How agreement, the plots, the report and the pages grow from 400 to 4,000 runs. Wanted: at most 13×.
 
 Each time is CPU time on one thread, for a first query of a SQLite store: nothing derived is kept yet.
 """
@@ -9,12 +9,17 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 import numpy as np
+from starlette.datastructures import QueryParams
 
 import steadyrank
 from steadyrank import Experiment, notes
+from steadyrank.api.backend import Local
 from steadyrank.measures.agreement import MEASURES
+from steadyrank.web.pages import views
+from steadyrank.web.pages.links import Links
 
 FEATURES, DEPTH = 20_000, 500
 SIZES = (20, 400, 4000)  # The first only warms up.
@@ -29,7 +34,13 @@ QUERIES: list[tuple[str, str, Callable[[Experiment], object]]] = [
     ("plot: stability", "ranked", lambda each: each.plot(format="svg")),
     ("plot: distances (thinned)", "ranked", lambda each: each.plot("distances", format="svg")),
     ("report", "ranked", lambda each: each.report()),
+    ("the experiment's web page", "ranked", lambda each: page(each)),
 ]
+
+
+def page(experiment: Experiment) -> object:
+    store = cast("Local", experiment.backend).store
+    return views.experiment(views.Visit(store, experiment.name, QueryParams(), Links("./")))
 
 
 def fill(path: Path, runs: int) -> None:

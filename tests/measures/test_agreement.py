@@ -164,7 +164,12 @@ def test_long_lists_and_several_blocks_of_runs():
     assert agreement(Lists.of(long, 900), None)["rbo"].value == pytest.approx(literal("rbo", long, 900)[0])
     many = noisy(rng, 30, rng.integers(0, 12, 70))
     found = agreement(Lists.of(many, 30), None)["jaccard"]
-    assert (found.value, found.pairs) == pytest.approx(literal("jaccard", many, 30)[::2])
+    value, without, pairs = literal("jaccard", many, 30)
+    high = value + t.ppf(0.975, 69) * sqrt(69 * np.var(without))
+    assert (found.value, found.high, found.pairs) == pytest.approx((value, high, pairs))
+    more_blocks_than_tasks = Lists.of([[0, 1], [1, 2]] * 2100, 3)
+    expected = (2100 * 2099 + 2100**2 / 3) / (4200 * 4199 / 2)
+    assert agreement(more_blocks_than_tasks, None)["jaccard"].value == pytest.approx(expected)
 
 
 def test_identical_lists_score_exactly_and_get_no_interval():

@@ -13,6 +13,7 @@ from steadyrank.measures.compiled import blocks, kernel, on_all_cores
 from steadyrank.measures.lists import Lists
 
 _BLOCK = 64
+_TASKS = 64  # Each keeps one sum a run.
 
 # (i, a, b, p) -> numerator and denominator. The first is linear in i, and the second is free of it.
 FORMULAS: dict[str, Callable[[Floats, Floats, int, int], tuple[Floats, Floats]]] = {
@@ -53,40 +54,59 @@ def jaccard(lists: Lists) -> Jackknife:
     It is not linear in i, so every pair is visited, a block of runs at a time.
     """
 
-    def one(block: slice) -> Floats:
-        holds = np.zeros((lists.features, _BLOCK), np.uint8)
-        lengths = np.zeros(_BLOCK)
-        for lane, run in enumerate(range(block.start, block.stop)):
-            holds[lists[run], lane] = 1
-            lengths[lane] = lists.depths[run]
-        sums = _jaccard_sums(lists.flat, lists.starts, lists.depths, holds, lengths)
-        return sums[: block.stop - block.start]
+    every = blocks(len(lists), _BLOCK)
 
-    parts = on_all_cores(one, blocks(len(lists), _BLOCK), "Jaccard index", lists.features * _BLOCK)
+    def some(task: int) -> Floats:
+        sums = np.zeros(len(lists))
+        for block in every[task::_TASKS]:
+            holds = np.zeros((lists.features, _BLOCK), np.uint8)
+            lengths = np.zeros(_BLOCK)
+            for lane, run in enumerate(range(block.start, block.stop)):
+                holds[lists[run], lane] = 1
+                lengths[lane] = lists.depths[run]
+            _add_jaccard(
+                lists.flat, lists.starts, lists.depths, block.start, block.stop, holds, lengths, sums
+            )
+        return sums
+
+    parts = on_all_cores(some, range(min(_TASKS, len(every))), "Jaccard index", lists.features * _BLOCK)
     filled = lists.depths > 0
     partners = np.where(filled, len(lists) - 1.0, filled.sum())
-    return Jackknife.of_pairs(np.concatenate(parts) - filled, partners)  # Less each run against itself.
+    return Jackknife.of_pairs(np.sum(parts, axis=0) - filled, partners)  # Less each run against itself.
 
 
 @kernel
-def _jaccard_sums(
+def _add_jaccard(
     flat: NDArray[np.int32],
     starts: NDArray[np.int64],
     depths: NDArray[np.int64],
+    first: int,
+    stop: int,
     holds: NDArray[np.uint8],
     lengths: Floats,
-) -> Floats:
+    sums: Floats,
+) -> None:
+    """Add the pairs within the block of runs from `first` to `stop`, and those with any later run.
+
+    `holds` marks each feature for the block's runs, which are the lanes of one vector.
+    """
     lanes = len(lengths)
-    sums = np.zeros(lanes)
+    own = np.zeros(lanes)
     shared = np.zeros(lanes, np.int32)
-    for run in range(len(starts)):
+    for run in range(first, len(starts)):
         if depths[run] == 0:
             continue
         for place in range(depths[run]):
-            row = holds[flat[starts[run] + place]]
+            feature = np.uint32(flat[starts[run] + place])
             for lane in range(lanes):
-                shared[lane] += row[lane]
+                shared[lane] += holds[feature, lane]
+        total = 0.0
         for lane in range(lanes):
-            sums[lane] += shared[lane] / (lengths[lane] + depths[run] - shared[lane])
+            index = shared[lane] / (lengths[lane] + depths[run] - shared[lane])
+            own[lane] += index
+            total += index
             shared[lane] = 0
-    return sums
+        if run >= stop:
+            sums[run] += total
+    for run in range(first, stop):
+        sums[run] += own[run - first]
