@@ -130,7 +130,7 @@ def test_the_union_lies_between_identical_and_random_lists():
 
 def test_accuracy_has_a_point_for_each_k():
     figure = DRAW["accuracy"]("a")
-    assert figure.axes[0].collections[1].get_offsets().tolist() == [[0.6, 0.2], [0.5, 0.1], [0.3, 0.04]]
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[0.6, 0.2], [0.5, 0.1], [0.3, 0.04]]
     assert {each.get_text() for each in figure.axes[0].texts} == {"1", "10", "100"}
 
 

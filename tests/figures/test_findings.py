@@ -28,10 +28,11 @@ def test_golub(golub):
     assert (
         f"share {(counts * (counts - 1)).sum() / (20 * 19):.1f} of their top 50" in found["How stable is it?"]
     )
-    assert found["Which features recur?"].startswith(
-        f"{(counts >= 16).sum()} features are in the top 50 of at least 80% of the runs, "
-        f"{(counts == 20).sum()} of"
+    recurring = found["Which features recur?"]
+    assert recurring.startswith(
+        f"{(counts >= 16).sum()} features are in the top 50 of at least 80% of the runs"
     )
+    assert recurring.endswith(f"The first {(counts == 20).sum()} are in every run.")
     needed = golub.experiment("golub").convergence()["runs_needed"].iloc[-1]
     assert f"about {needed} runs" in found["Enough runs?"]
     assert found["Is a run odd?"] == "No run stands apart from the rest."
@@ -85,7 +86,9 @@ def test_the_baseline_is_judged_at_the_nearest_k(golub, low, p, verdict):
 
 
 def test_the_lowest_test_error_is_called_optimistic(golub):
-    table = pd.DataFrame({"k": [10, 50], "error": [0.02, 0.051], "ci_low": 0.0, "ci_high": 0.1})
+    table = pd.DataFrame(
+        {"k": [10, 50, 90], "runs": [20, 20, 2], "error": [0.02, 0.051, 0], "ci_low": 0.0, "ci_high": 0.1}
+    )
     answer = answers(golub, "golub", accuracy=table)["Does it predict?"]
     assert (
         "top 50 features, the average error on held-out samples is 5.1% (95% interval 0.0% to 10.0%)"

@@ -15,6 +15,7 @@ import pytest
 import steadyrank
 from steadyrank.figures import plots
 from steadyrank.figures.operations import KINDS
+from steadyrank.figures.report import report_page
 from steadyrank.figures.results import Results
 from tests.support import VALUES, numbered
 
@@ -172,6 +173,21 @@ def test_the_report_needs_no_other_file_and_keeps_names_as_text(memory):
     assert f"lasso or {ODD_NAME}?" in text_of(report)
     assert all(each.startswith("data:") for each in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert any(",'=1+1," in each for each in embedded(report, "text/csv"))
+
+
+def test_a_warning_that_bears_on_the_verdict_comes_before_it(memory, said):
+    signatures(memory)
+    filled(memory, "other", VALUES["signatures"]["lists"], 300)
+    text = text_of(memory.report(["lasso", "other"]))
+    assert text.index("the universes differ") < text.index("Findings")
+    assert any("the universes differ" in each for each in said)
+
+
+def test_a_report_says_so_if_runs_arrive_while_it_is_made(memory):
+    experiment = signatures(memory)
+    begun = Results.of(memory.backend.store, ["lasso"])
+    experiment.add_run("late", ["g01"])
+    assert "the runs changed while the report was made" in report_page(begun)
 
 
 @pytest.mark.filterwarnings("error")

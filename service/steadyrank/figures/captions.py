@@ -14,7 +14,5 @@ CONVERGENCE = "The estimate from the first so many runs, in the order of their n
 DISTANCES = (
     "Each pair of runs. A dark block is a group of like runs, and a bright stripe a run that stands apart."
 )
-ACCURACY = (
-    "Each point is one list length, and larger points are longer lists. The best are at the lower left."
-)
-EXTREME = "The values of the features with the lowest p_class, by class, over all samples."
+ACCURACY = "Each point is one list length. The best are at the lower left."
+EXTREME = "The values of the table's first features, by class, over all samples."

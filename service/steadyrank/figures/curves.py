@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib import ticker
 from matplotlib.artist import Artist
@@ -15,6 +14,7 @@ from matplotlib.patches import Patch
 from steadyrank.figures.style import (
     INK,
     MUTED,
+    ROUND,
     colour,
     count_scale,
     legend,
@@ -117,46 +117,58 @@ def convergence_curve(tables: Tables, k: int) -> Figure:
 
 @styled()
 def accuracy_path(tables: Tables) -> Figure:
-    """Each experiment's `accuracy`: test error against stability, a point for each k, larger as k grows."""
+    """Each experiment's `accuracy`: test error against stability, a point for each k.
+
+    Of many points, only the ends and the round k get a large marker, an interval and a label.
+    """
     x, y = f"{DISTANCE} (left is more stable)", "Average test error\n(lower is more accurate)"
-    figure, axes = panel("Accuracy against stability, for each list length k", x, y, height=4.2)
+    figure, axes = panel("Accuracy against stability, labelled by list length k", x, y, height=4.2)
     entries: list[Entry] = []
-    longest = max(table["k"].max() for table in tables.values())
-    points = []
+    marked = []
     for index, (name, whole) in enumerate(tables.items()):
-        table = whole.dropna(subset=["canberra_norm", "error"])
-        across, tint, shape = table["canberra_norm"], colour(index), marker(index)
-        axes.vlines(across, table["ci_low"], table["ci_high"], color=tint, alpha=0.22, linewidth=0.9)
-        axes.plot(across, table["error"], color=tint, linewidth=0.9)
-        sizes = 14 + 46 * np.log(table["k"]) / np.log(longest + 1)
-        axes.scatter(
-            across, table["error"], sizes, tint, marker=shape, ec="white", lw=0.6, zorder=3, clip_on=False
-        )
-        entries.append((Line2D([], [], color=tint, marker=shape, linewidth=0.9), short(name)))
-        points.append(table.assign(tint=tint, inner=~table["k"].isin([table["k"].min(), table["k"].max()])))
-    if any(table["ci_low"].notna().any() for table in tables.values()):
+        table, tint = whole.dropna(subset=["canberra_norm", "error"]), colour(index)
+        axes.plot(table["canberra_norm"], table["error"], ".-", color=tint, alpha=0.55, lw=0.8, ms=3.5)
+        inner = table["k"].between(table["k"].min(), table["k"].max(), inclusive="neither")
+        rows = table.assign(tint=tint, inner=inner)[~inner | table["k"].isin(ROUND) | (len(table) <= 12)]
+        axes.vlines(rows["canberra_norm"], rows["ci_low"], rows["ci_high"], color=tint, alpha=0.25, lw=0.9)
+        look: dict[str, Any] = {"color": tint, "ms": 6.5, "mec": "white", "mew": 0.6, "zorder": 3}
+        (points,) = axes.plot(rows["canberra_norm"], rows["error"], marker(index), **look)
+        entries.append((points, short(name)))
+        marked.append(rows)
+    if any(rows["ci_low"].notna().any() for rows in marked):
         bar = Line2D([], [], color=INK, alpha=0.3, marker="|", markersize=9, linestyle="")
         entries.append((bar, "95% interval of the error"))
-    axes.margins(x=0.09)
-    axes.set_ylim(0, max(axes.get_ylim()[1], 0.05))
+    axes.margins(x=0.08)
+    top = max(axes.get_ylim()[1], 0.05)
+    axes.set_ylim(-0.03 * top, top)
     axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
-    _label_lengths(axes, pd.concat(points).sort_values("inner", kind="stable"))
+    _label_lengths(axes, pd.concat(marked).sort_values("inner", kind="stable"))
     legend(figure, entries)
     return figure
 
 
 def _label_lengths(axes: Axes, points: pd.DataFrame) -> None:
-    """Write k beside each point that has room for it, in the order given."""
+    """Write k above each point that has room for it, in the order given."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    places = ((points[["canberra_norm", "error"]] - [left, bottom]) / [right - left, top - bottom]).to_numpy()
     taken: list[tuple[float, float]] = []
-    for k, x, y, tint in zip(
-        *(points[each] for each in ("k", "canberra_norm", "error", "tint")), strict=True
+    for (across, up), (k, x, y, tint) in zip(
+        places, points[["k", "canberra_norm", "error", "tint"]].itertuples(index=False), strict=True
     ):
-        across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
-        if all(abs(across - a) > 0.075 or abs(up - b) > 0.07 for a, b in taken):
+        under_a_marker = any(abs(across - a) < 0.03 and 0.012 < b - up < 0.075 for a, b in places)
+        if not under_a_marker and all(abs(across - a) > 0.06 or abs(up - b) > 0.06 for a, b in taken):
             taken.append((across, up))
-            axes.annotate(f"{k:,}", (x, y), (3, 6), textcoords="offset points", size=7, color=tint)
+            axes.annotate(
+                f"{k:,}",
+                (x, y),
+                (0, 6),
+                textcoords="offset points",
+                ha="center",
+                size=7.5,
+                color=tint,
+                zorder=4,
+            )
 
 
 def _curve(axes: Axes, x: pd.Series, y: pd.Series, index: int, among: int) -> Line2D:

@@ -141,10 +141,10 @@ def _features(results: Results) -> Iterator[str]:
         yield f"No feature is {held} {_OFTEN:.0%} of the runs."
         yield f"The most frequent is {top['feature']}, at {percent(top['frequency'])}."
         return
-    verb = "is" if len(often) == 1 else "are"
-    every = f"{always:,} of them in all" if always else "none in all"
-    runs = "every run" if always == len(often) else f"at least {_OFTEN:.0%} of the runs, {every}"
-    yield f"{counted(len(often), 'feature')} {verb} {held} {runs}: {listed(often['feature'])}."
+    runs = "every run" if always == len(often) else f"at least {_OFTEN:.0%} of the runs"
+    yield f"{counted(len(often), 'feature is', 'features are')} {held} {runs}: {listed(often['feature'])}."
+    if 0 < always < len(often):
+        yield "The first is in every run." if always == 1 else f"The first {always:,} are in every run."
 
 
 def _cut(results: Results) -> Iterator[str]:
@@ -177,14 +177,13 @@ def _enough(results: Results) -> Iterator[str]:
         f"With {last['runs']:,} runs the distance is known to ±{last['ci_high'] - last['canberra_norm']:.3f}."
     )
     if last["runs_needed"] > last["runs"]:
-        yield f"±{PRECISION} would take about {int(last['runs_needed']):,} runs."
+        yield f"Narrowing that to ±{PRECISION} would take about {int(last['runs_needed']):,} runs."
     else:
         yield f"That is within ±{PRECISION}, so more runs would change little."
 
 
 def _odd(results: Results) -> Iterator[str]:
-    judged = results.outliers.dropna(subset="outlier")
-    if results.signatures or judged.empty:
+    if results.signatures or (judged := results.outliers.dropna(subset="outlier")).empty:
         return
     odd = judged[judged["outlier"].astype(bool)]
     if odd.empty:
@@ -204,7 +203,7 @@ def _modules(results: Results) -> Iterator[str]:
     plain, row = results.stability_at_k(), results.stability_at_k(results.modules)
     if pd.notna(row["canberra_norm"]):
         yield (
-            f"When swaps within the modules of {results.modules} are ignored, the distance at k = "
+            f"When swaps within the modules “{results.modules}” are ignored, the distance at k = "
             f"{results.k:,} is {estimate(row['canberra_norm'], row['ci_low'], row['ci_high'])}, against "
             f"{plain['canberra_norm']:.2f} when they count."
         )
@@ -216,7 +215,8 @@ def _accuracy(results: Results) -> Iterator[str]:
         yield (
             f"With the top {counted(row['k'], 'feature')}, the average error on held-out samples is {error}."
         )
-        best = min(results.accuracy.dropna(subset="error").to_dict("records"), key=lambda each: each["error"])
+        comparable = results.accuracy[results.accuracy["runs"] >= row["runs"]]
+        best = min(comparable.to_dict("records"), key=lambda each: each["error"])
         if f"{best['error']:.1%}" != f"{row['error']:.1%}":
             yield (
                 f"The lowest is {best['error']:.1%} at k = {best['k']:,}, which is optimistic as the best of "

@@ -46,7 +46,9 @@ def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
                 f"{quoted([each.name])} has no test errors.\n"
                 "`steadyrank resample` records them, and `steadyrank annotate --errors FILE` adds your own."
             )
-        tables[each.name] = _normalised(each, _up_to(longest, each.accuracy))
+        # As on the stability curve, a k that few runs reach is no fair sample of them.
+        reached = each.accuracy[each.accuracy["runs"] >= each.accuracy["runs"].max() / 2]
+        tables[each.name] = _normalised(each, _up_to(longest, reached))
     return curves.accuracy_path(tables)
 
 

@@ -60,8 +60,11 @@ def report_page(results: Sequence[Results]) -> str:
         compared = comparison_findings(compare(store, names, first.k)) if len(results) > 1 else []
         answers = {each.name: findings(each) for each in results}
     if any(Snapshot(store, each.name).watermark != each.snapshot.watermark for each in results):
-        said.insert(0, "The runs changed while the report was made, so its parts may cover different runs.")
-        notes.note(said[0])
+        said.append(
+            "Warning: the runs changed while the report was made, so its parts may cover different runs."
+        )
+    for warning in (each for each in said if each.startswith("Warning")):
+        notes.note(warning)
     paragraph, references = methods(results, any(each.title.startswith("Extreme") for each in sections))
     return (
         environment()

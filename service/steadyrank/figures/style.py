@@ -23,6 +23,7 @@ INK, MUTED, FAINT = "#1c2430", "#5f6b7a", "#e6e9ed"
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Shapes repeat them.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+ROUND = [step * 10**power for power in range(7) for step in (1, 2, 5)]
 WIDTH = 6.7
 """Inches: the 170 mm of a journal's full page."""
 
@@ -117,7 +118,6 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist | tuple[Artist, ...], 
 
 def count_scale(axis: Axis, highest: float) -> None:
     """Whole numbers, written out, as the ticks of a logarithmic axis that ends near `highest`."""
-    steps = (1, 2, 5) if highest <= 5000 else (1,)
-    axis.set_major_locator(ticker.FixedLocator([step * 10**power for power in range(7) for step in steps]))
+    axis.set_major_locator(ticker.FixedLocator(ROUND if highest <= 5000 else ROUND[::3]))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
     axis.set_minor_locator(ticker.NullLocator())

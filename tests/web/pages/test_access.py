@@ -1,7 +1,9 @@
 """Signing in, and what the cookie is good for."""
 
 import io
+import re
 import time
+from urllib.parse import urljoin
 
 import httpx
 import pandas as pd
@@ -124,3 +126,13 @@ def test_a_slip_gets_a_page_that_says_why(member, path, status, message):
     assert "<b>" not in answer.text
     assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
     assert "unsafe" not in answer.headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize("path", ["/", "/experiments/steady", "/datasets/blood", "/compare"])
+def test_links_stay_under_a_proxys_prefix(member, path):
+    links = re.findall(r'(?:href|src|action|data-changes)="((?!data:)[^"]*)"', member.get(path).text)
+    assert len(links) > 5
+    assert all(
+        urljoin(f"https://lab.example/ranks{path}", each).startswith("https://lab.example/ranks/")
+        for each in links
+    )

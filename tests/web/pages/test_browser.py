@@ -74,7 +74,7 @@ def test_an_experiment_with_its_choices_and_search(page, site):
     page.get_by_label("k", exact=True).fill("10")
     page.get_by_label("Modules").select_option("pathway")
     expect(
-        page.get_by_text("within the modules of pathway are ignored, the distance at k = 10")
+        page.get_by_text("within the modules “pathway” are ignored, the distance at k = 10")
     ).to_be_visible()
     with site.open() as project:
         expected = project.experiment("steady").consensus(k=10)

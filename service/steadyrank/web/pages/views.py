@@ -83,7 +83,8 @@ def experiment(visit: Visit) -> Page:
     watch = visit.watching(names)
     (results,) = Results.of(store, names, k, modules)
     table = partial(links.table, experiment=name)
-    matches = table("Consensus", visit.matching(results.consensus), consensus, k=results.consensus_k)
+    found = visit.matching(results.consensus).drop(columns=["extraction", "score"])  # Both repeat frequency.
+    matches = table("Consensus", found, consensus, k=results.consensus_k)
     if visit.wants_matches_only:
         return "matches.html", {"matches": matches, "strips": None, "search": visit.search}
 
