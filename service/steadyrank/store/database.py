@@ -123,18 +123,10 @@ class Store:
         with failures.of_files(self.target):
             return self._ownership is not None and self._ownership.is_elsewhere
 
-    @contextmanager
-    def _undisturbed(self) -> Iterator[None]:
-        """A read lock may not reach the owner's host, so refuse what was read across one of its writes."""
-        if self._ownership is None or not self._is_owned_elsewhere():
-            yield
-            return
-        before = self._ownership.stamp()
-        yield
-        if self._ownership.stamp() != before:
-            raise failures.Unavailable(
-                f"Another host wrote to {self.target.label} while it was being read. Try again."
-            )
+    def _undisturbed(self) -> AbstractContextManager[None]:
+        return (
+            self._ownership.undisturbed() if self._ownership and self._is_owned_elsewhere() else nullcontext()
+        )
 
     def _leave_parents_connections(self) -> None:
         if self._process != os.getpid() and self.target.url is not None:

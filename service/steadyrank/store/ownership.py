@@ -9,10 +9,13 @@ import os
 import shutil
 import socket
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from steadyrank.errors import StoreError, quoted
+from steadyrank.store.failures import Unavailable
 
 _NETWORK_TYPES = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "9p", "davfs", "webdav", "sshfs", "macfuse"),
@@ -78,10 +81,17 @@ class Ownership:
         draft.replace(self._record)
         return before
 
-    def stamp(self) -> tuple[int, int]:
-        """What any write to the file changes."""
-        found = self._path.stat()
-        return found.st_mtime_ns, found.st_size
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """A read lock may not reach the owner's host, so refuse what was read across one of its writes."""
+        before = self._path.stat()
+        yield
+        # Opening makes a network client ask the server again. Closing drops this process's locks, so
+        # it is done only once the reading is over, and never on the host that writes.
+        with self._path.open("rb") as file:
+            after = os.fstat(file.fileno())
+        if (before.st_mtime_ns, before.st_size) != (after.st_mtime_ns, after.st_size):
+            raise Unavailable(f"Another host wrote to {self._label} while it was being read. Try again.")
 
     @cached_property
     def _is_on_network(self) -> bool:
