@@ -68,7 +68,9 @@ def _settings(recipe: Mapping[str, Any]) -> Iterator[str]:
     for name, value in recipe.items():
         if name in _BOOKKEEPING:
             continue
-        if isinstance(value, Mapping):
+        if name == "software":
+            yield from (f"{package} {version}" for package, version in (value or {}).items())
+        elif isinstance(value, Mapping):
             yield from _settings(value)
         elif name == "samples":
             yield counted(len(value), "sample")
@@ -90,10 +92,11 @@ def _measures(results: Sequence[Results]) -> Iterator[str]:
     if any(each.signatures for each in results):
         yield "Signatures of different lengths were also compared whole."
     yield (
-        "Overlap was measured as in stabm (Bommert and Lang, 2021), by rank-biased overlap with persistence "
-        f"{PERSISTENCE} (Webber et al., 2010), and by the Canberra distance of partial lists (Jurman et al., "
-        "2012)."
+        "Overlap was measured as in stabm (Bommert and Lang, 2021), and by rank-biased overlap with "
+        f"persistence {PERSISTENCE} (Webber et al., 2010)."
     )
+    if any(each.snapshot.universe for each in results):
+        yield "The Canberra distances for partial lists were also computed (Jurman et al., 2012)."
     yield (
         "The 95% intervals of these measures are jackknife intervals over runs: they reflect the number of "
         "runs on this data set, not the variation between cohorts."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated
 
 from steadyrank import limits, notes
@@ -32,6 +33,8 @@ _Experiments = Annotated[
         options.several(options.title("experiment", "The experiments. The first is the reference."))
     ),
 ]
+_KIND_HELP = f"What to draw: {', '.join(KINDS)}. extreme also takes a data set's name."
+_KIND = replace(options.choice(_KIND_HELP, KINDS), metavar="KIND")
 _K_HELP = (
     "The length of the top lists: by default 50, or the shortest run's depth if that is less. "
     "For stability, union and accuracy, the greatest k shown."
@@ -42,9 +45,7 @@ _K_HELP = (
 def plot(
     store: Store,
     experiments: _Experiments,
-    kind: Annotated[
-        str, options.choice("What to draw. extreme also takes a data set's name.", KINDS)
-    ] = "stability",
+    kind: Annotated[str, _KIND] = "stability",
     k: Annotated[int | None, options.integer(_K_HELP, 1, limits.FEATURES)] = None,
     modules: Modules = None,
     top: Annotated[
