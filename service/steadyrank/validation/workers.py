@@ -6,7 +6,8 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -21,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _TASKS_AHEAD = 1000
+_RESUME = "What was finished is stored, and the same command resumes."
 
 
 @dataclass(frozen=True)
@@ -91,19 +93,28 @@ def _on_cluster(task: Callable[[T], R], items: Iterable[T], scheduler: Any) -> G
             notes.status("The cluster has no workers yet. Waiting for them.")
         name = f"steadyrank-{uuid.uuid4().hex}"
         client.register_plugin(Holder(), name=name)
-        stack.callback(client.unregister_worker_plugin, name)
+        ahead: deque[Any] = deque()
+        stack.callback(_leave, client, name, ahead)
         futures = (client.submit(_on_worker, name, item, pure=False) for item in items)
-        ahead = deque(islice(futures, _TASKS_AHEAD))
-        stack.callback(lambda: client.cancel(list(ahead)))
         try:
+            ahead.extend(islice(futures, _TASKS_AHEAD))
             while ahead:
-                ahead.extend(islice(futures, 1))
                 yield ahead.popleft().result()
+                ahead.extend(islice(futures, 1))
         except KilledWorker:
             raise SteadyrankError(
-                "One run killed several Dask workers in turn; they may need more memory. "
-                "What was finished is stored, and the same command resumes."
+                f"One run killed several Dask workers; they may need more memory. {_RESUME}"
             ) from None
+        except CancelledError:
+            raise SteadyrankError(f"The Dask scheduler was lost, or cancelled the work. {_RESUME}") from None
+
+
+def _leave(client: Any, plugin: str, futures: Iterable[Any]) -> None:
+    """Free the cluster of our work and our matrix, if it is still there."""
+    if client.status == "running":
+        with suppress(OSError):
+            client.cancel(list(futures))
+            client.unregister_worker_plugin(plugin)
 
 
 def _on_worker(name: str, item: Any) -> Any:
