@@ -18,6 +18,7 @@ from tests.support import service
 from tests.web.lab import stock
 
 EXAMPLES = int(os.environ.get("STEADYRANK_FUZZ_EXAMPLES", "4"))
+NAMES = {"name", "experiment", "experiments", "dataset", "modules", "sets"}
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     checks.content_type_conformance,
@@ -48,8 +49,10 @@ def test_no_generated_request_makes_the_service_fail(fuzzed, path):
     @settings(max_examples=EXAMPLES, phases=[Phase.generate])
     @given(requests, st.booleans())
     def check(case, of_a_stranger):
-        if "{name}" in path and keeps_the_name and not of_a_stranger:
-            case.path_parameters = {"name": "lab"}
+        if keeps_the_name and not of_a_stranger:
+            for options in (case.path_parameters, case.query, case.body):
+                if isinstance(options, dict):
+                    options.update(dict.fromkeys(NAMES & options.keys(), "lab"))
         headers = {"Authorization": f"Bearer {served.token}"}
         case.validate_response(case.call(served.url, headers=headers, timeout=300), checks=CHECKS)
 

@@ -131,7 +131,7 @@ def test_no_option_is_opened_as_a_path(http, tmp_path):
         ("POST", "/api/experiments/caf%E9/create", None, 400, "not UTF-8"),
         ("POST", "/api/calls/stabilty", None, 404, 'Closest: "stability"'),
         ("POST", "/api/calls/stability", b"[1]", 400, "one JSON object"),
-        ("POST", "/api/calls/stability", b'{"k": [[[1]]]}', 400, "one JSON object"),
+        ("POST", "/api/calls/stability", b'{"k": %s%s}' % (b"[" * 30, b"]" * 30), 400, "one JSON object"),
         ("POST", "/api/calls/stability", b'{"experiment": "\\ud800"}', 422, "control character"),
         ("POST", "/api/calls/add", b'{"experiment": "lab", "meta": [1]}', 400, "--meta"),
     ],

@@ -23,6 +23,7 @@ OPTION_BYTES = 10 * 1000**2
 """The limit of a request that carries no data."""
 MOST_FILES = 500
 MOST_FIELDS = 2000
+_MOST_LEVELS = 20
 _HELD_IN_MEMORY = 1 << 20
 
 
@@ -140,9 +141,9 @@ def _pairs(encoded: bytes) -> list[tuple[str, str]]:
         raise LimitError(f"The request has more than {MOST_FIELDS:,} fields. Send them as JSON.") from None
 
 
-def _is_flat(value: object) -> bool:
+def _is_shallow(value: object, levels: int) -> bool:
     parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return not any(isinstance(each, dict | list) for each in parts)
+    return levels > 0 and all(_is_shallow(each, levels - 1) for each in parts)
 
 
 def _json_object(text: str | bytes) -> dict[str, Any]:
@@ -150,7 +151,7 @@ def _json_object(text: str | bytes) -> dict[str, Any]:
         options = json.loads(text)
     except (ValueError, RecursionError):
         options = None
-    if not isinstance(options, dict) or not all(map(_is_flat, options.values())):
+    if not isinstance(options, dict) or not _is_shallow(options, _MOST_LEVELS):
         raise UsageError('The options must be one JSON object, such as {"k": [10, 50]}.')
     return options
 
