@@ -30,9 +30,7 @@ def serve(store: Store, host: str, port: int, max_bytes: int, first_token: bool)
             note("It is shown only this once:")
             print(first, flush=True)
         elif not any_works:
-            note(
-                "The store has no token that works, so nobody gets in. Make one with `steadyrank token create`."
-            )
+            note("No token works, so nobody gets in. Make one with `steadyrank token create`.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             note("Other machines can connect, and tokens travel unencrypted unless a proxy adds TLS.")
         note(f"Serving {store.target.label} at {address_of(listener)}")
