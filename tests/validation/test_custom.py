@@ -31,7 +31,8 @@ def welch(X, y):
         (lambda X, y: welch(X, y).statistic, {"best": "abs"}),
         (lambda X, y: stats.rankdata(-np.abs(welch(X, y).statistic)), {"best": "low"}),
         (lambda X, y: X.columns[np.argsort(-np.abs(welch(X, y).statistic))], {}),
-        (lambda X, y: X.corrwith(y == "b").abs().sort_values(), {"standardise": False}),
+        (lambda X, y: X.corrwith(y == "b").abs().sort_values(), {"standardise": False, "best": "high"}),
+        (welch, {}),
         (lambda X, y: pd.DataFrame({"t": welch(X, y).statistic, "AveExpr": 1.0}, index=X.columns), {}),
         (lambda X, y: pd.Series(f_classif(X, y)[1], index=X.columns, name="pvalue"), {}),
         (f_classif, {}),
@@ -95,6 +96,8 @@ def test_any_classifier_can_measure_the_errors():
         (lambda X, y: ["g001", "g001"], "more than once"),
         (lambda X, y: np.argsort(X.iloc[0].to_numpy()), "argsort"),
         (lambda X, y: RFE(SVC(kernel="linear")).fit(X, y).ranking_, 'best="low"'),
+        (lambda X, y: welch(X, y).pvalue, "could be p-values"),
+        (lambda X, y: welch(X, y).statistic, "have signs"),
         (KNeighborsClassifier(), "has no ranking_"),
     ],
 )

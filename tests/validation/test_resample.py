@@ -45,7 +45,7 @@ def test_a_stopped_job_keeps_its_runs_and_resumes(memory):
         calls.append(1)
         if len(calls) == 4:
             raise KeyboardInterrupt
-        return X[y == "b"].mean()
+        return X[y == "b"].max() + 9
 
     with pytest.raises(KeyboardInterrupt):
         data.resampled(memory, ranker=ranker)
@@ -96,7 +96,7 @@ def test_a_recipe_that_made_no_run_gives_way_and_its_job_can_store_nothing(proje
 
     def overtaken(X, y):
         data.resampled(project, runs=1)
-        return X.mean()
+        return X.max() + 9
 
     with pytest.raises(ConflictError, match="another recipe meanwhile"):
         data.resampled(project, ranker=overtaken)

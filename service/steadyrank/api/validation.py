@@ -77,7 +77,7 @@ class ExperimentValidation(NamedHandle):
             ranker: A built-in ranker's name; a scikit-learn estimator; or a function ``f(X, y)`` of the
                 training samples (a DataFrame with features in columns) and their classes (a Series) that
                 gives a score for each feature, or feature names, best first.
-            best: Which of a function's scores come first: "high" (the default), "low" or "abs".
+            best: Which of a function's scores come first: "high", "low" or "abs".
             standardise: Whether a function or an estimator gets standardised values, with missing ones
                 filled in, or the values as stored.
             classifier: A scikit-learn classifier to measure the test errors with, instead of the SVM.

@@ -33,7 +33,9 @@ def by_function(
     seed = {"seed": training.seed} if "seed" in inspect.signature(function).parameters else {}
     result = function(_frame(training, standardise), classes, **seed)
     if isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]) == 1:
-        result = result[0]  # (scores, p-values), as scikit-learn's score functions give.
+        # (scores, p-values), as scikit-learn's and SciPy's tests give. A signed one counts by its size.
+        result = result[0]
+        best = best or ("abs" if np.any(np.less(result, 0)) else "high")
     if isinstance(result, pd.DataFrame) or (
         isinstance(result, pd.Series) and has_role(str(result.name), Role.P_VALUE, Role.ADJUSTED, Role.RANK)
     ):
@@ -147,6 +149,11 @@ def _by_scores(training: Training, result: Any, best: Best | None) -> Ranking:
         raise InputError(
             'The ranker gave the numbers 1, 2, 3 and so on. If they are ranks, pass best="low" (or "high"). '
             "If they are positions, as from argsort, give the names: X.columns[order]."
+        )
+    if best is None and (np.any(values < 0) or not np.any(values > 1)):
+        raise InputError(
+            f"The ranker's scores {'have signs' if np.any(values < 0) else 'could be p-values'}, so which "
+            'are best cannot be told.\nPass best="high", best="low" or best="abs".'
         )
     if best in (None, "high"):
         return training.by_importance(rows, values, "score")
