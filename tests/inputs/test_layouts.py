@@ -166,7 +166,7 @@ def test_several_runs_as_a_value(tmp_path):
         (pd.Series(range(30), [f"g{n}" for n in range(30)], name="t").rank(), "holds ranks"),
         (pd.Series([0.5, 0.25]), "no feature name"),
         (pd.DataFrame({"rank": [2, 1]}), "feature name"),
-        (pd.read_csv(io.StringIO("gene,t\nNA,1\nb,2")), "keep_default_na"),
+        (pd.read_csv(io.StringIO("gene,t\nNA,1\nb,2")), "the gene NA"),
         (pd.DataFrame(), "no columns"),
         (7, "not a table"),
     ],

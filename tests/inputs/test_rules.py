@@ -111,6 +111,12 @@ def test_the_column_of_names(orders, table, order):
             {"run": "b"},
         ),
         ("gene,m1,m2\na,1.5,2\nb,2.5,1", ["--by m1 --best"], {"by": "m2", "best": "low"}, {"run": "b a"}),
+        (
+            ",locus,pvalue\n2,25,0.1\n1,7157,0.5",
+            ["--id locus", "--id 1"],
+            {"id": "locus"},
+            {"run": "25 7157"},
+        ),
         ("gene,m\na,1\nb,2", ['"m"', "--best"], {"best": "high"}, {"run": "b a"}),
         ("a\t1.5\nb\t2.5", ["--layout list"], {"layout": "list"}, {"run": "a b"}),
         ("gene,pvalue,pvalue\na,0.1,0.2\nb,0.2,0.1", ["--by 2"], {"by": "3"}, {"run": "b a"}),

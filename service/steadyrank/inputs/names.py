@@ -151,7 +151,7 @@ def nameless(table: Table, column: int, kind: str, rows: Rows) -> InputError:
             " For a ranking, choose another column (--id COLUMN), or leave such rows out (--duplicates best)."
         )
     if table.unit == "row" and table.columns[column].null_count:
-        fix += " pandas reads the name NA as missing unless given keep_default_na=False."
+        fix += " If it is the gene NA, the table was read with that name taken for a missing value."
     return table.error(f"the {kind} name in {table.listed([column])} is missing", fix, rows)
 
 

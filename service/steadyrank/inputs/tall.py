@@ -56,7 +56,10 @@ def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterato
         _check_one_contrast(table, [at for at in contrasts if at != column], splits)
     if column is None:
         grouped = bool(splits or reading.where)
-        column = feature_column(table, {*taken, *contrasts, *known_scores(table)}, grouped)
+        taken |= {*contrasts, *known_scores(table)}
+        column = feature_column(table, taken, grouped)
+        if column is not None and taken.difference(splits, contrasts):
+            _check_not_row_numbers(table, column, taken)
     if column is None:
         raise table.error(
             f"no column holds feature names; there are only {table.listed()}",
@@ -82,6 +85,18 @@ def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterato
         notes.note(f"{place}: {quoted([features.distinct[stray]])} is not the other runs' {quoted([usual])}.")
     for run, rows in _runs(table, splits).groups().items():
         yield replace(draft, name=run, rows=rows[kept[rows]])
+
+
+def _check_not_row_numbers(table: Table, column: int, taken: set[int]) -> None:
+    """Sorting leaves row numbers that look like Entrez ids, and the ids may be in a column of any name."""
+    if not (table.is_row_names(column) and table.is_integers(column)):
+        return
+    for at in table.numeric:
+        if at != column and at not in taken and table.is_integers(at) and _variety(table, at) == len(table):
+            raise table.error(
+                f"either the row names or {table.listed([at])} may name the features: both are whole numbers",
+                f"Give --id {table.option(at)}, or --id {table.option(column)} for the row names.",
+            )
 
 
 def _check_is_a_list(table: Table, column: int, splits: list[int], reading: Reading) -> None:
