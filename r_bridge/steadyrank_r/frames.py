@@ -14,6 +14,7 @@ from steadyrank.errors import InputError, quoted
 from steadyrank_r.embedded import function, interface
 
 _NA_INTEGER = np.iinfo(np.int32).min
+_NA_REAL = np.uint64(0x7FF80000000007A2).view(np.float64)  # The NaN whose low word is 1954.
 
 # Text crosses as one run of NUL-ended UTF-8 strings, which is quick and the same in every locale.
 _TEXTS = """function(bytes, n, codes) {
@@ -34,7 +35,7 @@ _KIND = """function(x) {
 def to_r(frame: pd.DataFrame) -> Any:
     """A base data.frame with plain row names, as `data.frame()` would make it. The index is left out."""
     columns = interface().ListSexpVector([_vector(column) for _, column in frame.items()])
-    return function(_FRAME)(columns, _vector(pd.Series(frame.columns, dtype="str")), len(frame))
+    return function(_FRAME)(columns, _strings(frame.columns.astype("str"), "A heading"), len(frame))
 
 
 def from_r(frame: Any) -> pd.DataFrame:
@@ -70,29 +71,32 @@ def read_rds(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 def _vector(column: pd.Series) -> Any:
-    r = interface()
     kind = column.dtype.kind
     if kind == "M":
-        seconds = (column.dt.as_unit("us").astype("int64") / 1e6).mask(column.isna())
-        return function('function(x) .POSIXct(x, "UTC")')(_vector(seconds))
-    if kind == "b":
-        return function("as.logical")(_vector(column.astype("Int32")))
-    if kind in "iu" and not (column.astype("float64").abs() >= -_NA_INTEGER).any():
-        values = column.astype("Int32").to_numpy(np.int32, na_value=_NA_INTEGER)
-        return r.IntSexpVector.from_memoryview(np.ascontiguousarray(values).data)
-    if kind in "iuf":
-        values = np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan))
-        return function("function(x) replace(x, is.na(x), NA)")(
-            r.FloatSexpVector.from_memoryview(values.data)
+        microseconds = column.dt.as_unit("us").astype("int64").to_numpy()
+        return function('function(x) .POSIXct(x, "UTC")')(
+            _doubles(microseconds / 1e6, column.isna().to_numpy())
         )
-    codes, texts = pd.factorize(column.astype("str"))
-    joined = "".join(f"{each}\0" for each in texts).encode()
-    if joined.count(0) > len(texts):
-        raise InputError(
-            f"Column {quoted([column.name])} has a NUL character, which R's strings cannot hold."
-        )
-    places = _vector(pd.Series(codes + 1, dtype="Int32").mask(codes < 0))
-    return function(_TEXTS)(r.ByteSexpVector.from_memoryview(memoryview(joined)), len(texts), places)
+    if kind not in "biuf":
+        return _strings(column.astype("str"), f"Column {quoted([column.name])}")
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    doubles = _doubles(values, np.isnan(values))
+    if kind == "f" or (np.abs(values) >= -_NA_INTEGER).any():
+        return doubles
+    return function("as.logical" if kind == "b" else "as.integer")(doubles)
+
+
+def _doubles(values: np.ndarray, missing: np.ndarray) -> Any:
+    return interface().FloatSexpVector.from_memoryview(np.where(missing, _NA_REAL, values).data)
+
+
+def _strings(texts: pd.Series | pd.Index, what: str) -> Any:
+    codes, distinct = texts.factorize()
+    joined = "".join(f"{each}\0" for each in distinct.tolist()).encode()
+    if joined.count(0) > len(distinct):
+        raise InputError(f"{what} has a NUL character, which R's strings cannot hold.")
+    content = interface().ByteSexpVector.from_memoryview(memoryview(joined))
+    return function(_TEXTS)(content, len(distinct), _doubles(codes + 1, codes < 0))
 
 
 def _series(name: str, column: Any) -> pd.Series:

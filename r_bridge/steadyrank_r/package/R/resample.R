@@ -128,7 +128,7 @@ shuffle_in_r <- function(con, experiment, permutations, ranker, recipe, jobs) {
       experiment = experiment, recipe = recipe[["id"]], permutation = permutation,
       by = recipe[["by"]], best = recipe[["best"]], id = recipe[["id_column"]]
     )
-    perform(con, "shuffle_runs", options, list(file = object_upload(rankings)))
+    perform(con, "shuffle_runs", options, list(file = ranking_uploads(rankings)))
     tick(1L)
   }
   data.frame(permutation = wanted, status = ifelse(done, "skipped", "added"))

@@ -41,6 +41,9 @@ sr_add_run <- function(con, experiment, ranking, run, by = NULL, best = NULL, id
   if (missing(run) || length(run) != 1L) {
     fail("usage", "Give the run one name, as in `run = \"run-01\"`. For several, use sr_add_runs().")
   }
+  if (is_plain_list(ranking)) {
+    fail("usage", "`ranking` is a list. For several runs, use sr_add_runs(); for one, unlist() it.")
+  }
   options <- list(
     experiment = experiment, run = run, by = by, best = best, id = id, meta = pairs_of(meta),
     replace = replace, ...
@@ -56,8 +59,14 @@ sr_add_runs <- function(con, experiment, rankings, by = NULL, best = NULL, id = 
     experiment = experiment, by = by, best = best, id = id, meta = pairs_of(meta),
     replace = replace, ...
   )
+  if (is.atomic(rankings) && !is.matrix(rankings)) {
+    fail("usage", "`rankings` takes a list or a table. For one run, use sr_add_run(); for files, sr_add().")
+  }
   if (is_plain_list(rankings)) {
     names(rankings) <- names(rankings) %||% sprintf("run-%03d", seq_along(rankings))
+    if (anyDuplicated(names(rankings)) || anyNA(names(rankings)) || !all(nzchar(names(rankings)))) {
+      fail("input", "The names of `rankings` are missing or repeated. Give each run a name of its own.")
+    }
     samples <- named_as(samples, rankings)
     errors <- named_as(errors, rankings)
   }
@@ -66,9 +75,18 @@ sr_add_runs <- function(con, experiment, rankings, by = NULL, best = NULL, id = 
 
 add_objects <- function(con, options, rankings, samples, errors) {
   uploads <- list(
-    file = object_upload(rankings), samples = uploads_of(samples), errors = uploads_of(errors)
+    file = ranking_uploads(rankings), samples = uploads_of(samples), errors = uploads_of(errors)
   )
   invisible(perform(con, "add", options, uploads))
+}
+
+# The store reads one upload at a time, so a long list goes in many: as many as a service takes.
+ranking_uploads <- function(rankings) {
+  if (!is_plain_list(rankings) || length(rankings) < 2L) {
+    return(object_upload(rankings))
+  }
+  parts <- split(rankings, ceiling(seq_along(rankings) / ceiling(length(rankings) / 400)))
+  lapply(unname(parts), upload, name = "R object")
 }
 
 # A list without names goes with the runs in their order.

@@ -3,6 +3,8 @@
 ask_service <- function(con, name, options, files, folder) {
   url <- paste0(sub("/+$", "", con$target), "/api/calls/", name)
   handle <- request_handle(token_of(con), options, files)
+  # A proxy from the environment would see the token of a request that is not encrypted.
+  if (startsWith(tolower(url), "http:")) curl::handle_setopt(handle, noproxy = "*")
   # Any other call leaves the store the same when it is repeated.
   seconds <- if (name == "delete" || !is.null(options$rename)) 0 else retry_seconds()
   response <- fetch(url, handle)

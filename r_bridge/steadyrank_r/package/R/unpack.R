@@ -41,7 +41,7 @@ limma_table <- function(fit, coef, what) {
     }
   }
   table <- tryCatch(
-    limma::topTable(fit, coef = coef, number = Inf, sort.by = "none"),
+    limma::topTable(fit, coef = coef, number = Inf, sort.by = if (length(coef) > 1L) "F" else "P"),
     error = function(error) {
       fail(
         "usage", what, " gives no table for `coef` ", quoted(coef), ": ", conditionMessage(error),

@@ -86,6 +86,18 @@ test_that("a rank matrix, a list and a long table give the same runs", {
   }
 })
 
+test_that("a list may hold more runs than a service takes files, each with its own name", {
+  rankings <- lapply(1:501, function(i) c(paste0("g", i), "z"))
+  ranks <- on_both(function(con) {
+    sr_add_runs(con, "many", rankings)
+    sr_ranks(con, "many")
+  })
+  expect_identical(unname(split(ranks$feature, ranks$run)), rankings)
+  expect_refused(function(con) sr_add_runs(con, "x", list(a = "g", a = "h")), "input", "repeated")
+  expect_refused(function(con) sr_add_runs(con, "x", c("g", "h")), "usage", "sr_add_run\\(")
+  expect_refused(function(con) sr_add_run(con, "x", list("g", "h"), "one"), "usage", "sr_add_runs")
+})
+
 test_that("the remains of a failed job are no ranking, and nothing is stored", {
   for (failed in list(NULL, try(stop("no fit"), silent = TRUE), simpleError("no fit"))) {
     rankings <- list(c("a", "b"), failed)
