@@ -15,10 +15,12 @@ from steadyrank.api.validation import ENRICH, RESAMPLE, SHUFFLE
 
 _EXPERIMENT = experiments.summary.parameters["experiment"]
 _STATUS = Column("status", TEXT, "added, or skipped as stored already.")
+_TARGET = Parameter("target", options.text("target", "Where the copy goes."))
+_COPY = Column("store", TEXT, "Where the copy is.")
 
 
 def every_call() -> dict[str, Call]:
-    return calls() | {call.name: call for call in _ON_CLIENT}
+    return calls() | ON_CLIENT
 
 
 def _open(project: Project, create: bool) -> pd.DataFrame:
@@ -54,6 +56,16 @@ def _db_upgrade(project: Project) -> pd.DataFrame:
     return project.db_upgrade()
 
 
+def _db_backup(project: Project, target: str) -> pd.DataFrame:
+    """Write the store, as it is at one moment, to a new SQLite file. That file is a store itself."""
+    return pd.DataFrame({_COPY.name: [str(project.db_backup(target))]})
+
+
+def _db_copy(project: Project, target: str) -> pd.DataFrame:
+    """Copy the whole store to a new SQLite file or an empty Postgres database."""
+    return pd.DataFrame({_COPY.name: [project.db_copy(target)]})
+
+
 def _call(
     function: Callable[..., pd.DataFrame], parameters: Iterable[Parameter], columns: Sequence[Column]
 ) -> Call:
@@ -68,7 +80,7 @@ def _call(
     )
 
 
-_ON_CLIENT = [
+_CALLS = [
     _call(_open, [Parameter("create", options.flag("Make the store."), False)], []),
     _call(_demo, [], experiments.summary.columns),
     _call(_resample, [_EXPERIMENT, *RESAMPLE], [RUN, _STATUS]),
@@ -77,4 +89,7 @@ _ON_CLIENT = [
     ),
     _call(_enrich, [_EXPERIMENT, *ENRICH], [RUN, _STATUS]),
     _call(_db_upgrade, [], upkeep.db_upgrade.columns),
+    _call(_db_backup, [_TARGET], [_COPY]),
+    _call(_db_copy, [_TARGET], [_COPY]),
 ]
+ON_CLIENT = {call.name: call for call in _CALLS}

@@ -25,7 +25,7 @@ from steadyrank.analysis.catalogue import (
     Parameter,
 )
 from steadyrank.api.calls import Call
-from steadyrank_r.calls import every_call
+from steadyrank_r.calls import ON_CLIENT, every_call
 from steadyrank_r.embedded import program
 from steadyrank_r.installing import PACKAGE
 
@@ -49,18 +49,19 @@ _TEMPLATES = {
     "shuffle": {"jobs"},
     "dataset_matrix": set(),
 }
-_ON_CLIENT = ("demo", "enrich", "db_upgrade")
 
-# How R gives what the command line takes as a file or as KEY=VALUE: the help, and the value to send.
-_SPECIAL = {
-    "files": ("Files of rankings. For R objects, see [sr_add_run()].", "file_uploads(files)"),
-    "meta": ("A named list of values to keep with each run.", "pairs_of(meta)"),
-    "universe": (
-        "The features that the runs were ranked from: their number, their names, or a file.",
-        'if (!is.numeric(universe) && !identical(universe, "")) uploads_of(universe)',
-    ),
+# What R gives otherwise than the command line: its help, and the code of what is sent as an option or a file.
+_HELP = {
+    "files": "Files of rankings. For R objects, see [sr_add_run()].",
+    "meta": "A named list of values to keep with each run.",
+    "universe": "The features that the runs were ranked from: their number, their names, or a file.",
 }
-_SIZE = 'if (is.numeric(universe) || identical(universe, "")) universe'
+_OPTIONS = {
+    "meta": "pairs_of(meta)",
+    "target": "located(target)",
+    "universe": 'if (is.numeric(universe) || identical(universe, "")) universe',
+}
+_UPLOADS = {"file": "file_uploads(files)", "universe": "if (is.null(options$universe)) uploads_of(universe)"}
 
 # Each function's example is that of its command, unless it is here. A call with neither gets no function.
 _RESAMPLED = 'sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)\n'
@@ -76,6 +77,8 @@ _EXAMPLES = {
     "create": 'sr_create(con, "trial")',
     "dataset_samples": 'table(sr_dataset_samples(con, "golub")$class)',
     "dataset_summary": 'sr_dataset_summary(con, "golub")',
+    "db_backup": 'sr_db_backup(con, tempfile(fileext = ".db"))',
+    "db_copy": 'copy <- sr_db_copy(con, tempfile(fileext = ".db"))\nsr_experiments(sr_connect(copy$store))',
     "db_check": "all(sr_db_check(con)$ok)",
     "delete": 'sr_delete(con, "golub")',
     "demo": "sr_demo(con)",
@@ -134,37 +137,28 @@ def _function(call: Call, example: str) -> str:
         name if default is REQUIRED else f"{name} = {_literal(default)}"
         for name, default, _ in _arguments(call)
     ]
-    sent = {name: name for name in call.parameters} | {"meta": _SPECIAL["meta"][1], "universe": _SIZE}
-    uploads = {slot: _SPECIAL.get(_named(slot), ("", f"uploads_of({slot})"))[1] for slot in call.slots}
+    options = [f"{name} = {_OPTIONS.get(name, name)}" for name in call.parameters]
+    uploads = [f"{slot} = {_UPLOADS.get(slot, f'uploads_of({slot})')}" for slot in call.slots]
     given = ["con", f'"{call.name}"']
     lines = [_filled(f"sr_{call.name} <- function(", ["con", *formals], ") {")]
-    for variable, values in (
-        ("options", {name: sent[name] for name in call.parameters}),
-        ("uploads", uploads),
-    ):
+    for variable, values in (("options", options), ("uploads", uploads)):
         if values:
-            lines.append(_filled(f"  {variable} <- list(", [f"{a} = {b}" for a, b in values.items()], ")"))
+            lines.append(_filled(f"  {variable} <- list(", values, ")"))
             given.append(variable)
-    performed = f"perform({', '.join(given + ['client = TRUE'] * (call.name in _ON_CLIENT))})"
+    performed = f"perform({', '.join(given + ['client = TRUE'] * (call.name in ON_CLIENT))})"
     lines += [f"  invisible({performed})" if call.writes else f"  {performed}", "}\n"]
     return _commented(documentation) + "\n".join(lines)
-
-
-def _named(slot: str) -> str:
-    return "files" if slot == "file" else slot
 
 
 def _arguments(call: Call) -> list[tuple[str, object, str]]:
     """The name, default and help of each argument, with the required ones first."""
     found = {name: (each.default, _help(each)) for name, each in call.parameters.items()}
     for name, slot in call.slots.items():
-        found[_named(name)] = (
+        found["files" if name == "file" else name] = (
             REQUIRED if slot.required else None,
             f"{slot.help} A data.frame, a list named by run, or a file.",
         )
-    arguments = [
-        (name, default, _SPECIAL.get(name, [help_text])[0]) for name, (default, help_text) in found.items()
-    ]
+    arguments = [(name, default, _HELP.get(name, help_text)) for name, (default, help_text) in found.items()]
     return sorted(arguments, key=lambda argument: argument[1] is not REQUIRED)
 
 

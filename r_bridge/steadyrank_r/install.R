@@ -31,7 +31,6 @@ if (length(absent())) {
   )
 }
 
-# The vignette is left out, since building it takes Bioconductor's data.
 status <- system2(
   file.path(R.home("bin"), "R"), c("CMD", "INSTALL", "-l", shQuote(c(lib, package))),
   stdout = FALSE

@@ -23,7 +23,9 @@ def install(library: str | None = None) -> Path:
     with tempfile.TemporaryDirectory() as folder:
         source, chosen = Path(folder, "steadyrank"), Path(folder, "library")
         shutil.copytree(PACKAGE, source, copy_function=shutil.copyfile)
-        (source / "inst").mkdir(exist_ok=True)
+        # Building the vignette takes Bioconductor's data and pandoc, so only its source is installed.
+        (source / "inst").mkdir()
+        (source / "vignettes").rename(source / "inst" / "doc")
         (source / "inst" / "python").write_text(sys.executable + "\n", encoding="utf-8")
         wanted = [] if library is None else [Path(library).expanduser().absolute()]
         ran = subprocess.run([rscript, _SCRIPT, source, chosen, *wanted], stdin=subprocess.DEVNULL, stdout=2)

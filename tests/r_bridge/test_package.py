@@ -74,8 +74,13 @@ def test_every_command_has_a_function_but_those_that_run_a_site():
     for name, command in typer.main.get_command(assembled()).commands.items():
         commands |= {f"{name}_{each}" for each in getattr(command, "commands", ())} or {name}
     namespace = (PACKAGE / "NAMESPACE").read_text()
-    without = {name.partition("_")[0] for name in commands if f"export(sr_{name})" not in namespace}
-    assert without <= {"serve", "token", "watch", "db", "r"}
+    without = {name for name in commands if f"export(sr_{name})" not in namespace}
+    assert {name for name in without if not name.startswith("token_")} == {
+        "serve",
+        "watch",
+        "db_take-over",
+        "r_install",
+    }
 
 
 def test_the_r_code_passes_lintr(run_r, pytestconfig):

@@ -165,6 +165,40 @@ def test_a_service_needs_no_python(run_r, served):
     )
 
 
+def test_a_store_is_copied_to_postgres_and_used_there(run_r, postgres_server, golub_file):
+    run_r(
+        """
+        file <- sr_connect(Sys.getenv("FILE"))
+        sr_db_copy(file, Sys.getenv("URL"))
+        server <- sr_connect(Sys.getenv("URL"))
+        stopifnot(identical(sr_runs(server, "golub"), sr_runs(file, "golub")))
+        stopifnot(sr_add_run(server, "trial", letters, "one")$status == "added")
+        """,
+        FILE=golub_file,
+        URL=postgres_server.new_target(),
+    )
+
+
+def test_names_keep_their_letters_in_the_c_locale(run_r, served):
+    run_r(
+        """
+        writeLines("IL-1β", "γ.txt")
+        for (target in c("é.db", Sys.getenv("URL"))) {
+          con <- sr_connect(target)
+          sr_add_run(con, "trial", "IL-1β", run = "α")
+          sr_add(con, "trial", "γ.txt")
+          ranks <- sr_ranks(con, "trial")
+          stopifnot(identical(ranks$run, c("\\u03b1", "\\u03b3")), ranks$feature == "IL-1\\u03b2")
+          stopifnot(sr_join(data.frame(x = 0, row.names = "IL-1β"), ranks[1, ])$sr_rank == 1)
+        }
+        stopifnot(file.exists("é.db"))
+        """,
+        LC_ALL="C",
+        URL=served.url,
+        STEADYRANK_TOKEN=served.token,
+    )
+
+
 def test_a_service_that_is_down_is_waited_for_and_then_named(run_r):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))

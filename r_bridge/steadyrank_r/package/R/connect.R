@@ -31,9 +31,7 @@ sr_connect <- function(target = NULL, token = NULL) {
     say("This store is temporary. To keep one, name its file: sr_connect(\"steadyrank.db\")")
     return(con)
   }
-  check_string(target)
-  target <- sub("^sqlite:///(?!:memory:)", "", target, perl = TRUE)
-  con <- connection(if (grepl("://|^postgres(ql)?:|password=", target)) target else absolute(target))
+  con <- connection(located(target))
   con$token <- token
   if (is_service(con) && grepl("[@?#]", target)) {
     fail(
@@ -106,6 +104,13 @@ new_folder <- function(purpose) {
   folder <- tempfile(paste0("steadyrank-", purpose, "-"), tempdir(check = TRUE))
   dir.create(folder)
   absolute(folder)
+}
+
+# A target that means the same in any working directory.
+located <- function(target) {
+  check_string(target)
+  target <- sub("^sqlite:///(?!:memory:)", "", target, perl = TRUE)
+  if (grepl("://|^postgres(ql)?:|password=", target)) target else absolute(target)
 }
 
 absolute <- function(path) {

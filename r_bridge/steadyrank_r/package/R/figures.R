@@ -1,7 +1,8 @@
 #' Show or save a plot
 #'
 #' Draws the same figures as the command line does. For a plot of your own design, give a result to
-#' ggplot2: `vignette("steadyrank")` has recipes.
+#' ggplot2: the vignette has recipes, and its source is
+#' `system.file("doc", "steadyrank.Rmd", package = "steadyrank")`.
 #'
 #' @template call-plot
 #' @param file A file whose name ends in `.png`, `.svg` or `.pdf`. With none, the plot is shown on

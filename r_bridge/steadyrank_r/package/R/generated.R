@@ -279,9 +279,7 @@ sr_configure <- function(
     description = description,
     rename = rename
   )
-  uploads <- list(
-    universe = if (!is.numeric(universe) && !identical(universe, "")) uploads_of(universe)
-  )
+  uploads <- list(universe = if (is.null(options$universe)) uploads_of(universe))
   invisible(perform(con, "configure", options, uploads))
 }
 
@@ -420,6 +418,23 @@ sr_dataset_summary <- function(con, dataset) {
   perform(con, "dataset_summary", options)
 }
 
+#' Write the store, as it is at one moment, to a new SQLite file
+#'
+#' Write the store, as it is at one moment, to a new SQLite file. That file is a store itself.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param target Where the copy goes.
+#' @return A data.frame, invisibly, with the columns:
+#' * `store` (character): Where the copy is.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_db_backup(con, tempfile(fileext = ".db"))
+sr_db_backup <- function(con, target) {
+  options <- list(target = located(target))
+  invisible(perform(con, "db_backup", options, client = TRUE))
+}
+
 #' Check every run against its digest, and compute all derived state again and compare, to 1e-9
 #'
 #' Check every run against its digest, and compute all derived state again and compare, to 1e-9.
@@ -436,6 +451,24 @@ sr_dataset_summary <- function(con, dataset) {
 #' all(sr_db_check(con)$ok)
 sr_db_check <- function(con) {
   perform(con, "db_check")
+}
+
+#' Copy the whole store to a new SQLite file or an empty Postgres database
+#'
+#' Copy the whole store to a new SQLite file or an empty Postgres database.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param target Where the copy goes.
+#' @return A data.frame, invisibly, with the columns:
+#' * `store` (character): Where the copy is.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' copy <- sr_db_copy(con, tempfile(fileext = ".db"))
+#' sr_experiments(sr_connect(copy$store))
+sr_db_copy <- function(con, target) {
+  options <- list(target = located(target))
+  invisible(perform(con, "db_copy", options, client = TRUE))
 }
 
 #' Drop all derived state, and make the stored sums again from the runs

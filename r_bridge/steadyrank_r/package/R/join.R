@@ -29,7 +29,7 @@ sr_join <- function(x, result, prefix = "sr_", replace = FALSE) {
   }
   sheet <- sheet_of(x, key)
   names <- dimnames(x)[[if (key == "feature") 1L else 2L]]
-  rows <- match(trimws(names), result[[key]])
+  rows <- match(trimws(as_utf8(as.character(names))), result[[key]])
   if (nrow(result) && all(is.na(rows))) {
     fail(
       "input", "The object and the result share no ", key, ". The result has ",

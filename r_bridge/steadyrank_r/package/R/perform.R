@@ -32,7 +32,18 @@ option_value <- function(x, name) {
   ifelse(as.numeric(short) == x, short, sprintf("%.17g", x))
 }
 
-as_json <- function(x) enc2utf8(as.character(jsonlite::toJSON(x, auto_unbox = TRUE, null = "null")))
+as_json <- function(x) {
+  x <- rapply(list(x), as_utf8, "character", how = "replace")[[1L]]
+  as.character(jsonlite::toJSON(x, auto_unbox = TRUE, null = "null"))
+}
+
+# In the C locale, which cluster jobs often have, enc2utf8() would turn UTF-8 into "<ce><b2>".
+as_utf8 <- function(x) {
+  if (length(x) && !l10n_info()$MBCS && !l10n_info()$`Latin-1`) {
+    Encoding(x)[Encoding(x) == "unknown" & validUTF8(x)] <- "UTF-8"
+  }
+  enc2utf8(x)
+}
 
 # `name` is what messages call it.
 upload <- function(name, value = NULL, path = NULL) list(name = name, value = value, path = path)

@@ -79,7 +79,7 @@ form_body <- function(boundary, options, files) {
     list(charToRaw(enc2utf8(head)), content, charToRaw("\r\n"))
   }
   parts <- lapply(files, function(file) {
-    name <- gsub("([\"\\\\])", "\\\\\\1", gsub("[\r\n]", " ", file$name))
+    name <- gsub("([\"\\\\])", "\\\\\\1", gsub("[\r\n]", " ", as_utf8(file$name)))
     part(sprintf("name=\"%s\"; filename=\"%s\"", file$slot, name), read_bytes(file$path))
   })
   first <- part("name=\"options\"", charToRaw(as_json(options)))

@@ -47,7 +47,7 @@ hand_over <- function(folder) {
   if (is.null(process) || !process$is_alive()) {
     return(FALSE)
   }
-  try(process$write_input(paste0(as_json(folder), "\n")), silent = TRUE)
+  try(process$write_input(charToRaw(paste0(as_json(folder), "\n"))), silent = TRUE)
   !is.null(next_line())
 }
 

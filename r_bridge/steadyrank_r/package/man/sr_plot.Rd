@@ -19,7 +19,8 @@ sr_plot(
 
 \item{experiments}{The experiments. The first is the reference.}
 
-\item{kind}{What to draw. extreme also takes a data set's name. One of \code{"stability"}, \code{"union"},
+\item{kind}{What to draw: stability, union, consensus, distances, convergence, agreement,
+accuracy, extreme. extreme also takes a data set's name. One of \code{"stability"}, \code{"union"},
 \code{"consensus"}, \code{"distances"}, \code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"extreme"}.}
 
 \item{file}{A file whose name ends in \code{.png}, \code{.svg} or \code{.pdf}. With none, the plot is shown on
@@ -37,7 +38,8 @@ For stability, union and accuracy, the greatest k shown.}
 }
 \description{
 Draws the same figures as the command line does. For a plot of your own design, give a result to
-ggplot2: \code{vignette("steadyrank")} has recipes.
+ggplot2: the vignette has recipes, and its source is
+\code{system.file("doc", "steadyrank.Rmd", package = "steadyrank")}.
 }
 \examples{
 con <- sr_example()
