@@ -1,39 +1,15 @@
-"""The R package, installed into a temporary library."""
+"""Running R with the package attached."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
-from hatchling.builders.wheel import WheelBuilder
 
-from steadyrank.errors import SetupError
-from steadyrank_r.embedded import program
-from tests.support import PROGRAM
-
-
-@pytest.fixture(scope="session")
-def rscript_path():
-    pytest.importorskip("rpy2")
-    try:
-        return program("Rscript")
-    except SetupError:
-        pytest.skip("R is not installed.")
-
-
-@pytest.fixture(scope="session")
-def r_library(rscript_path, tmp_path_factory, pytestconfig):
-    """What `steadyrank r install` makes of the files that a wheel holds."""
-    folder = tmp_path_factory.mktemp("installed")
-    (wheel,) = WheelBuilder(str(pytestconfig.rootpath)).build(directory=str(folder), versions=["standard"])
-    shutil.unpack_archive(wheel, folder / "wheel", "zip")
-    command = [*PROGRAM, "r", "install", "--library", "a library"]
-    subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(folder / "wheel")}, check=True)
-    return folder / "a library"
+from tests.support.r import r_library, rscript_path  # noqa: F401
 
 
 @pytest.fixture
-def r_environment(r_library, tmp_path):
+def r_environment(r_library, tmp_path):  # noqa: F811
     """Variables under which R finds the package, and keeps its temporary files in ./temporary."""
     (tmp_path / "temporary").mkdir()
     kept = {name: value for name, value in os.environ.items() if not name.startswith("STEADYRANK_")}
@@ -41,7 +17,7 @@ def r_environment(r_library, tmp_path):
 
 
 @pytest.fixture
-def start_r(rscript_path, r_environment, tmp_path):
+def start_r(rscript_path, r_environment, tmp_path):  # noqa: F811
     """Starts R on a script, with the package attached and with more environment variables."""
     started = []
 

@@ -79,7 +79,7 @@ plain <- function(x, what) {
   }
 }
 
-is_plain_list <- function(x) is.list(x) && (!is.object(x) || inherits(x, c("list", "by", "AsIs")))
+is_plain_list <- function(x) is.list(x) && all(oldClass(x) %in% c("list", "by", "AsIs"))
 
 plain_table <- function(x) {
   x <- as.data.frame(x, optional = TRUE)
