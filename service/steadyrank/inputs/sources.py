@@ -102,14 +102,15 @@ def files_of(sources: Iterable[Source]) -> list[Source]:
 def content_of(source: Source, max_bytes: int) -> bytes:
     """The bytes of the source, unpacked."""
     with _named_failures(source), _opened(source, max_bytes) as file:
-        check_size(label(source), file.seek(0, os.SEEK_END), max_bytes, "is")
+        size = file.seek(0, os.SEEK_END)
+        check_size(label(source), size, max_bytes, "is")
         file.seek(0)
         start = file.read(10)
         file.seek(0)
         for magic, unpacking in _PACKINGS.items():
             if re.match(magic, start):
                 return _unpacked(unpacking(file), label(source), max_bytes)
-        return file.read()
+        return file.read(size)  # with no size, what is buffered and the rest are copied to join them
 
 
 def check_size(name: str, size: int, max_bytes: int, verb: str = "unpacks to") -> None:
