@@ -4,9 +4,8 @@ Each command starts with nothing cached, and is killed if it holds more than 4 G
 1.2 GB of temporary space.
 """
 
-from common import benchmark, fill, forget, peak_gigabytes, write_limma_tables
-
 import steadyrank
+from benchmarks.common import benchmark, fill, forget, peak_gigabytes, write_limma_tables
 
 CAP = 4
 COMMANDS = [

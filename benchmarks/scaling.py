@@ -6,9 +6,23 @@ import sys
 from collections.abc import Callable
 
 import numpy as np
-from common import PROGRAM, benchmark, fill, forget, peak_gigabytes, seconds, write_limma_tables
+from starlette.datastructures import QueryParams
 
 import steadyrank
+from benchmarks.common import (
+    PROGRAM,
+    benchmark,
+    fill,
+    forget,
+    genes,
+    orders,
+    peak_gigabytes,
+    seconds,
+    write_limma_tables,
+)
+from steadyrank.api.backend import local_store
+from steadyrank.web.pages import views
+from steadyrank.web.pages.links import Links
 
 FEATURES, SIZES = 20_000, (400, 4_000)
 QUERIES: dict[str, Callable[[steadyrank.Project], object]] = {
@@ -19,8 +33,13 @@ QUERIES: dict[str, Callable[[steadyrank.Project], object]] = {
     "outliers()": lambda project: project.experiment("trial").outliers(),
     "convergence()": lambda project: project.experiment("trial").convergence(),
     "agreement()": lambda project: project.experiment("trial").agreement(),
+    "agreement() of signatures": lambda project: project.experiment("signatures").agreement(),
     "compare()": lambda project: project.compare(["trial", "other"]),
     "plot()": lambda project: project.experiment("trial").plot(),
+    'plot("distances")': lambda project: project.experiment("trial").plot("distances"),
+    "the experiment's web page": lambda project: views.experiment(
+        views.Visit(local_store(project.backend, "serve"), "trial", QueryParams(), Links("./"))
+    ),
     "report()": lambda project: project.experiment("trial").report(),
 }
 
@@ -30,6 +49,10 @@ with benchmark() as (folder, report):
     for project, runs in zip(projects, SIZES, strict=True):
         fill(project, "trial", range(runs), FEATURES)
         fill(project, "other", range(runs), FEATURES, seed=1)
+        names, signatures = genes(FEATURES), project.experiment("signatures", create=True)
+        tops = enumerate(orders(range(runs), FEATURES))
+        signatures.add_runs({f"run-{run}": names[order[: 10 + run % 50]].tolist() for run, order in tops})
+        signatures.configure(universe=FEATURES)
 
     for name, query in QUERIES.items():
         query(projects[0])

@@ -12,9 +12,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from common import PROGRAM, benchmark, fill, forget, orders, seconds
 
 import steadyrank
+from benchmarks.common import PROGRAM, benchmark, fill, forget, orders, seconds
 
 RUNS, FEATURES, PAPERS_KS = 400, 20_000, 80
 TIMED_KS = [2_500, 7_500, 12_500, 17_500]

@@ -1,48 +1,44 @@
-"""SVM-RFE on the Golub data, against scikit-learn's RFE(SVC(kernel="linear"), step=1).
+"""SVM-RFE on the Golub data, against scikit-learn's RFE(SVC(kernel="linear"), step=1); and the first `demo`.
 
-Both rank all 3,051 genes on the same training sets, on one thread. The times are CPU times.
+Both rank all 3,051 genes on the same training sets, on one thread.
 """
 
+import os
+import subprocess
 import time
-from importlib.resources import files
 
 import numpy as np
-import pandas as pd
 from sklearn.feature_selection import RFE
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import PROGRAM, benchmark, seconds
+from steadyrank import example, inputs
 from steadyrank.analysis.design import Cohort, Design
-from steadyrank.validation.rankers import SVM_COST, by_rfe
-from steadyrank.validation.training import Training
+from steadyrank.validation.method import Method
+from steadyrank.validation.rankers import SVM_COST
+from steadyrank.validation.run import Study
 
 RUNS = 3
-WANTED = 10
 
-
-def main() -> None:
-    example = files("steadyrank") / "example"
-    matrix = pd.read_csv(str(example / "expression.csv.gz"), index_col=0)
-    sheet = pd.read_csv(str(example / "samples.csv"))
-    cohort = Cohort.of(Design(), sheet["sample"].tolist(), sheet["class"].tolist(), {})
-    features, samples = matrix.index.to_numpy(object), np.array(cohort.samples, dtype=object)
-    classes = np.unique(sheet["class"].to_numpy(object))
+with benchmark() as (folder, report), threadpool_limits(1):
+    matrix = inputs.read_dataset(example.EXPRESSION, example.SAMPLES)
+    study = Study.of(matrix, Cohort.of(Design(), matrix.samples, matrix.classes, {}), Method.of("svm-rfe"))
     peer = RFE(SVC(kernel="linear", C=SVM_COST), step=1, n_features_to_select=1)
     ours = theirs = 0.0
-    for split in cohort.splits(RUNS):
-        values, labels = matrix[samples[split.train]].to_numpy(), cohort.labels[split.train]
-        training = Training(split.run, features, samples[split.train], values, labels, classes, seed=0)
-        start = time.process_time()
-        ranking = by_rfe(training, C=SVM_COST)
-        middle = time.process_time()
-        peer.fit(training.standardised.T, labels)
-        ours, theirs = ours + middle - start, theirs + time.process_time() - middle
-        same = np.sum(features[np.argsort(peer.ranking_)] == np.array(ranking.features))
-        print(f"{split.run}: {same:,} of {len(features):,} places are the same")
-    print(f"steadyrank {ours / RUNS:.2f} s a run, scikit-learn {theirs / RUNS:.2f} s")
-    print(f"{theirs / ours:.1f}× faster (wanted: {WANTED}×)")
+    for training in map(study.training, study.cohort.splits(RUNS)):
+        start = time.perf_counter()
+        ranking = study.method.rank(training)
+        middle = time.perf_counter()
+        peer.fit(training.standardised.T, training.labels)
+        ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
+        same = np.sum(study.features[np.argsort(peer.ranking_)] == np.array(ranking.features))
+        print(f"{training.run}: {same:,} of {len(study.features):,} places are the same")
+    report.at_least(f"svm-rfe, {ours / RUNS:.2f} s a run, against scikit-learn", theirs / ours, 10)
 
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba"), "MPLCONFIGDIR": str(folder / "matplotlib")}
+    demo = [PROGRAM, "--db", "demo.db", "demo"]
+    took = seconds(
+        lambda: subprocess.run(demo, cwd=folder, env=cold, check=True, capture_output=True), rounds=1
+    )
+    report.at_most("`demo`, with its compilation", took, 60, " s")

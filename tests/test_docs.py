@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import PROGRAM
+from tests.support.r import r_library, rscript_path  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

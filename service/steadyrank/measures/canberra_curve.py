@@ -56,8 +56,10 @@ def _pair_sums(lists: Lists, phi: NDArray[np.float64]) -> NDArray[np.float64]:
         held = aligned_zeros(used, part.shape[1])
         return _walk(lists.flat, lists.starts, lists.depths, slots, part, held, float(terms.start == 0))
 
-    shares = blocks(phi.shape[1], 16 if cores() > 1 else phi.shape[1])
-    sums = np.sum(on_all_cores(some, shares, "Walking down the lists", (used + top) * 128), axis=0)
+    shares = blocks(phi.shape[1], max(16, 8 * -(-phi.shape[1] // (8 * cores()))))
+    sums = np.sum(
+        on_all_cores(some, shares, "Walking down the lists", (used + top) * 8 * shares[0].stop), axis=0
+    )
 
     def left_with(run: int) -> float:
         return _shared(lists.flat, lists.starts, run, lists.depths[run], slots, used)

@@ -34,6 +34,9 @@ def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
     if not len(paired):
         return from_better
     phi = phi_up_to(int(steps[paired[-1]]))
+    terms = (0,) * phi.shape[
+        1
+    ]  # A tuple's length is compiled in, and the inner loops then run twice as fast.
 
     def walk(
         walker: Callable[..., NDArray[np.float64]], columns: NDArray[np.intp], into: NDArray[np.float64]
@@ -42,7 +45,9 @@ def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
         chosen = lists.select(reaching).top(steps[columns[-1]])
         slots, used = chosen.slots()
         held = aligned_zeros(used, phi.shape[1])
-        into[np.ix_(reaching, columns)] = walker(chosen.flat, chosen.starts, steps[columns], slots, phi, held)
+        into[np.ix_(reaching, columns)] = walker(
+            chosen.flat, chosen.starts, steps[columns], slots, phi, held, terms
+        )
 
     walks = []
     for count in np.unique(runs[paired]):
@@ -62,6 +67,7 @@ def _down(
     slots: NDArray[np.uint32],
     phi: NDArray[np.float64],
     held: NDArray[np.float64],
+    terms: tuple[int, ...],
 ) -> NDArray[np.float64]:
     runs = len(starts)
     so_far, sums = np.zeros(runs), np.empty((runs, len(ks)))
@@ -73,7 +79,7 @@ def _down(
         row = phi[x]
         for run in range(runs):
             slot, dot = here[run], 0.0
-            for r in range(len(row)):
+            for r in range(len(terms)):
                 dot += held[slot, r] * row[r]
                 held[slot, r] += x * row[r]
             so_far[run] += count[slot] - 2 * dot
@@ -93,30 +99,31 @@ def _up(
     slots: NDArray[np.uint32],
     phi: NDArray[np.float64],
     held: NDArray[np.float64],
+    terms: tuple[int, ...],
 ) -> NDArray[np.float64]:
     runs, k = len(starts), ks[0]
     sums, here = np.zeros((runs, 1)), np.empty(runs, np.uint32)
     count, to_limit = np.zeros(len(held)), np.zeros(len(held))
-    everywhere = 0.0
+    outside = np.empty(k + 1)  # c(x, L)
     for x in range(k, 0, -1):
         for run in range(runs):
             here[run] = slots[np.uint32(flat[starts[run] + x - 1])]
-        row, outside = phi[x], (k + 1 - x) / (k + 1 + x)
-        everywhere += runs * outside
+        row, outside[x] = phi[x], (k + 1 - x) / (k + 1 + x)
         for run in range(runs - 1, -1, -1):
             slot, dot = here[run], 0.0
-            for r in range(len(row)):
+            for r in range(len(terms)):
                 dot += held[slot, r] * row[r]
                 held[slot, r] += row[r]
             sums[run, 0] += count[slot] - 2 * x * dot
             count[slot] += 1
-            to_limit[slot] += outside
+            to_limit[slot] += outside[x]
 
     # Against L: this run's features in the runs that lack them, and the others' features that this run lacks.
+    everywhere = to_limit.sum()
     for run in range(runs):
         order, total = flat[starts[run] : starts[run] + k], everywhere
         for x in range(1, k + 1):
             slot = slots[np.uint32(order[x - 1])]
-            total += (runs - count[slot]) * (k + 1 - x) / (k + 1 + x) - to_limit[slot]
+            total += (runs - count[slot]) * outside[x] - to_limit[slot]
         sums[run, 0] += total
     return sums

@@ -82,7 +82,8 @@ def _announce_compilation() -> None:
         said = False
 
         def on_start(self, started: Any) -> None:
-            if not self.said and started.data["dispatcher"].py_func.__module__.startswith("steadyrank"):
+            module = started.data["dispatcher"].py_func.__module__ or ""  # It hears of the user's code too.
+            if not self.said and module.startswith("steadyrank"):
                 self.said = True
                 notes.status("Compiling numerical code for this machine. It takes a few seconds, once.")
 

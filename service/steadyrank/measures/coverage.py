@@ -86,6 +86,8 @@ def _mark(
         order = flat[start : start + top]
         for place in range(top):
             slot = slots[np.uint32(order[place])]
-            seen[slot, 0] = max(seen[slot, 0], -1 - place)
-            seen[slot, 1] = max(seen[slot, 1], place + 1)
+            if -1 - place > seen[slot, 0]:
+                seen[slot, 0] = -1 - place
+            if place + 1 > seen[slot, 1]:
+                seen[slot, 1] = place + 1
             seen[slot, 2] += 1

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from steadyrank.measures.compiled import kernel
 
 RELATIVE_ERROR = 1e-12
+_FEWEST_TERMS = 48  # LLVM unrolls a shorter loop, where it would vectorise this one.
 _LANES = 16  # The kernels' loops take this many terms a step; a remainder would cost more than it saves.
 
 
@@ -22,7 +23,7 @@ _LANES = 16  # The kernels' loops take this many terms a step; a remainder would
 def basis(top: int) -> NDArray[np.float64]:
     """Poles that keep the error within `RELATIVE_ERROR` for x and y from 1 to `top`."""
     probes = np.geomspace(1, top, 1009)[:, None]
-    count = _LANES
+    count = _FEWEST_TERMS
     while True:
         poles = np.geomspace(1, top, count)
         if np.max(np.prod((probes - poles) / (probes + poles), axis=1) ** 2) <= RELATIVE_ERROR:
