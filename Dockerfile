@@ -1,7 +1,8 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/steadyrank && /opt/steadyrank/bin/pip install --no-cache-dir ".[postgres]"
+RUN python -m venv /opt/steadyrank \
+    && /opt/steadyrank/bin/pip install --no-cache-dir -c constraints.txt ".[postgres]"
 
 FROM python:3.11-slim
 # The home folder takes Numba's compiled kernels and matplotlib's font cache.
