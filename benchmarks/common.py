@@ -19,7 +19,7 @@ from sqlalchemy import delete
 
 import steadyrank
 from steadyrank import notes
-from steadyrank.analysis import adding
+from steadyrank.analysis import adding, lists
 from steadyrank.measures.compiled import cores
 from steadyrank.model import Ranking
 from steadyrank.store import tables
@@ -120,7 +120,8 @@ def write_limma_tables(folder: Path, runs: range, features: int) -> list[Path]:
 
 
 def forget(target: Path) -> None:
-    """Drop all that is derived, so that the next query starts from the runs."""
+    """Drop all that is derived or held in memory, so that the next query starts from the stored runs."""
+    lists.RECENT.clear()
     with Store(target).write() as connection:
         connection.execute(delete(tables.derived))
 

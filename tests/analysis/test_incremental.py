@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
+import steadyrank
 from steadyrank import StoreError
 from steadyrank.analysis import stability, sums
+from steadyrank.analysis.lists import RECENT
 from steadyrank.store import derived, tables
 from steadyrank.store.snapshot import Snapshot
 from tests.support import literal, numbered
@@ -78,8 +80,10 @@ def used(monkeypatch):
     watch(sums, "run_sums", "C", lambda lists, ks: min(len(ks), 1))
     watch(Snapshot, "codes", "read", lambda snapshot, ids, top=None: len(ids))
 
-    def during(work):
+    def during(work, new_process=True):
         calls.clear()
+        if new_process:
+            RECENT.clear()
         work()
         return dict(+calls)
 
@@ -113,6 +117,29 @@ def test_each_change_takes_its_algorithm(trial, lists, used):
     assert used(trial.stability) == {"C": 1, "read": 89}
     assert used(lambda: trial.stability(k=[10, 50])) == {}
     assert used(lambda: trial.stability(k=37)) == {"C": 1, "read": 89}
+
+
+def test_a_process_that_has_read_the_runs_reads_only_new_ones(local, trial, lists, used):
+    trial.stability()
+    for run in range(40, 60):
+        trial.add_run(f"run-{run + 1}", lists[run])
+        assert used(trial.stability, new_process=False)["read"] == (51 if run == 50 else 1)
+    assert trial.stability(k=7)["canberra"][0] == pytest.approx(literal.mean_distance(lists[:60], 7))
+    RECENT.clear()
+    assert local.db_check()["ok"].all()
+
+
+def test_lists_held_in_memory_are_bounded_and_never_stale(said, lists, monkeypatch):
+    monkeypatch.setattr(RECENT, "_most_bytes", 2000)
+    for first in (0, 3, 6):  # The same experiment and run ids each time, as after a restore from backup.
+        project = steadyrank.open(":memory:")
+        for name in "abc":
+            trial = project.experiment(name, create=True)
+            trial.add_runs(numbered(lists[first : first + 3]))
+            assert trial.stability(k=60)["canberra"][0] == pytest.approx(
+                literal.mean_distance(lists[first : first + 3], 60)
+            )
+    assert 0 < sum(shelf.flat.nbytes for shelf in RECENT._shelves.values()) <= 2000
 
 
 def test_a_repeated_query_reads_no_run(trial, used):
@@ -185,6 +212,7 @@ def test_damaged_state_is_made_again_and_a_damaged_run_is_named(local, trial):
         seventh = connection.scalar(select(tables.runs.c.id).filter_by(name="run-7"))
         connection.execute(update(tables.run_lists).filter_by(run_id=seventh), {"codes": b"\xff" * 240})
     assert 'Damaged: "run-7"' in local.db_check()["problem"][0]
+    RECENT.clear()
     with pytest.raises(StoreError, match="damaged"):
         trial.stability(k=37)
 

@@ -123,14 +123,14 @@ def test_read_only_postgres_refuses_runs_and_answers_queries(how, url, run, cli)
 @pytest.mark.parametrize(
     "words", [["add", "trial", "c.txt"], ["experiments"], ["db", "upgrade"], ["db", "backup", "b"]]
 )
-@pytest.mark.parametrize("kind", ["table", "other database"])
+@pytest.mark.parametrize("kind", ["table", "one byte", "other database"])
 def test_a_file_that_is_no_store_is_left_alone(kind, words, run, cli):
     other = Path("other")
     if kind == "other database":
         with closing(sqlite3.connect(other)) as connection:
             connection.execute("CREATE TABLE patients (name)")
     else:
-        other.write_text("gene,score\nCST3,1\n")
+        other.write_text("gene,score\nCST3,1\n" if kind == "table" else "x")
     before = other.read_bytes()
     assert "other is not a steadyrank store" in one_line(cli("--db", other, *words, code=1).err)
     assert other.read_bytes() == before

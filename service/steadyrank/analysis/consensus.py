@@ -14,7 +14,8 @@ from steadyrank.analysis.lists import DEFAULT_K, lists_of
 from steadyrank.analysis.options import ExperimentName
 from steadyrank.analysis.universe import how_to_declare, normalised, universe_of
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.measures.consensus import Extractions, rank_ranges
+from steadyrank.measures.consensus import Extractions
+from steadyrank.measures.coverage import rank_ranges
 from steadyrank.notes import note
 from steadyrank.store.database import Store
 from steadyrank.store.derived import Arrays
@@ -39,7 +40,7 @@ class Consensus(Derivation):
     def build(self, snapshot: Snapshot) -> Arrays:
         lists = lists_of(snapshot)
         found = Extractions.of(lists, self.k)
-        best, worst = rank_ranges(lists)
+        best, worst, _ = rank_ranges(lists)
         signed, up = np.zeros((2, lists.features))
         for run, directions in enumerate(snapshot.by_place("directions", snapshot.run_ids, self.k)):
             if directions is not None:

@@ -10,7 +10,7 @@ from steadyrank.analysis.derivation import Derivation
 from steadyrank.analysis.lists import lists_of, read_lists
 from steadyrank.measures.canberra_pairs import distances_from
 from steadyrank.measures.canberra_sums import run_sums
-from steadyrank.measures.coverage import coverage, unanimous
+from steadyrank.measures.coverage import NEVER, Entries, coverage, entries, unanimous
 from steadyrank.measures.ladder import ladder
 from steadyrank.measures.lists import Lists
 from steadyrank.store import derived
@@ -24,7 +24,8 @@ _CHANGES_WORTH_UPDATING = 32
 @dataclass(frozen=True)
 class Sums(Derivation):
     """`sums`, a row for each of `run_ids` and a column for each of `ks`; and for each k, the `union`,
-    the `intersection` and the number of `tied` places."""
+    the `intersection` and the number of `tied` places. `entries` are those of the runs that reach the last
+    k, with a first row of the features that have any."""
 
     ks: list[int] | None
     """None is the ladder, whose last step moves with the runs' depths."""
@@ -36,7 +37,7 @@ class Sums(Derivation):
 
     def build(self, snapshot: Snapshot) -> Arrays:
         ks, lists = self._inputs(snapshot)
-        return _completed(snapshot, ks, lists, run_sums(lists, ks))
+        return _completed(snapshot, ks, lists, run_sums(lists, ks), entries(lists, ks.max(initial=0)))
 
     def update(self, snapshot: Snapshot, earlier: Arrays) -> Arrays:
         _, kept, rows = np.intersect1d(snapshot.run_ids, earlier["run_ids"], return_indices=True)
@@ -64,7 +65,16 @@ class Sums(Derivation):
         sums[:, carried] = np.where(unanimous(lists, steps), 0.0, np.maximum(moved, 0.0))
         new = np.delete(np.arange(len(ks)), carried)
         sums[:, new] = run_sums(lists, ks[new])
-        return _completed(snapshot, ks, lists, sums)
+
+        top = ks.max(initial=0)
+        if len(removed) or top != earlier["ks"].max(initial=0):  # A best rank cannot be taken back.
+            return _completed(snapshot, ks, lists, sums, entries(lists, top))
+        deepest = np.full((2, lists.features), NEVER, np.int32)
+        deepest[1] *= np.any(snapshot.depths[kept] >= top)
+        deepest[:, earlier["entries"][0]] = earlier["entries"][1:]
+        return _completed(
+            snapshot, ks, lists, sums, Entries(*deepest).joined(entries(lists.select(added), top))
+        )
 
     def comparable(self, arrays: Arrays) -> Arrays:
         return arrays | {"sums": arrays["sums"] / (len(arrays["sums"]) * arrays["ks"])}
@@ -84,7 +94,10 @@ def sums_at(snapshot: Snapshot, ks: Sequence[int] | None, module_set_id: int | N
         return Sums([int(k) for k in ks], module_set_id).of(snapshot)
     arrays = whole.from_saved(snapshot, saved)
     columns = np.searchsorted(arrays["ks"], ks)
-    return {name: array if name == "run_ids" else array[..., columns] for name, array in arrays.items()}
+    return {
+        name: array if name in ("run_ids", "entries") else array[..., columns]
+        for name, array in arrays.items()
+    }
 
 
 def tied_places(snapshot: Snapshot, ks: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -96,8 +109,11 @@ def tied_places(snapshot: Snapshot, ks: NDArray[np.int64]) -> NDArray[np.int64]:
     return counts
 
 
-def _completed(snapshot: Snapshot, ks: NDArray[np.int64], lists: Lists, sums: NDArray[np.float64]) -> Arrays:
-    union, intersection = coverage(lists, ks)
+def _completed(
+    snapshot: Snapshot, ks: NDArray[np.int64], lists: Lists, sums: NDArray[np.float64], deepest: Entries
+) -> Arrays:
+    union, intersection = coverage(lists, ks, deepest)
+    entering = np.flatnonzero(deepest.any < NEVER)
     return {
         "run_ids": snapshot.run_ids,
         "ks": ks,
@@ -105,4 +121,5 @@ def _completed(snapshot: Snapshot, ks: NDArray[np.int64], lists: Lists, sums: ND
         "union": union,
         "intersection": intersection,
         "tied": tied_places(snapshot, ks),
+        "entries": np.array([entering, deepest.any[entering], deepest.every[entering]], np.int32),
     }

@@ -92,16 +92,6 @@ class Extractions:
         return np.where(index < self.counts, inside, self.k + 1).astype(np.int64)
 
 
-def rank_ranges(lists: Lists) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Each feature's best and worst rank, over the runs that rank it."""
-    best, worst = (
-        np.full(lists.features, np.iinfo(np.int32).max, np.int32),
-        np.zeros(lists.features, np.int32),
-    )
-    _widen(lists.flat, lists.starts, lists.depths, best, worst)
-    return best, worst
-
-
 @kernel
 def _file(
     flat: NDArray[np.int32],
@@ -118,18 +108,3 @@ def _file(
             feature = flat[starts[run] + place]
             ranks[free[feature]] = place + 1
             free[feature] += 1
-
-
-@kernel
-def _widen(
-    flat: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    depths: NDArray[np.int64],
-    best: NDArray[np.int32],
-    worst: NDArray[np.int32],
-) -> None:
-    for run in range(len(starts)):
-        for place in range(depths[run]):
-            feature = flat[starts[run] + place]
-            best[feature] = min(best[feature], place + 1)
-            worst[feature] = max(worst[feature], place + 1)

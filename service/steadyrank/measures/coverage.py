@@ -8,48 +8,66 @@ from numpy.typing import ArrayLike, NDArray
 from steadyrank.measures.compiled import blocks, cores, kernel, on_all_cores
 from steadyrank.measures.lists import Lists
 
-
-class Coverage(NamedTuple):
-    """For each k, of the runs that reach it."""
-
-    union: NDArray[np.int64]
-    """The features in any top-k list."""
-    intersection: NDArray[np.int64]
-    """The features in every top-k list."""
+NEVER = np.iinfo(np.int32).max
+_PLACES_A_TASK = 1 << 19
 
 
-def coverage(lists: Lists, ks: ArrayLike) -> Coverage:
-    """Both numbers at each of the ascending ks.
+class Ranges(NamedTuple):
+    """For each feature, over the runs that rank it."""
 
-    >>> coverage(Lists.of([[0, 1], [2, 0], [1]], 3), [1, 2])
-    Coverage(union=array([3, 3]), intersection=array([0, 1]))
+    best: NDArray[np.int32]
+    worst: NDArray[np.int32]
+    runs: NDArray[np.int32]
+
+
+class Entries(NamedTuple):
+    """For each feature, the least k at which it is in `any` and in `every` top-k list, or `NEVER`."""
+
+    any: NDArray[np.int32]
+    every: NDArray[np.int32]
+
+    def joined(self, other: "Entries") -> "Entries":
+        """For the runs of both."""
+        return Entries(np.minimum(self.any, other.any), np.maximum(self.every, other.every))
+
+
+def rank_ranges(lists: Lists) -> Ranges:
+    def some(runs: slice) -> Ranges:
+        found = Ranges(*np.repeat(np.array([[NEVER], [0], [0]], np.int32), lists.features, axis=1))
+        _widen(lists.flat, lists.starts[runs], lists.depths[runs], *found)
+        return found
+
+    tasks = min(cores(), 1 + int(lists.depths.sum()) // _PLACES_A_TASK)
+    shares = blocks(len(lists), -(-len(lists) // tasks)) or [slice(0)]
+    best, worst, runs = zip(*on_all_cores(some, shares, "Counting features"), strict=True)
+    return Ranges(np.min(best, axis=0), np.max(worst, axis=0), np.sum(runs, axis=0, dtype=np.int32))
+
+
+def entries(lists: Lists, top: int) -> Entries:
+    """Of the runs that reach `top`, up to that k."""
+    reaching = lists.select(lists.depths >= top).top(top)
+    found = rank_ranges(reaching)
+    return Entries(found.best, np.where(found.runs == len(reaching), found.worst, NEVER))
+
+
+def coverage(lists: Lists, ks: ArrayLike, deepest: Entries | None = None) -> NDArray[np.int64]:
+    """Two rows, the union and the intersection, for each of the ascending ks and the runs that reach it.
+
+    `deepest` spares the work of ``entries(lists, ks[-1])``.
+
+    >>> coverage(Lists.of([[0, 1], [2, 0], [1]], 3), [1, 2]).tolist()
+    [[3, 3], [0, 1]]
     """
     steps = np.asarray(ks, dtype=np.int64)
-    counts = Coverage(np.zeros(len(steps), np.int64), np.zeros(len(steps), np.int64))
-    slots, used = lists.top(steps.max(initial=0)).slots()
-    # For each feature: its best rank, negated so that one maximum serves; its worst rank; its runs.
-    seen = np.zeros((cores(), used, 4), np.int32)
-    seen[:, :, 0] = np.iinfo(np.int32).min
+    counts = np.zeros((2, len(steps)), np.int64)
     levels = np.searchsorted(steps, lists.depths, side="right")
     reached = np.unique(levels[levels > 0])
+    so_far = None
     for level, below in zip(reached[::-1], np.append(0, reached)[-2::-1], strict=True):
-        joining, top = lists.select(levels == level), steps[level - 1]
-        shares = blocks(len(joining), max(-(-len(joining) // len(seen)), (1 << 19) // top))
-        on_all_cores(
-            lambda task: _mark(*task),
-            [
-                (lists.flat, joining.starts[runs], top, slots, mine)
-                for runs, mine in zip(shares, seen, strict=False)
-            ],
-            "Counting features",
-        )
-        best, worst, runs = (
-            -seen[:, :, 0].max(axis=0).astype(np.int64),
-            seen[:, :, 1].max(axis=0),
-            seen[:, :, 2].sum(axis=0),
-        )
-        everywhere = worst[runs == np.count_nonzero(levels >= level)]
-        for into, ranks in zip(counts, (best, everywhere), strict=True):
+        top = steps[level - 1]
+        joining = deepest if deepest and level == len(steps) else entries(lists.select(levels == level), top)
+        so_far = so_far.joined(joining) if so_far else joining
+        for into, ranks in zip(counts, so_far, strict=True):
             into[below:level] = np.cumsum(np.bincount(ranks[ranks <= top], minlength=top + 1))[
                 steps[below:level]
             ]
@@ -75,19 +93,20 @@ def unanimous(lists: Lists, ks: ArrayLike) -> NDArray[np.bool_]:
 
 
 @kernel
-def _mark(
+def _widen(
     flat: NDArray[np.int32],
     starts: NDArray[np.int64],
-    top: int,
-    slots: NDArray[np.uint32],
-    seen: NDArray[np.int32],
+    depths: NDArray[np.int64],
+    best: NDArray[np.int32],
+    worst: NDArray[np.int32],
+    runs: NDArray[np.int32],
 ) -> None:
-    for start in starts:
-        order = flat[start : start + top]
-        for place in range(top):
-            slot = slots[np.uint32(order[place])]
-            if -1 - place > seen[slot, 0]:
-                seen[slot, 0] = -1 - place
-            if place + 1 > seen[slot, 1]:
-                seen[slot, 1] = place + 1
-            seen[slot, 2] += 1
+    for run in range(len(starts)):
+        order = flat[starts[run] : starts[run] + depths[run]]
+        for place in range(len(order)):
+            feature = np.uint32(order[place])
+            if place + 1 < best[feature]:
+                best[feature] = place + 1
+            if place + 1 > worst[feature]:
+                worst[feature] = place + 1
+            runs[feature] += 1

@@ -15,7 +15,7 @@ from typing import Any, Self, cast
 from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
-from steadyrank.errors import NotFoundError, UsageError
+from steadyrank.errors import NotFoundError, StoreError, UsageError
 from steadyrank.store import engines, failures, files, schema
 from steadyrank.store.ownership import Ownership
 
@@ -109,6 +109,7 @@ class Store:
         self, *, write: bool, seconds: float = engines.LOCK_SECONDS, migrating: bool = False
     ) -> Iterator[Connection]:
         self._leave_parents_connections()
+        self._refuse_one_byte_file()
         if write and self._ownership:
             with failures.of_files(self.target):
                 self._ownership.require()
@@ -137,6 +138,12 @@ class Store:
         with failures.of_files(self.target):
             if self.target.path is not None and not self.target.path.exists():
                 raise self._absent()
+
+    def _refuse_one_byte_file(self) -> None:
+        """SQLite takes it for an empty database, and would overwrite it."""
+        with failures.of_files(self.target):
+            if (path := self.target.path) and path.is_file() and path.stat().st_size == 1:
+                raise StoreError(failures.NOT_A_STORE.format(store=self.target.label))
 
     def _require_current(self, connection: Connection) -> None:
         schema.require_current(self._require_store(connection), self.target.label)

@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from steadyrank.errors import StoreError
 from steadyrank.store.engines import Target
 
+NOT_A_STORE = "{store} is not a steadyrank store. Name another file with --db."
 _FULL = "Cannot write to {store}: the disk is full. Nothing was changed; free some space and try again."
 _READ_ONLY = "Cannot write to {store}: it is read-only for you. Nothing was changed."
 _BUSY = "{store} stayed locked by another writer for too long. Nothing was changed; try again."
@@ -28,7 +29,7 @@ _SQLITE = {
     sqlite3.SQLITE_READONLY_DIRECTORY: _READ_ONLY.replace("it is", "its folder is"),
     sqlite3.SQLITE_READONLY_ROLLBACK: _UNFINISHED,
     sqlite3.SQLITE_BUSY: _BUSY,
-    sqlite3.SQLITE_NOTADB: "{store} is not a steadyrank store. Name another file with --db.",
+    sqlite3.SQLITE_NOTADB: NOT_A_STORE,
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_CANTOPEN: "Cannot open {store}. It must be a file, in a folder that you may write in.",
 }

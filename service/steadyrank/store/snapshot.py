@@ -30,7 +30,13 @@ _ROWS_A_FETCH = 1000
 _DIGITS = re.compile("[0-9]+")
 _LATEST_ANNOTATION = select(func.max(annotations.c.id)).filter_by(run_id=runs.c.id).scalar_subquery()
 _ROSTER = select(
-    runs.c.name, runs.c.members, runs.c.id, runs.c.depth, runs.c.tied, func.coalesce(_LATEST_ANNOTATION, 0)
+    runs.c.name,
+    runs.c.members,
+    runs.c.ordering,
+    runs.c.id,
+    runs.c.depth,
+    runs.c.tied,
+    func.coalesce(_LATEST_ANNOTATION, 0),
 )
 
 
@@ -57,10 +63,11 @@ class Snapshot:
         self.universe_declared = row.universe is not None
         self.dictionary_size: int = row.dictionary_size
         self.run_names: list[str] = [run[0] for run in roster]
-        numbers = np.array([run[2:] for run in roster], np.int64).reshape(-1, 4)
+        self.orderings: list[str] = [run[2] for run in roster]
+        numbers = np.array([run[3:] for run in roster], np.int64).reshape(-1, 4)
         # An annotation's id is 0 where the run has none.
         self.run_ids, self.depths, self.tied, self.annotation_ids = np.ascontiguousarray(numbers.T)
-        self._one_of_each_feature_set = list({run[1]: run[2] for run in roster}.values())
+        self._one_of_each_feature_set = list({run[1]: run[3] for run in roster}.values())
 
     def __len__(self) -> int:
         return len(self.run_names)
