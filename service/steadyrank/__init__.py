@@ -8,11 +8,8 @@
 """
 
 import os
+from typing import TYPE_CHECKING
 
-from steadyrank.api.backend import connect
-from steadyrank.api.dataset import Dataset
-from steadyrank.api.experiment import Experiment
-from steadyrank.api.project import Project
 from steadyrank.errors import (
     AccessError,
     ConflictError,
@@ -25,6 +22,9 @@ from steadyrank.errors import (
     UsageError,
 )
 from steadyrank.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from steadyrank.api.project import Dataset, Experiment, Project
 
 __all__ = [
     "AccessError",
@@ -44,10 +44,22 @@ __all__ = [
 ]
 
 
-def open(target: str | os.PathLike[str] | None = None, *, token: str | None = None) -> Project:
+def open(target: str | os.PathLike[str] | None = None, *, token: str | None = None) -> "Project":
     """Open a project: a SQLite file, a database URL, ``":memory:"``, or the address of a service.
 
     The default is STEADYRANK_DB, or else ./steadyrank.db. A store is created by the first write to it.
     A service's `token` is by default STEADYRANK_TOKEN.
     """
+    from steadyrank.api.backend import connect
+    from steadyrank.api.project import Project
+
     return Project(connect(target, token))
+
+
+def __getattr__(name: str) -> type:
+    """The classes load on first use, so that the program can prepare for pandas before it is imported."""
+    if name not in ("Dataset", "Experiment", "Project"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from steadyrank.api import project
+
+    return getattr(project, name)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steadyrank.measures import separable
-from steadyrank.measures.canberra_curve import mean_distances
+from steadyrank.measures.canberra_curve import mean_distances, total_sums
 from steadyrank.measures.canberra_pairs import distances_from, pair_distances
 from steadyrank.measures.canberra_sums import run_sums
 from steadyrank.measures.coverage import coverage, unanimous
@@ -35,6 +35,7 @@ def test_all_three_algorithms_give_the_definition(orders, features):
 
     assert distances_from(lists[0], lists, ks) == pytest.approx(pairs[0], abs=1e-13)
     assert run_sums(lists, ks) == pytest.approx(pairs.sum(axis=1), abs=1e-10)
+    assert total_sums(lists, ks[1::3]) == pytest.approx(pairs.sum(axis=(0, 1))[1::3], abs=1e-9)
     curve = [literal.mean_distance(some, k) for k, some in zip(ks, reaching, strict=True) if some]
     assert mean_distances(lists) == pytest.approx(curve, abs=1e-10, nan_ok=True)
     assert pair_distances(lists.select(lists.depths >= 3), 3) == pytest.approx(

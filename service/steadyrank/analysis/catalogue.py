@@ -142,7 +142,11 @@ class Operation(Generic[P, R]):
         dtypes |= {name: TEXT for name in frame.columns if name not in dtypes}
         frame = frame[list(dtypes)] if len(frame) else frame.reindex(columns=list(dtypes))
         times = {name: pd.to_datetime(frame[name], utc=True) for name in dtypes if dtypes[name] == TIME}
-        other = {name: dtypes[name] for name, dtype in frame.dtypes.items() if dtype != dtypes[str(name)]}
+        other = {
+            name: dtypes[name]
+            for name, found in zip(dtypes, frame.dtypes, strict=True)
+            if found != dtypes[name]
+        }
         return frame.assign(**times).astype(other).reset_index(drop=True)
 
 

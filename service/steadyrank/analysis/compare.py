@@ -19,8 +19,8 @@ from steadyrank.analysis.sums import sums_at
 from steadyrank.analysis.universe import no_information, normalised
 from steadyrank.errors import UsageError, quoted
 from steadyrank.measures import jackknife
+from steadyrank.measures.canberra_curve import total_sums
 from steadyrank.measures.canberra_pairs import distances_from
-from steadyrank.measures.canberra_sums import run_sums
 from steadyrank.measures.ladder import ladder
 from steadyrank.measures.lists import Lists
 from steadyrank.notes import note
@@ -136,7 +136,7 @@ def _between(first: _Side, side: _Side, ks: NDArray[np.int64]) -> NDArray[np.flo
     )
     pooled = Lists.gather(orders, np.append(ours.depths, theirs.depths), len(names))
 
-    whole = run_sums(pooled, ks).sum(axis=0)
+    whole = total_sums(pooled, ks)
     total = (whole - first.sums.sum(axis=0) - side.sums.sum(axis=0)) / 2
     pairs = first.reach.sum(axis=0) * side.reach.sum(axis=0)
     places = {name: run for run, name in enumerate(first.snapshot.run_names)}

@@ -9,12 +9,14 @@ feature, and from one place against L = k + 1
 All of it is linear in φ's terms, so the terms are shared out among threads.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.measures.compiled import blocks, cores, kernel, on_all_cores
 from steadyrank.measures.coverage import unanimous
-from steadyrank.measures.lists import Lists
+from steadyrank.measures.lists import TILE, Lists
 from steadyrank.measures.separable import aligned_zeros, phi_up_to
 
 # Taking a run out of a walk costs a comparison with each other run; past this many, a new walk is cheaper.
@@ -45,6 +47,14 @@ def mean_distances(lists: Lists) -> NDArray[np.float64]:
         start = stop
     means[:top][unanimous(lists, np.arange(1, top + 1))] = 0.0
     return np.maximum(means, 0.0)
+
+
+def total_sums(lists: Lists, ks: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Σ_b S_b at each of the ascending ks, for a fifth of the cost of the S_b themselves."""
+    last_steps = np.append(0, ks)[np.searchsorted(ks, lists.depths, side="right")]
+    means = np.append(mean_distances(replace(lists, depths=last_steps)), np.nan)
+    runs = np.count_nonzero(lists.depths[:, None] >= ks, axis=0)
+    return np.nan_to_num(means[np.minimum(ks, len(means)) - 1]) * runs * (runs - 1)
 
 
 def _pair_sums(lists: Lists, phi: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -81,7 +91,7 @@ def _walk(
 ) -> NDArray[np.float64]:
     """`one` is the 1 of c = 1 − 2x·φ(x)·φ(y): only one share of the terms may count it."""
     runs, terms = len(starts), phi.shape[1]
-    sums, here, count = np.empty(depths[0]), np.empty(runs, np.uint32), np.zeros(len(held))
+    sums, tile, count = np.empty(depths[0]), np.empty((TILE, runs), np.uint32), np.zeros(len(held))
     plain, weighted, found = np.zeros(terms), np.zeros(terms), np.zeros(terms)  # Σ V_j, Σ n_j·V_j
     inside = places = squares = 0.0  # Σ n_j, Σ n_j²
     for x in range(1, depths[0] + 1):
@@ -97,8 +107,11 @@ def _walk(
                 places -= 1
                 squares -= 2 * count[slot] + 1
 
-        for run in range(runs):
-            here[run] = slots[np.uint32(flat[starts[run] + x - 1])]
+        if x % TILE == 1:
+            for run in range(runs):
+                for place in range(x - 1, min(x - 1 + TILE, depths[run])):
+                    tile[place % TILE, run] = slots[np.uint32(flat[starts[run] + place])]
+        here = tile[(x - 1) % TILE]
         row, before = phi[x], 0.0
         for run in range(runs):
             slot = here[run]

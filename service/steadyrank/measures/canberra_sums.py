@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from steadyrank.measures.compiled import kernel, on_all_cores
 from steadyrank.measures.coverage import unanimous
-from steadyrank.measures.lists import Lists
+from steadyrank.measures.lists import TILE, Lists
 from steadyrank.measures.separable import aligned_zeros, phi_up_to
 
 
@@ -71,11 +71,14 @@ def _down(
 ) -> NDArray[np.float64]:
     runs = len(starts)
     so_far, sums = np.zeros(runs), np.empty((runs, len(ks)))
-    here, count = np.empty(runs, np.uint32), np.zeros(len(held))
+    tile, count = np.empty((TILE, runs), np.uint32), np.zeros(len(held))
     step = 0
     for x in range(1, ks[-1] + 1):
-        for run in range(runs):
-            here[run] = slots[np.uint32(flat[starts[run] + x - 1])]
+        if x % TILE == 1:
+            for run in range(runs):
+                for place in range(x - 1, min(x - 1 + TILE, ks[-1])):
+                    tile[place % TILE, run] = slots[np.uint32(flat[starts[run] + place])]
+        here = tile[(x - 1) % TILE]
         row = phi[x]
         for run in range(runs):
             slot, dot = here[run], 0.0
@@ -102,12 +105,15 @@ def _up(
     terms: tuple[int, ...],
 ) -> NDArray[np.float64]:
     runs, k = len(starts), ks[0]
-    sums, here = np.zeros((runs, 1)), np.empty(runs, np.uint32)
+    sums, tile = np.zeros((runs, 1)), np.empty((TILE, runs), np.uint32)
     count, to_limit = np.zeros(len(held)), np.zeros(len(held))
     outside = np.empty(k + 1)  # c(x, L)
     for x in range(k, 0, -1):
-        for run in range(runs):
-            here[run] = slots[np.uint32(flat[starts[run] + x - 1])]
+        if x % TILE == 0 or x == k:
+            for run in range(runs):
+                for place in range((x - 1) // TILE * TILE, x):
+                    tile[place % TILE, run] = slots[np.uint32(flat[starts[run] + place])]
+        here = tile[(x - 1) % TILE]
         row, outside[x] = phi[x], (k + 1 - x) / (k + 1 + x)
         for run in range(runs - 1, -1, -1):
             slot, dot = here[run], 0.0

@@ -7,6 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+TILE = 32
+"""A walk across all runs fetches this many places of each at once: runs lie far apart in memory."""
+
 
 @dataclass(frozen=True, eq=False)
 class Lists:
