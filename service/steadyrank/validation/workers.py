@@ -74,7 +74,7 @@ def _on_cluster(task: Callable[[T], R], items: Iterable[T], scheduler: Any) -> G
     try:
         from distributed import Client, KilledWorker, WorkerPlugin
     except ImportError:
-        raise SetupError('--scheduler needs Dask. Install it with: pip install "steadyrank[dask]"') from None
+        raise SetupError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
 
     class Holder(WorkerPlugin):
         """Dask hands a plugin to each worker once: also to one that starts later, or replaces a dead one."""
