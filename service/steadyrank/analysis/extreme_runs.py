@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +19,6 @@ from steadyrank.store.snapshot import Snapshot
 _SCORED, _NO_SAMPLES, _ONE_CLASS, _WAITING = range(4)
 _CUSTOMARY_ALPHAS = (0.001, 0.01, 0.05, 0.1)
 _TOTALS = ("total", "least", "most", "significant")
-
-# The data set that a query has in hand, so that catching up does not read it again.
-_in_hand: WeakKeyDictionary[Snapshot, tuple[int, LabelledMatrix]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,7 @@ class ExtremeTotals(Derivation):
         return super().from_saved(snapshot, saved)
 
     def _completed(self, snapshot: Snapshot, settled: dict[int, int], earlier: Totals | None) -> Arrays:
-        matrix = self._matrix(snapshot)
+        matrix = snapshot.once(("matrix", self.dataset_id), lambda: self._load(snapshot))
         classes = np.unique(np.array(matrix.classes, object), return_inverse=True)[1]
         column = {sample: at for at, sample in enumerate(matrix.samples)}
         ids = snapshot.annotation_ids
@@ -79,18 +75,16 @@ class ExtremeTotals(Derivation):
         totals = totals if earlier is None else earlier + totals
         return {"annotation_ids": ids, "fates": fates, **{each: getattr(totals, each) for each in _TOTALS}}
 
-    def _matrix(self, snapshot: Snapshot) -> LabelledMatrix:
-        if snapshot not in _in_hand or _in_hand[snapshot][0] != self.dataset_id:
-            with snapshot.store.read() as connection:
-                _in_hand[snapshot] = self.dataset_id, datasets.load(connection, self.dataset_id)
-        return _in_hand[snapshot][1]
+    def _load(self, snapshot: Snapshot) -> LabelledMatrix:
+        with snapshot.store.read() as connection:
+            return datasets.load(connection, self.dataset_id)
 
 
 def run_columns(
     snapshot: Snapshot, dataset: str, dataset_id: int, matrix: LabelledMatrix, alpha: float
 ) -> dict[str, NDArray[Any]]:
     """For each feature of the data set, how it scores over the experiment's runs."""
-    _in_hand[snapshot] = dataset_id, matrix
+    snapshot.once(("matrix", dataset_id), lambda: matrix)  # Catching up need not read it again.
     state = ExtremeTotals(dataset_id, alpha).of(snapshot)
     names, fates = np.array(snapshot.run_names, object), state["fates"]
     if len(waiting := names[fates == _WAITING]):

@@ -1,8 +1,8 @@
 """A module set as it falls on one experiment's features."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice, repeat
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,6 @@ from steadyrank.store import module_sets, named, tables
 from steadyrank.store.derived import Arrays
 from steadyrank.store.packing import digest
 from steadyrank.store.snapshot import Snapshot
-
-# One query asks several times, and a read-only store cannot keep the answer.
-_last_used: WeakKeyDictionary[Snapshot, tuple[int, Arrays]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -32,9 +29,8 @@ class Grouping(Derivation):
         return True
 
     def of(self, snapshot: Snapshot) -> Arrays:
-        if snapshot not in _last_used or _last_used[snapshot][0] != self.module_set_id:
-            _last_used[snapshot] = self.module_set_id, super().of(snapshot)
-        return _last_used[snapshot][1]
+        """One query asks several times, and a read-only store cannot keep the answer."""
+        return snapshot.once(self, partial(super().of, snapshot))
 
     def build(self, snapshot: Snapshot) -> Arrays:
         codes = {

@@ -5,10 +5,10 @@ fetched later, a few at a time, and no reader holds up the writers.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from steadyrank.store.database import Store
 from steadyrank.store.packing import CODE, NUMBER
 from steadyrank.store.tables import annotations, datasets, experiments, run_lists, run_scores, runs
 
+T = TypeVar("T")
 Ids = Sequence[int] | NDArray[np.int64]
 
 _BYTES_A_FETCH = 1 << 22
@@ -68,6 +69,7 @@ class Snapshot:
         # An annotation's id is 0 where the run has none.
         self.run_ids, self.depths, self.tied, self.annotation_ids = np.ascontiguousarray(numbers.T)
         self._one_of_each_feature_set = list({run[1]: run[3] for run in roster}.values())
+        self._remembered: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.run_names)
@@ -92,6 +94,12 @@ class Snapshot:
         for codes in self.codes(self._one_of_each_feature_set):
             used[codes] = True
         return list(compress(self.dictionary, used))
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gives, kept as long as the snapshot, for a query that needs it several times."""
+        if key not in self._remembered:
+            self._remembered[key] = make()
+        return self._remembered[key]
 
     def depths_of(self, run_ids: Ids) -> NDArray[np.int64]:
         """The depths of any runs, even of those that no longer count."""
