@@ -1,11 +1,13 @@
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, f_classif
@@ -16,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from steadyrank.errors import InputError
-from steadyrank.validation.custom import described
+from steadyrank.validation.identity import described
 from tests.validation import data
 
 
@@ -115,6 +117,7 @@ def test_different_rankers_are_described_differently():
         *(partial(welch, y=y) for y in (1, 2)),
         *(RFE(SVC(C=cost)) for cost in (1, 2)),
         *(eval("lambda X, y: X.columns[:K]", {"K": k}) for k in (1, 2)),
+        *(type("Own", (SVC,), {"fit": fit})() for fit in (lambda: 1, lambda: 2)),
         lambda X, y: X.mean(),
         lambda X, y: X.std(),
     ]
@@ -122,8 +125,46 @@ def test_different_rankers_are_described_differently():
     assert described(ExtraTreesClassifier(n_jobs=2)) == described(ExtraTreesClassifier())
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def rank(X, y): return X @ PRIOR",
+        "def rank(X, y): return [PRIOR[name] for name in X]",
+        "def rank(X, y, prior=PRIOR): return X @ prior",
+        "def helper(X): return helper(X) @ PRIOR\ndef rank(X, y): return helper(X)",
+        "import functools\nhelper = functools.cache(lambda: PRIOR)\ndef rank(X, y): return X @ helper()",
+        "class Rank:\n def __call__(self, X, y): return X @ PRIOR\nrank = Rank()",
+    ],
+)
+@pytest.mark.parametrize(
+    "holder",
+    [
+        np.array,
+        list,
+        set,
+        pd.Series,
+        pd.DataFrame,
+        lambda values: pd.Series(1, index=values.astype(str)),
+        lambda values: dict(enumerate(values)),
+        lambda values: sparse.csr_matrix(values[None]),
+        lambda values: SimpleNamespace(weights=values),
+        lambda values: values.sum(),
+        lambda values: Path(str(values.sum())),
+    ],
+)
+def test_a_change_deep_in_the_data_that_a_function_reads_makes_another_ranker(source, holder):
+    def description(middle):
+        values = np.arange(2000)
+        values[1000] = middle
+        scope = {"PRIOR": holder(values), "__name__": "script"}
+        exec(source, scope)
+        return described(scope["rank"])
+
+    assert description(-1) == description(-1) != description(-2)
+
+
 def test_a_description_is_the_same_in_another_process():
     ranker = 'lambda X, y: [each for each in X if each in {"a", "b", "c", "d"}]'
-    script = f"from steadyrank.validation.custom import described; print(described({ranker}))"
+    script = f"from steadyrank.validation.identity import described; print(described({ranker}))"
     there = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert there.stdout.strip() == described(eval(ranker))

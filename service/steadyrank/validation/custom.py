@@ -1,11 +1,8 @@
 """The user's own rankers: a function, or a scikit-learn estimator."""
 
-import hashlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from types import CodeType
 from typing import Any, Literal
 
 import numpy as np
@@ -21,8 +18,6 @@ from steadyrank.validation.classifiers import seeded_copy
 from steadyrank.validation.training import Training
 
 Best = Literal["high", "low", "abs"]
-
-_WITHOUT_EFFECT = {"n_jobs", "verbose"}
 
 
 def by_function(
@@ -71,48 +66,6 @@ def by_estimator(training: Training, *, estimator: Any, standardise: bool) -> Ra
         else:
             model = model.best_estimator_
     return _by_fitted(training, _rows(training, list(names)), model)
-
-
-def described(thing: Any) -> str:
-    """Text that tells rankers apart, and is the same in every process.
-
-    It covers an estimator's parameters, and a function's code, with the plain values and the neighbouring
-    functions that it names.
-    """
-    if _is_estimator(thing):
-        given = {
-            key: value for key, value in thing.get_params(deep=False).items() if key not in _WITHOUT_EFFECT
-        }
-        return f"{type(thing).__name__}({_arguments((), given)})"
-    if isinstance(thing, partial):
-        return f"partial({_arguments((thing.func, *thing.args), thing.keywords)})"
-    if inspect.isfunction(thing):
-        if str(thing.__module__).startswith(("sklearn.", "scipy.", "numpy.")):
-            return thing.__name__
-        used = inspect.getclosurevars(thing)
-        plain = {
-            key: value.__code__ if inspect.isfunction(value) else value
-            for key, value in {**used.globals, **used.nonlocals}.items()
-            if _is_setting(value) or (inspect.isfunction(value) and value.__module__ == thing.__module__)
-        }
-        whole = _arguments((thing.__code__, thing.__defaults__, thing.__kwdefaults__), plain)
-        return f"{thing.__name__} #{_digest(whole.encode())}"
-    if isinstance(thing, CodeType):
-        return _arguments((thing.co_code.hex(), thing.co_names, thing.co_consts), {})
-    if isinstance(thing, list | tuple):
-        return f"[{_arguments(thing, {})}]"
-    if isinstance(thing, set | frozenset):
-        return f"{{{', '.join(sorted(map(described, thing)))}}}"
-    if isinstance(thing, Mapping):
-        return f"{{{_arguments((), thing)}}}"
-    if isinstance(thing, np.ndarray):
-        return f"array #{_digest(repr(thing.tolist()).encode())}"
-    if inspect.ismethod(thing):
-        return f"{described(thing.__self__)}.{described(thing.__func__)}"
-    if " at 0x" in repr(thing):
-        settings = {key: value for key, value in getattr(thing, "__dict__", {}).items() if _is_setting(value)}
-        return f"{type(thing).__name__}({_arguments((), settings)})"
-    return repr(thing)
 
 
 def _frame(training: Training, standardise: bool) -> pd.DataFrame:
@@ -196,22 +149,3 @@ def _by_fitted(training: Training, rows: NDArray[np.intp], model: Any) -> Rankin
         f"A fitted {type(model).__name__} has no ranking_, coef_, feature_importances_ or scores_. "
         "Pass a function that fits it and gives a score for each feature."
     )
-
-
-def _is_setting(value: Any) -> bool:
-    """Values that a function may change as it goes, such as a list, are no part of what it is."""
-    return isinstance(value, str | int | float | tuple | None) or _is_estimator(value)
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not inspect.isclass(value)
-
-
-def _arguments(positional: Any, named: Mapping[Any, Any]) -> str:
-    return ", ".join(
-        [*map(described, positional), *sorted(f"{key}={described(named[key])}" for key in named)]
-    )
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.blake2b(content, digest_size=4).hexdigest()

@@ -8,6 +8,7 @@ from typing import Any, Self, get_args
 from steadyrank.errors import UsageError, quoted, unknown
 from steadyrank.validation import classifiers, custom, libsvm
 from steadyrank.validation.classifiers import Classify
+from steadyrank.validation.identity import described
 from steadyrank.validation.rankers import RANKERS, SVM_COST
 from steadyrank.validation.training import Rank
 
@@ -37,7 +38,7 @@ class Method:
         is_function = callable(ranker) and not hasattr(ranker, "fit")
         if (best and not is_function) or (isinstance(ranker, str) and not standardise):
             raise UsageError("best is for a function, and standardise for a function or an estimator.")
-        settings: dict[str, Any] = {"ranker": ranker if isinstance(ranker, str) else custom.described(ranker)}
+        settings: dict[str, Any] = {"ranker": ranker if isinstance(ranker, str) else described(ranker)}
         kind, cost = "svm", SVM_COST if C is None else float(C)
         rank: Rank
         if isinstance(ranker, str):
@@ -68,5 +69,5 @@ class Method:
             raise UsageError(
                 f"classifier must be an instance of a scikit-learn classifier; got {classifier!r}."
             )
-        settings["classifier"] = custom.described(classifier)
+        settings["classifier"] = described(classifier)
         return cls(rank, partial(classifiers.by_estimator, estimator=classifier), settings)
