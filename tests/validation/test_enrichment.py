@@ -76,5 +76,11 @@ def test_a_p_value_is_no_signed_statistic():
     )
 
 
+def test_p_values_of_features_that_are_all_up_keep_their_order():
+    p = np.linspace(0.001, 1, 300)
+    ranking = enriched(rank_by("run", GENES, [p], "p", scores=p, effects=np.ones(300)), SETS, Settings())
+    assert (ranking.features[0], ranking.features[ranking.depth - 1]) == ("up", "down")
+
+
 def test_an_empty_run_ranks_no_set():
     assert enriched(rank_by("run", GENES, [np.full(300, np.nan)], "none"), SETS, Settings()).depth == 0

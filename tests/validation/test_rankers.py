@@ -41,6 +41,15 @@ def test_t_and_f_match_scipy_with_missing_values(classes):
     assert ranking.features == [matrix.features[row] for row in np.argsort(-np.abs(peer.statistic))]
 
 
+def test_f_leaves_out_a_class_in_which_a_feature_has_no_value():
+    matrix = data.matrix(classes=3)
+    matrix.values[0, 1::3] = matrix.values[1, 1::3] = matrix.values[1, 2::3] = np.nan
+    ranking = rankers.by_t(data.training(matrix))
+    peer = stats.f_oneway(matrix.values[0, 0::3], matrix.values[0, 2::3])
+    assert ranking.scores[ranking.features.index("g000")] == pytest.approx(peer.statistic)
+    assert ranking.features[ranking.depth :] == ["g001"]
+
+
 def test_extreme_counts_a_repeated_sample_once():
     once = data.training(data.matrix())
     columns = np.r_[:30, 0, 0, 1]

@@ -52,7 +52,12 @@ def signed_statistic(ranking: Ranking) -> NDArray[np.float64] | None:
     """Each ranked feature's t or the like, if the run has one. An infinite one becomes the largest finite."""
     values = ranking.statistics
     if values is None and ranking.scores is not None and ranking.directions is not None:
-        values = ranking.scores if np.array_equal(np.sign(ranking.scores), ranking.directions) else None
+        scores = ranking.scores
+        # P-values of features that are all up have their effects' signs too, but grow down the list.
+        smallest_first = np.all(scores > 0) and np.any(scores[1:] > scores[:-1])
+        values = (
+            scores if np.array_equal(np.sign(scores), ranking.directions) and not smallest_first else None
+        )
     if values is None or not np.isfinite(values).any():
         return None
     largest = np.abs(values[np.isfinite(values)]).max()

@@ -129,8 +129,10 @@ def _t_or_f(training: Training) -> NDArray[np.float64]:
         if len(parts) == 2:
             statistic = (means[1] - means[0]) / np.sqrt(np.sum(squares / (sizes * (sizes - 1)), axis=0))
         else:
-            between = np.sum(sizes * (means - np.sum(sizes * means, 0) / sizes.sum(0)) ** 2, axis=0)
-            statistic = between / (len(parts) - 1) / (squares.sum(0) / (sizes.sum(0) - len(parts)))
+            present = np.count_nonzero(sizes, axis=0)  # A class with no value is left out of that feature.
+            overall = np.nansum(sizes * means, axis=0) / sizes.sum(0)
+            between = np.where(present > 1, np.nansum(sizes * (means - overall) ** 2, axis=0), np.nan)
+            statistic = between / (present - 1) / (squares.sum(0) / (sizes.sum(0) - present))
     return np.where(training.varying, statistic, np.nan)
 
 
