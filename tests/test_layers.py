@@ -54,4 +54,4 @@ def test_the_maths_the_store_and_the_faces_keep_apart():
     assert imports_of("measures")[1] <= {"numpy", "scipy", "numba", "threadpoolctl"}
     for part in ("store", "api", "cli", "web"):
         assert "measures" not in imports_of(part)[0], part
-    assert [part for part in LEVELS if "sqlalchemy" in imports_of(part)[1]] == ["store", "analysis"]
+    assert [part for part in LEVELS if "sqlalchemy" in imports_of(part)[1]] == ["store"]

@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ import steadyrank
 from steadyrank.analysis.enriching import whole_run
 from steadyrank.analysis.resampling import resample_plan
 from steadyrank.errors import ConflictError, InputError, NotFoundError
+from steadyrank.model import LabelledMatrix
 from tests.validation import data
 
 
@@ -39,11 +41,10 @@ def test_more_runs_add_the_rest_and_leave_exclusions_alone(project):
 
 def test_a_stopped_job_keeps_its_runs_and_resumes(memory):
     data.store(memory, data.matrix())
-    calls = []
+    calls = itertools.count(1)
 
     def ranker(X, y):
-        calls.append(1)
-        if len(calls) == 4:
+        if next(calls) == 4:
             raise KeyboardInterrupt
         return X[y == "b"].max() + 9
 
@@ -51,7 +52,7 @@ def test_a_stopped_job_keeps_its_runs_and_resumes(memory):
         data.resampled(memory, ranker=ranker)
     assert len(memory.experiment("e").runs()) == 3
     resumed = data.resampled(memory, ranker=ranker)
-    assert len(calls) == 6
+    assert next(calls) == 7
     assert_frame_equal(resumed.ranks(), data.resampled(memory, "whole", ranker).ranks())
 
 
@@ -89,6 +90,53 @@ def test_runs_from_elsewhere_are_not_mixed_in(memory):
     memory.experiment("e", create=True).add_run("mine", ["g001"])
     with pytest.raises(ConflictError, match="made elsewhere"):
         data.resampled(memory)
+
+
+def test_a_plain_add_cannot_join_the_runs_of_a_recipe(project):
+    data.store(project, data.matrix())
+    own = data.resampled(project, runs=2)
+    project.add_modules("sets", {"first": data.matrix().features[:6], "last": data.matrix().features[-6:]})
+    own.enrich("sets", "enriched", jobs=1)
+    project.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}')
+    for name, run, options in [
+        ("e", "run-003", {"samples": ["s00", "s01"]}),
+        ("e", "run-001", {"replace": True}),
+        ("enriched", "run-003", {}),
+        ("outside", "run-001", {}),
+        ("outside", "run-001", {"samples": ["s00", "other"]}),
+        ("outside", "mine", {"samples": ["s00", "s01"]}),
+    ]:
+        with pytest.raises(ConflictError, match="Add it to another experiment"):
+            project.experiment(name).add_run(run, ["g001"], **options)
+    assert project.experiments()["runs"].tolist() == [2, 2, 0]
+
+
+def test_a_recipe_keeps_its_universe_and_data_set(memory):
+    for name in ("data", "other"):
+        data.store(memory, data.matrix(), name)
+    experiment = data.resampled(memory, runs=2)
+    for change in ({"universe": 41}, {"universe": ""}, {"dataset": "other"}, {"dataset": ""}):
+        with pytest.raises(ConflictError, match="was made by `steadyrank resample`"):
+            experiment.configure(**change)
+    row = experiment.configure(universe=data.matrix().features, dataset="data", description="Ours")
+    assert row.loc[0, ["universe", "dataset", "description"]].tolist() == [40, "data", "Ours"]
+
+
+def test_the_same_data_in_another_order_is_stored_already(project):
+    matrix = replace(data.matrix(), sheet={"patient": [f"p{each // 2}" for each in range(30)]})
+    matrix.values[1, 2] = np.nan
+    data.store(project, matrix)
+    turned = LabelledMatrix(
+        matrix.features[::-1],
+        matrix.samples[::-1],
+        matrix.values[::-1, ::-1],
+        matrix.classes[::-1],
+        {"patient": matrix.sheet["patient"][::-1]},
+    )
+    assert data.store(project, turned).matrix().samples == matrix.samples
+    for part in ("features", "values", "classes", "sheet"):
+        with pytest.raises(ConflictError, match="other content"):
+            data.store(project, replace(turned, **{part: getattr(matrix, part)}))
 
 
 def test_a_recipe_that_made_no_run_gives_way_and_its_job_can_store_nothing(project):

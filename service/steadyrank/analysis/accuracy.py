@@ -18,7 +18,7 @@ from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.average_error import average_error
 from steadyrank.model import Annotation
 from steadyrank.notes import note
-from steadyrank.store import named, recipes, tables
+from steadyrank.store import datasets
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
@@ -131,7 +131,7 @@ def held_samples(snapshot: Snapshot) -> dict[str, str]:
     if snapshot.dataset is None:
         return {}
     with snapshot.store.read() as connection:
-        classes = recipes.classes(connection, named.find(connection, tables.datasets, snapshot.dataset).id)
+        classes = datasets.classes(connection, snapshot.dataset)
     among = (snapshot.recipe or {}).get("samples", classes)
     return {sample: classes[sample] for sample in among if sample in classes}
 

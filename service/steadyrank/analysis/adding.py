@@ -14,7 +14,7 @@ from steadyrank.analysis.universe import how_to_declare
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.model import Ranking
 from steadyrank.notes import note
-from steadyrank.store import experiments, runs, universe
+from steadyrank.store import experiments, recipes, runs, universe
 from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
 from steadyrank.store.runs import Outcome
@@ -45,6 +45,7 @@ def add(
             raise InputError("There are no runs to add.")
         with store.write(create=True) as connection:
             row = experiments.lock(connection, experiment, create=True)
+            recipes.check_added(row, batch)
             was_unknown = row.dictionary_size > 0 and universe.inferred(connection, row.id) is None
             outcomes = runs.add(connection, row, batch, store.user, replace=replace)
             is_unknown = row.universe is None and universe.inferred(connection, row.id) is None

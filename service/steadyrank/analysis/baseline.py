@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from steadyrank import limits
-from steadyrank.analysis import options, recipes
+from steadyrank.analysis import options
 from steadyrank.analysis.accuracy import RecordedKs, chosen
 from steadyrank.analysis.catalogue import COUNT, NUMBER, Column, operation
 from steadyrank.analysis.derivation import TOLERANCE
@@ -25,8 +25,7 @@ from steadyrank.measures.ladder import ladder
 from steadyrank.measures.lists import Lists
 from steadyrank.model import Ranking
 from steadyrank.notes import note
-from steadyrank.store import experiments, named, tables
-from steadyrank.store import recipes as stored
+from steadyrank.store import experiments, named, recipes, tables
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
@@ -41,7 +40,7 @@ _Permutation = Annotated[int, options.integer("The shuffle's number.", 1, MOST_P
 def shuffles(store: Store, experiment: ExperimentName) -> pd.DataFrame:
     """The shuffles of the labels that an experiment's recipe has been repeated on."""
     with store.read() as connection:
-        results = stored.shuffled(connection, named.find(connection, tables.experiments, experiment).id)
+        results = recipes.shuffled(connection, named.find(connection, tables.experiments, experiment).id)
     return pd.DataFrame([{"permutation": number, "runs": each["runs"]} for number, each in results.items()])
 
 
@@ -61,7 +60,7 @@ def shuffle_add(
         row = recipes.locked(connection, experiment, recipe)
         resampled(experiment, row.recipe)
         result = {"runs": runs, "k": list(canberra), "canberra": list(canberra.values())}
-        stored.put_shuffled(connection, row.id, permutation, result)
+        recipes.put_shuffled(connection, row.id, permutation, result)
         experiments.record_change(connection, row)
     return pd.DataFrame([{"permutation": permutation, "runs": runs}])
 
@@ -110,7 +109,7 @@ def baseline(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> 
     """Whether the lists are steadier than the same procedure makes them on shuffled labels."""
     snapshot = Snapshot(store, experiment)
     with store.read() as connection:
-        results = list(stored.shuffled(connection, snapshot.id).values())
+        results = list(recipes.shuffled(connection, snapshot.id).values())
     again = f"steadyrank shuffle {shlex.quote(experiment)}"
     if not results:
         elsewhere = "`steadyrank compare` it with an experiment of your own runs on shuffled labels"

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Row
 
 from steadyrank import limits
-from steadyrank.analysis import options, recipes
+from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import operation
 from steadyrank.analysis.options import ExperimentName
 from steadyrank.analysis.resampling import Seed
@@ -17,7 +16,7 @@ from steadyrank.analysis.runs import RUN
 from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
 from steadyrank.model import ModuleSet, Ranking
 from steadyrank.notes import note
-from steadyrank.store import experiments, module_sets, named, runs, tables
+from steadyrank.store import experiments, module_sets, named, recipes, runs, tables
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot, in_name_order
 
@@ -54,8 +53,7 @@ def enrich_plan(
     snapshot = Snapshot(store, experiment)
     if not len(snapshot):
         raise InputError(f"{quoted([experiment])} has no runs to enrich.")
-    with store.read() as connection:
-        members = _members(connection, sets)
+    members = _members(store, sets)
     fitting = _fitting(snapshot, members, min_size, max_size)
     if len(short := snapshot.depths[snapshot.depths < (snapshot.universe or len(snapshot.features)) / 2]):
         note(
@@ -72,14 +70,22 @@ def enrich_plan(
         "permutations": permutations,
         "seed": seed,
     }
+    origins = dict(zip(snapshot.run_names, map(str, snapshot.run_ids), strict=True))
     with store.write() as connection:
         row = experiments.lock(connection, into, create=True)
         if recipes.in_force(connection, row, wanted) is None:
             # Sets that can never be ranked would swell the universe, and make the lists look steadier.
             recipes.record(connection, row, wanted | {"kept": fitting}, universe=fitting)
             note(f"{len(fitting):,} of {counted(len(members), 'set')} are of a size to be ranked.")
-        origins = dict(zip(snapshot.run_names, map(str, snapshot.run_ids), strict=True))
-        done = _follow(connection, row, origins)
+        made = [run for run in runs.listing(connection, row.id) if ORIGIN in run.meta]
+        gone = [run.name for run in made if run.name not in origins and not run.excluded]
+        back = [run.name for run in made if run.name in origins and run.reason == _FOLLOWED]
+        runs.set_excluded(connection, into, gone, True, _FOLLOWED)
+        runs.set_excluded(connection, into, back, False)
+    for names, change in ((gone, "Excluded from"), (back, "Restored to")):
+        if names:
+            note(f"{change} {quoted([into])}, like the runs that they came from: {quoted(names)}.")
+    done = {run.name for run in made if run.meta[ORIGIN] == origins.get(run.name)}
     return pd.DataFrame({"run": sorted(origins.keys() - done, key=in_name_order)})
 
 
@@ -88,9 +94,9 @@ def enrich_sets(store: Store, experiment: ExperimentName) -> ModuleSet:
     """The gene sets that an experiment made by `enrich` ranks."""
     with store.read() as connection:
         recipe = named.find(connection, tables.experiments, experiment).recipe or {}
-        if "enrich" not in recipe or "kept" not in recipe:
-            raise InputError(f"{quoted([experiment])} was not made by `steadyrank enrich`.")
-        members = _members(connection, recipe["sets"])
+    if "enrich" not in recipe:
+        raise InputError(f"{quoted([experiment])} was not made by `steadyrank enrich`.")
+    members = _members(store, recipe["sets"])
     if recipes.fingerprint(members) != recipe["sets_content"]:
         raise ConflictError(f"The module set {quoted([recipe['sets']])} was replaced.\nUse a new experiment.")
     return ModuleSet({name: tuple(members[name]) for name in recipe["kept"]})
@@ -115,8 +121,9 @@ def whole_run(
     return Ranking(run, features, row.depth, tied, row.ranked_by, **parts, meta=meta, annotation=annotation)
 
 
-def _members(connection: Connection, sets: str) -> dict[str, list[str]]:
-    return module_sets.load(connection, named.find(connection, tables.module_sets, sets).id)
+def _members(store: Store, sets: str) -> dict[str, list[str]]:
+    with store.read() as connection:
+        return module_sets.load(connection, named.find(connection, tables.module_sets, sets).id)
 
 
 def _fitting(snapshot: Snapshot, members: Mapping[str, list[str]], fewest: int, most: int) -> list[str]:
@@ -135,16 +142,3 @@ def _fitting(snapshot: Snapshot, members: Mapping[str, list[str]], fewest: int, 
             f"they have {min(sizes.values()):,} to {max(sizes.values()):,}.\nChange --min-size or --max-size."
         )
     return fitting
-
-
-def _follow(connection: Connection, into: Row, origins: Mapping[str, Any]) -> set[str]:
-    """Exclude and restore runs of sets with the runs that they came from. Gives those that are current."""
-    made = [run for run in runs.listing(connection, into.id) if ORIGIN in run.meta]
-    gone = [run.name for run in made if run.name not in origins and not run.excluded]
-    back = [run.name for run in made if run.name in origins and run.reason == _FOLLOWED]
-    runs.set_excluded(connection, into.name, gone, True, _FOLLOWED)
-    runs.set_excluded(connection, into.name, back, False)
-    for names, done in ((gone, "Excluded from"), (back, "Restored to")):
-        if names:
-            note(f"{done} {quoted([into.name])}, like the runs that they came from: {quoted(names)}.")
-    return {run.name for run in made if run.meta[ORIGIN] == origins.get(run.name)}

@@ -12,6 +12,7 @@ from steadyrank.analysis.options import ExperimentName
 from steadyrank.errors import UsageError
 from steadyrank.model import check_distinct, checked_title
 from steadyrank.store import experiments as stored
+from steadyrank.store import recipes
 from steadyrank.store.database import Store
 
 _COLUMNS = [
@@ -82,7 +83,9 @@ def configure(
     given = {"universe": universe, "dataset": dataset, "description": description, "name": rename}
     with store.write() as connection:
         changes = {setting: value or None for setting, value in given.items() if value is not None}
-        stored.configure(connection, stored.lock(connection, experiment), changes)
+        row = stored.lock(connection, experiment)
+        recipes.check_configured(row, changes)
+        stored.configure(connection, row, changes)
         return pd.DataFrame([stored.summary(connection, rename or experiment)])
 
 

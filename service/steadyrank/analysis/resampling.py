@@ -8,21 +8,22 @@ from typing import Annotated, Any, get_args
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection
 
 from steadyrank import limits
-from steadyrank.analysis import options, recipes
+from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import COUNT, FLAG, TEXT, Column, Option, operation
+from steadyrank.analysis.datasets import dataset_matrix
 from steadyrank.analysis.design import Cohort, Design, Scheme
 from steadyrank.analysis.options import ExperimentName
-from steadyrank.analysis.recipes import RECIPE_COLUMNS, Recipe
+from steadyrank.analysis.recipes import RECIPE_COLUMNS, as_table
 from steadyrank.analysis.runs import RUN
 from steadyrank.errors import ConflictError, InputError, LimitError, UsageError, counted, quoted, unknown
 from steadyrank.model import LabelledMatrix
 from steadyrank.notes import note
-from steadyrank.store import datasets, experiments, named, tables
+from steadyrank.store import experiments, named, recipes, tables
 from steadyrank.store import runs as stored_runs
 from steadyrank.store.database import Store
+from steadyrank.store.recipes import Recipe
 
 DEFAULT_RUNS = 100
 MOST_PERMUTATIONS = 10_000
@@ -74,8 +75,7 @@ def resample_plan(
 ) -> pd.DataFrame:
     """Record how an experiment's runs are to be made, and give the recipe. Another recipe is refused."""
     design = Design(scheme, fraction, folds, group, seed)
-    with store.read() as connection:
-        matrix = _matrix(connection, dataset)
+    matrix = dataset_matrix(store, dataset)
     dropped = _known_samples(drop_samples or [], matrix.samples)
     settings = _method(method)
     software = settings.pop("software", None)
@@ -94,7 +94,7 @@ def resample_plan(
             f"{quoted([dataset])} has gained {counted(later, 'sample')} since {quoted([experiment])} began, "
             f"which goes on with its own {len(recipe['samples']):,}. To use them all, start a new experiment."
         )
-    return recipes.as_table(recipe)
+    return as_table(recipe)
 
 
 @operation(
@@ -122,9 +122,9 @@ def splits(
     """The training and test samples of a `resample` experiment, for other tools to use the same ones."""
     with store.read() as connection:
         row = named.find(connection, tables.experiments, experiment)
-        recipe = resampled(experiment, row.recipe)
-        matrix = _matrix(connection, recipe["dataset"])
         stored = {each.name for each in stored_runs.listing(connection, row.id)}
+    recipe = resampled(experiment, row.recipe)
+    matrix = dataset_matrix(store, recipe["dataset"])
     cohort, runs = cohort_of(experiment, recipe, matrix), runs or len(stored) or DEFAULT_RUNS
     if runs * len(cohort.samples) > limits.ROWS:
         raise LimitError(f"That is {runs * len(cohort.samples):,} rows; the limit is {limits.ROWS:,}.")
@@ -167,10 +167,6 @@ def cohort_of(experiment: str, recipe: Recipe, matrix: LabelledMatrix) -> Cohort
         f"The data set {quoted([recipe['dataset']])} was replaced after {quoted([experiment])} began.\n"
         "Use a new experiment."
     )
-
-
-def _matrix(connection: Connection, dataset: str) -> LabelledMatrix:
-    return datasets.load(connection, named.find(connection, tables.datasets, dataset).id)
 
 
 def _known_samples(given: Sequence[str], samples: Sequence[str]) -> list[str]:

@@ -89,13 +89,20 @@ def load(connection: Connection, dataset_id: int) -> LabelledMatrix:
     )
 
 
+def classes(connection: Connection, name: str) -> dict[str, str]:
+    """Each sample's class, without the data set's values."""
+    query = select(dataset_samples.c.name, dataset_samples.c.label)
+    rows = connection.execute(query.filter_by(dataset_id=named.find(connection, datasets, name).id))
+    return {row.name: row.label for row in rows}
+
+
 def names(connection: Connection) -> list[str]:
     return sorted(connection.scalars(select(datasets.c.name)))
 
 
 def summary(connection: Connection, name: str) -> dict[str, Any]:
     row = named.find(connection, datasets, name)
-    sizes = Counter(connection.scalars(select(dataset_samples.c.label).filter_by(dataset_id=row.id)))
+    sizes = Counter(classes(connection, name).values())
     return {
         "dataset": name,
         "features": row.feature_count,
@@ -106,8 +113,20 @@ def summary(connection: Connection, name: str) -> dict[str, Any]:
 
 
 def _same(stored: LabelledMatrix, given: LabelledMatrix) -> bool:
-    def labels(matrix: LabelledMatrix) -> list[Any]:
-        sheet = {heading: list(cells) for heading, cells in matrix.sheet.items()}
-        return [list(matrix.features), list(matrix.samples), list(matrix.classes), sheet]
+    """Whether the content is the same, in whatever order the features and samples come."""
+    if set(stored.features) != set(given.features) or _labels(stored) != _labels(given):
+        return False
+    row_of = {feature: row for row, feature in enumerate(given.features)}
+    rows = np.array([row_of[feature] for feature in stored.features])
+    column_of = {sample: column for column, sample in enumerate(given.samples)}
+    return all(
+        np.array_equal(values, given.values[rows, column_of[sample]], equal_nan=True)
+        for sample, values in zip(stored.samples, stored.values.T, strict=True)
+    )
 
-    return labels(stored) == labels(given) and np.array_equal(stored.values, given.values, equal_nan=True)
+
+def _labels(matrix: LabelledMatrix) -> dict[str, tuple[str, dict[str, str]]]:
+    return {
+        sample: (matrix.classes[at], {heading: cells[at] for heading, cells in matrix.sheet.items()})
+        for at, sample in enumerate(matrix.samples)
+    }

@@ -22,6 +22,7 @@ from steadyrank.analysis.design import run_name
 from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
 from steadyrank.model import Ranking
 from steadyrank.notes import collected, note, progress
+from steadyrank.store.recipes import Recipe, differences
 from steadyrank.validation import enrichment
 from steadyrank.validation.method import Method
 from steadyrank.validation.rankers import RANKERS
@@ -100,15 +101,15 @@ class Job:
         every = self.call(runs.runs, into)["run"]
         return pd.DataFrame({"run": every, "status": np.where(every.isin(missing), "added", "skipped")})
 
-    def _recipe(self, experiment: str) -> recipes.Recipe:
+    def _recipe(self, experiment: str) -> Recipe:
         with collected():
             return recipes.from_table(self.call(recipes.recipe, experiment))
 
-    def _study(self, recipe: recipes.Recipe, method: Method) -> Study:
+    def _study(self, recipe: Recipe, method: Method) -> Study:
         matrix = self.call(datasets.dataset_matrix, recipe["dataset"])
         return Study.of(matrix, resampling.cohort_of(self.experiment, recipe, matrix), method)
 
-    def _method(self, recipe: recipes.Recipe, ranker: Any) -> Method:
+    def _method(self, recipe: Recipe, ranker: Any) -> Method:
         if ranker is None and recipe["ranker"] not in RANKERS:
             raise UsageError(
                 f"{quoted([self.experiment])} was ranked by your own code, {quoted([recipe['ranker']])}, "
@@ -120,7 +121,7 @@ class Job:
             ranker, **{key: recipe[key] for key in ("C", "best", "standardise") if key in recipe}
         )
         ranking = {key: value for key, value in method.settings.items() if not key.startswith("classifier")}
-        if changed := recipes.differences(recipe, ranking):
+        if changed := differences(recipe, ranking):
             raise ConflictError(
                 f"A baseline must repeat the recipe of {quoted([self.experiment])}: {changed}."
             )
@@ -129,7 +130,7 @@ class Job:
     def _store(
         self,
         into: str,
-        recipe: recipes.Recipe,
+        recipe: Recipe,
         made: Generator[Ranking, None, None],
         total: int,
         replace: bool,
