@@ -49,6 +49,8 @@ CLEAN = "gene,pvalue\na,0.2\nb,0.1\nc,0.3\n"
         '"x"\n"b"\n"a"\n"c"',
         ",0\n0,b\n1,a\n2,c",
         "1 b\n2 a\n3 c",
+        "```\ngene\nb\na\nc\n```\n",
+        'gene   pvalue  about\n  a    0.2  "x  y"\n\n  b    0.1  "" \n  c    0.3  z',
     ],
 )
 def test_text_as_people_save_it(orders, text):
@@ -78,6 +80,40 @@ def test_a_plain_list_keeps_every_line_whole(read, names):
 def test_the_encodings_of_excel(read, encoding, name, rows):
     text = "gene\tscore\r\n" + "".join(f"g{at}\t0\r\n" for at in range(rows)) + f"{name}\t1\r\n"
     assert read(text.encode(encoding))[0].features[0] == name
+
+
+@pytest.mark.parametrize(
+    ("text", "features"),
+    [
+        (CLEAN + ",\nSource: our lab,\n", ["b", "a", "c"]),
+        ("t\tpvalue\nOur report\t\t\na\t1\t0.2\nb\t2\t0.1\nc\t0\t1\n", ["b", "a", "c"]),
+        ("Overall\nOur report\t\na\t1\nb\t2\n", ["b", "a"]),
+        ("Overall\nc\t\na\t1\nb\t2\n", ["b", "a", "c"]),
+        ("pathway,pvalue\np53,0.2\ncell cycle,0.1\nDNA repair,\n", ["cell cycle", "p53", "DNA repair"]),
+        ('name   t\n  "a  b"   1\n  "c"   2 \n', ["c", "a  b"]),
+    ],
+)
+def test_remarks_are_no_features_and_names_with_no_score_are(read, text, features):
+    assert read(text)[0].features == features
+
+
+@pytest.mark.parametrize(
+    ("text", "runs"),
+    [
+        ("run1,run2,Remarks\na,b,ok\nb,c,ok", {"run1": "a b", "run2": "b c"}),
+        ("lasso,svm,why\na,b,by hand\nb,c,", {"lasso": "a b", "svm": "b c"}),
+        ("lasso,svm,forest\na,b,x\nb,c,y", {"lasso": "a b", "svm": "b c", "forest": "x y"}),
+    ],
+)
+def test_free_text_beside_lists_is_no_run(orders, text, runs):
+    assert orders(text) == runs
+
+
+def test_too_many_runs(refusal, monkeypatch):
+    monkeypatch.setattr(limits, "RUNS", 3)
+    rows = [f"{rep},{fold},{name}" for rep in (1, 2) for fold in (1, 2) for name in "ab"]
+    assert "line 8: there are more than 3 runs" in refusal("\n".join(["rep,fold,feature", *rows]))
+    assert "more than 3 columns of runs" in refusal("r1,r2,r3,r4\na,b,c,d")
 
 
 def test_accents_are_composed(read):

@@ -39,6 +39,11 @@ SCANPY = """\
         ("gene,pvalue\na,1e-300\nb,1e-400", "b a", "pvalue, lowest first"),
         ("gene,score\na,−1\nb,+2\nc,n/a", "b a", "score, highest first"),
         ("gene,description\nb,a kinase\na,a ligase", "b a", "list order"),
+        ("gene,notes\nb,\na,", "b a", "list order"),
+        (",X.IncMSE,IncNodePurity\na,-5,9\nb,1,1", "b a", "X.IncMSE, highest first"),
+        (",ALL,AML\na,20.5,20.5\nb,100,100\nc,0,0", "b a c", "Overall, highest first"),
+        ("feature,coef\nintercept,9\nconst,8\na,1\nb,-2", "b a", "coef, largest absolute value first"),
+        ("gene;P.Value\na;0,2\nb;0,1\nc;#N/B\nd;#N/D", "b a", "P.Value, lowest first"),
         ("gene,pvalue\n", "", "pvalue, lowest first"),
     ],
 )
@@ -54,6 +59,23 @@ def test_scores_signs_and_statistics_follow_the_order(read):
     assert (list(run.scores), list(run.directions), list(run.statistics)) == ([0.1, 0.2], [-1, 1], [-4, 2])
     (run,) = read(",logFC,t,P.Value\na,1,2,0.2\nb,-3,-4,0.1", by="t")
     assert (list(run.scores), list(run.directions), run.statistics) == ([-4, 2], [-1, 1], None)
+
+
+@pytest.mark.parametrize("groups", ["B,T", "s1,s2"])
+def test_the_groups_of_an_f_test_are_no_statistics(read, groups):
+    (run,) = read(f",{groups},AveExpr,F,P.Value,adj.P.Val\na,9,9,5,80,0,0\nb,1,-1,5,90,0,0")
+    assert (run.features, run.directions, run.statistics) == (["b", "a"], None, None)
+
+
+def test_a_missing_effect_leaves_the_sign_of_the_statistic(read):
+    (run,) = read("names,scores,logfoldchanges,pvals\na,-9,,0\nb,2,1,0.1\nc,1,-1,0.2")
+    assert list(run.directions) == [-1, 1, -1]
+
+
+@pytest.mark.parametrize("table", ["gene,pvalue\na,NA\nb,NA", '"Overall"\n"a"\t\n"b"\t\n', ",t,p\na,,\nb,,"])
+def test_a_run_whose_scores_are_all_missing_ranks_nothing(read, table):
+    (run,) = read(table)
+    assert (run.depth, run.features) == (0, ["a", "b"])
 
 
 def test_one_of_several_models_keeps_its_own_signs(read):
@@ -124,6 +146,15 @@ def test_the_column_of_names(orders, table, order):
         ("gene,rank\na,-1.2\nb,2.7", ["cannot be a rank"], {"best": "high"}, {"run": "b a"}),
         (",pvalue\n1,0.2\n2,0.1", ["no column holds feature names", "--id"], {"id": "1"}, {"run": "2 1"}),
         ("feature,support\na,False\nb,True", ["--where support="], {"where": "support=True"}, {"run": "b"}),
+        ("feature;support\na;FALSCH\nb;WAHR", ["--where support="], {"where": "support=WAHR"}, {"run": "b"}),
+        (
+            "gene,logFC,wilcox_p\na,1,0.01\nb,2,0.5",
+            ["--by wilcox_p --best low", "--by logFC"],
+            {"by": "wilcox_p", "best": "low"},
+            {"run": "a b"},
+        ),
+        (",x\na,NA\nb,NA", ["--best"], {"best": "high"}, {"run": ""}),
+        (",0\na,\nb,", ["--best"], {"best": "high"}, {"run": ""}),
         ("gene,share\na,5%\nb,9%", ['"5%"'], {"layout": "list"}, {"run": "a b"}),
     ],
 )
@@ -138,7 +169,7 @@ def test_the_option_that_a_refusal_names_settles_it(refusal, orders, table, says
     ("table", "options", "says"),
     [
         ("gene,t,pvalue\na,1,<0.001\nb,2,<0.001", {}, 'line 2: "<0.001" in "pvalue" is not a number'),
-        ("gene,pvalue\na,NA\nb,NA", {}, "has no values"),
+        ("gene,logFC,pvalue\na,1,NA\nb,2,NA", {}, '"pvalue" has no values, but "logFC" has'),
         ("gene,t,pvalue\na,1,0.1", {"best": "abs"}, "largest p-values"),
         ("gene,rank\na,0\nb,0\nc,1", {}, "lines 2 and 3: several features have rank 0"),
         ("gene,pvalue\na,0.1", {"by": "q"}, 'no column "q"'),
@@ -156,7 +187,23 @@ def test_refusals(refusal, table, options, says):
 
 
 @pytest.mark.parametrize(
-    "damaged", ["2-Sep", "Sep-02", "02. Sep", "2024-09-02", "9/2/2024", "45537", "2.31E+19", "#N/A"]
+    "damaged",
+    [
+        "2-Sep",
+        "Sep-02",
+        "02. Sep",
+        "2024-09-02",
+        "9/2/2024",
+        "45537",
+        "2.31E+19",
+        "#N/A",
+        "01-mars",
+        "02-set",
+        "1.maalis",
+        "3月1日",
+        "#NV",
+        "#¿NOMBRE?",
+    ],
 )
 def test_a_name_that_a_spreadsheet_changed_is_refused(refusal, damaged):
     message = refusal(f"gene,pvalue\na,0.1\n{damaged},0.2\nb,0.3\nc,0.4\n")

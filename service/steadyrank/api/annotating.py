@@ -6,10 +6,9 @@ from typing import Any
 
 from steadyrank import inputs
 from steadyrank.errors import InputError, counted, quoted
+from steadyrank.inputs.about import ANY_RUN
 from steadyrank.model import Annotation, Ranking
 from steadyrank.notes import note
-
-_NO_RUN = ""  # The readers' key for samples or errors that came with no run name.
 
 
 def read_parts(samples: Any, errors: Any) -> dict[str, Mapping[str, Any]]:
@@ -23,7 +22,7 @@ def read_parts(samples: Any, errors: Any) -> dict[str, Mapping[str, Any]]:
 
 def by_run(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Annotation]:
     runs = dict.fromkeys(run for values in parts.values() for run in values)
-    if _NO_RUN in runs:
+    if ANY_RUN in runs:
         raise InputError('The samples or errors name no run.\nGive them a column "run".')
     return {run: Annotation(**{part: values.get(run) for part, values in parts.items()}) for run in runs}
 
@@ -35,7 +34,7 @@ def annotated(
     texts = {key: str(value) for key, value in meta.items()}
     names: list[str] = []
     for run in rankings:
-        if names and any(_NO_RUN in values for values in parts.values()):
+        if names and any(ANY_RUN in values for values in parts.values()):
             raise InputError(
                 'There are several runs, and the samples or errors name none.\nGive them a column "run".'
             )
@@ -43,12 +42,12 @@ def annotated(
         found = {
             part: values[key]
             for part, values in parts.items()
-            for key in (_NO_RUN, run.name)
+            for key in (ANY_RUN, run.name)
             if key in values
         }
         yield replace(run, meta={**run.meta, **texts}, annotation=replace(run.annotation, **found))
     for part, values in parts.items():
-        without = [name for name in names if name not in values and _NO_RUN not in values]
+        without = [name for name in names if name not in values and ANY_RUN not in values]
         if without and without == names:
             raise InputError(
                 f"The {part} are for the runs {quoted(values, 3)}, not for {quoted(names, 3)}.\n"

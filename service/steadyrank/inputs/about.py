@@ -11,7 +11,7 @@ from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.columns import Role, with_role
 from steadyrank.inputs.containers import contents, table_of
 from steadyrank.inputs.frames import is_collection
-from steadyrank.inputs.names import INTERCEPT, cleaned, feature_column, labels_in, names_in
+from steadyrank.inputs.names import INTERCEPTS, cleaned, feature_column, labels_in, names_in
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.table import Rows, Table
 
@@ -29,7 +29,7 @@ def read_names(names: object, *, max_bytes: int = limits.FILE_BYTES) -> list[str
     column = 0 if len(table.header) == 1 else feature_column(table, set(runs), grouped=bool(runs))
     if column is None or not len(table) or with_role([table.header[column]], Role.SAMPLE):
         raise table.error("there are no feature names", "Give a list of them, one to a line.")
-    return [name for name in names_in(table, column, gaps=True).distinct if name not in ("", INTERCEPT)]
+    return [name for name in names_in(table, column, gaps=True).distinct if name not in ("", *INTERCEPTS)]
 
 
 def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> dict[str, tuple[str, ...]]:
@@ -43,7 +43,7 @@ def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> 
     table = table_of(source, value)
     runs, run_column = _runs(table)
     others = [at for at in range(len(table.header)) if at != run_column]
-    others = [at for at in others if table.header[at] or not any(table.header)] or others
+    others = [at for at in others if table.header[at] or not table.has_header] or others
     found = with_role(table.header, Role.SAMPLE) or others
     if len(found) != 1 or (run_column is None and len(others) > 1):
         raise table.error(

@@ -1,5 +1,6 @@
 """What counts as a number in a cell, and columns of text as numbers."""
 
+import math
 import re
 from contextlib import suppress
 
@@ -9,8 +10,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 TEXT = pa.large_string()
-MISSING = frozenset({"", "na", "n/a", "#n/a", "#nv", "nan", "-nan", "null", "none", "<na>", "."})
+_NOT_AVAILABLE = {"#n/a", "#nv", "#n/b", "#n/d", "#i/t", "#saknas!", "#puuttuu!"}  # in Excel's languages
+MISSING = frozenset({"", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "."}) | _NOT_AVAILABLE
 """What stands for no value in a column of numbers. In a column of names, only an empty cell does."""
+
+FLAGS = frozenset(
+    {"true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
+    | {"false", "falsch", "faux", "falso", "onwaar"}
+)
+SPREADSHEET_ERROR = r"#(?:NV|[A-ZН]/[A-ZД]|[¡¿]?[A-ZÀ-ÞА-Я/0]+[!?])"
+"""#N/A, #NAME? and their like, in Excel's languages."""
 
 _DIGITS = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?"
 _NUMBER = rf"[-+]?(?:{_DIGITS}|inf|infinity)"
@@ -53,13 +62,9 @@ def text_of(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return (
-            ""
-            if value != value
-            else str(int(value))
-            if value.is_integer() and abs(value) < 1e16
-            else str(value)
-        )
+        if math.isnan(value):
+            return ""
+        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else str(value)
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 

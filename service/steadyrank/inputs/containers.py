@@ -60,7 +60,9 @@ def _load(source: Source, reading: Reading, columns: str) -> Any:
     for magic, what in _UNREAD.items():
         if re.match(magic, content[:200]):
             raise InputError(f"{name} {what}")
-    content = as_utf8(name, content)
+    content = as_utf8(content)
+    if b"\0" in content[:8] or content.count(b"\0", 0, 1000) > 20:
+        raise InputError(f"{name} is not text, nor an xlsx, Parquet or .rds file.\nSave it as one of those.")
     if extension(name) == ".gmt":
         return gsea.read_gmt(name, content)
     if gsea.GCT.match(content):

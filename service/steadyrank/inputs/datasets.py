@@ -153,7 +153,7 @@ def _class_column(sheet: Table, samples: int, wanted: str | None) -> int:
     if wanted is not None:
         return sheet.find(wanted)
     others = [at for at in range(len(sheet.header)) if at != samples]
-    others = [at for at in others if sheet.header[at] or not any(sheet.header)] or others
+    others = [at for at in others if sheet.header[at] or not sheet.has_header] or others
     known = [at for at in with_role(sheet.header, Role.CLASS) if at != samples]
     found = [at for at in known if key(sheet.header[at]) == "class"] or known or others
     if len(found) > 1:

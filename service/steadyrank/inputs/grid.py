@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from steadyrank import notes
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs import cells
-from steadyrank.inputs.header import Row, heads_names, is_comment, is_data, reach
+from steadyrank.inputs.header import HEAD_ROWS, Row, heads_names, is_comment, is_data, reach
 from steadyrank.inputs.table import Table
 
 MEND = "If the file was cut short, copy or write it again; else mend that line."
-_BATCH_CELLS = 500_000
+_BATCH_CELLS = 1000  # more rows at once would keep the garbage collector busy
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
@@ -52,12 +52,13 @@ def _misfit(shell: Table, line: int, row: list[str], fix: str) -> str:
 
 
 def tidied(table: Table) -> Table:
-    return _without_total(_realigned(_without_empty_columns(_without_empty_rows(table))))
+    table = _without_remarks(_without_empty_columns(_without_empty_rows(table)))
+    return _without_total(_realigned(table))
 
 
 def _without_empty_rows(table: Table) -> Table:
-    # An empty cell, a space and a # all sort before the $.
-    doubtful = np.flatnonzero(cells.flags(pc.less(table.columns[0], pa.scalar("$", cells.TEXT))))
+    early = pc.less(table.columns[0], pa.scalar("$", cells.TEXT))  # an empty cell, a space or a #
+    doubtful = np.flatnonzero(cells.flags(pc.or_(early, pc.starts_with(table.columns[0], "```"))))
     if not len(doubtful):
         return table
     alone = np.ones(len(doubtful), np.bool_)
@@ -80,6 +81,26 @@ def _without_empty_columns(table: Table) -> Table:
     return replace(
         table, header=[table.header[at] for at in kept], columns=[table.columns[at] for at in kept]
     )
+
+
+def _without_remarks(table: Table) -> Table:
+    """Above or below rows of names with no spaces and their numbers, a few words alone are a remark."""
+
+    def is_remark(row: int) -> bool:
+        others = (table.cell(row, at) for at in range(1, len(table.header)))
+        return " " in table.cell(row, 0) and not any(others)
+
+    rows = range(len(table))
+    remarks = [row for end in (rows, rows[::-1]) for row in itertools.takewhile(is_remark, end[:HEAD_ROWS])]
+    if not remarks or len(table.header) < 2:
+        return table
+    rest = table.take(np.delete(np.arange(len(table)), remarks))
+    if not rest.numeric or cells.matching(rest.text(0), " ").any():
+        return table
+    notes.note(
+        f"{table.place(remarks)}: {quoted(table.cell(row, 0) for row in remarks)} is read as a remark."
+    )
+    return rest
 
 
 def _realigned(table: Table) -> Table:

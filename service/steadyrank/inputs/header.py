@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from steadyrank import notes
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs.cells import is_missing, is_number
+from steadyrank.inputs.cells import SPREADSHEET_ERROR, is_missing, is_number
 from steadyrank.inputs.columns import BEST, Role, has_role, key, matches
 
 HEAD_ROWS = 40
 """How many rows are enough to find the header."""
 
 _REMARK = re.compile(r"#([#\s]|$)|```|sep=.?$")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])$")
 _ABOUT_NAMES = re.compile(r"(\b|_)(genes?|features?|probes?|symbols?|ids?|names?|samples?)(\b|_)", re.I)
 
 
@@ -34,7 +33,7 @@ def is_comment(first: str, alone: bool) -> bool:
     """Whether a row that starts with this cell is a comment. In a row that is whole, #1 is a name."""
     if _REMARK.match(first):
         return True
-    return alone and first.startswith("#") and not _SPREADSHEET_ERROR.match(first)
+    return alone and first.startswith("#") and not re.fullmatch(SPREADSHEET_ERROR, first)
 
 
 def is_data(row: Row) -> bool:
@@ -80,6 +79,8 @@ def find_start(source: str, head: list[Row], header: str = "auto") -> Start:
 
 def _without_titles(source: str, rows: list[Row]) -> list[Row]:
     """Skip the first rows that are at most half as wide as the table."""
+    if _heads_row_names(rows[0].cells, [row.cells for row in rows[1:]]):
+        return rows
     margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in rows)
     spans = [reach(row.cells) - margin for row in rows]
     headed = (span for span, row in zip(spans, rows, strict=True) if span > 1 and known_names(row.cells) > 1)
@@ -90,6 +91,12 @@ def _without_titles(source: str, rows: list[Row]) -> list[Row]:
     if first and width == 2 and _is_short_header(rows[first - 1], rows[first]):
         first -= 1
     return rows[first:]
+
+
+def _heads_row_names(first: list[str], below: list[list[str]]) -> bool:
+    """Whether this is R's short header for one known score, whose cells may well be empty."""
+    is_score = len(first) == known_names(first) == 1 and has_role(first[0], *BEST) and first != ["RANK"]
+    return is_score and bool(below) and all(len(row) == 2 and not known_names(row[1:]) for row in below)
 
 
 def _list_titles(source: str, lines: list[str]) -> int:
@@ -136,6 +143,8 @@ def _has_number(row: Sequence[str]) -> bool:
 
 
 def _is_header(first: list[str], below: list[str]) -> bool:
+    if _heads_row_names(first, [below]):
+        return True
     filled, under = ([at for at, cell in enumerate(row) if cell] for row in (first, below))
     if len(filled) == 1 and under in (filled, []):
         return _heads_a_list(first[filled[0]], below[under[0]] if under else "")

@@ -19,13 +19,18 @@ from steadyrank.inputs.columns import BEST, Role, has_role, with_role
 from steadyrank.inputs.table import Rows, Table
 from steadyrank.model import checked_name
 
-INTERCEPT = "(Intercept)"
-_MONTH = "(?:jan|feb|mar|mär|mrz|apr|may|mai|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
+INTERCEPTS = ("(Intercept)", "X.Intercept.", "Intercept", "intercept", "const")
+"""What R, scikit-learn's users and statsmodels call a model's constant term."""
+_MONTH = (
+    "(?:jan|feb|mar|mars|mär|mrz|mrt|maalis|apr|may|mai|jun|jul|aug|sep|sept|set|syys|wrz"
+    "|oct|okt|ott|out|nov|dec|déc|dez|dic|des|joulu|gru|мар|сен|окт|дек)"
+)
 _DAMAGED = re.compile(
     rf"(?i:\d\d?(?:[-/ ]|\. ?){_MONTH}\.?(?:[-/ ]\d\d(?:\d\d)?)?)"
     r"|(?:Mar|Sep|Dec|Oct|Feb|Apr|Nov)-(?:0\d|1[0-4])"
     r"|\d{4}-\d\d-\d\d(?:[ T]00:00:00)?|\d\d?/\d\d?/(?:\d\d)?\d\d|\d\d\.\d\d\.\d{4}"
-    r"|\d[.,]\d+[Ee]\+\d\d|#(?:N/A|[A-Z/0]+[!?])"
+    r"|\d\d?[月월] ?\d\d?[日일]|\d[.,]\d+[Ee]\+\d\d"
+    rf"|{cells.SPREADSHEET_ERROR}"
 )
 _UNUSUAL = r"[^ -~]|^[ `'#(]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
 _LIKELY_ONE_RUN = 100_000
@@ -55,6 +60,7 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
     """The column's names, cleaned and checked. With `gaps`, a cell may be empty, and its name is ""."""
     texts, names = _encoded(table, column, kind)
     distinct, unusual = names.distinct, _unusual(texts)
+    unusual |= cells.flags(pc.is_in(texts, pa.array(INTERCEPTS, cells.TEXT)))
     changed, damaged = False, []
     for code in np.flatnonzero(unusual).tolist():
         name = cleaned(distinct[code])
@@ -112,11 +118,15 @@ def _encoded(table: Table, column: int, kind: str) -> tuple[pa.Array, Names]:
     encoded = texts.dictionary_encode()
     codes = encoded.indices.to_numpy()
     if len(encoded.dictionary) > most:
-        raise LimitError(
-            f"{table.place([int((codes == most).argmax())])}: there are more than {most:,} {kind}s, "
-            "which is the limit.\nCheck that the right column is read."
-        )
+        raise too_many(table, codes, kind, most)
     return encoded.dictionary, Names(encoded.dictionary.to_numpy(zero_copy_only=False, writable=True), codes)
+
+
+def too_many(table: Table, codes: NDArray[np.integer], kind: str, most: int) -> LimitError:
+    return LimitError(
+        f"{table.place([int((codes == most).argmax())])}: there are more than {most:,} {kind}s, "
+        "which is the limit.\nCheck that the right column is read."
+    )
 
 
 def _unusual(texts: pa.Array) -> NDArray[np.bool_]:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank import notes
 from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.columns import BEST, Role, has_role, key, roles_of, usual_spelling
 from steadyrank.inputs.options import Reading
@@ -18,6 +19,9 @@ _FIRST = {"low": "lowest first", "high": "highest first", "abs": "largest absolu
 _PROBABILITIES = (Role.P_VALUE, Role.ADJUSTED)
 _TIE_BREAKERS = (Role.STATISTIC, Role.UNSIGNED, Role.IMPORTANCE, Role.SCORE, Role.EFFECT, Role.COEFFICIENT)
 _UNKNOWN_FOR_EACH_KNOWN = 10
+_UNNAMED = ("", "x", "0")  # a column with no name, as R and pandas write it
+_GROUP = re.compile(r"[TZ]|[sS]\d+")
+_LIKE_A_P_VALUE = re.compile(r"p[-._ ]?val|(?<![a-z])p(?![a-z0-9])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ def known_scores(table: Table) -> dict[int, Role]:
     telling = {at: role for at, role in found.items() if len(key(table.header[at])) > 1}
     if Role.IMPORTANCE in telling.values():
         return telling
+    if "F" in table.header:  # limma's F test has a column for each group, under the group's name
+        found = {at: role for at, role in found.items() if not _GROUP.fullmatch(table.header[at])}
     numeric = {at for at in numeric if not table.is_row_names(at)}
     if len(numeric) < 2 or any(role in _PROBABILITIES for role in telling.values()):
         return found
@@ -72,9 +78,19 @@ def known_scores(table: Table) -> dict[int, Role]:
     return found if len(numeric) <= _UNKNOWN_FOR_EACH_KNOWN * min(sure, 3) else {}
 
 
+def with_one_importance(table: Table) -> Table:
+    """For two classes, caret's varImp may write its importance, scaled from 0 to 100, under each class."""
+    if len(table.header) != 3 or table.numeric != {1, 2} or not table.columns[1].equals(table.columns[2]):
+        return table
+    values = table.numbers(1)
+    if (values.min(), values.max()) != (0, 100) or table.is_integers(1):
+        return table
+    return replace(table, header=[table.header[0], "Overall"], columns=table.columns[:2])
+
+
 def read_scores(table: Table, reading: Reading, taken: set[int], intercept: bool) -> Scores | None:
     """The table's scores, or None if it holds no numbers to rank by."""
-    column = table.find(reading.by) if reading.by else _chosen(table, taken)
+    column = table.find(reading.by) if reading.by else _chosen(table, taken, reading)
     if column is None:
         return None
     meant = _one_contrast(table, column)
@@ -84,19 +100,42 @@ def read_scores(table: Table, reading: Reading, taken: set[int], intercept: bool
         name, role = "score", Role.SCORE
     elif role is None and intercept:
         name, role = "coefficient", Role.COEFFICIENT
-    elif table.header[column] in ("", "x", "0"):
+    elif table.header[column] in _UNNAMED:
         name = "score"
     values = table.numbers(column)
-    if len(values) and np.isnan(values).all() and not reading.by:
-        raise table.error(
-            f"the column {table.listed([column])} has no values",
-            f"Rank by another (--by COLUMN), or store an empty run (--by {table.option(column)}).",
-        )
+    if blank := len(values) and np.isnan(values).all():
+        _check_no_other_score(table, column, reading)
+    elif role in (Role.ADJUSTED, Role.EFFECT) and not reading.by:
+        _check_no_unknown_p_value(table, column)
     scores = Scores(name, _best(table, column, role, values, reading), role, values)
+    if blank:
+        notes.note(f"{table.source}: {table.listed([column])} has no values, so it ranks nothing.")
     return _with_companions(scores, meant, column, scores.best == "abs" or (is_rnk and role is Role.SCORE))
 
 
-def _chosen(table: Table, taken: set[int]) -> int | None:
+def _check_no_other_score(table: Table, column: int, reading: Reading) -> None:
+    others = [at for at in known_scores(table) if at in table.numeric]
+    if others and not reading.by:
+        raise table.error(
+            f"the column {table.listed([column])} has no values, but {table.listed(others[:1])} has",
+            f"Rank by that (--by {table.option(others[0])}), "
+            f"or store a run that ranks nothing (--by {table.option(column)}).",
+        )
+
+
+def _check_no_unknown_p_value(table: Table, column: int) -> None:
+    """A p-value under a name of the user's own would rank better than the column that is known."""
+    for at in table.numeric:
+        name = table.header[at]
+        if _LIKE_A_P_VALUE.search(name) and not has_role(name, *BEST) and not table.is_integers(at):
+            best = "high" if "log" in name.lower() and (table.numbers(at) > 0).any() else "low"
+            raise table.error(
+                f"either {table.listed([at])} or {table.listed([column])} may be meant to rank the features",
+                f"Give --by {table.option(at)} --best {best}, or --by {table.option(column)}.",
+            )
+
+
+def _chosen(table: Table, taken: set[int], reading: Reading) -> int | None:
     if known := [at for at in known_scores(table) if at not in taken]:
         stems = [re.sub(r"\d+$", "", key(name)) for name in table.header]
         twins = [at for at, stem in enumerate(stems) if stem == stems[known[0]]]
@@ -111,7 +150,15 @@ def _chosen(table: Table, taken: set[int]) -> int | None:
     numeric = [at for at in numeric if at or not table.is_counting(at)]
     if len(numeric) > 1:
         raise unknown_columns(table, numeric)
-    return numeric[0] if numeric else None
+    # Scores that are all missing must not leave the order of the rows as the ranking.
+    empty = [at for at in table.empty if at not in taken and len(table) and _is_score(table, at, reading)]
+    return next(iter(numeric + empty), None)
+
+
+def _is_score(table: Table, empty: int, reading: Reading) -> bool:
+    """Whether a column with no values is meant for numbers, as a column for notes is not."""
+    name = table.header[empty]
+    return not has_role(name, Role.FEATURE) and bool(reading.best or name in _UNNAMED or table.cell(0, empty))
 
 
 def unknown_columns(table: Table, columns: list[int]) -> InputError:
@@ -216,6 +263,8 @@ def _with_companions(scores: Scores, table: Table, column: int, signed: bool) ->
     )
     if maybe_unsigned and (effect is None or (effect < 0).any()):
         statistic, signed = None, signed and scores.role is not Role.STATISTIC
+    if effect is not None and statistic is not None:  # Scanpy has no fold change for a negative mean
+        effect = np.where(np.isnan(effect), statistic, effect)
     statistic = effect if statistic is None else statistic
     signs = [effect, statistic, first(Role.DIRECTION), scores.values if signed else None]
     return replace(

@@ -17,6 +17,7 @@ from steadyrank.inputs.drafts import Draft
 from steadyrank.inputs.frames import as_table, is_collection
 from steadyrank.inputs.names import Vocabulary, cleaned, names_in
 from steadyrank.inputs.options import Reading
+from steadyrank.inputs.rules import with_one_importance
 from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run_name
 from steadyrank.inputs.table import Table
 from steadyrank.inputs.tall import tall_runs
@@ -124,7 +125,7 @@ def _table(what: str, value: object) -> Table:
     table = as_table(what, value)
     if (
         isinstance(value, pd.Series)
-        and table.textual[-1:] == [len(table.header) - 1]
+        and len(table.header) - 1 in table.textual
         and not has_role(table.header[-1], *BEST)
     ):
         return replace(table, header=["feature"], columns=table.columns[-1:])
@@ -136,6 +137,8 @@ def _table(what: str, value: object) -> Table:
 def _drafts(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[Draft]:
     if reading.where:
         table = _filtered(table, reading.where)
+    if reading.layout == "auto" and not reading.by:
+        table = with_one_importance(table)
     free = reading.layout == "auto" and not (reading.by or reading.split)
     if reading.layout == "lists" or (free and not reading.id and not reading.best and holds_lists(table)):
         return list_runs(table, reading)

@@ -1,6 +1,6 @@
 """The one shape that every container is read into: named columns that remember their lines."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, KeysView, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -15,6 +15,8 @@ from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, has_role, key
 
 Rows = NDArray[np.intp]
+Columns = KeysView[int]
+"""In order, and quick to search: a matrix may have a million."""
 _SAMPLED = 12
 _INTEGER = r"^([0-9]*(\.0)?|NA)$"
 
@@ -104,19 +106,31 @@ class Table:
         return values
 
     @cached_property
-    def numeric(self) -> list[int]:
+    def numeric(self) -> Columns:
         """The columns that hold mostly numbers."""
-        return [at for at, kind in enumerate(self._kinds) if kind == "numbers"]
+        return self._of_kind("numbers")
 
     @cached_property
-    def textual(self) -> list[int]:
+    def textual(self) -> Columns:
         """The columns that hold mostly words."""
-        return [at for at, kind in enumerate(self._kinds) if kind == "words"]
+        return self._of_kind("words")
 
     @cached_property
-    def flags(self) -> list[int]:
+    def flags(self) -> Columns:
         """The columns of TRUE and FALSE."""
-        return [at for at, kind in enumerate(self._kinds) if kind == "flags"]
+        return self._of_kind("flags")
+
+    @cached_property
+    def empty(self) -> Columns:
+        """The columns with no value."""
+        return self._of_kind("empty")
+
+    def _of_kind(self, kind: str) -> Columns:
+        return dict.fromkeys(at for at, each in enumerate(self._kinds) if each == kind).keys()
+
+    @cached_property
+    def has_header(self) -> bool:
+        return any(self.header)
 
     @cached_property
     def _kinds(self) -> list[str]:
@@ -126,7 +140,7 @@ class Table:
         """Whether the column is where R puts row names and pandas its index."""
         name = self.header[column]
         if not name:
-            return any(self.header)
+            return self.has_header
         leads = column == 0 or (column == 1 and self.is_row_names(0))
         return has_role(name, Role.ROW) and name != "x" and (leads or key(name).startswith("unnamed"))
 
@@ -165,7 +179,7 @@ class Table:
 
     def row_as_header(self) -> Self:
         """The table of a file whose first row, though it holds numbers, must be the header."""
-        if any(self.header) or not len(self):
+        if self.has_header or not len(self):
             return self
         return replace(
             self,
@@ -191,6 +205,6 @@ def _kind(column: pa.Array) -> str:
         sample = filled[:_SAMPLED].to_pylist()
     if not sample:
         return "empty"
-    if all(each.lower() in ("true", "false") for each in sample):
+    if all(each.lower() in cells.FLAGS for each in sample):
         return "flags"
     return "numbers" if 2 * sum(map(cells.is_number, sample)) > len(sample) else "words"

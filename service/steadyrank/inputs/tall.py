@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from steadyrank import notes
+from steadyrank import limits, notes
 from steadyrank.errors import quoted
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, key, with_role
 from steadyrank.inputs.drafts import Draft
 from steadyrank.inputs.names import (
-    INTERCEPT,
+    INTERCEPTS,
     Names,
     Vocabulary,
     feature_column,
     labels_in,
     names_in,
     stray_spellings,
+    too_many,
 )
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.rules import known_scores, read_scores
@@ -66,7 +67,7 @@ def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterato
             "Save the table with its row names or index. If features go by number, give --id COLUMN.",
         )
     features = vocabulary.features_in(table, column)
-    kept = features.codes != features.special.get(INTERCEPT, -1)
+    kept = ~np.isin(features.codes, [code for name, code in features.special.items() if name in INTERCEPTS])
     scores = None
     if reading.layout != "list":
         scores = read_scores(table, reading, {column, *splits, *contrasts}, intercept=not kept.all())
@@ -132,6 +133,8 @@ def _runs(table: Table, columns: list[int]) -> Names:
     for column in columns[1:]:
         codes, distinct = pd.factorize(runs.of() + "/" + labels_in(table, column, "run").of())
         runs = Names(distinct, codes)
+    if len(runs.distinct) > limits.RUNS:
+        raise too_many(table, runs.codes, "run", limits.RUNS)
     return runs
 
 

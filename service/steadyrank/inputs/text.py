@@ -14,31 +14,23 @@ from pyarrow import csv as arrow_csv
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs import cells, grid
-from steadyrank.inputs.columns import Role, has_role
+from steadyrank.inputs.columns import BEST, Role, has_role
 from steadyrank.inputs.header import HEAD_ROWS, Row, Start, find_start, is_comment, is_data, reach
 from steadyrank.inputs.separators import separator_of
 from steadyrank.inputs.table import Table
 
-_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 _LINE_SAMPLE = 1 << 16
 _CHUNK = 1 << 18
 _BLOCK = 1 << 28
+_ARROW_COLUMNS = 20_000  # Arrow's reader takes some 8 kB for each
 
 
-def as_utf8(source: str, content: bytes) -> bytes:
+def as_utf8(content: bytes) -> bytes:
     """The text in UTF-8, with plain line ends."""
-    if not content.isascii():
-        from bs4 import UnicodeDammit
+    from bs4 import UnicodeDammit
 
-        # It follows a byte order mark, or else takes the first of these that decodes the whole file.
-        found = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-        content = str(found.unicode_markup).encode() if found.original_encoding in _ENCODINGS else b"\0"
-    if b"\0" in content[:8] or content.count(b"\0", 0, 1000) > 20:
-        raise InputError(
-            f"{source} is not text in UTF-8, UTF-16 or Windows-1252, nor an xlsx, Parquet or .rds file.\n"
-            "Save it as one of those."
-        )
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def read_text(source: str, content: bytes, header: str = "auto", columns: str = "auto") -> Table:
@@ -55,14 +47,31 @@ def read_text(source: str, content: bytes, header: str = "auto", columns: str = 
     shell = Table(source, names, [], np.empty(0, np.intp), "line", header_line, separator == ";")
     if separator == "," and start.header and len(names) > len(start.header.cells):
         _check_not_decimal_commas(shell, body)
-    padding = "  " if separator == " " else f'{separator} "'
-    aligned = any(padding in line or line.startswith(" ") for line in lines)
-    if body and not aligned and (table := _regular(shell, content, separator, body[0].line)):
+    if separator == " ":
+        content = _single_spaced(content)
+    # Arrow sees a quote only at the very start of a field.
+    padded_quotes = separator != " " and any(f'{separator} "' in line or line[:2] == ' "' for line in lines)
+    for_arrow = body and not padded_quotes and len(names) <= _ARROW_COLUMNS
+    if for_arrow and (table := _regular(shell, content, separator, body[0].line)):
         return grid.tidied(table)
     rows = (row for row in _rows(source, content, separator) if row.line >= start.line)
     table = grid.gathered(shell, notes.progress(rows, f"Lines of {source}"))
     # Between spaces, an empty field leaves no trace, and shifts those after it.
     return table.whole() if separator == " " else table
+
+
+def _single_spaced(content: bytes) -> bytes:
+    """Columns that spaces align, with one space between fields. Spaces in quotes stay."""
+    parts, file = [], io.BytesIO(content)
+    while lines := file.read(_CHUNK) + file.readline():
+        raw = np.frombuffer(b"\n" + lines + b"\n", np.uint8)
+        quotes = np.logical_xor.accumulate(raw == ord('"'))
+        if quotes[raw == ord("\n")].any():
+            return content
+        gaps = (raw == ord(" ")) & ~quotes
+        raw = raw[~(gaps & np.roll(gaps, 1))]
+        parts.append(raw.tobytes().replace(b" \n", b"\n").replace(b"\n ", b"\n")[1:-1])
+    return b"".join(parts)
 
 
 def _header_names(start: Start, body: list[Row]) -> list[str]:
@@ -72,6 +81,7 @@ def _header_names(start: Start, body: list[Row]) -> list[str]:
     names = start.header.cells
     longer = [row for row in body if len(row.cells) == len(names) + 1]
     short = 2 * len(longer) >= len(body) and any(reach(row.cells) > reach(names) for row in longer)
+    short = short or (len(names) == 1 and len(longer) == len(body) and has_role(names[0], *BEST))
     return ["", *names] if short and len(body[0].cells) > len(names) else names
 
 

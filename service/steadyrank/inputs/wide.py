@@ -1,13 +1,15 @@
 """Layouts with several runs side by side: a matrix of numbers, and a column of names for each run."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from steadyrank.errors import InputError
+from steadyrank import limits, notes
+from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, are_numbered, has_role, with_role
 from steadyrank.inputs.drafts import Draft
@@ -19,6 +21,7 @@ from steadyrank.inputs.table import Rows, Table
 _RUN_NAME = re.compile(
     r"(run|fold|rep(licate|eat)?|boot(strap)?|resample|split|iter(ation)?|seed)[-_. ]?\d+", re.I
 )
+_REMARKS = re.compile(r"(note|comment|remark|description)s?", re.I)
 
 
 def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
@@ -40,7 +43,7 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
         return None
     if not told and known and not are_numbered([table.header[at] for at in columns]):
         return None
-    if label is None or not columns or not len(table) or not any(table.header):
+    if label is None or not columns or not len(table) or not table.has_header:
         raise table.error(
             "a matrix of runs needs a header, a column of names, and numbers",
             "Save it with the names of its features and runs. For one run, give --by COLUMN and --best.",
@@ -188,7 +191,7 @@ def name_columns(table: Table, columns: list[int]) -> Iterator[tuple[int, Names,
     is_gene = any((marks[at] < ends[at]).any() for at in columns) or max(ends.values()) < len(table)
     is_padding = any((marks[at] > ends[at]).any() for at in columns)
     for at, text in texts.items():
-        typed = table.header_line is None and any(table.header)
+        typed = table.header_line is None and table.has_header
         end = ends[at] + (marks[at].tolist() == [ends[at]] and (typed or (is_gene and not is_padding)))
         if at in table.numeric:  # pandas pads whole numbers by making them floats
             text = pa.array([each.removesuffix(".0") for each in text.to_pylist()], cells.TEXT)
@@ -196,12 +199,33 @@ def name_columns(table: Table, columns: list[int]) -> Iterator[tuple[int, Names,
         yield at, names_in(one, 0, gaps=True), np.arange(end)
 
 
+def _remark_columns(table: Table, columns: list[int]) -> list[int]:
+    """Beside two lists or more, the columns of free text. A list may share no name with the others too."""
+    stems = Counter(_stem(table.header[at]) for at in columns)
+    odd = [at for at in columns if stems[_stem(table.header[at])] == 1]
+    spaced = [at for at in odd if cells.matching(table.text(at), " ").any()]
+    headed = [at for at in odd if _REMARKS.fullmatch(table.header[at])]
+    lists = [at for at in columns if at not in spaced and at not in headed]
+    if len(lists) < 2 or len(lists) == len(columns):
+        return []
+    names = pa.concat_arrays([table.text(at) for at in lists]).unique()
+    if cells.matching(names, " ").any():
+        return headed
+    known = set(names.to_pylist()) - {"", "NA"}
+    return sorted({*headed, *(at for at in spaced if known.isdisjoint(table.text(at).to_pylist()))})
+
+
 def list_runs(table: Table, reading: Reading) -> Iterator[Draft]:
     if places := [at for at in with_role(table.header, Role.RANK) if at in table.numeric]:
         table = table.take(np.argsort(table.numbers(places[0]), kind="stable"))
     columns = list_columns(table)
+    if remarks := _remark_columns(table, columns):
+        notes.note(f"{table.source}: read as remarks, not as runs: {table.listed(remarks)}.")
+        columns = [at for at in columns if at not in remarks]
+    if len(columns) > limits.RUNS:
+        raise LimitError(f"{table.source} has more than {limits.RUNS:,} columns of runs, which is the limit.")
     found = list(name_columns(table, columns))
-    if any(table.header):
+    if table.has_header:
         header = {table.header[at] for at in columns}
         worded = {name for name in header if name and not name.isdecimal()}
         doubtful = len(header) < len(columns) or any(
