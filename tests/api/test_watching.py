@@ -54,6 +54,41 @@ def test_a_file_is_added_once_it_is_finished_and_replaced_if_it_changes(project)
     assert lists_in(project, "trial") == {"one": B}
 
 
+def write_table(path, seed, rows):
+    """An unsorted table of 200 genes, of which a few have no p-value."""
+    values = [f"0.{gene[4:]}1" if place > seed else "NA" for place, gene in enumerate(shuffled(seed, 200))]
+    write_run(path, ["gene,pvalue", *(f"gene{row},{values[row]}" for row in range(rows))])
+
+
+def test_a_table_that_is_cut_at_a_line_waits_for_the_rest(project):
+    for seed, rows in enumerate([199, 200, 200]):
+        write_table(f"out/r{seed}.csv", seed, rows)
+    watching = Watching(project)
+    found = watching.settled()
+    assert "names 199 features" in found.pop("r0.csv")
+    assert found == {"r1": "added", "r2": "added"}
+    assert watching.settled() == {}
+    write_table("out/r0.csv", 0, 200)
+    assert watching.settled() == {"r0": "added"}
+
+    before = lists_in(project, "trial")
+    write_table("out/r1.csv", 5, 120)
+    assert "cut short" in watching.settled()["r1.csv"]
+    assert lists_in(project, "trial") == before
+    project.experiment("trial").add("out/r1.csv", replace=True)
+    assert Watching(project).settled() == {}
+
+
+@pytest.mark.parametrize(
+    ("lengths", "waiting"),
+    [([1500, 1400, 1300, 600], ["r3.txt"]), ([1500, 1400, 800], []), ([300, 300, 300, 60, 2], [])],
+)
+def test_of_lists_that_differ_only_a_much_shorter_long_one_waits(memory, lengths, waiting):
+    for seed, length in enumerate(lengths):
+        write_run(f"out/r{seed}.txt", shuffled(seed, 2000)[:length])
+    assert [name for name, status in Watching(memory).settled().items() if status != "added"] == waiting
+
+
 def test_a_jobs_empty_output_and_files_that_are_no_results_wait(memory):
     Path("out/empty.txt").touch()
     Path("out/folder").mkdir()

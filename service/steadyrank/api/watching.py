@@ -25,11 +25,13 @@ from steadyrank.errors import ConflictError, InputError, StoreError, UsageError,
 from steadyrank.inputs import Reading, Upload, sources
 from steadyrank.model import Ranking
 from steadyrank.notes import note
+from steadyrank.store.universe import FEWEST_INFERRED
 
 FILE_KEY, DIGEST_KEY = "watched_file", "watched_digest"
 SETTLE_SECONDS = 10.0
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_LONG_LIST = 1000
 _IGNORED = re.compile(
     r"^(\.|~\$|#|Thumbs\.db$|desktop\.ini$|nohup\.out$|slurm-.*\.out$)"
     r"|(~|-journal|\.(lock|tmp|temp|part|partial|filepart|crdownload|log|db|sqlite|backup|owner))$"
@@ -68,12 +70,9 @@ class _Origins:
     """Where an experiment's runs came from."""
 
     def __init__(self, experiment: Experiment) -> None:
-        table = (
-            experiment.runs()
-            .reindex(columns=["run", "source", FILE_KEY, DIGEST_KEY])
-            .astype("str")
-            .fillna("")
-        )
+        runs = experiment.runs()
+        self.depths = dict(zip(runs["run"], runs["depth"], strict=True))
+        table = runs.reindex(columns=["run", "source", FILE_KEY, DIGEST_KEY]).astype("str").fillna("")
         self.unwatched: dict[str, str] = {}
         """The source of each run that no watcher has marked."""
         self.watched: dict[str, dict[str, str]] = defaultdict(dict)
@@ -106,6 +105,7 @@ class Watcher:
         self._reading, self._meta = reading or Reading(), meta or {}
         self._sightings: dict[Path, _Sighting] = {}
         self._trouble: str | None = None
+        self._fewest = 0
         if not self.folder.is_dir():
             raise InputError(f"{folder} is not a folder. Make it first, or name another.")
         parts = PurePath(pattern).parts
@@ -131,7 +131,11 @@ class Watcher:
         try:
             if settled := self._settled():
                 origins = _Origins(self.experiment)
-                for path in settled:
+                # The largest go first, so that a new experiment learns from whole files what to expect.
+                settled.sort(key=lambda path: -self._sightings[path].stamp.size)
+                for handled, path in enumerate(settled):
+                    if handled.bit_count() <= 1:  # After 0, 1, 2, 4, … files, as it lists every run.
+                        self._fewest = _fewest_features(self.experiment)
                     yield from self._handle(path, self._sightings[path], origins)
         except (StoreError, OSError) as error:
             if self._trouble != str(error):
@@ -188,6 +192,13 @@ class Watcher:
         if origins.watched[file]:
             origins = _Origins(self.experiment)  # Someone may have replaced one of them since.
         own = origins.watched[file]
+        for run in runs:
+            if len(run.features) < self._fewest and origins.depths.get(run.name) != run.depth:
+                raise InputError(
+                    f"{file} looks cut short: run {quoted([run.name])} names {len(run.features):,} features, "
+                    f"and the other runs lead one to expect at least {self._fewest:,}.\n"
+                    "It waits until it changes. If it is whole, store it with `steadyrank add --replace`."
+                )
 
         try:
             statuses = self._store([run for run in runs if run.name not in own], replace=False)
@@ -211,6 +222,19 @@ class Watcher:
             return {}
         outcome = self.experiment.call(adding.add, self.experiment.name, runs, replace)
         return dict(zip(outcome["run"], outcome["status"], strict=True))
+
+
+def _fewest_features(experiment: Experiment) -> int:
+    """The features that a whole file names at least, going by the runs so far. 0 where they do not tell."""
+    runs = experiment.runs().query("not excluded").sort_values("depth")
+    if len(runs) < 2:
+        return 0
+    features = int(experiment.summary()["features"][0])
+    typical = runs["run"].iloc[len(runs) // 2 - 1 :].head(2)
+    if features >= FEWEST_INFERRED and all(len(experiment.ranks(run=run)) == features for run in typical):
+        return features
+    shortest = int(runs["depth"].min())
+    return shortest // 2 if shortest >= _LONG_LIST else 0
 
 
 def _is_file(source: str | None, path: Path) -> bool:
