@@ -11,7 +11,9 @@ import pytest
 
 import steadyrank
 from steadyrank.analysis.catalogue import OPERATIONS
+from steadyrank.api.backend import is_served
 from steadyrank.web.lanes import THREADS_A_LANE
+from steadyrank.web.server import listening
 from tests.support import service
 
 
@@ -69,6 +71,24 @@ def test_a_delete_or_a_rename_is_never_sent_twice(served, patient, change, loss)
     with proxy(served, loss) as (trial, seen), pytest.raises(steadyrank.StoreError, match="may or may not"):
         change(trial)
     assert len(seen) == 1
+
+
+def test_every_other_write_is_known_to_be_harmless_to_repeat():
+    """The clients repeat all but those two. A new write must stand that, or join them there."""
+    assert {name for name, each in OPERATIONS.items() if each.writes and is_served(each)} == {
+        *("add", "annotate", "configure", "create", "delete", "exclude", "restore", "db_rebuild"),
+        *("dataset_add", "dataset_append", "modules_add", "modules_correlate"),
+        *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "enrich_plan", "assess"),
+    }
+
+
+def test_an_answer_is_sent_without_waiting_for_an_acknowledgement():
+    with (
+        listening("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as connection,
+    ):
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 @pytest.mark.parametrize(

@@ -30,12 +30,6 @@ _TIMEOUT = httpx.Timeout(3600, connect=10)
 _HELD_IN_MEMORY = 32 << 20
 _CHUNK = 1 << 20
 _AWAY = (502, 503, 504)
-_HARMLESS_TO_REPEAT = {
-    *("add", "annotate", "configure", "create", "exclude", "restore", "db_rebuild"),
-    *("dataset_add", "dataset_append", "modules_add", "modules_correlate"),
-    *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "enrich_plan", "assess"),
-}
-"""The writes that may be sent again when their answer is lost. One that is not listed never is."""
 
 
 class _Interrupted(Exception):
@@ -166,7 +160,8 @@ class Remote:
 
 
 def _is_repeatable(operation: Operation[..., Any], arguments: Mapping[str, Any]) -> bool:
-    return not operation.writes or (operation.name in _HARMLESS_TO_REPEAT and not arguments.get("rename"))
+    """Whether it may be sent again when its answer is lost. These two free a name, which others may take."""
+    return operation.name != "delete" and not arguments.get("rename")
 
 
 def _is_about_tls(error: BaseException | None) -> bool:

@@ -40,13 +40,16 @@ def serve(store: Store, host: str, port: int, max_bytes: int, first_token: bool)
 
 def listening(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:  # TypeError is for a host name that cannot be encoded.
         number = getattr(error, "errno", None) or 0
         reason = os.strerror(number) if number > 0 else "no such host"
         raise SteadyrankError(
             f"Cannot listen on {host}, port {port}: {reason}.\nChoose another --port or --host."
         ) from None
+    # Connections inherit it. Without it, an answer's body waits some 40 ms behind its headers.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return bound
 
 
 def address_of(listener: socket.socket) -> str:
