@@ -89,8 +89,20 @@ def test_names_stay_text_whatever_the_users_settings(kind):
 @pytest.mark.parametrize("kind", DRAW)
 def test_the_longest_name_leaves_room_for_the_plot(kind):
     figure = DRAW[kind]("W" * 499 + "7")
-    assert any("…" in word and word.endswith("7") for word in words(figure))
+    assert any("…" in word for word in words(figure))
+    assert any(word.endswith("W7") for word in words(figure))
     assert figure.axes[0].get_position().width > 0.25
+
+
+def test_long_names_that_differ_in_the_middle_are_told_apart():
+    names = [f"results/limma-voom-quantile/fold-{number}/batch-corrected-top-table" for number in range(3)]
+    legend = curves.stability_curve(dict.fromkeys(names, STABILITY)).legends[0]
+    assert [each.get_text().replace("\n", "") for each in legend.get_texts()[:3]] == names
+    rows = features.rank_ranges(consensus("a").assign(feature=names[:2]), 10).axes[0]
+    assert [each.get_text().replace("\n", "") for each in rows.get_yticklabels()] == names[:2]
+    table = pd.DataFrame(combinations(names, 2), columns=["run_a", "run_b"]).assign(distance=[0.1, 0.2, 0.3])
+    labels = pairs.distance_map(table, 10, "Distance", 3).axes[0].get_yticklabels()
+    assert sorted(each.get_text() for each in labels) == [f"…fold-{number}/batc…" for number in range(3)]
 
 
 @pytest.mark.parametrize("kind", ["stability", "union", "convergence", "accuracy", "agreement", "consensus"])

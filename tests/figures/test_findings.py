@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from steadyrank.figures.findings import comparison_findings, findings
-from steadyrank.figures.results import Results
+from steadyrank.figures.results import Results, common_k
 from steadyrank.figures.wording import cell, estimate, percent
 from tests.support import VALUES, numbered
 
@@ -51,6 +51,40 @@ def test_random_lists_get_no_features_and_no_cut(memory):
     found = planted(memory, [rng.permutation(1000) for _ in range(20)])
     assert found["Which features recur?"].startswith("No feature is")
     assert "no list length is clearly more stable" in found["Where to cut the list?"]
+
+
+def test_identical_runs_are_called_so(memory):
+    found = planted(memory, [range(200)] * 8)
+    assert "identical, so check" in found["How stable is it?"]
+    assert "Enough runs?" not in found
+
+
+def test_a_short_run_that_lowers_k_is_named(memory):
+    rng = np.random.default_rng(0)
+    found = planted(memory, [rng.permutation(600)[:depth] for depth in (600, 3, 600, 600)])
+    assert "of their top 3" in found["How stable is it?"]
+    assert found["Is a run odd?"].endswith(
+        "2 ranks far fewer features than the rest: down to 3, where 600 is typical."
+    )
+
+
+def test_random_lists_of_fifty_gene_sets_have_none_that_recur(memory):
+    rng = np.random.default_rng(1)
+    found = planted(memory, [rng.permutation(50) for _ in range(60)])
+    assert found["Which features recur?"].startswith("No feature is in the top 25 of 80%")
+
+
+def test_signatures_are_compared_whole_and_leave_the_k_of_rankings(memory):
+    planted(memory, [range(200), range(199, -1, -1)])
+    for name in ("lasso", "net"):
+        memory.experiment(name, create=True).add_runs(numbered(VALUES["signatures"]["lists"]))
+        memory.experiment(name).configure(universe=30)
+    results = Results.of(memory.backend.store, names := ["lasso", "net", "planted"])
+    assert [each.k for each in results] == [4, 4, 50]
+    net, ranked = comparison_findings(results, memory.compare(names, common_k(results)))
+    assert net.answer.startswith("Over their whole lists, Nogueira's stability is 0.32")
+    assert "only the first places" in ranked.answer
+    assert "At k = 4" in ranked.answer
 
 
 def test_signatures_are_described_whole_unless_a_k_is_given(memory):
@@ -107,13 +141,13 @@ def test_the_lowest_test_error_is_called_optimistic(golub):
         (np.nan, np.nan, "cannot be compared"),
     ],
 )
-def test_a_comparison_names_a_winner_only_when_the_interval_does(difference, half, verdict):
+def test_a_comparison_names_a_winner_only_when_the_interval_does(golub, difference, half, verdict):
     shifts = np.array([0, difference])
     table = pd.DataFrame({"experiment": ["first", "second"], "k": 50, "between": 0.8, "difference": shifts})
     table = table.assign(
         canberra_norm=0.5 + shifts, difference_low=shifts - half, difference_high=shifts + half
     )
-    (finding,) = comparison_findings(table)
+    (finding,) = comparison_findings(Results.of(golub.backend.store, ["golub"]) * 2, table)
     assert verdict in finding.answer
 
 

@@ -53,7 +53,7 @@ class ProjectFigures(Handle):
         Args:
             experiments: Several are compared with the first.
             file: Also save it there. The name ends in .html.
-            k: The length of the top lists. By default 50, or the shortest run's depth if that is less.
+            k: The length of the top lists. By default 50, or less for short runs or a small universe.
             modules: A module set: also report the stability when swaps inside a module do not count.
         """
         path = _path(file, ["html", "htm"])

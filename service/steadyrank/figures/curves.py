@@ -20,8 +20,8 @@ from steadyrank.figures.style import (
     legend,
     marker,
     panel,
-    short,
     styled,
+    wrapped,
 )
 
 Tables = Mapping[str, pd.DataFrame]
@@ -50,7 +50,7 @@ def stability_curve(
     kinds: dict[str, Artist | tuple[Artist, ...]] = {}
     key_colour = colour(0) if len(tables) == 1 else INK
     for index, (name, table) in enumerate(tables.items()):
-        entries.append((_curve(axes, table["k"], table[column], index, len(tables)), short(name)))
+        entries.append((_curve(axes, table["k"], table[column], index, len(tables)), wrapped(name)))
         if normalised and _band(axes, table, "k", colour(index)):
             kinds["95% interval"] = Patch(color=key_colour, alpha=0.18, linewidth=0)
         if corrected and name in corrected:
@@ -64,7 +64,7 @@ def stability_curve(
             kinds["shuffled labels: median, range"] = key
     if normalised:
         kinds["random lists"] = _no_information(axes)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(bottom=-0.015 * axes.get_ylim()[1])  # A curve at 0 stays clear of the axis.
     _length_axis(axes, tables)
     legend(figure, [*entries, *((handle, label) for label, handle in kinds.items())])
     return figure
@@ -78,7 +78,7 @@ def union_curve(tables: Tables, universes: Mapping[str, int | None]) -> Figure:
     entries: list[Entry] = []
     alike = len({(universes.get(name), table["runs"].max()) for name, table in tables.items()}) == 1
     for index, (name, table) in enumerate(tables.items()):
-        entries.append((_curve(axes, table["k"], table["union"], index, len(tables)), short(name)))
+        entries.append((_curve(axes, table["k"], table["union"], index, len(tables)), wrapped(name)))
         if p := universes.get(name):
             by_chance = p * (1 - (1 - table["k"] / p) ** table["runs"])
             axes.plot(table["k"], by_chance, color=MUTED if alike else colour(index), **_RANDOM)
@@ -99,15 +99,19 @@ def convergence_curve(tables: Tables, k: int) -> Figure:
     figure, axes = panel(f"The estimate at k = {k:,} as runs are added", "Runs", y, height=3.4)
     entries: list[Entry] = []
     for index, (name, table) in enumerate(tables.items()):
-        entries.append((_curve(axes, table["runs"], table["canberra_norm"], index, len(tables)), short(name)))
+        entries.append(
+            (_curve(axes, table["runs"], table["canberra_norm"], index, len(tables)), wrapped(name))
+        )
         _band(axes, table, "runs", colour(index))
-    entries.append((Patch(color=colour(0) if len(tables) == 1 else INK, alpha=0.18, lw=0), "95% interval"))
-    # The first few intervals are so wide that they would flatten the rest.
     every = pd.concat(tables.values())
+    if every["ci_low"].notna().any():
+        key = Patch(color=colour(0) if len(tables) == 1 else INK, alpha=0.18, lw=0)
+        entries.append((key, "95% interval"))
+    # The first few intervals are so wide that they would flatten the rest.
     later = every[every["runs"] >= min(6, every["runs"].max())]
     shown = pd.concat([every["canberra_norm"], later["ci_low"], later["ci_high"]])
     margin = max(0.15 * (shown.max() - shown.min()), 0.01)
-    axes.set_ylim(max(0, shown.min() - margin), shown.max() + margin)
+    axes.set_ylim(max(-0.1 * margin, shown.min() - margin), shown.max() + margin)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
     axes.margins(x=0.01)
@@ -133,7 +137,7 @@ def accuracy_path(tables: Tables) -> Figure:
         axes.vlines(rows["canberra_norm"], rows["ci_low"], rows["ci_high"], color=tint, alpha=0.25, lw=0.9)
         look: dict[str, Any] = {"color": tint, "ms": 6.5, "mec": "white", "mew": 0.6, "zorder": 3}
         (points,) = axes.plot(rows["canberra_norm"], rows["error"], marker(index), **look)
-        entries.append((points, short(name)))
+        entries.append((points, wrapped(name)))
         marked.append(rows)
     if any(rows["ci_low"].notna().any() for rows in marked):
         bar = Line2D([], [], color=INK, alpha=0.3, marker="|", markersize=9, linestyle="")

@@ -1,5 +1,7 @@
 """Plots with a row or a panel for each feature."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import ticker
@@ -8,18 +10,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from steadyrank.figures.style import INK, MUTED, WIDTH, colour, count_scale, legend, short, styled
+from steadyrank.figures.style import (
+    INK,
+    MUTED,
+    WIDTH,
+    colour,
+    count_scale,
+    legend,
+    lines_in,
+    short,
+    styled,
+    wrapped,
+)
 from steadyrank.figures.wording import percent
 
 _RANGE = "#b4bdc8"
+_SLANT: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"}
 _GOLDEN = (5**0.5 - 1) / 2
 
 
 @styled()
 def rank_ranges(consensus: pd.DataFrame, k: int) -> Figure:
     """The rows of `consensus`: each feature's best and worst rank, and how often it is in the top k."""
-    rows = np.arange(len(consensus))
-    figure = Figure(figsize=(WIDTH, 1.25 + 0.17 * max(len(rows), 4)))
+    rows, labels = np.arange(len(consensus)), [wrapped(name, 32, 2) for name in consensus["feature"]]
+    figure = Figure(figsize=(WIDTH, 1.25 + (0.04 + 0.13 * lines_in(labels)) * max(len(rows), 4)))
     ranks, shares = figure.subplots(1, 2, sharey=True, width_ratios=(3.4, 1))
     edge = 1.3 * max(k, consensus["worst"].max())
     ranks.hlines(rows, consensus["best"], consensus["worst"], color=_RANGE, linewidth=2.2, capstyle="round")
@@ -42,7 +56,7 @@ def rank_ranges(consensus: pd.DataFrame, k: int) -> Figure:
     ranks.set(title="Ranks of the consensus features", xlabel="Rank (a shorter bar is more stable)")
     ranks.set(xscale="log", xlim=(0.88, edge * 1.12), ylim=(len(rows) - 0.4, -0.7))
     count_scale(ranks.xaxis, edge**1.3)
-    ranks.set_yticks(rows, [short(name, 30) for name in consensus["feature"]])
+    ranks.set_yticks(rows, labels)
     ranks.grid(axis="x")
 
     bars = shares.barh(rows, consensus["frequency"], 0.62, color=_RANGE)
@@ -65,7 +79,9 @@ def extreme_strips(extreme: pd.DataFrame, values: pd.DataFrame, classes: pd.Seri
     names = sorted(set(classes))
     across = min(len(extreme), 4 if len(names) <= 3 else 2)
     down = -(-len(extreme) // across)
-    figure = Figure(figsize=(WIDTH, 0.45 + 1.75 * down))
+    labels = [short(name, 24) for name in names]
+    slanted = max(map(len, labels)) * len(names) * across > 72
+    figure = Figure(figsize=(WIDTH, 0.45 + (2.4 if slanted else 1.75) * down))
     figure.suptitle(
         "Features whose extreme values belong to one class", x=0.012, ha="left", size=10, weight="bold"
     )
@@ -74,11 +90,10 @@ def extreme_strips(extreme: pd.DataFrame, values: pd.DataFrame, classes: pd.Seri
         axes = figure.add_subplot(down, across, place)
         measured = values.loc[row["feature"]].to_numpy(float)
         _strips(axes, measured, classes.map(names.index).to_numpy(int), row["low_count"], row["high_count"])
-        axes.set_title(short(row["feature"], 72 // across), size=8, pad=15)
+        axes.set_title(wrapped(row["feature"], 72 // across), size=8, pad=15)
         facts = f"score {row['score']}, p_class {row['p_class']:.2g}"
         axes.annotate(facts, (0, 1), (0, 5), "axes fraction", "offset points", size=7, color=MUTED)
-        labels = [short(name, max(8, 64 // across // len(names))) for name in names]
-        axes.set_xticks(range(len(names)), labels, size=7, rotation=90 if len(names) > 6 else 0)
+        axes.set_xticks(range(len(names)), labels, size=7, **_SLANT if slanted else {})
         axes.set_xlim(-0.55, len(names) - 0.45)
     filled = Line2D([], [], color=INK, marker="o", linestyle="")
     hollow = Line2D([], [], color=INK, marker="o", linestyle="", markerfacecolor="none", markeredgewidth=0.7)

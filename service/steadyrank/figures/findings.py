@@ -1,6 +1,6 @@
 """What the result tables say, as answers to a lab's questions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from steadyrank.figures.wording import estimate, listed, percent
 _OFTEN = 0.8
 _PRACTICAL_LENGTHS = (5, 200)
 _LEVEL = 0.05
+_SUSPECT_IF_IDENTICAL = 20
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,35 @@ def findings(results: Results) -> list[Finding]:
     return [Finding(question, answer) for question, answer in answers.items() if answer]
 
 
-def comparison_findings(compare: pd.DataFrame) -> list[Finding]:
-    """Each experiment against the first, from the rows of `compare` for one k."""
-    first, *others = compare.to_dict("records")
+def comparison_findings(results: Sequence[Results], compare: pd.DataFrame) -> list[Finding]:
+    """Each experiment against the first. `compare` has a row for each, at one k."""
+    (reference, first), *others = zip(results, compare.to_dict("records"), strict=True)
     return [
-        Finding(f"{row['experiment']} or {first['experiment']}?", " ".join(_against(row, first)))
-        for row in others
+        Finding(
+            f"{each.name} or {reference.name}?",
+            " ".join([*_whole_against(each, reference), *_against(row, first)]),
+        )
+        for each, row in others
     ]
+
+
+def _whole_against(results: Results, reference: Results) -> Iterator[str]:
+    """The k that all signatures reach can be as low as 1, so a verdict there must not stand alone."""
+    if not (results.signatures or reference.signatures):
+        return
+    if not (results.signatures and reference.signatures):
+        yield "One of them gives signatures, so only the first places of the lists can be compared."
+        return
+    both = [each.agreement.set_index("measure").to_dict("index") for each in (results, reference)]
+    for measure, words in (("nogueira", "Nogueira's stability"), ("jaccard", "the mean Jaccard index")):
+        ours, theirs = (each[measure] for each in both)
+        if pd.notna(ours["value"]) and pd.notna(theirs["value"]):
+            one, other = (estimate(row["value"], row["ci_low"], row["ci_high"]) for row in (ours, theirs))
+            yield (
+                f"Over their whole lists, {words} is {one} for {results.name} and {other} for "
+                f"{reference.name}; higher is more stable."
+            )
+            return
 
 
 def _against(row: Row, first: Row) -> Iterator[str]:
@@ -90,6 +113,8 @@ def _stability(results: Results) -> Iterator[str]:
                 f"{estimate(row['canberra_norm'], row['ci_low'], row['ci_high'])}, where 0 means identical "
                 "lists and 1 random ones."
             )
+        if row["canberra"] == 0 and results.k >= _SUSPECT_IF_IDENTICAL:
+            yield "The lists are identical, so check that the runs had different samples or seeds."
         if row["tied_share"] > 0.05:
             yield f"A draw among tied scores decided {percent(row['tied_share'])} of those places."
     else:
@@ -171,7 +196,7 @@ def _enough(results: Results) -> Iterator[str]:
     if results.signatures or results.convergence.empty:
         return
     last = results.convergence.to_dict("records")[-1]
-    if pd.isna(last["runs_needed"]):
+    if pd.isna(last["runs_needed"]) or last["canberra_norm"] == 0:
         return
     yield (
         f"With {last['runs']:,} runs the distance is known to ±{last['ci_high'] - last['canberra_norm']:.3f}."
@@ -183,12 +208,19 @@ def _enough(results: Results) -> Iterator[str]:
 
 
 def _odd(results: Results) -> Iterator[str]:
-    if results.signatures or (judged := results.outliers.dropna(subset="outlier")).empty:
+    if results.signatures:
         return
-    odd = judged[judged["outlier"].astype(bool)]
-    if odd.empty:
+    depths, judged = results.snapshot.depths, results.outliers.dropna(subset="outlier")
+    odd, short = judged[judged["outlier"].astype(bool)], depths < np.median(depths) / 2
+    if short.any():
+        names = np.array(results.snapshot.run_names)[short]
+        yield (
+            f"{listed(names)} {'ranks' if len(names) == 1 else 'rank'} far fewer features than the rest: "
+            f"down to {depths.min():,}, where {np.median(depths):,.0f} is typical."
+        )
+    elif len(judged) and odd.empty:
         yield "No run stands apart from the rest."
-    else:
+    if len(odd):
         yield (
             f"{listed(odd['run'])} {'stands' if len(odd) == 1 else 'stand'} apart, at a mean distance of "
             f"{odd['mean_distance'].mean():.2f} from the other runs, where "

@@ -1,6 +1,7 @@
 """Plots and tables as parts of an HTML page, for the report and the service's pages alike."""
 
 import base64
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -70,7 +71,7 @@ class Table:
 
 def worth_showing(said: list[str]) -> list[str]:
     """The notes, but for those that only give the k, which a page states anyway."""
-    return [each for each in said if not (each.startswith("k = ") and each.count(".") == 1)]
+    return [each for each in said if not re.fullmatch(r"k = [\d,]+\.", each)]
 
 
 def data_url(media_type: str, content: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from steadyrank.errors import counted
-from steadyrank.figures.results import Results
+from steadyrank.figures.results import Results, common_k
 from steadyrank.figures.wording import listed
 from steadyrank.measures.agreement_ranks import PERSISTENCE
 from steadyrank.version import VERSION
@@ -87,8 +87,8 @@ def _measures(results: Sequence[Results]) -> Iterator[str]:
         "For each list length k, stability was the mean Canberra distance between the top-k lists of all "
         f"pairs of runs that ranked at least k features (Jurman et al., 2008){scaled}."
     )
-    if not all(each.signatures for each in results):
-        yield f"Results for a single length use k = {first.k:,}."
+    if ranked := [each for each in results if not each.signatures]:
+        yield f"Results for a single length use k = {ranked[0].k:,}."
     if any(each.signatures for each in results):
         yield "Signatures of different lengths were also compared whole."
     yield (
@@ -102,7 +102,10 @@ def _measures(results: Sequence[Results]) -> Iterator[str]:
         "runs on this data set, not the variation between cohorts."
     )
     if len(results) > 1:
-        yield "Differences between experiments were paired by run where the runs had the same names."
+        yield (
+            f"Differences between experiments are at k = {common_k(results):,}, and were paired by run where "
+            "the runs had the same names."
+        )
     if first.modules:
         yield (
             f"For the module-corrected distance, features in exactly the same sets of “{first.modules}” were "

@@ -8,7 +8,7 @@ from typing import Annotated
 from steadyrank import limits, notes
 from steadyrank.analysis import options
 from steadyrank.analysis.catalogue import File, operation
-from steadyrank.analysis.options import Modules, OneK
+from steadyrank.analysis.options import Modules
 from steadyrank.errors import UsageError
 from steadyrank.figures.results import Results
 from steadyrank.store.database import Store
@@ -36,9 +36,15 @@ _Experiments = Annotated[
 _KIND_HELP = f"What to draw: {', '.join(KINDS)}. extreme also takes a data set's name."
 _KIND = replace(options.choice(_KIND_HELP, KINDS), metavar="KIND")
 _K_HELP = (
-    "The length of the top lists: by default 50, or the shortest run's depth if that is less. "
-    "For stability, union and accuracy, the greatest k shown."
+    "The length of the top lists. By default the least of 50, the shortest run's depth and half the universe."
 )
+_ReportK = Annotated[int | None, options.integer(_K_HELP, 1, limits.FEATURES)]
+_PlotK = Annotated[
+    int | None,
+    options.integer(
+        f"{_K_HELP} For stability, union and accuracy, the greatest k shown.", 1, limits.FEATURES
+    ),
+]
 
 
 @operation()
@@ -46,7 +52,7 @@ def plot(
     store: Store,
     experiments: _Experiments,
     kind: Annotated[str, _KIND] = "stability",
-    k: Annotated[int | None, options.integer(_K_HELP, 1, limits.FEATURES)] = None,
+    k: _PlotK = None,
     modules: Modules = None,
     top: Annotated[
         int | None, options.integer("The features shown: by default 25 for consensus, 8 for extreme.", 1, 100)
@@ -80,7 +86,7 @@ def plot(
 
 
 @operation()
-def report(store: Store, experiments: _Experiments, k: OneK = None, modules: Modules = None) -> File:
+def report(store: Store, experiments: _Experiments, k: _ReportK = None, modules: Modules = None) -> File:
     """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
     from steadyrank.figures.report import report_page
 

@@ -1,5 +1,6 @@
 """Plots of how pairs of runs agree."""
 
+import os
 from collections.abc import Collection
 
 import matplotlib
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from steadyrank.figures.curves import Entry, Tables
-from steadyrank.figures.style import FAINT, INK, WIDTH, colour, legend, marker, short, styled
+from steadyrank.figures.style import FAINT, INK, WIDTH, colour, legend, marker, short, styled, wrapped
 
 _NAMED_RUNS = 50
 
@@ -44,7 +45,7 @@ def distance_map(
     }
     if len(names) > _NAMED_RUNS:  # Outliers cluster together, where their names would overprint.
         named = dict({at * _NAMED_RUNS // len(names) // 2: (at, name) for at, name in named.items()}.values())
-    labels = [short(name, 22) for name in named.values()]
+    labels = _telling(list(named.values()), 22)
     size = 8 if len(names) <= 25 else 6
     axes.set_yticks(list(named), labels, size=size)
     axes.set_xticks(list(named), labels, size=size, rotation=90)
@@ -60,6 +61,20 @@ def distance_map(
     return figure
 
 
+def _telling(names: list[str], most: int) -> list[str]:
+    """Names that are too long first lose the start that they share, and then the end."""
+    if len(names) < 2 or max(map(len, names)) <= most:
+        return [short(name, most) for name in names]
+    start = max(0, _shared(names) - most // 4)
+    end = max(0, _shared([name[start:][::-1] for name in names]) - most // 4)
+    kept = ("…" * bool(start) + name[start : len(name) - end] + "…" * bool(end) for name in names)
+    return [short(name, most) for name in kept]
+
+
+def _shared(texts: list[str]) -> int:
+    return len(os.path.commonprefix(texts))  # noqa: RUF071 (letters are meant)
+
+
 @styled()
 def agreement_intervals(tables: Tables, k: int | None) -> Figure:
     """Each experiment's `agreement` at one k, or of whole lists. The distances get an axis of their own."""
@@ -69,7 +84,7 @@ def agreement_intervals(tables: Tables, k: int | None) -> Figure:
         "Distance (left is more stable)": [each for each in measures if each.startswith("canberra")],
     }
     groups = {label: group for label, group in groups.items() if group}
-    row = 0.12 + 0.08 * len(tables)
+    row = min(0.12 + 0.08 * len(tables), 0.48)  # It must fit on a page.
     figure = Figure(figsize=(WIDTH, 0.5 + 0.55 * len(groups) + row * len(measures)))
     panels = figure.subplots(
         len(groups), squeeze=False, height_ratios=[len(each) for each in groups.values()]
@@ -88,7 +103,7 @@ def agreement_intervals(tables: Tables, k: int | None) -> Figure:
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
     entries: list[Entry] = [
-        (Line2D([], [], color=colour(index), marker=marker(index), linestyle=""), short(name))
+        (Line2D([], [], color=colour(index), marker=marker(index), linestyle=""), wrapped(name))
         for index, name in enumerate(tables)
     ]
     legend(figure, [*entries, (Line2D([], [], color=INK, linewidth=1.3), "95% interval")])

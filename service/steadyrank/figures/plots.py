@@ -1,6 +1,7 @@
 """Which tables each kind of plot draws, and why it sometimes cannot be drawn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from steadyrank.analysis.extreme import extreme as extreme_scores
 from steadyrank.analysis.universe import how_to_declare
 from steadyrank.errors import InputError, quoted
 from steadyrank.figures import curves, features, pairs
-from steadyrank.figures.results import Results
+from steadyrank.figures.results import Results, common_k
 from steadyrank.notes import note
 from steadyrank.store.database import Store
 
@@ -53,8 +54,9 @@ def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
 
 
 def convergence(results: Sequence[Results]) -> Figure:
-    tables = {each.name: _normalised(each, each.convergence) for each in results}
-    return curves.convergence_curve(tables, results[0].k)
+    k = common_k(results)
+    alike = [each if each.k == k else replace(each, k=k) for each in results]
+    return curves.convergence_curve({each.name: _normalised(each, each.convergence) for each in alike}, k)
 
 
 def agreement(results: Sequence[Results]) -> Figure:

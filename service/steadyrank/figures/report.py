@@ -24,7 +24,7 @@ from steadyrank.figures import captions, plots
 from steadyrank.figures.findings import comparison_findings, findings
 from steadyrank.figures.markup import Picture, Table, data_url, environment, worth_showing
 from steadyrank.figures.methods import methods
-from steadyrank.figures.results import Results
+from steadyrank.figures.results import Results, common_k
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
@@ -41,7 +41,7 @@ class Section:
 
 
 def report_page(results: Sequence[Results]) -> str:
-    store, first = results[0].snapshot.store, results[0]
+    store = results[0].snapshot.store
     with notes.collected(progress=True) as said:
         datasets = dict.fromkeys(each.snapshot.dataset for each in results if each.snapshot.dataset)
         plan: list[tuple[str, Callable[[], Parts]]] = [
@@ -57,7 +57,7 @@ def report_page(results: Sequence[Results]) -> str:
         made = [_section(title, list(parts())) for title, parts in notes.progress(plan, "Report", len(plan))]
         sections = [each for each in made if each.pictures or each.tables]
         names = [each.name for each in results]
-        compared = comparison_findings(compare(store, names, first.k)) if len(results) > 1 else []
+        compared = comparison_findings(results, compare(store, names, common_k(results))) if names[1:] else []
         answers = {each.name: findings(each) for each in results}
     if any(Snapshot(store, each.name).watermark != each.snapshot.watermark for each in results):
         said.append(
@@ -101,7 +101,7 @@ def _stability(results: Sequence[Results]) -> Parts:
     if len(results) > 1:
         yield _table(
             "Comparison",
-            compare(results[0].snapshot.store, [each.name for each in results], results[0].k),
+            compare(results[0].snapshot.store, [each.name for each in results], common_k(results)),
             compare,
         )
     for each in results:

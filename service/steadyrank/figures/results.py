@@ -1,7 +1,7 @@
 """The result tables of an experiment that plots, findings and pages draw on. Each is made on first use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -45,7 +45,7 @@ class Results:
     def of(
         cls, store: Store, names: Sequence[str], k: int | None = None, modules: str | None = None
     ) -> list["Results"]:
-        """The results of several experiments at one k: by default 50, or the shortest run's depth."""
+        """The results of several experiments. By default the rankings share a k, and the signatures too."""
         if len(set(names)) < len(names):
             raise UsageError(f"Name each experiment once, not {quoted(names)}.")
         if len(names) > MOST_EXPERIMENTS:
@@ -53,8 +53,13 @@ class Results:
                 f"There are {len(names):,} experiments; at most {MOST_EXPERIMENTS} can be shown together."
             )
         snapshots = [Snapshot(store, name) for name in names]
-        shared = k or min(int(each.depths[each.depths > 0].min(initial=DEFAULT_K)) for each in snapshots)
-        return [cls(each, shared, k is None and are_signatures(each), modules) for each in snapshots]
+        own = [
+            cls(each, k or _default_k(each), k is None and are_signatures(each), modules)
+            for each in snapshots
+        ]
+        return [
+            replace(one, k=min(each.k for each in own if each.signatures == one.signatures)) for one in own
+        ]
 
     @property
     def name(self) -> str:
@@ -140,3 +145,14 @@ class Results:
         for text in said if len(table) else ():
             notes.note(text)
         return table
+
+
+def common_k(results: Sequence[Results]) -> int:
+    """The k at which all of them can be compared."""
+    return min(each.k for each in results)
+
+
+def _default_k(snapshot: Snapshot) -> int:
+    """At most half the universe: of 50 gene sets, every run has the same top 50."""
+    longest = min(DEFAULT_K, max(1, snapshot.universe // 2)) if snapshot.universe else DEFAULT_K
+    return int(snapshot.depths[snapshot.depths > 0].min(initial=longest))

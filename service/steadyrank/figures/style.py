@@ -4,9 +4,10 @@ No plot goes through pyplot. matplotlib's settings are global, so one thread dra
 """
 
 import io
+import textwrap
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -100,17 +101,29 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def short(name: object, most: int = 36) -> str:
-    """A long name without its middle, since names of one family tend to differ at their ends."""
+def short(name: object, most: int) -> str:
+    """A long name without its middle."""
     text = str(name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+def wrapped(name: object, width: int = 40, lines: int = 3) -> str:
+    """A long name on several lines. Only one that would overfill them loses its middle."""
+    return textwrap.fill(short(name, lines * width), width)
+
+
+def lines_in(labels: Iterable[str]) -> int:
+    """The lines of the tallest."""
+    return 1 + max(label.count("\n") for label in labels)
 
 
 def legend(figure: Figure, entries: Sequence[tuple[Artist | tuple[Artist, ...], str]]) -> None:
     """A legend under the plot, where it hides nothing. The figure grows to make room for it."""
     handles, labels = zip(*entries, strict=True)
-    columns = min(len(labels), max(1, 105 // (max(map(len, labels)) + 8)))
-    figure.set_figheight(figure.get_figheight() + 0.19 * -(-len(labels) // columns))
+    widest = max(len(line) for label in labels for line in label.split("\n"))
+    columns = min(len(labels), max(1, 105 // (widest + 8)))
+    row = 0.06 + 0.13 * lines_in(labels)
+    figure.set_figheight(figure.get_figheight() + row * -(-len(labels) // columns))
     drawn = figure.legend(handles, [" "] * len(labels), loc="outside lower center", ncols=columns)
     for text, label in zip(drawn.get_texts(), labels, strict=True):
         text.set_text(label)  # Before 3.10, matplotlib drops an entry that is passed with a leading "_".

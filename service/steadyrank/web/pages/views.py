@@ -24,7 +24,7 @@ from steadyrank.analysis.stability import stability
 from steadyrank.figures import captions, operations, plots
 from steadyrank.figures.findings import comparison_findings, findings
 from steadyrank.figures.markup import Picture
-from steadyrank.figures.results import Results
+from steadyrank.figures.results import Results, common_k
 from steadyrank.store.changes import stamp
 from steadyrank.store.database import Store
 from steadyrank.web.pages.links import Links
@@ -144,7 +144,8 @@ def comparison(visit: Visit) -> Page:
         return "compare.html", form | {"findings": None}
     watch = visit.watching(names)
     results = Results.of(store, names, k)
-    at_k = compare(store, names, results[0].k)
+    shown_k = common_k(results)
+    at_k = compare(store, names, shown_k)
     tested = [each for each in results if len(each.accuracy)]
     pictures = [
         Picture.of(partial(plots.stability, results), captions.STABILITY, links.plot("stability", names)),
@@ -157,10 +158,10 @@ def comparison(visit: Visit) -> Page:
         pictures.insert(1, Picture.of(partial(plots.accuracy, tested), captions.ACCURACY, downloads))
     return "compare.html", form | {
         "watch": watch,
-        "shown_k": results[0].k,
-        "findings": comparison_findings(at_k),
+        "shown_k": shown_k,
+        "findings": comparison_findings(results, at_k),
         "pictures": [each for each in pictures if each],
-        "table": links.table("Comparison", at_k, compare, experiments=names, k=results[0].k),
+        "table": links.table("Comparison", at_k, compare, experiments=names, k=shown_k),
         "report": links.download("report", experiments=names, k=k),
     }
 
