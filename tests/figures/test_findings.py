@@ -53,6 +53,13 @@ def test_random_lists_get_no_features_and_no_cut(memory):
     assert "no list length is clearly more stable" in found["Where to cut the list?"]
 
 
+def test_shuffle_is_not_advised_for_lists_of_gene_sets(memory):
+    planted(memory, [range(200), range(199, -1, -1)])
+    memory.add_modules("sets", {f"set{i}": [f"g{j}" for j in range(i, 200, 20)] for i in range(4)})
+    memory.experiment("planted").enrich("sets", "enriched", jobs=1, permutations=100)
+    assert answers(memory, "enriched")["Steadier than noise?"].endswith("compare with such an experiment.")
+
+
 def test_identical_runs_are_called_so(memory):
     found = planted(memory, [range(200)] * 8)
     assert "identical, so check" in found["How stable is it?"]

@@ -112,10 +112,11 @@ def test_what_cannot_be_a_source_or_a_target(command, full, cli):
     assert Path("notes.txt").read_text() == "Not to be lost."
 
 
-def test_a_backup_is_no_more_readable_than_its_store(full):
+def test_a_backup_or_a_copy_is_no_more_readable_than_its_store(full):
     for mode in (0o600, 0o640):
         Path("full.db").chmod(mode)
         assert full.db_backup(f"{mode}.db").stat().st_mode & 0o777 == mode
+        assert Path(full.db_copy(f"copy-{mode}.db")).stat().st_mode & 0o777 == mode
 
 
 def test_a_service_does_neither(served):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from steadyrank.analysis.stability import are_signatures
 from steadyrank.errors import counted
 from steadyrank.figures.results import PRECISION, Results, Row
 from steadyrank.figures.wording import estimate, listed, percent
@@ -137,7 +138,7 @@ def _baseline(results: Results) -> Iterator[str]:
             "baseline is the same procedure on shuffled labels"
             + (
                 ", which “steadyrank shuffle” runs."
-                if results.snapshot.recipe
+                if "scheme" in (results.snapshot.recipe or ())
                 else "; compare with such an experiment."
             )
         )
@@ -212,7 +213,7 @@ def _odd(results: Results) -> Iterator[str]:
         return
     depths, judged = results.snapshot.depths, results.outliers.dropna(subset="outlier")
     odd, short = judged[judged["outlier"].astype(bool)], depths < np.median(depths) / 2
-    if short.any():
+    if short.any() and not are_signatures(results.snapshot):
         names = np.array(results.snapshot.run_names)[short]
         yield (
             f"{listed(names)} {'ranks' if len(names) == 1 else 'rank'} far fewer features than the rest: "

@@ -1,7 +1,7 @@
 """Copying a whole store, as it is at one moment, to a file or another database."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -52,6 +52,9 @@ def copy(source: Store, target: Store) -> None:
     """Copy every row, with its id, into a new or empty store: all or nothing."""
     with source.read():
         pass  # A source that cannot be read must not leave a new file behind.
+    if target.target.path:
+        with suppress(OSError):  # It is there already, or `write` says why it cannot be.
+            files.create(target.target.path, like=source.target.path)
     # The source is read in a generator, so that each side's failures are reported under its own name.
     with target.write(create=True) as connection, closing(_batches(source)) as batches:
         _require_empty(connection, target.target.label)

@@ -13,15 +13,20 @@ from steadyrank.errors import ConflictError, StoreError
 _MEGABYTE = 1 << 20
 
 
+def create(path: Path, like: Path | None) -> None:
+    """A new, empty file, open to no more people than `like` is, or else private."""
+    path.touch(0o600 | (like.stat().st_mode & 0o066 if like else 0), exist_ok=False)
+
+
 @contextmanager
 def new_backup(path: Path, like: Path | None) -> Iterator[Path]:
-    """A draft to fill, which then becomes `path`. It has the permissions of `like`, or else is private."""
+    """A draft to fill, with the permissions that `create` gives, which then becomes `path`."""
     try:
         if os.path.lexists(path):
             raise FileExistsError
         with tempfile.TemporaryDirectory(prefix=".steadyrank-", dir=path.parent) as folder:
             draft = Path(folder, path.name)
-            draft.touch(0o600 | (like.stat().st_mode & 0o066 if like else 0))
+            create(draft, like)
             yield draft
             path.touch(exist_ok=False)
             draft.replace(path)
