@@ -144,6 +144,13 @@ def test_compare_is_its_definition(project, said, lists, paired):
         )
 
 
+def test_compare_says_that_a_short_run_ends_the_pairing(memory, said, lists):
+    memory.experiment("whole", create=True).add_runs(numbered(lists[:4]))
+    memory.experiment("cut", create=True).add_runs(numbered([*lists[4:7], lists[7][:5]]))
+    memory.compare(["whole", "cut"], k=[5, 6])
+    assert any("where the same runs reach k" in each for each in said)
+
+
 def test_compare_warns_of_other_universes_and_training_sizes(memory, said, lists):
     for name, size in (("halves", 19), ("most", 34)):
         trial = memory.experiment(name, create=True)

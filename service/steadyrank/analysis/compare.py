@@ -92,15 +92,13 @@ def _against(first: _Side, side: _Side, ks: NDArray[np.int64]) -> pd.DataFrame:
     differences = [_difference(first, side, column) for column in range(len(ks))]
     difference, half = np.reshape(differences, (-1, 2)).T
     if side is not first:
-        paired = side.snapshot.run_names == first.snapshot.run_names
-        note(
-            f"{quoted([side.snapshot.name, first.snapshot.name])} have "
-            + (
-                "the same run names, and are compared run by run."
-                if paired
-                else "different run names, and are taken as independent."
-            )
-        )
+        if side.snapshot.run_names != first.snapshot.run_names:
+            how = "different run names, and are taken as independent"
+        elif np.array_equal(side.reach, first.reach):
+            how = "the same run names, and are compared run by run"
+        else:
+            how = "the same run names, and are compared run by run where the same runs reach k"
+        note(f"{quoted([side.snapshot.name, first.snapshot.name])} have {how}.")
     return pd.DataFrame(
         {
             "k": ks,
