@@ -155,6 +155,63 @@ def test_the_samples_of_runs():
         read_run_samples(given("job,sample\n1,a\n2,b"))
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "run,sample,class,role,seed,stored\nr,a,x,train,1,True\nr,b,y,test,1,False",
+        "Resample,Data,sample\nr,Analysis,a\nr,Assessment,b",
+        "split,run,sample\nTraining,r,a\nhold-out,r,b",
+        "run,sample,is_train\nr,a,TRUE\nr,b,FALSE",
+        "run,sample,test\nr,a,0\nr,b,1",
+        "run,sample,type\nr,a,train\nr,b,validation",
+        "run,train\nr,a",
+        "split,sample,data\nr,a,golub",
+    ],
+)
+def test_only_training_rows_are_a_runs_samples(table):
+    assert read_run_samples(given(table)) == {"r": ("a",)}
+
+
+@pytest.mark.parametrize(
+    ("table", "says"),
+    [
+        ("run,sample,set\nr,a,A\nr,b,B", "line 2: .* may mark training or test"),
+        ("run,sample,part\nr,a,train\nr,b,tune", 'line 3: "tune"'),
+        ("run,sample,role\nr,a,test", "no sample for training"),
+        ("sample,fold\na,1\nb,2\nc,3\nd,1", "were tested in"),
+    ],
+)
+def test_samples_that_may_be_test_samples_are_refused(table, says):
+    with pytest.raises(InputError, match=says):
+        read_run_samples(given(table))
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        "sample,g,Relapse\ns1,1,0\ns2,2,1\ns3,3,0",
+        "gene,s1,s2,s3\nrelapse,0,1,0\ng,1,2,3",
+        "gene,s1,s2,s3\nclass,no,yes,no\ng,1,2,3",
+    ],
+)
+def test_classes_in_the_matrix_are_no_feature(matrix):
+    found = dataset(matrix, "sample,relapse\ns1,0\ns2,1\ns3,0")
+    assert (found.features, found.values.tolist()) == (["g"], [[1, 2, 3]])
+
+
+def test_a_gene_may_have_the_name_of_the_classes():
+    assert dataset("gene,s1,s2,s3\nTP53,1,2,3", "sample,TP53\ns1,wt\ns2,mut\ns3,wt").features == ["TP53"]
+
+
+def test_a_class_called_test_marks_no_test_samples():
+    assert read_run_samples(given("run,sample,class\nr,a,test\nr,b,control")) == {"r": ("a", "b")}
+
+
+@pytest.mark.parametrize("mark", ["N/A", "#NV", "<NA>"])
+def test_a_mark_for_no_value_is_no_class(mark):
+    assert dataset(MATRIX, f"sample,class\ns1,x\ns2,none\ns3,{mark}").classes == ["x", "none"]
+
+
 def test_the_errors_of_runs():
     assert read_run_errors(given("run;k;error\nr;1;0,5\nr;2;NA\nq;1;0")) == {"r": {1: 0.5}, "q": {1: 0.0}}
     assert read_run_errors({"r": {10: 0.5}, "q": pd.Series({5: 0.25})}) == {"r": {10: 0.5}, "q": {5: 0.25}}

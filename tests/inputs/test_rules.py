@@ -78,6 +78,13 @@ def test_a_run_whose_scores_are_all_missing_ranks_nothing(read, table):
     assert (run.depth, run.features) == (0, ["a", "b"])
 
 
+@pytest.mark.parametrize(
+    "table", [",run1,run2\n(Intercept),3,4\na,0,1\nb,-2,0", ",(Intercept),a,b\nrun1,3,0,-2\nrun2,4,1,0"]
+)
+def test_a_matrix_of_coefficients_ranks_neither_zeros_nor_the_intercept(orders, table):
+    assert orders(table, best="abs") == {"run1": "b", "run2": "a"}
+
+
 def test_one_of_several_models_keeps_its_own_signs(read):
     (run,) = read(",s0,s1\n(Intercept),1,1\na,1,-2\nb,0,1", by="s1")
     assert (run.features, list(run.directions)) == (["a", "b"], [-1, 1])

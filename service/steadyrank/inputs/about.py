@@ -8,12 +8,13 @@ import pandas as pd
 
 from steadyrank import limits
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs.columns import Role, with_role
+from steadyrank.inputs.columns import Role, key, with_role
 from steadyrank.inputs.containers import contents, table_of
 from steadyrank.inputs.frames import is_collection
 from steadyrank.inputs.names import INTERCEPTS, cleaned, feature_column, labels_in, names_in
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.table import Rows, Table
+from steadyrank.inputs.training import training_rows
 
 ANY_RUN = ""
 """The key of samples or errors that were given with no run's name."""
@@ -40,7 +41,7 @@ def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> 
             cleaned(str(run)): _only(read_run_samples(_part(source, run, each)))
             for run, each in value.items()
         }
-    table = table_of(source, value)
+    table = training_rows(table_of(source, value))
     runs, run_column = _runs(table)
     others = [at for at in range(len(table.header)) if at != run_column]
     others = [at for at in others if table.header[at] or not table.has_header] or others
@@ -51,6 +52,12 @@ def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> 
             "Give the columns run and sample, a row for each training sample; or one run's samples alone.",
         )
     names = names_in(table, found[0], "sample")
+    by_fold = run_column is not None and key(table.header[run_column]) == "fold"
+    if by_fold and len(runs) > 1 and len(names.distinct) == len(table):
+        raise table.error(
+            "each sample is in one fold, so these may be the folds that the samples were tested in",
+            'Give a row for each training sample of each run. If these are that, call the column "run".',
+        )
     return {run: tuple(names.of(rows)) for run, rows in runs.items()}
 
 

@@ -14,10 +14,8 @@ _NOT_AVAILABLE = {"#n/a", "#nv", "#n/b", "#n/d", "#i/t", "#saknas!", "#puuttuu!"
 MISSING = frozenset({"", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "."}) | _NOT_AVAILABLE
 """What stands for no value in a column of numbers. In a column of names, only an empty cell does."""
 
-FLAGS = frozenset(
-    {"true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
-    | {"false", "falsch", "faux", "falso", "onwaar"}
-)
+TRUE = frozenset({"true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"})
+FALSE = frozenset({"false", "falsch", "faux", "falso", "onwaar"})
 SPREADSHEET_ERROR = r"#(?:NV|[A-ZН]/[A-ZД]|[¡¿]?[A-ZÀ-ÞА-Я/0]+[!?])"
 """#N/A, #NAME? and their like, in Excel's languages."""
 

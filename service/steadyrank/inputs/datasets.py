@@ -1,5 +1,6 @@
 """A matrix of measurements and its sample sheet, joined by the samples' names."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from steadyrank.model import LabelledMatrix
 
 _ONE_ROW_EACH = "Keep one row for each, or give them names of their own."
 _EDGE = 10
+_CLASSES = ("class", "label", "target")  # kept beside the features, one would be the best feature of all
+_NO_CLASS = re.compile(rf"|NA|N/A|n/a|NaN|nan|<NA>|{cells.SPREADSHEET_ERROR}")
 
 
 def read_dataset(
@@ -36,11 +39,11 @@ def read_dataset(
     listed = once_each(sheet, names_in(sheet, sample_column, "sample"), "sample", _ONE_ROW_EACH)
     column = _class_column(sheet, sample_column, class_column)
     classes = labels_in(sheet, column, "class", gaps=True).of()
-    row_of = {
-        name: row for row, name in enumerate(listed) if classes[row] not in ("", "NA", "NaN", "nan", "#N/A")
-    }
-    read = _samples_in_columns if label is None else _samples_in_rows
-    features, present, values = read(table, set(listed), set(row_of), label)
+    row_of = {name: row for row, name in enumerate(listed) if not _NO_CLASS.fullmatch(classes[row])}
+    if label is None:
+        features, present, values = _samples_in_columns(table, set(listed), set(row_of))
+    else:
+        features, present, values = _samples_in_rows(table, label, set(row_of))
     kept = [name for name in present if name in row_of]
     if not kept:
         raise sheet.error(
@@ -48,6 +51,9 @@ def read_dataset(
         )
     _name_strays(table, sheet, present, listed, row_of)
     rows = [row_of[name] for name in kept]
+    if leaks := _recodings(features, values, sheet.header[column], classes[rows]):
+        notes.note(f"{table.source}: not read as features: {quoted(features[at] for at in leaks)}.")
+        features, values = np.delete(np.array(features, object), leaks).tolist(), np.delete(values, leaks, 0)
     others = [at for at, name in enumerate(sheet.header) if name and at not in (sample_column, column)]
     about = {
         name: [cleaned(text) for text in sheet.text(at).take(rows).to_pylist()]
@@ -165,7 +171,7 @@ def _class_column(sheet: Table, samples: int, wanted: str | None) -> int:
 
 
 def _samples_in_columns(
-    table: Table, listed: set[str], classed: set[str], _: int | None
+    table: Table, listed: set[str], classed: set[str]
 ) -> tuple[list[str], list[str], np.ndarray]:
     named = {at for at, name in enumerate(table.header) if cleaned(name) in listed}
     label = feature_column(table, named)
@@ -173,6 +179,10 @@ def _samples_in_columns(
         label = 0
     if label is None:
         raise table.error("no column holds feature names", "Save the matrix with its row names or index.")
+    names = table.text(label).to_pylist()
+    if skipped := [row for row, name in enumerate(names) if name.casefold() in _CLASSES]:
+        notes.note(f"{table.source}: not read as features: {quoted(names[row] for row in skipped)}.")
+        table = table.take(np.delete(np.arange(len(table)), skipped))
     strays = {at for at in table.numeric if at != label and not table.is_row_names(at)}
     columns = sorted(named | strays)
     present = header_as_names(table, columns, "sample")
@@ -184,16 +194,9 @@ def _samples_in_columns(
     )
 
 
-def _samples_in_rows(
-    table: Table, _: set[str], classed: set[str], label: int | None
-) -> tuple[list[str], list[str], np.ndarray]:
-    assert label is not None
+def _samples_in_rows(table: Table, label: int, classed: set[str]) -> tuple[list[str], list[str], np.ndarray]:
     present = once_each(table, names_in(table, label, "sample"), "sample", _ONE_ROW_EACH)
-    # A class kept beside the features would be the best feature of all.
-    skipped = {
-        *table.textual,
-        *(at for at, name in enumerate(table.header) if key(name) in ("class", "label", "target")),
-    }
+    skipped = {*table.textual, *(at for at, name in enumerate(table.header) if key(name) in _CLASSES)}
     skipped.discard(label)
     if skipped:
         notes.note(f"{table.source}: not read as features: {table.listed(sorted(skipped))}.")
@@ -207,6 +210,12 @@ def _samples_in_rows(
     rows = np.flatnonzero([name in classed for name in present])
     table = table.take(rows) if len(rows) < len(table) else table
     return header_as_names(table, columns, "feature"), present, table.matrix(columns)
+
+
+def _recodings(features: list[str], values: np.ndarray, heading: str, classes: np.ndarray) -> list[int]:
+    """The features that are the classes as numbers. The gene TP53 beside the classes TP53 is none."""
+    named = [at for at, name in enumerate(features) if name.casefold() == heading.casefold()]
+    return [at for at in named if len(set(zip(classes, values[at], strict=True))) == len(set(classes))]
 
 
 def _name_strays(

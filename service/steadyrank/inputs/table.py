@@ -205,6 +205,6 @@ def _kind(column: pa.Array) -> str:
         sample = filled[:_SAMPLED].to_pylist()
     if not sample:
         return "empty"
-    if all(each.lower() in cells.FLAGS for each in sample):
+    if all(each.lower() in cells.TRUE | cells.FALSE for each in sample):
         return "flags"
     return "numbers" if 2 * sum(map(cells.is_number, sample)) > len(sample) else "words"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from steadyrank import limits, notes
@@ -13,7 +14,7 @@ from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, are_numbered, has_role, with_role
 from steadyrank.inputs.drafts import Draft
-from steadyrank.inputs.names import Names, feature_column, header_as_names, names_in, once_each
+from steadyrank.inputs.names import INTERCEPTS, Names, feature_column, header_as_names, names_in, once_each
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.rules import Numbers, Scores, known_scores, unknown_columns
 from steadyrank.inputs.table import Rows, Table
@@ -91,9 +92,12 @@ def _drafts(
         features = Names(
             np.array(header_as_names(table, columns, "feature"), object), np.arange(len(columns))
         )
+    rows = np.flatnonzero(~pd.Index(features.of()).isin(INTERCEPTS))
+    if len(rows) < len(features.codes) and scores.name == "score":
+        scores = replace(scores, name="coefficient", role=Role.COEFFICIENT)
     for run, values in zip(runs, by_run, strict=True):
         run_scores = replace(scores, values=values, effects=values if scores.best == "abs" else None)
-        yield Draft(run, table, label, features, np.arange(len(values)), run_scores)
+        yield Draft(run, table, label, features, rows, run_scores)
 
 
 def are_ranks(by_run: Numbers) -> bool:
