@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
-from steadyrank import ConflictError, InputError, LimitError, NotFoundError, limits
+from steadyrank import ConflictError, InputError, LimitError, NotFoundError, example, limits
 from steadyrank.store import batch, tables
 
 GENES = [f"g{number}" for number in range(60)]
@@ -85,6 +85,15 @@ def test_samples_and_errors_attach_once_and_change_only_on_request(trial):
     with pytest.raises(InputError, match='for the runs "r", not for "s"'):
         trial.add_run("s", ["a"], samples={"r": ["S1"]})
     assert len(trial.runs()) == 1
+
+
+def test_errors_that_were_measured_go_with_the_training_samples(project):
+    golub = example.load(project)
+    golub.exclude([f"run-{number:02}" for number in range(3, 21)])
+    golub.assess()
+    golub.annotate(samples={"run-01": [f"S{number:02}" for number in range(5, 35)]}, replace=True)
+    assert golub.accuracy(k=10)["runs"].tolist() == [1]
+    assert golub.assess()["run"].tolist() == ["run-01"]
 
 
 def test_add_warns_of_copies_other_rules_and_strange_names(trial, said):

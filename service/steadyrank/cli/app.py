@@ -172,8 +172,7 @@ def _for_typer(parameter: Parameter) -> inspect.Parameter:
     option, required = parameter.option, parameter.default is REQUIRED
     kinds: dict[str, Any] = {"flag": bool | None, "texts": list[str] | None}
     if option.positional:
-        metavar = parameter.flag + "..." * (option.kind == "texts")
-        info = typer.Argument(help=parameter.help, metavar=metavar, show_default=False)
+        info = typer.Argument(help=parameter.help, metavar=parameter.flag, show_default=False)
     else:
         flags = [parameter.flag, *(["-o"] if parameter.name == "output" else [])]
         info = typer.Option(*flags, help=parameter.help, metavar=option.metavar, show_default=False)

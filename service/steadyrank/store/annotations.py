@@ -38,6 +38,9 @@ def attach(connection: Connection, run_id: int, run: str, given: Annotation, *, 
                 f"Run {quoted([run])} already has other {_WORDS[part.name]}.\nGive --replace to change them."
             )
         changes[part.name] = new
+    if "samples" in changes and stored.tested is not None:
+        # Those errors were measured on the samples that the old training set left out.
+        changes = {part: _canonical(getattr(given, part)) for part in _WORDS}
     if changes:
         connection.execute(insert(annotations), {"run_id": run_id, **vars(replace(stored, **changes))})
     return bool(changes)

@@ -76,7 +76,14 @@ store_as_made <- function(con, experiment, splits, rank, reading, jobs) {
     waiting <- c(waiting, each_split(splits[round], rank, jobs))
     if (Sys.time() >= due || max(round) == length(splits)) {
       samples <- lapply(splits[names(waiting)], `[[`, "sample")
-      add_objects(con, c(list(experiment = experiment), reading), waiting, samples, errors = NULL)
+      withCallingHandlers(
+        add_objects(con, c(list(experiment = experiment), reading), waiting, samples, errors = NULL),
+        steadyrank_note = function(note) {
+          # How the first run was read stands for all. One that was read otherwise gets a warning.
+          is_routine <- grepl("^(run-[0-9]+|[0-9,]+ runs): ranked by ", conditionMessage(note))
+          if (is_routine && round[[1L]] > 1L) invokeRestart("muffleMessage")
+        }
+      )
       waiting <- list()
       due <- Sys.time() + seconds_between_saves
     }
@@ -100,13 +107,8 @@ progress <- function(what, total) {
 # Text that tells rankers apart, and is the same in every session.
 described <- function(ranker) {
   before <- options(scipen = 0L)
-  file <- tempfile()
-  on.exit({
-    options(before)
-    unlink(file)
-  })
-  writeLines(enc2utf8(definition(ranker)), file, useBytes = TRUE)
-  paste0("R function #", substr(tools::md5sum(file), 1L, 12L))
+  on.exit(options(before))
+  paste0("R function #", digest_of(charToRaw(paste(enc2utf8(definition(ranker)), collapse = "\n"))))
 }
 
 definition <- function(x, within = list()) {
@@ -123,8 +125,21 @@ definition <- function(x, within = list()) {
 }
 
 setting <- function(x) {
-  is_plain <- is.atomic(x) || is.list(x) || is.language(x)
-  if (is_plain && length(unlist(x)) <= 1000L) deparse(x, control = c("showAttributes", "digits17"))
+  if (is.list(x)) {
+    return(c(names(x), unlist(lapply(unclass(x), setting), use.names = FALSE)))
+  }
+  if (is.atomic(x) && length(x) > 1000L) {
+    # The first 14 bytes give R's version.
+    return(digest_of(serialize(x, NULL, version = 2L)[-(1:14)]))
+  }
+  if (is.atomic(x) || is.language(x)) deparse(x, control = c("showAttributes", "digits17"))
+}
+
+digest_of <- function(bytes) {
+  file <- tempfile()
+  on.exit(unlink(file))
+  writeBin(bytes, file)
+  substr(unname(tools::md5sum(file)), 1L, 12L)
 }
 
 # What the user's code, and no package, has given that name. An environment if there is nothing.

@@ -4,7 +4,7 @@
 #' @param kind What to draw: stability, union, consensus, distances, convergence, agreement,
 #'   accuracy, extreme. extreme also takes a data set's name. One of `"stability"`, `"union"`,
 #'   `"consensus"`, `"distances"`, `"convergence"`, `"agreement"`, `"accuracy"`, `"extreme"`.
-#' @param k The length of the top lists: by default 50, or the shortest run's depth if that is less.
-#'   For stability, union and accuracy, the greatest k shown.
+#' @param k The length of the top lists. By default the least of 50, the shortest run's depth and
+#'   half the universe. For stability, union and accuracy, the greatest k shown.
 #' @param modules A module set: changes of rank inside a module do not count.
 #' @param top The features shown: by default 25 for consensus, 8 for extreme.

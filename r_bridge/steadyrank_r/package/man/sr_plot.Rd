@@ -26,8 +26,8 @@ accuracy, extreme. extreme also takes a data set's name. One of \code{"stability
 \item{file}{A file whose name ends in \code{.png}, \code{.svg} or \code{.pdf}. With none, the plot is shown on
 the current graphics device.}
 
-\item{k}{The length of the top lists: by default 50, or the shortest run's depth if that is less.
-For stability, union and accuracy, the greatest k shown.}
+\item{k}{The length of the top lists. By default the least of 50, the shortest run's depth and
+half the universe. For stability, union and accuracy, the greatest k shown.}
 
 \item{modules}{A module set: changes of rank inside a module do not count.}
 

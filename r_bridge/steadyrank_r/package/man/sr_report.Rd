@@ -14,7 +14,8 @@ sr_report(con, experiments, file = NULL, k = NULL, modules = NULL)
 \item{file}{A file whose name ends in \code{.html}. With none, a temporary one, which an interactive
 session opens in the browser.}
 
-\item{k}{The length of the top lists. By default 50, or the shortest run's depth if that is less.}
+\item{k}{The length of the top lists. By default the least of 50, the shortest run's depth and
+half the universe.}
 
 \item{modules}{A module set: changes of rank inside a module do not count.}
 }

@@ -81,8 +81,8 @@ features in rows, and \code{y} is a factor of their classes, with its levels in 
 character codes. It gives anything that \code{\link[=sr_add_run]{sr_add_run()}} takes, or one score for each row of \code{x}.
 Each run has a random seed of its own, and yours is left alone.
 
-The experiment records a digest of the function's code, and of the functions and values of up to
-1,000 elements that it finds outside itself and outside packages. It refuses runs by another.
+The experiment records a digest of the function's code, and of the functions, vectors and
+lists that it finds outside itself and outside packages. It refuses runs by another.
 Test errors are those of a linear SVM on each run's top features.
 }
 

@@ -24,9 +24,7 @@ def demo(
         golub = example.load(project)
         if files is not None:
             example.write_files(Path(files))
-        print(
-            f'"golub" in {project.backend.label}: limma on 20 subsamples of 38 leukaemia samples, 3,051 genes.'
-        )
+        print(f'"golub" in {project.backend.label}: 20 limma runs on 3,051 genes in 38 leukaemia samples.')
 
         print("\nHow stable are the lists? canberra_norm is 0 for identical lists, about 1 for random ones.")
         print("$ steadyrank stability golub --k 1,5,10,50,100,1000")

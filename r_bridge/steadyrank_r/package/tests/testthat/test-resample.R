@@ -57,6 +57,16 @@ test_that("another function, or another value that it uses, is another recipe", 
   expect_refused(function(con) resample(con, top(5)), "conflict", "another recipe")
 })
 
+test_that("a change in a large value that a function uses is another recipe", {
+  weights <- list(seq_len(5000L) / 7)
+  weighted <- function(x, y) rowMeans(x) * weights[[1L]][seq_len(nrow(x))]
+  resample <- function(con) sr_resample(con, "weighted", "made-up", weighted, 2, best = "high")
+  on_both(resample)
+  expect_identical(on_both(resample)$status, c("skipped", "skipped"))
+  weights[[1L]][4000L] <- 0
+  expect_refused(resample, "conflict", "another recipe")
+})
+
 test_that("positions are not taken for scores, nor options dropped", {
   resample <- function(ranker, ...) function(con) sr_resample(con, "slip", "made-up", ranker, 2, ...)
   expect_refused(resample(function(x, y) order(welch(x, y)), best = "low"), "input", "positions")
