@@ -44,6 +44,10 @@ SCANPY = """\
         (",ALL,AML\na,20.5,20.5\nb,100,100\nc,0,0", "b a c", "Overall, highest first"),
         ("feature,coef\nintercept,9\nconst,8\na,1\nb,-2", "b a", "coef, largest absolute value first"),
         ("gene;P.Value\na;0,2\nb;0,1\nc;#N/B\nd;#N/D", "b a", "P.Value, lowest first"),
+        ('"","s1"\n', "", "s1, largest absolute value first"),
+        ('"","logFC","AveExpr","t","P.Value","adj.P.Val","B"\n', "", "P.Value, lowest first"),
+        ('"","baseMean","log2FoldChange","lfcSE","stat","pvalue","padj"\n', "", "pvalue, lowest first"),
+        ('""\r\n', "", "list order"),
         ("gene,pvalue\n", "", "pvalue, lowest first"),
     ],
 )
@@ -186,6 +190,7 @@ def test_the_option_that_a_refusal_names_settles_it(refusal, orders, table, says
         ("gene;score\na;1,5\nb;2.5\nc;3,5", {}, "line 3"),
         ("gene,score\na,0,5\nb,1,25", {}, "marked decimals"),
         ("gene,pvalue\n" + "g" * 501 + ",0.1", {}, "line 2: The feature name"),
+        ("run1,run2,run3\n2,1,3\n1,2,1\n3,3,2", {}, "a column of names"),
         ("0.5\n0.25\n", {}, "a score with no feature name"),
     ],
 )

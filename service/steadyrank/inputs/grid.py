@@ -73,9 +73,11 @@ def _without_empty_rows(table: Table) -> Table:
 
 def _without_empty_columns(table: Table) -> Table:
     def has_values(column: int) -> bool:
+        if not len(table):  # a table that chose nothing still has its column of row names
+            return column == 0
         return bool(table.cell(0, column)) or bool(cells.flags(pc.not_equal(table.text(column), "")).any())
 
-    kept = [at for at, name in enumerate(table.header) if name or (len(table) and has_values(at))]
+    kept = [at for at, name in enumerate(table.header) if name or has_values(at)]
     if len(kept) in (0, len(table.header)):
         return table
     return replace(

@@ -146,6 +146,8 @@ def _is_header(first: list[str], below: list[str]) -> bool:
     if _heads_row_names(first, [below]):
         return True
     filled, under = ([at for at, cell in enumerate(row) if cell] for row in (first, below))
+    if filled == [1] and not below and matches(first[1]):  # R's empty table of one column
+        return True
     if len(filled) == 1 and under in (filled, []):
         return _heads_a_list(first[filled[0]], below[under[0]] if under else "")
     if not _has_number(first):

@@ -35,6 +35,8 @@ def as_utf8(content: bytes) -> bytes:
 
 def read_text(source: str, content: bytes, header: str = "auto", columns: str = "auto") -> Table:
     """The table in UTF-8 text. `columns` is "one" or "several" where the caller knows."""
+    if content == b'""\n':  # R's table with no columns, which topTable gives when nothing passes
+        content = b"feature\n"
     lines = _first_lines(content)
     separator = separator_of(lines, columns)
     if separator in " \t" and content.startswith(b'"'):

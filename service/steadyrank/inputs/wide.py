@@ -78,6 +78,8 @@ def _label_column(table: Table) -> int | None:
     for at in with_role(table.header, Role.RUN, Role.RESAMPLE):
         if at < 2 or at in table.textual:
             return at
+    if not table.textual and are_numbered(table.header):  # saved without its row names
+        return None
     label = feature_column(table, set())
     return 0 if label is None and table.is_row_names(0) else label
 
