@@ -27,8 +27,8 @@ def install(extra: str) -> bool:
     print(
         f"Installing steadyrank[{extra}] in {ENVIRONMENT}. This takes a minute or two, once.", file=sys.stderr
     )
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
+    if not any(ENVIRONMENT.glob("installed-*")):
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     # The pins are for Python 3.11. A later one may have no wheels of those versions.
     pins = ["--constraint", str(constraints)] if sys.version_info[:2] == (3, 11) else []
     command = [str(PYTHON), "-m", "pip", "install", "--quiet", *pins, "--editable", f"{ROOT}[{extra}]"]

@@ -2,8 +2,10 @@ import io
 import os
 import subprocess
 import sys
+import threading
 
 from steadyrank import notes
+from steadyrank.measures.compiled import on_all_cores
 
 
 def test_progress_shows_only_once_work_has_been_slow(monkeypatch, caplog):
@@ -12,6 +14,13 @@ def test_progress_shows_only_once_work_has_been_slow(monkeypatch, caplog):
     monkeypatch.setattr(notes, "QUIET_SECONDS", 0)
     assert list(notes.progress(range(3), "Counting", 3)) == [0, 1, 2]
     assert caplog.messages == ["Counting: 1 of 3"]
+
+
+def test_a_long_first_task_is_announced_before_it_ends(monkeypatch):
+    announced = threading.Event()
+    monkeypatch.setattr(notes, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(notes, "status", lambda text: text == "Waiting: 0 of 2" and announced.set())
+    assert on_all_cores(announced.wait, [30, 30], "Waiting") == [True, True]
 
 
 def test_a_terminal_gets_a_bar(monkeypatch):

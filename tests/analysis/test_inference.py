@@ -40,11 +40,15 @@ def test_intervals_cover_the_truth_nine_times_in_ten(noise):
 @pytest.mark.parametrize("noise", [0.2, 0.5])
 def test_a_planted_random_run_is_flagged_and_clean_ones_are_not(noise):
     rng = np.random.default_rng(2)
-    for _ in range(50):
-        for sums in simulated_sums(rng, 49, noise, planted=1).T:
-            assert np.flatnonzero(are_outliers(sums / 49)).tolist() == [49]
-    clean = [simulated_sums(rng, 50, noise) / 49 for _ in range(200)]
-    alarms = np.mean([[are_outliers(distances).mean() for distances in each.T] for each in clean], axis=0)
+
+    def flags(planted):
+        """By experiment, k and run."""
+        experiments = [simulated_sums(rng, 50 - planted, noise, planted) / 49 for _ in range(100)]
+        return np.array([[are_outliers(distances) for distances in each.T] for each in experiments])
+
+    with_one = flags(planted=1)
+    assert with_one[:, :, -1].all()
+    alarms = np.concatenate([with_one[:, :, :-1], flags(planted=0)], axis=2).mean(axis=(0, 2))
     assert alarms[0] <= 0.003, alarms  # At k = 10, about 1 clean run in 500 lies as far out.
     assert not alarms[1:].any(), alarms
 

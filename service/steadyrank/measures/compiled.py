@@ -7,7 +7,7 @@ aborts when two requests use it at once, and another hangs in a forked process.
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,7 +17,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
 
-_WORKSPACE_BYTES = 1 << 30
+_WORKSPACE_BYTES = 1500 << 20
 _defining = threading.Lock()
 
 
@@ -61,10 +61,14 @@ def on_all_cores(task: Callable[[T], R], items: Iterable[T], what: str, workspac
     `workspace` is the memory that one task takes, in bytes. Fewer threads run where that is large.
     """
     work = list(items)
+    if len(work) < 2:
+        return list(map(task, work))
     pool = ThreadPoolExecutor(max(1, min(cores(), _WORKSPACE_BYTES // max(workspace, 1))))
     try:
-        results = map(task, work) if len(work) == 1 else pool.map(task, work)
-        return list(notes.progress(results, what, len(work)))
+        futures = [pool.submit(task, item) for item in work]
+        if wait(futures[:1], notes.QUIET_SECONDS).not_done:
+            notes.status(f"{what}: 0 of {len(work):,}")
+        return [future.result() for future in notes.progress(futures, what, len(work))]
     finally:
         pool.shutdown(cancel_futures=True)
 
