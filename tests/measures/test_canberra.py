@@ -89,6 +89,15 @@ def test_the_separation_holds_its_error_bound(top):
     assert np.abs(phi @ phi.T * (x[:, None] + x) - 1).max() < 1.1 * separable.RELATIVE_ERROR
 
 
+@pytest.mark.parametrize("low", [1, 2, 13, 501, 100_000])
+@pytest.mark.parametrize("stretch", [1, 1.25, separable.NEAR])
+def test_fewer_terms_hold_it_too_where_one_member_is_near_them(low, stretch):
+    top = int(low * stretch)
+    x, y = (np.unique(np.geomspace(start, top, 700).round().astype(int)) for start in (1, low))
+    phi = separable.phi_near(low, top)
+    assert np.abs(phi[x] @ phi[y].T * (x[:, None] + y) - 1).max() < separable.RELATIVE_ERROR
+
+
 @pytest.mark.parametrize("case", VALUES["expected_distance"]["values"])
 def test_expected_distance_has_the_reference_values(case):
     assert expected_distance(case["p"], [case["k"]])[0] == pytest.approx(case["value"], rel=1e-10)
