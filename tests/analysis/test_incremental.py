@@ -142,6 +142,11 @@ def test_lists_held_in_memory_are_bounded_and_never_stale(said, lists, monkeypat
     assert 0 < sum(shelf.flat.nbytes for shelf in RECENT._shelves.values()) <= 2000
 
 
+def test_lists_too_large_to_keep_are_read_once_a_query(trial, used, monkeypatch):
+    monkeypatch.setattr(RECENT, "_most_bytes", 0)
+    assert used(lambda: trial.stability(k="all")) == {"B": 1, "C": 1, "read": 40}
+
+
 def test_a_repeated_query_reads_no_run(trial, used):
     for query in (
         trial.stability,

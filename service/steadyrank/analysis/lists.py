@@ -1,6 +1,7 @@
 """An experiment's lists as the measures take them, and the choice of k."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,15 @@ RECENT = RecentLists(most_bytes=256 << 20)
 def lists_of(snapshot: Snapshot, top: int | None = None, module_set_id: int | None = None) -> Lists:
     """The lists of the runs that count, cut at `top`, with positions dealt inside any modules."""
     depths = snapshot.depths if top is None else np.minimum(snapshot.depths, top)
-    flat, starts = RECENT.get(
+    read = partial(
+        RECENT.get,
         (snapshot.store.target, snapshot.id),
         snapshot.orderings,
         depths,
         lambda runs: _heads(snapshot, snapshot.run_ids[runs], depths[runs]),
     )
+    # Lists too large for `RECENT` are still read only once a query.
+    flat, starts = snapshot.once(("lists", depths.max(initial=0)), read)
     return _dealt(snapshot, Lists(flat, starts, depths, snapshot.dictionary_size), module_set_id)
 
 
