@@ -16,6 +16,7 @@ import msgpack
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from steadyrank.analysis.catalogue import Operation
 from steadyrank.errors import InputError, SteadyrankError
@@ -147,6 +148,8 @@ def _made(hint: Any, value: Any) -> Any:
     if origin is Literal:
         _require(value in parts)
         return value
+    if origin is NDArray:  # From NumPy 2.5 it is an alias that stays unexpanded.
+        return _array(parts[0], **_of_type(dict, value))
     if origin is np.ndarray:
         return _array(get_args(parts[1])[0], **_of_type(dict, value))
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
