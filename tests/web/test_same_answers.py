@@ -13,7 +13,7 @@ import pytest
 import steadyrank
 from steadyrank import notes
 from steadyrank.analysis.catalogue import REQUIRED
-from steadyrank.api.calls import calls, perform
+from steadyrank.api.calls import calls
 from steadyrank.web.routes import path_of, subject_of
 from tests.web.lab import FEATURES, stock
 
@@ -50,7 +50,7 @@ def direct(lab):
 
 def outcome(project, call):
     with notes.collected() as said:
-        return perform(project, call.name, needed(call), {}), said
+        return call.run(project, needed(call), {}), said
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,8 @@ def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, c
 
 def test_a_plot_is_the_same_document_by_every_route(lab, direct):
     options = {"experiments": ["lab"], "format": "png"}
-    here = perform(direct, "plot", options, {})
-    assert perform(lab.open(), "plot", options, {}) == here
+    here = calls()["plot"].run(direct, options, {})
+    assert calls()["plot"].run(lab.open(), options, {}) == here
     with lab.http() as http:
         plain, typed = http.get("/api/plot", params=options), http.post("/api/calls/plot", json=options)
     assert plain.headers["Content-Type"] == "image/png"

@@ -18,7 +18,7 @@ from steadyrank.api.backend import is_served
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.api.reading import META, READING
-from steadyrank.errors import SteadyrankError, UsageError, quoted, unknown
+from steadyrank.errors import SteadyrankError, UsageError, quoted
 from steadyrank.inputs import Upload
 
 Content = Upload | Path
@@ -70,16 +70,6 @@ def calls() -> dict[str, Call]:
     """Every call, by its name."""
     direct = [each for each in OPERATIONS.values() if is_served(each) and _is_plain(each)]
     return {call.name: call for call in (*map(_call_of, direct), *_ADAPTED)}
-
-
-def perform(
-    project: Project, name: str, given: Mapping[str, Any], files: Mapping[str, Sequence[Content]]
-) -> pd.DataFrame | File:
-    """Make the call of that name."""
-    known = calls()
-    if name not in known:
-        raise unknown("call", name, known)
-    return known[name].run(project, given, files)
 
 
 def read_options(name: str, parameters: Mapping[str, Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
