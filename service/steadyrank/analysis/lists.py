@@ -30,7 +30,12 @@ def lists_of(snapshot: Snapshot, top: int | None = None, module_set_id: int | No
     )
     # Lists too large for `RECENT` are still read only once a query.
     flat, starts = snapshot.once(("lists", depths.max(initial=0)), read)
-    return _dealt(snapshot, Lists(flat, starts, depths, snapshot.dictionary_size), module_set_id)
+    shared = Lists(flat, starts, depths, snapshot.dictionary_size)
+    if module_set_id is None:
+        return shared
+    # Dealing overwrites the lists, which other queries use too.
+    own = Lists.gather((shared[run] for run in range(len(shared))), depths, shared.features)
+    return modules.deal(own, groups_of(snapshot, module_set_id))
 
 
 def read_lists(
@@ -40,11 +45,8 @@ def read_lists(
     module_set_id: int | None = None,
 ) -> Lists:
     """The lists of any of the experiment's runs, replaced and excluded ones too, to the depths given."""
-    return _dealt(
-        snapshot,
-        Lists.gather(_heads(snapshot, run_ids, depths), depths, snapshot.dictionary_size),
-        module_set_id,
-    )
+    lists = Lists.gather(_heads(snapshot, run_ids, depths), depths, snapshot.dictionary_size)
+    return lists if module_set_id is None else modules.deal(lists, groups_of(snapshot, module_set_id))
 
 
 def single_k(snapshot: Snapshot, k: int | None) -> int:
@@ -69,10 +71,3 @@ def _heads(
                 f"A run of {quoted([snapshot.name])} is damaged. `steadyrank db check` names it."
             )
         yield codes[:depth]
-
-
-def _dealt(snapshot: Snapshot, lists: Lists, module_set_id: int | None) -> Lists:
-    if module_set_id is None:
-        return lists
-    own = Lists.gather((lists[run] for run in range(len(lists))), lists.depths, lists.features)
-    return modules.deal(own, groups_of(snapshot, module_set_id))
