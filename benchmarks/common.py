@@ -19,9 +19,10 @@ from sqlalchemy import delete
 
 import steadyrank
 from steadyrank import notes
-from steadyrank.analysis import adding, lists
+from steadyrank.manage import adding
 from steadyrank.measures.compiled import cores
-from steadyrank.model import Ranking
+from steadyrank.model.ranking import Ranking
+from steadyrank.queries import lists
 from steadyrank.store import tables
 from steadyrank.store.database import Store
 

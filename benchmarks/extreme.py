@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import steadyrank
 from benchmarks.common import Report, benchmark, forget, genes, seconds
-from steadyrank.measures.extreme import score, score_runs
+from steadyrank.measures.extreme.score import score, score_runs
 
 FEATURES, SAMPLES, RUNS = 20_000, 600, 400
 CLASSES = np.arange(SAMPLES) % 2

@@ -31,8 +31,8 @@ from sqlalchemy import select
 
 import steadyrank
 from steadyrank import Experiment
-from steadyrank.analysis.tokens import token_create
 from steadyrank.cli.main import main as command
+from steadyrank.manage.tokens import token_create
 from steadyrank.store.database import Store
 from steadyrank.store.failures import Unavailable
 from steadyrank.store.tables import experiments, runs

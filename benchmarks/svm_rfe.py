@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import PROGRAM, benchmark, seconds
 from steadyrank import example, inputs
-from steadyrank.analysis.design import Cohort, Design
-from steadyrank.validation.method import Method
-from steadyrank.validation.rankers import SVM_COST
-from steadyrank.validation.run import Study
+from steadyrank.resampling.designs import Cohort, Design
+from steadyrank.resampling.procedure import Method
+from steadyrank.resampling.rankers.built_in import SVM_COST
+from steadyrank.resampling.validation import Study
 
 RUNS = 3
 

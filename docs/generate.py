@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED
 from steadyrank.cli.app import COMMANDS, PANELS, Command
 from steadyrank.cli.main import assembled
+from steadyrank.operations.catalogue import OPERATIONS, REQUIRED
 
 PAGE = Path(__file__).with_name("commands.md")
 MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"

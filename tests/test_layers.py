@@ -11,11 +11,15 @@ import steadyrank
 PACKAGE = Path(steadyrank.__file__).parent
 LAYERS = [
     "errors limits notes version",
-    "model measures files export synthetic",
+    "model measures output synthetic",
     "inputs",
     "store",
-    "analysis",
-    "figures validation",
+    "operations",
+    "queries",
+    "manage",
+    "resampling",
+    "figures",
+    "transport",
     "api",
     "__init__ example",
     "web",

@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import Experiment, Project, example
-from steadyrank.analysis import experiments, options, upkeep
-from steadyrank.analysis.catalogue import COUNT, TEXT, Column, Parameter
-from steadyrank.analysis.runs import RUN
 from steadyrank.api.calls import Call, calls
 from steadyrank.api.validation import ENRICH, RESAMPLE, SHUFFLE
+from steadyrank.manage import experiments, maintenance
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import COUNT, TEXT, Column, Parameter
+from steadyrank.queries.runs import RUN
 
 _EXPERIMENT = experiments.summary.parameters["experiment"]
 _STATUS = Column("status", TEXT, "added, or skipped as stored already.")
@@ -88,7 +89,7 @@ _CALLS = [
         _shuffle, [_EXPERIMENT, *SHUFFLE], [Column("permutation", COUNT, "The shuffle's number."), _STATUS]
     ),
     _call(_enrich, [_EXPERIMENT, *ENRICH], [RUN, _STATUS]),
-    _call(_db_upgrade, [], upkeep.db_upgrade.columns),
+    _call(_db_upgrade, [], maintenance.db_upgrade.columns),
     _call(_db_backup, [_TARGET], [_COPY]),
     _call(_db_copy, [_TARGET], [_COPY]),
 ]

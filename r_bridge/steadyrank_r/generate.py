@@ -12,7 +12,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from steadyrank.analysis.catalogue import (
+from steadyrank.api.calls import Call
+from steadyrank.operations.catalogue import (
     COUNT,
     COUNT_OR_MISSING,
     FLAG,
@@ -24,7 +25,6 @@ from steadyrank.analysis.catalogue import (
     TIME,
     Parameter,
 )
-from steadyrank.api.calls import Call
 from steadyrank_r.calls import ON_CLIENT, every_call
 from steadyrank_r.embedded import program
 from steadyrank_r.installing import PACKAGE

@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 import steadyrank
-from steadyrank.analysis.catalogue import File
 from steadyrank.errors import SteadyrankError, unknown
 from steadyrank.inputs import Upload
+from steadyrank.operations.catalogue import File
 from steadyrank_r.calls import every_call
 from steadyrank_r.embedded import interface
 from steadyrank_r.frames import write_rds

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import steadyrank
-from steadyrank import export
+from steadyrank.output import table_files
 
 NAMES = ["=1+1", "@SUM(A1)", "-x", "NA", 'a,"b"', "[bold]é"]
 SCORES = [np.inf, 0.1 + 0.2, 1e-300, 0.0, -2.5, -np.inf]
@@ -59,14 +59,14 @@ def test_the_screen_shows_names_as_they_are_and_no_escape_codes(cli, ranks):
 
 @pytest.mark.parametrize("form", ["csv", "json"])
 def test_a_long_table_is_the_same_in_pieces(ranks, monkeypatch, form):
-    whole = "".join(export.text_chunks(ranks, form))
-    monkeypatch.setattr(export, "_ROWS_A_CHUNK", 4)
-    assert "".join(export.text_chunks(ranks, form)) == whole
+    whole = "".join(table_files.text_chunks(ranks, form))
+    monkeypatch.setattr(table_files, "_ROWS_A_CHUNK", 4)
+    assert "".join(table_files.text_chunks(ranks, form)) == whole
 
 
 def test_a_failure_leaves_the_old_file_and_the_store_is_never_the_output(cli, ranks, monkeypatch):
     Path("out.xlsx").write_text("old")
-    monkeypatch.setattr(export, "_SHEET_ROWS", 2)
+    monkeypatch.setattr(table_files, "_SHEET_ROWS", 2)
     assert "a sheet holds 2" in cli("ranks", "trial", "-o", "out.xlsx", code=1).err
     assert Path("out.xlsx").read_text() == "old"
     assert "is a database" in cli("ranks", "trial", "--format", "csv", "-o", "steadyrank.db", code=2).err

@@ -14,7 +14,7 @@ import pytest
 
 import steadyrank
 from steadyrank.figures import plots
-from steadyrank.figures.operations import KINDS
+from steadyrank.figures.documents import KINDS
 from steadyrank.figures.report import report_page
 from steadyrank.figures.results import Results
 from tests.support import VALUES, numbered
@@ -206,5 +206,5 @@ def test_the_least_that_an_experiment_can_hold_still_gives_a_report(memory, list
 def test_importing_steadyrank_loads_nothing_that_draws():
     code = "import sys, steadyrank.cli.main as m; m.assembled(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "steadyrank.figures.operations" in loaded.split()
+    assert "steadyrank.figures.documents" in loaded.split()
     assert not {"matplotlib", "jinja2"} & set(loaded.split())

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import t
 
-from steadyrank.measures.agreement import MEASURES, agreement
+from steadyrank.measures.agreement.estimates import MEASURES, agreement
 from steadyrank.measures.lists import Lists
 
 VALUES = json.loads((Path(__file__).parents[1] / "data" / "values.json").read_text())

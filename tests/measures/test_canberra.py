@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steadyrank.measures import separable
-from steadyrank.measures.canberra_curve import mean_distances, total_sums
-from steadyrank.measures.canberra_pairs import distances_from, pair_distances
-from steadyrank.measures.canberra_sums import run_sums
+from steadyrank.measures.canberra import separable
+from steadyrank.measures.canberra.curve import mean_distances, total_sums
+from steadyrank.measures.canberra.expected import expected_distance
+from steadyrank.measures.canberra.pairs import distances_from, pair_distances
+from steadyrank.measures.canberra.sums import run_sums
 from steadyrank.measures.coverage import coverage, unanimous
-from steadyrank.measures.expected import expected_distance
-from steadyrank.measures.ladder import ladder
+from steadyrank.measures.default_ks import ladder
 from steadyrank.measures.lists import Lists
 from tests.support import VALUES, literal
 

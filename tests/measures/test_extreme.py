@@ -5,7 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from steadyrank.measures import extreme, extreme_chance, power
+from steadyrank.measures.extreme import chance as extreme_chance
+from steadyrank.measures.extreme import power, score
 from tests.support import VALUES
 from tests.support.extreme import literal_ends, literal_p_class, literal_score
 
@@ -23,7 +24,7 @@ def awkward(rng, features, samples):
 @pytest.mark.parametrize("case", VALUES["extreme"]["cases"], ids=lambda case: case["case"])
 def test_reference_values(case):
     names, classes = np.unique(case["classes"], return_inverse=True)
-    found = extreme.score(np.array([case["values"]]), classes)
+    found = score.score(np.array([case["values"]]), classes)
     assert found.counts[0].tolist() == [case["low_count"], case["high_count"]]
     assert [[*names, None][kind] for kind in found.classes[0]] == [case["low_class"], case["high_class"]]
     assert found.score[0] == case["score"]
@@ -39,7 +40,7 @@ def test_p_values_against_every_label_order(sizes):
     rng = np.random.default_rng(sizes)
     classes = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     values = awkward(rng, 80, len(classes))
-    found = extreme.score(values, classes)
+    found = score.score(values, classes)
     for feature, row in enumerate(values):
         known, kinds = row[~np.isnan(row)].tolist(), classes[~np.isnan(row)].tolist()
         ends = list(zip(found.counts[feature], found.classes[feature], strict=True))
@@ -53,7 +54,7 @@ def test_p_values_against_every_label_order(sizes):
 def test_p_values_too_small_for_a_float_keep_their_order():
     values = np.tile(np.arange(3000.0), (2, 1))
     values[1, [1400, 1600]] = values[1, [1600, 1400]]
-    found = extreme.score(values, np.repeat([0, 1], 1500))
+    found = score.score(values, np.repeat([0, 1], 1500))
     assert found.log_p_value[0] == pytest.approx(math.log(2) - math.log(math.comb(3000, 1500)))
     assert found.key[0] < found.key[1] < math.log(1e-308)
 
@@ -63,22 +64,22 @@ def test_a_marker_of_a_small_class_beats_a_longer_chance_run():
     marker = np.where(classes == 2, 100.0, np.arange(89) % 7)
     chance = np.where(np.arange(89) < 12, -1.0, np.arange(89) % 7)
     both = np.where(chance < 0, chance, marker)
-    found = extreme.score(np.array([marker, chance, both]), classes)
+    found = score.score(np.array([marker, chance, both]), classes)
     assert found.score.tolist() == [9, 12, 12]
-    assert extreme.is_significant(found.log_p_class, 1000, 0.05).tolist() == [True, False, True]
-    assert found.end.tolist() == [extreme.HIGH, extreme.LOW, extreme.LOW]
-    assert found.rarer_end.tolist() == [extreme.HIGH, extreme.LOW, extreme.HIGH]
+    assert score.is_significant(found.log_p_class, 1000, 0.05).tolist() == [True, False, True]
+    assert found.end.tolist() == [score.HIGH, score.LOW, score.LOW]
+    assert found.rarer_end.tolist() == [score.HIGH, score.LOW, score.HIGH]
 
 
 def test_a_p_class_of_exactly_alpha_is_significant():
-    found = extreme.score(np.arange(6.0)[None], np.repeat([0, 1], 3))  # 4 / C(6, 3)
-    assert extreme.is_significant(found.log_p_class, 1, 0.2)
-    assert not extreme.is_significant(found.log_p_class, 1, 0.19999)
+    found = score.score(np.arange(6.0)[None], np.repeat([0, 1], 3))  # 4 / C(6, 3)
+    assert score.is_significant(found.log_p_class, 1, 0.2)
+    assert not score.is_significant(found.log_p_class, 1, 0.19999)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_runs_are_scored_on_their_own_samples(seed, monkeypatch):
-    monkeypatch.setattr(extreme, "_CELLS_A_TASK", 1000)
+    monkeypatch.setattr(score, "_CELLS_A_TASK", 1000)
     rng = np.random.default_rng(seed)
     classes = rng.integers(2 + seed, size=24)
     values = awkward(rng, 30, 24)
@@ -89,8 +90,8 @@ def test_runs_are_scored_on_their_own_samples(seed, monkeypatch):
         for literal in (literal_score, literal_p_class)
     )
     assert (p_class * 30 <= Fraction(1, 2)).any()
-    in_batches = [extreme.score_runs(values, classes, part, 0.5) for part in np.split(trained, [0, 1, 9, 70])]
-    for totals in (extreme.score_runs(values, classes, trained, 0.5), sum(in_batches[1:], in_batches[0])):
+    in_batches = [score.score_runs(values, classes, part, 0.5) for part in np.split(trained, [0, 1, 9, 70])]
+    for totals in (score.score_runs(values, classes, trained, 0.5), sum(in_batches[1:], in_batches[0])):
         assert totals.runs == 70
         assert totals.total.tolist() == scores.sum(axis=1).tolist()
         assert totals.least.tolist() == scores.min(axis=1).tolist()
@@ -100,9 +101,9 @@ def test_runs_are_scored_on_their_own_samples(seed, monkeypatch):
 
 def test_shapes_that_would_reach_past_an_array_are_refused():
     with pytest.raises(ValueError, match="class number"):
-        extreme.score(np.zeros((2, 3)), np.array([0, 1]))
+        score.score(np.zeros((2, 3)), np.array([0, 1]))
     with pytest.raises(ValueError, match="each of the 2 samples"):
-        extreme.score_runs(np.zeros((2, 2)), np.array([0, 1]), np.ones((1, 3), bool), 0.05)
+        score.score_runs(np.zeros((2, 2)), np.array([0, 1]), np.ones((1, 3), bool), 0.05)
 
 
 @pytest.mark.parametrize("features", [1, 3, 10, 40, 10_000])
@@ -127,7 +128,7 @@ def test_power_reproduces_lukes_a_columns(row):
 def test_power_of_shape_b_is_that_of_the_score_itself():
     values = np.random.default_rng(5).uniform(0, 100, (10_000, 120))
     values[:, 60:] += 15
-    scored = np.count_nonzero(extreme.score(values, np.repeat([0, 1], 60)).score > 11)
+    scored = np.count_nonzero(score.score(values, np.repeat([0, 1], 60)).score > 11)
     assert 2000 < scored < 8000
     assert power.detected(60, "b", 30, 11, seed=0) == pytest.approx(scored, abs=250)
 

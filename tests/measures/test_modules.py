@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import betabinom
 
-from steadyrank.measures import modules, panels
+from steadyrank.measures import modules
+from steadyrank.measures.canberra import panels
 from steadyrank.measures.lists import Lists
 from tests.support import VALUES
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import steadyrank_r
-from steadyrank.analysis import catalogue
 from steadyrank.errors import InputError
+from steadyrank.operations import catalogue
 from tests.support import PROGRAM
 
 TYPED = """data.frame(

@@ -13,7 +13,7 @@ from sqlalchemy import insert
 
 import steadyrank
 from steadyrank import notes
-from steadyrank.analysis.catalogue import OPERATIONS
+from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.store import copying, tables
 from steadyrank.store.database import Store, now
 from tests.support import saved

@@ -17,7 +17,7 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         *(module.name for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")),
-        *("steadyrank.cli.main", "steadyrank.api.remote", "typer._adapters", "pytest", "psutil"),
+        *("steadyrank.cli.main", "steadyrank.transport.client", "typer._adapters", "pytest", "psutil"),
         *("alembic.command", "psycopg", "pyarrow.pandas_compat"),
     ]
 )

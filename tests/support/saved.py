@@ -11,7 +11,7 @@ from pathlib import Path
 
 import steadyrank
 from steadyrank import notes, synthetic
-from steadyrank.analysis import tokens
+from steadyrank.manage import tokens
 from steadyrank.store import schema
 from tests.support import DATA
 

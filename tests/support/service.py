@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import httpx
 
 import steadyrank
-from steadyrank.analysis.tokens import token_create
+from steadyrank.manage.tokens import token_create
 from steadyrank.store.database import Store
 from steadyrank.web import server
 

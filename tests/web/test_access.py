@@ -12,8 +12,8 @@ import httpx
 import pytest
 
 import steadyrank
-from steadyrank.analysis.catalogue import OPERATIONS
 from steadyrank.api.backend import is_served
+from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.web.openapi import description
 from tests.support import PROGRAM
 from tests.support.service import serving

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from steadyrank.api import wire
+from steadyrank.transport import wire
 from steadyrank.web.openapi import description
 from tests.support import service
 from tests.web.lab import stock

@@ -12,8 +12,8 @@ import pytest
 
 import steadyrank
 from steadyrank import notes
-from steadyrank.analysis.catalogue import REQUIRED
 from steadyrank.api.calls import calls
+from steadyrank.operations.catalogue import REQUIRED
 from steadyrank.web.routes import path_of, subject_of
 from tests.web.lab import FEATURES, stock
 

@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 import steadyrank
-from steadyrank.analysis.catalogue import OPERATIONS
 from steadyrank.api.backend import is_served
-from steadyrank.web.lanes import THREADS_A_LANE
+from steadyrank.operations.catalogue import OPERATIONS
+from steadyrank.web.queues import THREADS_A_LANE
 from steadyrank.web.server import listening
 from tests.support import service
 
@@ -151,7 +151,7 @@ def test_slow_work_holds_up_only_its_own_kind(served, http, monkeypatch):
         return real(store, experiment, run)
 
     monkeypatch.setattr(OPERATIONS["ranks"], "function", slow_for_one_run)
-    monkeypatch.setattr("steadyrank.web.lanes._QUICK_SECONDS", 60)
+    monkeypatch.setattr("steadyrank.web.queues._QUICK_SECONDS", 60)
     known = http.get(path).json()
     with ThreadPoolExecutor(50) as pool:  # More than Starlette's own pool has threads.
         slow = [pool.submit(http.get, path, params={"run": "a"}) for _ in range(50)]

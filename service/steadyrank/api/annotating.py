@@ -7,7 +7,7 @@ from typing import Any
 from steadyrank import inputs
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs.about import ANY_RUN
-from steadyrank.model import Annotation, Ranking
+from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.notes import note
 
 

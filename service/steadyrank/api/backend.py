@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any, Protocol, TypeVar
 
-from steadyrank.analysis.catalogue import Operation
 from steadyrank.errors import SteadyrankError
+from steadyrank.operations.catalogue import Operation
 from steadyrank.store.database import Store
 
 R = TypeVar("R")
@@ -42,7 +42,7 @@ def connect(target: str | os.PathLike[str] | None, token: str | None) -> Backend
     if target is None:
         target = os.environ.get("STEADYRANK_DB") or DEFAULT_TARGET
     if isinstance(target, str) and target.strip().lower().startswith(("http://", "https://")):
-        from steadyrank.api.remote import Remote
+        from steadyrank.transport.client import Remote
 
         return Remote(target, token)
     return Local(Store(target))

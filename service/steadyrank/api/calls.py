@@ -12,14 +12,16 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import inputs
-from steadyrank.analysis import adding, baseline, datasets, experiments, module_sets, options, runs
-from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED, TEXT, Column, File, Operation, Parameter
 from steadyrank.api.backend import is_served
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.api.reading import META, READING
 from steadyrank.errors import SteadyrankError, UsageError, quoted
 from steadyrank.inputs import Upload
+from steadyrank.manage import adding, datasets, experiments, module_sets, run_changes
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import OPERATIONS, REQUIRED, TEXT, Column, File, Operation, Parameter
+from steadyrank.resampling import shuffles
 
 Content = Upload | Path
 """A file for a call. A request can only make an `Upload`."""
@@ -144,7 +146,7 @@ def _shuffle_runs(
     project: Project, experiment: str, recipe: str, permutation: int, file: list[Content], **reading: Any
 ) -> pd.DataFrame:
     rankings = inputs.runs_from_files(file, inputs.Reading(**reading))
-    return project.call(baseline.shuffle_runs, experiment, recipe, permutation, rankings)
+    return project.call(shuffles.shuffle_runs, experiment, recipe, permutation, rankings)
 
 
 def _dataset_matrix(project: Project, dataset: str) -> pd.DataFrame:
@@ -183,12 +185,12 @@ _ADAPTED = [
         slots={"file": Slot("A file of rankings.", required=True, several=True), **_ABOUT_RUNS},
     ),
     _call_of(
-        baseline.shuffle_runs,
+        shuffles.shuffle_runs,
         *READING.values(),
         function=_shuffle_runs,
         slots={"file": Slot("The runs that were made on the shuffled labels.", required=True, several=True)},
     ),
-    _call_of(runs.annotate, function=_annotate, slots=_ABOUT_RUNS),
+    _call_of(run_changes.annotate, function=_annotate, slots=_ABOUT_RUNS),
     _call_of(experiments.configure, function=_configure, slots={"universe": Slot("A file of their names.")}),
     _call_of(
         datasets.dataset_add,

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import inputs, limits
-from steadyrank.analysis import datasets, extreme
 from steadyrank.api.handles import NamedHandle, all_or_nothing, named_method
+from steadyrank.manage import datasets
+from steadyrank.queries import extreme
 
 
 class Dataset(NamedHandle):

@@ -9,23 +9,16 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import inputs
-from steadyrank.analysis import (
-    adding,
-    consensus,
-    convergence,
-    distances,
-    experiments,
-    outliers,
-    runs,
-    stability,
-)
 from steadyrank.api import annotating
 from steadyrank.api.figures import ExperimentFigures
 from steadyrank.api.handles import all_or_nothing, named_method
 from steadyrank.api.validation import ExperimentValidation
 from steadyrank.errors import UsageError, quoted
 from steadyrank.inputs import Reading, Source, Upload
-from steadyrank.model import Ranking, checked_name
+from steadyrank.manage import adding, experiments, run_changes
+from steadyrank.model.names import checked_name
+from steadyrank.model.ranking import Ranking
+from steadyrank.queries import consensus, convergence, distances, outliers, runs, stability
 
 
 class Experiment(ExperimentFigures, ExperimentValidation):
@@ -33,8 +26,8 @@ class Experiment(ExperimentFigures, ExperimentValidation):
 
     summary = named_method(experiments.summary)
     delete = named_method(experiments.delete)
-    exclude = named_method(runs.exclude)
-    restore = named_method(runs.restore)
+    exclude = named_method(run_changes.exclude)
+    restore = named_method(run_changes.restore)
     ranks = named_method(runs.ranks)
     runs = named_method(runs.runs)
     stability = named_method(stability.stability)
@@ -93,7 +86,10 @@ class Experiment(ExperimentFigures, ExperimentValidation):
             raise UsageError("Give --samples, --errors or both.")
         with all_or_nothing():
             return self.call(
-                runs.annotate, self.name, annotating.by_run(annotating.read_parts(samples, errors)), replace
+                run_changes.annotate,
+                self.name,
+                annotating.by_run(annotating.read_parts(samples, errors)),
+                replace,
             )
 
     def configure(

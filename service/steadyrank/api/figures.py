@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from steadyrank.analysis.agreement import agreement
-from steadyrank.analysis.catalogue import File
 from steadyrank.api.handles import Handle, NamedHandle, named_method
 from steadyrank.errors import UsageError
-from steadyrank.figures import operations
-from steadyrank.files import writable, write_whole
+from steadyrank.figures import documents
+from steadyrank.operations.catalogue import File
+from steadyrank.output.whole_files import writable, write_whole
+from steadyrank.queries.agreement import agreement
 
 Destination = str | os.PathLike[str] | None
 
@@ -36,9 +36,9 @@ class ProjectFigures(Handle):
             top: The number of features shown, for consensus and extreme.
             format: png, svg or pdf, where no file name tells it. By default png.
         """
-        path = _path(file, [format] if format else list(operations.MEDIA_TYPES))
+        path = _path(file, [format] if format else list(documents.MEDIA_TYPES))
         format = path.suffix.lower()[1:] if path else format or "png"
-        return _saved(self.call(operations.plot, experiments, kind, k, modules, top, format), path)
+        return _saved(self.call(documents.plot, experiments, kind, k, modules, top, format), path)
 
     def report(
         self,
@@ -57,7 +57,7 @@ class ProjectFigures(Handle):
             modules: A module set: also report the stability when swaps inside a module do not count.
         """
         path = _path(file, ["html", "htm"])
-        return _saved(self.call(operations.report, experiments, k, modules), path)
+        return _saved(self.call(documents.report, experiments, k, modules), path)
 
 
 class ExperimentFigures(NamedHandle):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from steadyrank.analysis.catalogue import Operation
 from steadyrank.api.backend import Backend
 from steadyrank.errors import ConflictError, InputError
+from steadyrank.operations.catalogue import Operation
 
 P = ParamSpec("P")
 R = TypeVar("R")

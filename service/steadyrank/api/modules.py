@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import inputs, limits
-from steadyrank.analysis import module_sets, power
 from steadyrank.api.handles import Handle, all_or_nothing, project_method
+from steadyrank.manage import module_sets
+from steadyrank.queries import power
 
 
 class ProjectModules(Handle):

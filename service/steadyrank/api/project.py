@@ -3,14 +3,15 @@
 from typing import Any, Self
 
 from steadyrank import inputs, limits
-from steadyrank.analysis import compare, datasets, experiments
 from steadyrank.api.dataset import Dataset
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.figures import ProjectFigures
 from steadyrank.api.handles import all_or_nothing, project_method
 from steadyrank.api.modules import ProjectModules
 from steadyrank.api.upkeep import ProjectUpkeep
+from steadyrank.manage import datasets, experiments
 from steadyrank.notes import note
+from steadyrank.queries import compare
 
 
 class Project(ProjectFigures, ProjectModules, ProjectUpkeep):

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import Field, fields
 from typing import Any
 
-from steadyrank.analysis import options
-from steadyrank.analysis.catalogue import Option, Parameter
 from steadyrank.errors import UsageError
 from steadyrank.inputs import Reading
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import Option, Parameter
 
 
 def _option(field: Field[Any]) -> Option:

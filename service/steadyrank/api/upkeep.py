@@ -4,10 +4,10 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from steadyrank.analysis import upkeep
 from steadyrank.api.backend import local_store
 from steadyrank.api.handles import Handle, project_method
 from steadyrank.errors import UsageError
+from steadyrank.manage import maintenance
 from steadyrank.store import copying, engines
 from steadyrank.store.database import Store
 
@@ -15,9 +15,9 @@ from steadyrank.store.database import Store
 class ProjectUpkeep(Handle):
     """Those that name a file or a database are no operations, so that no request to a service can."""
 
-    db_upgrade = project_method(upkeep.db_upgrade)
-    db_check = project_method(upkeep.db_check)
-    db_rebuild = project_method(upkeep.db_rebuild)
+    db_upgrade = project_method(maintenance.db_upgrade)
+    db_check = project_method(maintenance.db_check)
+    db_rebuild = project_method(maintenance.db_rebuild)
 
     def db_backup(self, file: str | os.PathLike[str]) -> Path:
         """Write the store, as it is at one moment, to a new SQLite file. That file is a store itself."""

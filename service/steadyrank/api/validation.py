@@ -5,25 +5,27 @@ from typing import Any
 
 import pandas as pd
 
-from steadyrank.analysis import accuracy, baseline, enriching, options, recipes, resampling
-from steadyrank.analysis.catalogue import Option, Parameter
-from steadyrank.analysis.design import Scheme
 from steadyrank.api.handles import NamedHandle, named_method
-from steadyrank.validation import assessing
-from steadyrank.validation.custom import Best
-from steadyrank.validation.jobs import Job
-from steadyrank.validation.method import Method
-from steadyrank.validation.rankers import RANKERS
-from steadyrank.validation.workers import Workers
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import Option, Parameter
+from steadyrank.queries import accuracy, baseline
+from steadyrank.resampling import assessing, planning, recipes, shuffles
+from steadyrank.resampling.designs import Scheme
+from steadyrank.resampling.enrichment import plan
+from steadyrank.resampling.jobs import Job
+from steadyrank.resampling.procedure import Method
+from steadyrank.resampling.rankers.built_in import RANKERS
+from steadyrank.resampling.rankers.custom import Best
+from steadyrank.resampling.workers import Workers
 
-RUNS = Parameter("runs", resampling.RUNS, resampling.DEFAULT_RUNS)
+RUNS = Parameter("runs", planning.RUNS, planning.DEFAULT_RUNS)
 COST = Parameter(
     "C",
     options.number("The SVM's cost of an error, by default 100; or the lasso's, by default 1.", 0, 1e9),
     None,
 )
 PERMUTATIONS = Parameter(
-    "permutations", options.integer("The shuffles to have in all.", 1, resampling.MOST_PERMUTATIONS), 19
+    "permutations", options.integer("The shuffles to have in all.", 1, planning.MOST_PERMUTATIONS), 19
 )
 WORKERS = [
     Parameter("jobs", options.integer("Local processes. By default one for each core.", -1, 10_000), None),
@@ -33,20 +35,20 @@ RANKER = Parameter("ranker", Option(f"How to rank: {', '.join(RANKERS)}.", str, 
 
 # The options of each method as the command line and R offer them.
 _DATASET, *_DESIGN = (
-    each for name, each in resampling.resample_plan.parameters.items() if name not in ("experiment", "method")
+    each for name, each in planning.resample_plan.parameters.items() if name not in ("experiment", "method")
 )
 RESAMPLE = [_DATASET, RANKER, RUNS, *_DESIGN, COST, *WORKERS]
 SHUFFLE = [PERMUTATIONS, *WORKERS]
-ENRICH = [*list(enriching.enrich_plan.parameters.values())[1:], *WORKERS]
+ENRICH = [*list(plan.enrich_plan.parameters.values())[1:], *WORKERS]
 
 
 class ExperimentValidation(NamedHandle):
     recipe = named_method(recipes.recipe)
-    splits = named_method(resampling.splits)
+    splits = named_method(planning.splits)
     assess = named_method(assessing.assess)
     samples = named_method(accuracy.samples)
     accuracy = named_method(accuracy.accuracy)
-    shuffles = named_method(baseline.shuffles)
+    shuffles = named_method(shuffles.shuffles)
     baseline = named_method(baseline.baseline)
 
     def resample(

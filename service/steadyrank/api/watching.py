@@ -17,13 +17,13 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from steadyrank import inputs
-from steadyrank.analysis import adding
 from steadyrank.api import annotating
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.errors import ConflictError, InputError, StoreError, UsageError, quoted
 from steadyrank.inputs import Reading, Upload, sources
-from steadyrank.model import Ranking
+from steadyrank.manage import adding
+from steadyrank.model.ranking import Ranking
 from steadyrank.notes import note
 from steadyrank.store.universe import FEWEST_INFERRED
 

@@ -8,10 +8,10 @@ import pandas as pd
 import typer
 
 import steadyrank
-from steadyrank import export
-from steadyrank.analysis import options
-from steadyrank.analysis.catalogue import REQUIRED, Operation, Parameter
 from steadyrank.cli.output import Output
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import REQUIRED, Operation, Parameter
+from steadyrank.output import table_files
 
 PANELS = {
     "Putting things in": "demo add annotate configure exclude restore delete dataset modules",
@@ -32,7 +32,7 @@ _DB_HELP = (
 )
 _DB = Parameter("db", options.Option(_DB_HELP, str, metavar="TARGET"), None)
 _OUTPUT = [
-    Parameter("format", options.choice("How to print the table.", export.TEXT_FORMATS), None),
+    Parameter("format", options.choice("How to print the table.", table_files.TEXT_FORMATS), None),
     Parameter(
         "output",
         options.Option("Write to a file: .csv, .tsv, .json, .xlsx, .parquet or .rds.", str, metavar="FILE"),

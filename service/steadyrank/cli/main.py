@@ -9,10 +9,10 @@ from functools import cache
 
 import typer
 
-from steadyrank.analysis.catalogue import OPERATIONS
 from steadyrank.cli import commands
 from steadyrank.cli.app import app, command_for
 from steadyrank.errors import SteadyrankError, UsageError
+from steadyrank.operations.catalogue import OPERATIONS
 
 
 @cache

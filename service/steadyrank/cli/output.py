@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from steadyrank import export
 from steadyrank.errors import UsageError
-from steadyrank.files import writable, write_whole
 from steadyrank.notes import note
+from steadyrank.output import table_files
+from steadyrank.output.whole_files import writable, write_whole
 
 _ROWS_ON_A_TERMINAL = 100
-_BY_SUFFIX = {f".{form}": form for form in (*export.TEXT_FORMATS[1:], *export.FILE_FORMATS)} | {
+_BY_SUFFIX = {f".{form}": form for form in (*table_files.TEXT_FORMATS[1:], *table_files.FILE_FORMATS)} | {
     ".txt": "table"
 }
 
@@ -33,17 +33,17 @@ class Output:
             raise UsageError(
                 f"Cannot tell the format of {file}. End it in {', '.join(_BY_SUFFIX)}, or give --format."
             )
-        if form is not None and named in export.FILE_FORMATS:
+        if form is not None and named in table_files.FILE_FORMATS:
             raise UsageError(f"--format {form} does not go with a {path.suffix} file. Leave one out.")
         return cls(form or str(named), path)
 
     def show(self, table: pd.DataFrame) -> None:
         if self.path is not None:
-            write_whole(self.path, lambda path: export.write(table, self.form, path))
+            write_whole(self.path, lambda path: table_files.write(table, self.form, path))
             return
         cut = self.form == "table" and sys.stdout.isatty() and len(table) > _ROWS_ON_A_TERMINAL
         sys.stdout.writelines(
-            export.text_chunks(table.head(_ROWS_ON_A_TERMINAL) if cut else table, self.form)
+            table_files.text_chunks(table.head(_ROWS_ON_A_TERMINAL) if cut else table, self.form)
         )
         sys.stdout.flush()
         if cut:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from steadyrank.analysis.stability import are_signatures
 from steadyrank.errors import counted
 from steadyrank.figures.results import PRECISION, Results, Row
 from steadyrank.figures.wording import estimate, listed, percent
+from steadyrank.queries.stability import are_signatures
 
 _OFTEN = 0.8
 _PRACTICAL_LENGTHS = (5, 200)

@@ -10,10 +10,10 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from steadyrank.analysis.catalogue import Operation
 from steadyrank.errors import counted
 from steadyrank.figures import style, wording
 from steadyrank.figures.plots import NothingToPlot
+from steadyrank.operations.catalogue import Operation
 from steadyrank.version import VERSION
 
 SHOWN_ROWS = 100

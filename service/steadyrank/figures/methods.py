@@ -9,7 +9,7 @@ import numpy as np
 from steadyrank.errors import counted
 from steadyrank.figures.results import Results, common_k
 from steadyrank.figures.wording import listed
-from steadyrank.measures.agreement_ranks import PERSISTENCE
+from steadyrank.measures.agreement.ranks import PERSISTENCE
 from steadyrank.version import VERSION
 
 _BOOKKEEPING = ("id", "data", "sets_content", "kept")

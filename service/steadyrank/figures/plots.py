@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from steadyrank.analysis.datasets import dataset_matrix
-from steadyrank.analysis.experiments import experiments
-from steadyrank.analysis.extreme import extreme as extreme_scores
-from steadyrank.analysis.universe import how_to_declare
 from steadyrank.errors import InputError, quoted
 from steadyrank.figures import curves, features, pairs
 from steadyrank.figures.results import Results, common_k
+from steadyrank.manage.datasets import dataset_matrix
+from steadyrank.manage.experiments import experiments
 from steadyrank.notes import note
+from steadyrank.queries.extreme import extreme as extreme_scores
+from steadyrank.queries.universe import how_to_declare
 from steadyrank.store.database import Store
 
 CONSENSUS_ROWS = 25

@@ -7,24 +7,25 @@ from functools import partial
 
 import pandas as pd
 
-from steadyrank import export, notes
-from steadyrank.analysis.accuracy import accuracy
-from steadyrank.analysis.agreement import agreement
-from steadyrank.analysis.baseline import baseline
-from steadyrank.analysis.catalogue import Operation
-from steadyrank.analysis.compare import compare
-from steadyrank.analysis.consensus import consensus
-from steadyrank.analysis.experiments import summary
-from steadyrank.analysis.extreme import extreme
-from steadyrank.analysis.outliers import outliers
-from steadyrank.analysis.runs import runs
-from steadyrank.analysis.stability import stability
+from steadyrank import notes
 from steadyrank.errors import InputError
 from steadyrank.figures import captions, plots
 from steadyrank.figures.findings import comparison_findings, findings
 from steadyrank.figures.markup import Picture, Table, data_url, environment, worth_showing
 from steadyrank.figures.methods import methods
 from steadyrank.figures.results import Results, common_k
+from steadyrank.manage.experiments import summary
+from steadyrank.operations.catalogue import Operation
+from steadyrank.output import table_files
+from steadyrank.queries.accuracy import accuracy
+from steadyrank.queries.agreement import agreement
+from steadyrank.queries.baseline import baseline
+from steadyrank.queries.compare import compare
+from steadyrank.queries.consensus import consensus
+from steadyrank.queries.extreme import extreme
+from steadyrank.queries.outliers import outliers
+from steadyrank.queries.runs import runs
+from steadyrank.queries.stability import stability
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
@@ -90,7 +91,7 @@ def _section(title: str, parts: list[Picture | Table | None]) -> Section:
 def _table(title: str, frame: pd.DataFrame | None, operation: Operation[..., pd.DataFrame]) -> Table | None:
     if frame is None or frame.empty:
         return None
-    text = "".join(export.text_chunks(frame.head(_EMBEDDED_ROWS), "csv"))
+    text = "".join(table_files.text_chunks(frame.head(_EMBEDDED_ROWS), "csv"))
     label = "CSV" if len(frame) <= _EMBEDDED_ROWS else f"CSV of the first {_EMBEDDED_ROWS:,}"
     return Table(title, frame, operation, {label: data_url("text/csv", text.encode())})
 

@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 
 from steadyrank import notes
-from steadyrank.analysis.accuracy import accuracy
-from steadyrank.analysis.agreement import agreement
-from steadyrank.analysis.baseline import baseline
-from steadyrank.analysis.catalogue import Operation
-from steadyrank.analysis.consensus import consensus
-from steadyrank.analysis.convergence import convergence
-from steadyrank.analysis.grouping import resolve_modules
-from steadyrank.analysis.lists import DEFAULT_K, read_lists
-from steadyrank.analysis.outliers import outliers
-from steadyrank.analysis.runs import runs
-from steadyrank.analysis.stability import are_signatures, stability
-from steadyrank.analysis.universe import no_information, normalised
 from steadyrank.errors import LimitError, UsageError, quoted
-from steadyrank.measures.canberra_pairs import pair_distances
+from steadyrank.measures.canberra.pairs import pair_distances
+from steadyrank.operations.catalogue import Operation
+from steadyrank.queries.accuracy import accuracy
+from steadyrank.queries.agreement import agreement
+from steadyrank.queries.baseline import baseline
+from steadyrank.queries.cache.module_groups import resolve_modules
+from steadyrank.queries.consensus import consensus
+from steadyrank.queries.convergence import convergence
+from steadyrank.queries.lists import DEFAULT_K, read_lists
+from steadyrank.queries.outliers import outliers
+from steadyrank.queries.runs import runs
+from steadyrank.queries.stability import are_signatures, stability
+from steadyrank.queries.universe import no_information, normalised
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 

@@ -16,7 +16,7 @@ from steadyrank.inputs.frames import is_collection
 from steadyrank.inputs.names import cleaned, feature_column, header_as_names, labels_in, names_in, once_each
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.table import Table
-from steadyrank.model import LabelledMatrix
+from steadyrank.model.dataset import LabelledMatrix
 
 _ONE_ROW_EACH = "Keep one row for each, or give them names of their own."
 _EDGE = 10

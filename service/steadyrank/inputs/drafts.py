@@ -14,7 +14,7 @@ from steadyrank.inputs.options import Reading
 from steadyrank.inputs.ordering import rank_by
 from steadyrank.inputs.rules import Scores
 from steadyrank.inputs.table import Rows, Table
-from steadyrank.model import Ranking
+from steadyrank.model.ranking import Ranking
 
 LIST_ORDER = "list order"
 

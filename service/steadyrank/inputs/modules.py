@@ -16,7 +16,7 @@ from steadyrank.inputs.names import cleaned, feature_column, header_as_names, la
 from steadyrank.inputs.options import Reading
 from steadyrank.inputs.table import Table
 from steadyrank.inputs.wide import list_columns, name_columns
-from steadyrank.model import ModuleSet
+from steadyrank.model.module_set import ModuleSet
 
 _NO_MODULE = {"grey", "gray", "0", "", "na", "nan"}
 

@@ -17,7 +17,7 @@ from steadyrank.errors import InputError, LimitError, quoted
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import BEST, Role, has_role, with_role
 from steadyrank.inputs.table import Rows, Table
-from steadyrank.model import checked_name
+from steadyrank.model.names import checked_name
 
 INTERCEPTS = ("(Intercept)", "X.Intercept.", "Intercept", "intercept", "const")
 """What R, scikit-learn's users and statsmodels call a model's constant term."""

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.model import Ranking, checked_name
+from steadyrank.model.names import checked_name
+from steadyrank.model.ranking import Ranking
 
 
 def rank_by(

@@ -22,7 +22,7 @@ from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run
 from steadyrank.inputs.table import Table
 from steadyrank.inputs.tall import tall_runs
 from steadyrank.inputs.wide import holds_lists, list_runs, matrix_runs
-from steadyrank.model import Ranking
+from steadyrank.model.ranking import Ranking
 
 
 def runs_from_files(sources: Sequence[Source], reading: Reading) -> Iterator[Ranking]:

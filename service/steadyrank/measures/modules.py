@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.measures import panels
+from steadyrank.measures.canberra import panels
 from steadyrank.measures.compiled import blocks, cores, kernel, on_all_cores
 from steadyrank.measures.lists import Lists
 

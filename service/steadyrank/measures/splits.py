@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.measures.lots import lots, lots_by_name
+from steadyrank.measures.random_keys import lots, lots_by_name
 
 
 @dataclass(frozen=True, eq=False)

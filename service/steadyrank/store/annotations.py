@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select
 
 from steadyrank.errors import ConflictError, quoted
-from steadyrank.model import Annotation
+from steadyrank.model.ranking import Annotation
 from steadyrank.store.tables import annotations
 
 _WORDS = {

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, select, update
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, InputError, LimitError, counted, quoted
-from steadyrank.model import LabelledMatrix
+from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.store import named
 from steadyrank.store.database import now
 from steadyrank.store.datasets import features_of, put_samples

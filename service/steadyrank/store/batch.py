@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, StoreError, quoted
-from steadyrank.model import Annotation, Ranking, check_names
+from steadyrank.model.names import check_names
+from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.store.packing import NUMBER, pack
 
 _HELD_IN_MEMORY = 256 << 20

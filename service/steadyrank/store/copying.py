@@ -11,7 +11,7 @@ from sqlalchemy import Connection, LargeBinary, Table, func, insert, literal, se
 
 from steadyrank import notes
 from steadyrank.errors import ConflictError
-from steadyrank.store import files
+from steadyrank.store import backup_files
 from steadyrank.store.database import Store
 from steadyrank.store.tables import metadata
 
@@ -44,7 +44,7 @@ def back_up(store: Store, path: Path) -> None:
     if store.target.url is None:
         store.copy_file(path)
         return
-    with files.new_backup(path, like=None) as draft, closing(Store(draft, label=str(path))) as backup:
+    with backup_files.new_backup(path, like=None) as draft, closing(Store(draft, label=str(path))) as backup:
         copy(store, backup)
 
 
@@ -54,7 +54,7 @@ def copy(source: Store, target: Store) -> None:
         pass  # A source that cannot be read must not leave a new file behind.
     if target.target.path:
         with suppress(OSError):  # It is there already, or `write` says why it cannot be.
-            files.create(target.target.path, like=source.target.path)
+            backup_files.create(target.target.path, like=source.target.path)
     # The source is read in a generator, so that each side's failures are reported under its own name.
     with target.write(create=True) as connection, closing(_batches(source)) as batches:
         _require_empty(connection, target.target.label)

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
 from steadyrank.errors import NotFoundError, StoreError, UsageError
-from steadyrank.store import engines, failures, files, schema
+from steadyrank.store import backup_files, engines, failures, schema
 from steadyrank.store.ownership import Ownership
 
 _migrating = threading.Lock()  # Alembic keeps its connection in module globals.
@@ -82,8 +82,11 @@ class Store:
             if found != schema.CURRENT:
                 if found and (path := self.target.path):
                     backup = path.with_name(f"{path.name}.format-{found}-{now():%Y%m%dT%H%M%S%f}.backup")
-                    with files.new_backup(backup, like=path) as draft, closing(sqlite3.connect(path)) as old:
-                        files.copy_pages(old, draft)
+                    with (
+                        backup_files.new_backup(backup, like=path) as draft,
+                        closing(sqlite3.connect(path)) as old,
+                    ):
+                        backup_files.copy_pages(old, draft)
                 with _migrating:
                     schema.migrate(connection, self.target.label)
         return found, backup
@@ -93,8 +96,10 @@ class Store:
         self._require_file()
         with self._transaction(write=False) as connection:
             self._require_store(connection)
-            with files.new_backup(path, like=self.target.path) as draft, self._undisturbed():
-                files.copy_pages(cast(sqlite3.Connection, connection.connection.driver_connection), draft)
+            with backup_files.new_backup(path, like=self.target.path) as draft, self._undisturbed():
+                backup_files.copy_pages(
+                    cast(sqlite3.Connection, connection.connection.driver_connection), draft
+                )
 
     def take_over(self) -> str | None:
         """Make this host the one that may write to the SQLite file. Returns the one before."""

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from steadyrank import notes
 from steadyrank.errors import ConflictError, NotFoundError, quoted
-from steadyrank.model import LabelledMatrix
+from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.store import named
 from steadyrank.store.database import insert_or, now
 from steadyrank.store.packing import NUMBER, pack, pack_names, unpack_names

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, select
 
 from steadyrank.errors import ConflictError, NotFoundError, quoted
-from steadyrank.model import ModuleSet
+from steadyrank.model.module_set import ModuleSet
 from steadyrank.store import named
 from steadyrank.store.database import insert_or, now
 from steadyrank.store.tables import module_sets

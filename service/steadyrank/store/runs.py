@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 
 from steadyrank import limits, notes
 from steadyrank.errors import ConflictError, LimitError, quoted, unknown
-from steadyrank.model import Annotation
+from steadyrank.model.ranking import Annotation
 from steadyrank.store import annotations, experiments, universe
 from steadyrank.store.batch import Batch, PackedRun
 from steadyrank.store.database import now

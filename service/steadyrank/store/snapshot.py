@@ -16,7 +16,7 @@ from sqlalchemy import Column, ColumnElement, LargeBinary, Row, bindparam, func,
 
 from steadyrank import notes
 from steadyrank.errors import NotFoundError, quoted
-from steadyrank.model import Annotation
+from steadyrank.model.ranking import Annotation
 from steadyrank.store import named, universe
 from steadyrank.store.annotations import unpacked
 from steadyrank.store.database import Store

@@ -12,8 +12,8 @@ import pandas as pd
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from steadyrank import export
-from steadyrank.analysis.catalogue import File
+from steadyrank.operations.catalogue import File
+from steadyrank.output import table_files
 
 COLUMNS = "columns"
 MEDIA_TYPES = {
@@ -38,7 +38,7 @@ def answer(result: pd.DataFrame | File, form: str, said: list[str]) -> Response:
         disposition = f"attachment; filename*=UTF-8''{quote(result.name, safe='')}"
         response = Response(result.content, 200, {"Content-Disposition": disposition}, result.media_type)
     else:
-        response = _whole(export.text_chunks(result, form), MEDIA_TYPES[form])
+        response = _whole(table_files.text_chunks(result, form), MEDIA_TYPES[form])
     if said and form != COLUMNS:
         response.headers[NOTES_HEADER] = _in_a_header(said)
     return response
@@ -64,7 +64,7 @@ def _envelope(result: pd.DataFrame | File, said: list[str]) -> Iterator[str]:
 def _values(column: pd.Series) -> list[object]:
     """Cells as `export.records` spells them."""
     if column.dtype.kind == "M":
-        return [record[str(column.name)] for record in export.records(column.to_frame())]
+        return [record[str(column.name)] for record in table_files.records(column.to_frame())]
     cells = column.astype(object).where(column.notna(), None)
     if column.dtype.kind == "f":
         cells = cells.mask(column == math.inf, "Inf").mask(column == -math.inf, "-Inf")

@@ -14,8 +14,8 @@ from steadyrank.errors import NotFoundError, SteadyrankError, UsageError
 from steadyrank.store.database import Store, now
 from steadyrank.version import VERSION
 from steadyrank.web import openapi, routes
-from steadyrank.web.failures import log, refusal, without_tokens
 from steadyrank.web.pages import routes as pages
+from steadyrank.web.refusals import log, refusal, without_tokens
 from steadyrank.web.service import Service, service_of
 
 _POLLED = ("/health", "/changes")

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from steadyrank.analysis import catalogue
-from steadyrank.analysis.catalogue import REQUIRED, Column, Parameter
-from steadyrank.api import wire
 from steadyrank.api.calls import Call, calls
+from steadyrank.operations import catalogue
+from steadyrank.operations.catalogue import REQUIRED, Column, Parameter
 from steadyrank.store.tokens import ROLES
+from steadyrank.transport import wire
 from steadyrank.version import VERSION
 from steadyrank.web import answers
 from steadyrank.web.routes import FORMAT, path_of, subject_of

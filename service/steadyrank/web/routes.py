@@ -6,13 +6,13 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from steadyrank import notes
-from steadyrank.analysis import options
-from steadyrank.analysis.catalogue import OPERATIONS, REQUIRED, Parameter
-from steadyrank.api import wire
 from steadyrank.api.backend import is_served
 from steadyrank.api.calls import Call, calls, read_options
 from steadyrank.errors import LimitError, SteadyrankError, unknown
-from steadyrank.web import answers, bodies, failures
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import OPERATIONS, REQUIRED, Parameter
+from steadyrank.transport import wire
+from steadyrank.web import answers, bodies, refusals
 from steadyrank.web.service import service_of
 
 FORMAT = Parameter("format", options.choice("The form of the table.", answers.MEDIA_TYPES), "json")
@@ -107,8 +107,8 @@ async def _in_its_lane(
             try:
                 return work(said)
             except SteadyrankError as error:
-                return failures.refusal(error, said)
+                return refusals.refusal(error, said)
             except MemoryError:
-                return failures.refusal(LimitError("The service has not enough memory for this."), said)
+                return refusals.refusal(LimitError("The service has not enough memory for this."), said)
 
     return await service_of(request).lanes.run(lane, noted, query)

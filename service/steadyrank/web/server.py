@@ -12,7 +12,7 @@ from steadyrank.notes import note
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
 from steadyrank.web.app import create_app
-from steadyrank.web.failures import log
+from steadyrank.web.refusals import log
 
 FIRST_TOKEN = "first"
 _SECONDS_TO_FINISH = 30

@@ -11,8 +11,8 @@ from steadyrank.store import tokens
 from steadyrank.store.database import Store
 from steadyrank.store.failures import Unavailable
 from steadyrank.store.tokens import Holder
-from steadyrank.web.failures import Forbidden, log
-from steadyrank.web.lanes import Lanes
+from steadyrank.web.queues import Lanes
+from steadyrank.web.refusals import Forbidden, log
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import httpx
 import pandas as pd
 import pytest
 
-from steadyrank.analysis.tokens import token_create, token_revoke
+from steadyrank.manage.tokens import token_create, token_revoke
 from steadyrank.store.database import Store
 from steadyrank.web.pages import sessions
 

@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from steadyrank import Project
-from steadyrank.analysis import options
-from steadyrank.analysis.options import DatasetName, Replace
 from steadyrank.api.reading import READING
 from steadyrank.cli.app import command
+from steadyrank.operations import options
+from steadyrank.operations.options import DatasetName, Replace
 
 _Matrix = Annotated[str, options.positional(options.file("The values, with features in rows or in columns."))]
 _Samples = Annotated[str, options.file("The sample sheet: each sample's name and class.")]

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from steadyrank import Project, example, notes
-from steadyrank.analysis import options
-from steadyrank.analysis.catalogue import Option
 from steadyrank.cli.app import command
 from steadyrank.cli.output import Output
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import Option
 
 
 @command("demo", "--db demo.db demo")

@@ -3,11 +3,11 @@
 from typing import Annotated, Any
 
 from steadyrank import Project
-from steadyrank.analysis import options
 from steadyrank.cli.app import command
-from steadyrank.figures import operations
+from steadyrank.figures import documents
+from steadyrank.operations import options
 
-_PLOT_OPTIONS = [each for each in operations.plot.parameters.values() if each.name != "format"]
+_PLOT_OPTIONS = [each for each in documents.plot.parameters.values() if each.name != "format"]
 
 
 @command("plot", "plot golub --kind consensus -o consensus.pdf", _PLOT_OPTIONS)
@@ -18,7 +18,7 @@ def plot(
     project.plot(file=output, **given)
 
 
-@command("report", "report golub -o golub.html", operations.report.parameters.values())
+@command("report", "report golub -o golub.html", documents.report.parameters.values())
 def report(project: Project, output: Annotated[str, options.file("The .html file.")], **given: Any) -> None:
     """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
     project.report(file=output, **given)

@@ -3,11 +3,11 @@
 from typing import Annotated, Any
 
 from steadyrank import Project
-from steadyrank.analysis import options
-from steadyrank.analysis.module_sets import modules_correlate
-from steadyrank.analysis.options import ModuleSetName, Replace
 from steadyrank.api.reading import READING
 from steadyrank.cli.app import command
+from steadyrank.manage.module_sets import modules_correlate
+from steadyrank.operations import options
+from steadyrank.operations.options import ModuleSetName, Replace
 
 _File = Annotated[str, options.positional(options.file("A GMT file, or a table of feature and module."))]
 

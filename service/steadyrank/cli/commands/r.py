@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from steadyrank.analysis.catalogue import Option
 from steadyrank.cli.app import command
+from steadyrank.operations.catalogue import Option
 
 _LIBRARY_HELP = "The R library to install into. By default R's first if it can be written, or else your own."
 

@@ -7,12 +7,13 @@ import pandas as pd
 import typer
 
 from steadyrank import Experiment, Project
-from steadyrank.analysis import experiments, options
-from steadyrank.analysis.catalogue import Option
-from steadyrank.analysis.options import ExperimentName, Replace
 from steadyrank.api.reading import META, READING
 from steadyrank.cli.app import command
 from steadyrank.errors import SteadyrankError, counted, quoted
+from steadyrank.manage import experiments
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import Option
+from steadyrank.operations.options import ExperimentName, Replace
 
 _Samples = Annotated[str | None, options.file("Each run's training samples: columns run and sample.")]
 _Errors = Annotated[str | None, options.file("Each run's test errors: columns run, k and error.")]

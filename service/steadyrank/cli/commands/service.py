@@ -3,10 +3,11 @@
 from typing import Annotated
 
 from steadyrank import Project
-from steadyrank.analysis import options, tokens
-from steadyrank.analysis.tokens import Role, TokenName
 from steadyrank.api.backend import local_store
 from steadyrank.cli.app import command
+from steadyrank.manage import tokens
+from steadyrank.manage.tokens import Role, TokenName
+from steadyrank.operations import options
 
 _Host = Annotated[str, options.name("host", "The address to listen on; 0.0.0.0 lets other machines in.")]
 _Port = Annotated[int, options.integer("The port to listen on; 0 takes a free one.", 0, 65535)]

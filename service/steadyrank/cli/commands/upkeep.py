@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from steadyrank import Project
-from steadyrank.analysis import options
 from steadyrank.cli.app import command
 from steadyrank.cli.output import Output
 from steadyrank.errors import StoreError, counted, quoted
+from steadyrank.operations import options
 
 
 @command("db check", "db check")

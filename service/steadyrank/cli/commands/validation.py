@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import Experiment, Project
-from steadyrank.analysis.options import ExperimentName
 from steadyrank.api.validation import ENRICH, RESAMPLE, SHUFFLE
 from steadyrank.cli.app import command
 from steadyrank.errors import counted
+from steadyrank.operations.options import ExperimentName
 
 
 @command("resample", "resample golub-svm --dataset golub --ranker svm-rfe --runs 100", RESAMPLE)

@@ -5,14 +5,14 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from steadyrank import Project
-from steadyrank.analysis import options
-from steadyrank.analysis.options import ExperimentName
 from steadyrank.api.reading import META, READING
 from steadyrank.api.watching import SETTLE_SECONDS, Watcher
 from steadyrank.cli.app import command
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs import Reading
 from steadyrank.notes import note
+from steadyrank.operations import options
+from steadyrank.operations.options import ExperimentName
 
 _DAY = 86_400
 

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 from starlette.datastructures import QueryParams
 
-from steadyrank import export
-from steadyrank.analysis import options
-from steadyrank.analysis.catalogue import OPERATIONS, File, Parameter
 from steadyrank.errors import unknown
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import OPERATIONS, File, Parameter
+from steadyrank.output import table_files
 from steadyrank.store.database import Store
 
 _OFFERED = (
@@ -40,5 +40,5 @@ def download(store: Store, name: str, query: QueryParams) -> File:
 def _table_file(table: pd.DataFrame, name: str, form: str) -> File:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{name}.{form}")
-        export.write(table, form, path)
+        table_files.write(table, form, path)
         return File(path.name, _MEDIA_TYPES[form], path.read_bytes())

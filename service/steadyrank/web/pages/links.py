@@ -6,8 +6,8 @@ from urllib.parse import quote, urlencode
 
 import pandas as pd
 
-from steadyrank.analysis.catalogue import Operation
 from steadyrank.figures.markup import Table
+from steadyrank.operations.catalogue import Operation
 
 
 @dataclass(frozen=True)

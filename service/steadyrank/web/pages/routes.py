@@ -13,7 +13,7 @@ from steadyrank import notes
 from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.figures.markup import environment, worth_showing
 from steadyrank.store.changes import stamp
-from steadyrank.web import answers, bodies, failures
+from steadyrank.web import answers, bodies, refusals
 from steadyrank.web.pages import views
 from steadyrank.web.pages.downloads import download
 from steadyrank.web.pages.links import Links
@@ -71,8 +71,8 @@ def _signed_in(sessions: Sessions, lane: str, work: Callable[[Request], Response
             refused = request.method == "POST"
             return _html(request, "sign-in.html", {"refused": refused}, 401, {"WWW-Authenticate": "Bearer"})
         except SteadyrankError as error:
-            values = {"lines": failures.without_tokens(str(error)).splitlines()}
-            return _html(request, "error.html", values, failures.status_of(error))
+            values = {"lines": refusals.without_tokens(str(error)).splitlines()}
+            return _html(request, "error.html", values, refusals.status_of(error))
 
     return endpoint
 

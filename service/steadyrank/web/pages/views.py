@@ -8,23 +8,23 @@ from typing import Any
 import pandas as pd
 from starlette.datastructures import QueryParams
 
-from steadyrank.analysis.accuracy import accuracy
-from steadyrank.analysis.agreement import agreement
-from steadyrank.analysis.baseline import baseline
-from steadyrank.analysis.compare import compare
-from steadyrank.analysis.consensus import consensus
-from steadyrank.analysis.convergence import convergence
-from steadyrank.analysis.datasets import dataset_list, dataset_summary
-from steadyrank.analysis.experiments import experiments, summary
-from steadyrank.analysis.extreme import extreme
-from steadyrank.analysis.module_sets import modules_list
-from steadyrank.analysis.outliers import outliers
-from steadyrank.analysis.runs import runs
-from steadyrank.analysis.stability import stability
-from steadyrank.figures import captions, operations, plots
+from steadyrank.figures import captions, documents, plots
 from steadyrank.figures.findings import comparison_findings, findings
 from steadyrank.figures.markup import Picture
 from steadyrank.figures.results import Results, common_k
+from steadyrank.manage.datasets import dataset_list, dataset_summary
+from steadyrank.manage.experiments import experiments, summary
+from steadyrank.manage.module_sets import modules_list
+from steadyrank.queries.accuracy import accuracy
+from steadyrank.queries.agreement import agreement
+from steadyrank.queries.baseline import baseline
+from steadyrank.queries.compare import compare
+from steadyrank.queries.consensus import consensus
+from steadyrank.queries.convergence import convergence
+from steadyrank.queries.extreme import extreme
+from steadyrank.queries.outliers import outliers
+from steadyrank.queries.runs import runs
+from steadyrank.queries.stability import stability
 from steadyrank.store.changes import stamp
 from steadyrank.store.database import Store
 from steadyrank.web.pages.links import Links
@@ -42,7 +42,7 @@ class Visit:
 
     def option(self, name: str) -> Any:
         """`k` or `modules`, checked as for every face. A form sends an empty field for "none"."""
-        return operations.report.parameters[name].read(self.query.get(name) or None)
+        return documents.report.parameters[name].read(self.query.get(name) or None)
 
     @property
     def search(self) -> str:

@@ -1,1 +1,0 @@
-"""Operations: the store and the measures together, giving result tables."""

@@ -1,0 +1,119 @@
+"""Storing runs, and saying how they were read and what looks odd about them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated
+
+import pandas as pd
+
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.model.ranking import Ranking
+from steadyrank.notes import note
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import COUNT, TEXT, Column, operation
+from steadyrank.operations.options import ExperimentName, Replace
+from steadyrank.queries.runs import RUN, RUN_COLUMNS
+from steadyrank.queries.universe import how_to_declare
+from steadyrank.store import experiments, recipes, runs, universe
+from steadyrank.store.batch import batch_of
+from steadyrank.store.database import Store
+from steadyrank.store.runs import Outcome
+
+_RUNS_LISTED = 3
+_FEWEST_TO_JUDGE_NAMES = 10
+_FAMILIAR_SHARE = 0.2
+_COLUMNS = [
+    RUN,
+    Column("status", TEXT, "added, replaced, annotated, or skipped as stored already."),
+    Column("ranked_by", TEXT, "The rule that it was ranked by."),
+    Column("depth", COUNT, "Its ranked features."),
+    Column("unranked", COUNT, "The features that it names without a rank."),
+    Column("tied", COUNT, "The places that a draw among ties decided."),
+]
+
+
+@operation(_COLUMNS, writes=True)
+def add(
+    store: Store,
+    experiment: ExperimentName,
+    rankings: Annotated[Iterable[Ranking], options.value("The runs.")],
+    replace: Replace = False,
+) -> pd.DataFrame:
+    """Store runs, all or none, and create the experiment if it is new. Repeating it is harmless."""
+    with batch_of(map(_with_free_keys, rankings)) as batch:
+        if not len(batch):
+            raise InputError("There are no runs to add.")
+        with store.write(create=True) as connection:
+            row = experiments.lock(connection, experiment, create=True)
+            recipes.check_added(row, batch)
+            was_unknown = row.dictionary_size > 0 and universe.inferred(connection, row.id) is None
+            outcomes = runs.add(connection, row, batch, store.user, replace=replace)
+            is_unknown = row.universe is None and universe.inferred(connection, row.id) is None
+            rules = runs.rules(connection, row.id)
+    for line in (*_readings(outcomes), *_oddities(outcomes, rules)):
+        note(line)
+    if is_unknown and not was_unknown:
+        note(
+            f"The universe of {quoted([experiment])} is {'now ' if row.dictionary_size else ''}unknown: "
+            f"its runs do not all name the same {universe.FEWEST_INFERRED} or more features. "
+            f"Declare how many features they were ranked from: {how_to_declare(experiment)}"
+        )
+    return pd.DataFrame(
+        [{column.name: getattr(each, column.name) for column in _COLUMNS} for each in outcomes]
+    )
+
+
+def _with_free_keys(run: Ranking) -> Ranking:
+    if taken := [column.name for column in RUN_COLUMNS if column.name in run.meta]:
+        raise InputError(f"The metadata key {quoted(taken)} is a column of `runs` already.\nChoose another.")
+    return run
+
+
+def _readings(outcomes: list[Outcome]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for each in outcomes:
+        groups[each.run if len(outcomes) <= _RUNS_LISTED else each.ranked_by].append(each)
+    for group in groups.values():
+        spans = {
+            part: _span([getattr(each, part) for each in group]) for part in ("depth", "unranked", "tied")
+        }
+        yield (
+            f"{group[0].run if len(group) == 1 else counted(len(group), 'run')}: "
+            f"ranked by {group[0].ranked_by}; "
+            f"{spans['depth']} ranked, {spans['unranked']} unranked, {spans['tied']} tied"
+        )
+
+
+def _span(counts: list[int]) -> str:
+    return f"{min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
+
+
+def _oddities(outcomes: list[Outcome], rules: Mapping[str, int]) -> Iterator[str]:
+    new = [each for each in outcomes if each.status in ("added", "replaced")]
+    if copies := [each for each in new if each.copy_of]:
+        more = f", and {counted(len(copies) - 1, 'more run is a copy', 'more runs are copies')}" * (
+            len(copies) > 1
+        )
+        yield (
+            f"Warning: {quoted([copies[0].run])} is a copy of {quoted([copies[0].copy_of])}{more}. "
+            "One result added twice makes the lists look steadier than they are."
+        )
+    # Between rules with as many runs each, the usual one is that of the earlier runs.
+    usual = max(
+        rules, key=lambda rule: (rules[rule], all(each.ranked_by != rule for each in new)), default=""
+    )
+    if odd := [each for each in new if each.depth and each.ranked_by != usual and usual]:
+        yield (
+            f"Warning: {quoted(each.run for each in odd)}: ranked by another rule ({odd[0].ranked_by}) "
+            f"than the rest ({usual})."
+        )
+    judged = [each for each in new if each.comparable >= _FEWEST_TO_JUDGE_NAMES]
+    if strangers := [each.run for each in judged if each.familiar < _FAMILIAR_SHARE * each.comparable]:
+        yield (
+            f"Warning: {quoted(strangers)}: few feature names are shared with the other runs. "
+            "Are they of one kind, such as symbols or probe ids?"
+        )
+    if drawn := [each.run for each in new if each.tied > each.depth / 2]:
+        yield f"Warning: {quoted(drawn)}: most scores are tied, so much of the order is a draw."
+    if excluded := [each.run for each in outcomes if each.excluded]:
+        yield f"Still excluded: {quoted(excluded)}. `steadyrank restore` brings a run back."

@@ -1,0 +1,56 @@
+"""Annotating, excluding and restoring stored runs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+import pandas as pd
+
+from steadyrank.model.ranking import Annotation
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import TEXT, Column, operation
+from steadyrank.operations.options import ExperimentName, Replace
+from steadyrank.queries.runs import RUN
+from steadyrank.store import runs as stored
+from steadyrank.store.database import Store
+
+_CHANGES = [RUN, Column("status", TEXT, "What was done to it, or unchanged.")]
+_RunNames = Annotated[
+    str | Sequence[str], options.positional(options.several(options.name("run", "The runs.")))
+]
+
+
+@operation(_CHANGES, command="exclude", example='exclude golub run-07 --reason "wrong contrast"', writes=True)
+def exclude(
+    store: Store,
+    experiment: ExperimentName,
+    runs: _RunNames,
+    reason: Annotated[str | None, options.text("reason", "Why, for the record.")] = None,
+) -> pd.DataFrame:
+    """Take runs out of every result. They stay in the store, and `restore` brings them back."""
+    with store.write() as connection:
+        return _changes(stored.set_excluded(connection, experiment, runs, True, reason), "excluded")
+
+
+@operation(_CHANGES, command="restore", example="restore golub run-07", writes=True)
+def restore(store: Store, experiment: ExperimentName, runs: _RunNames) -> pd.DataFrame:
+    """Bring excluded runs back into every result."""
+    with store.write() as connection:
+        return _changes(stored.set_excluded(connection, experiment, runs, False), "restored")
+
+
+@operation(_CHANGES, writes=True)
+def annotate(
+    store: Store,
+    experiment: ExperimentName,
+    annotations: Annotated[Mapping[str, Annotation], options.value("Each run's samples and errors.")],
+    replace: Replace = False,
+) -> pd.DataFrame:
+    """Attach training samples or test errors to runs that are already stored."""
+    with store.write() as connection:
+        return _changes(stored.annotate(connection, experiment, annotations, replace=replace), "annotated")
+
+
+def _changes(changed: Mapping[str, bool], done: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"run": list(changed), "status": [done if each else "unchanged" for each in changed.values()]}
+    )

@@ -1,0 +1,43 @@
+"""Who may use the service. No request can run these."""
+
+from typing import Annotated
+
+import pandas as pd
+
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import TEXT, TIME, Column, operation
+from steadyrank.store import tokens
+from steadyrank.store.database import Store
+
+TokenName = Annotated[str, options.positional(options.name("token", "The token's name: a person or a job."))]
+Role = Annotated[
+    str, options.choice("Whether it may only read, or also add, change and delete.", tokens.ROLES)
+]
+_COLUMNS = [
+    Column("name", TEXT, "Its name, which the runs that it adds record."),
+    Column("role", TEXT, "read or write."),
+    Column("created", TIME, "When it was made."),
+    Column("revoked", TIME, "When it was revoked; missing while it works."),
+]
+
+
+@operation(writes=True)
+def token_create(store: Store, name: TokenName, role: Role = "read") -> str:
+    """Make a token for the service. Only its hash is stored, so it cannot be shown again."""
+    with store.write(create=True) as connection:
+        return tokens.create(connection, name, role)
+
+
+@operation(_COLUMNS, command="token list", example="token list")
+def token_list(store: Store) -> pd.DataFrame:
+    """The service's tokens, revoked ones too."""
+    with store.read() as connection:
+        return pd.DataFrame(tokens.listing(connection))
+
+
+@operation(_COLUMNS, command="token revoke", example="token revoke cluster", writes=True)
+def token_revoke(store: Store, name: TokenName) -> pd.DataFrame:
+    """Stop a token from working, from the next request on. Its runs stay."""
+    with store.write() as connection:
+        tokens.revoke(connection, name)
+        return pd.DataFrame([row for row in tokens.listing(connection) if row.name == name][-1:])

@@ -1,0 +1,1 @@
+"""Agreement of lists of any lengths."""

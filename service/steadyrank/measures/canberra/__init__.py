@@ -1,0 +1,1 @@
+"""The top-k Canberra distance of Jurman et al. (2008)."""

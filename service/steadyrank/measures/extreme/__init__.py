@@ -1,0 +1,1 @@
+"""Luke's extreme score."""

@@ -1,0 +1,1 @@
+"""How an operation, an option and a column are declared. No operation is here."""

@@ -1,0 +1,1 @@
+"""Results: each a function of a snapshot, giving a table."""

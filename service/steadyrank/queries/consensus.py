@@ -1,0 +1,105 @@
+"""One list from many: which features to trust."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from steadyrank import limits
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.measures.consensus import Extractions
+from steadyrank.measures.coverage import rank_ranges
+from steadyrank.notes import note
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import COUNT, NUMBER, TEXT, Column, operation
+from steadyrank.operations.options import ExperimentName
+from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.lists import DEFAULT_K, lists_of
+from steadyrank.queries.universe import how_to_declare, normalised, universe_of
+from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.database import Store
+from steadyrank.store.snapshot import Snapshot
+
+METHODS = {
+    "borda": lambda found, p: found.borda(),
+    "mean": lambda found, p: found.mean(),
+    "median": lambda found, p: found.median(),
+    "geometric": lambda found, p: found.geometric(),
+    "rra": lambda found, p: found.rra(p),
+}
+
+
+@dataclass(frozen=True)
+class Consensus(Derivation):
+    """The table's columns, in no order, with a code for each feature."""
+
+    k: int
+    method: str
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        lists = lists_of(snapshot)
+        found = Extractions.of(lists, self.k)
+        best, worst, _ = rank_ranges(lists)
+        signed, up = np.zeros((2, lists.features))
+        for run, directions in enumerate(snapshot.by_place("directions", snapshot.run_ids, self.k)):
+            if directions is not None:
+                signed[lists[run][: self.k]] += 1
+                up[lists[run][: self.k]] += directions > 0
+        return {
+            "feature": found.features,
+            "extraction": found.counts,
+            "frequency": found.counts / len(snapshot),
+            "position": found.position(),
+            "best": best[found.features],
+            "worst": worst[found.features],
+            "share_up": normalised(up, signed)[found.features],
+            "score": METHODS[self.method](found, snapshot.universe),
+        }
+
+
+@operation(
+    [
+        Column("rank", COUNT, "The place in the consensus list."),
+        Column("feature", TEXT, "A feature that is in some run's top k."),
+        Column("extraction", COUNT, "The runs that have it in their top k."),
+        Column("frequency", NUMBER, "extraction, as a share of all runs."),
+        Column("position", NUMBER, "Its mean rank in those runs."),
+        Column("best", COUNT, "Its best rank in any run."),
+        Column("worst", COUNT, "Its worst rank in any run that ranks it, inside the top k or not."),
+        Column(
+            "share_up", NUMBER, "The share of its extractions with a positive effect, in runs that give one."
+        ),
+        Column("score", NUMBER, "What the method sorts by: highest first for borda, otherwise lowest first."),
+    ],
+    command="consensus",
+    example="consensus golub --k 50",
+)
+def consensus(
+    store: Store,
+    experiment: ExperimentName,
+    k: Annotated[
+        int, options.integer("The length of the top lists that vote.", 1, limits.FEATURES)
+    ] = DEFAULT_K,
+    method: Annotated[str, options.choice("How the votes are counted.", METHODS)] = "borda",
+) -> pd.DataFrame:
+    """The features that reach the top k most often and highest, best first."""
+    snapshot = Snapshot(store, experiment)
+    if method == "rra" and len(snapshot) and universe_of(snapshot) is None:
+        raise InputError(
+            f"The method rra needs the number of features that {quoted([experiment])} was ranked from.\n"
+            f"Declare it: {how_to_declare(experiment)}"
+        )
+    short = int(np.count_nonzero(snapshot.depths < k))
+    note(
+        f"k = {k:,}."
+        + (f" Shorter lists vote with all that they have: {counted(short, 'run')}." if short else "")
+    )
+    table = pd.DataFrame(Consensus(k, method).of(snapshot))
+    table["feature"] = pd.Index(snapshot.dictionary, dtype=TEXT).take(table["feature"].to_numpy())
+    order = {"extraction": False, "position": True, "feature": True}
+    if method != "borda":
+        order = {"score": True} | order
+    return table.sort_values(list(order), ascending=list(order.values())).assign(
+        rank=range(1, len(table) + 1)
+    )

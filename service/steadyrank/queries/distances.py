@@ -1,0 +1,54 @@
+"""The distance of each pair of runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from steadyrank import limits
+from steadyrank.errors import LimitError
+from steadyrank.measures.canberra.pairs import pair_distances
+from steadyrank.operations.catalogue import NUMBER, TEXT, Column, operation
+from steadyrank.operations.options import ExperimentName, Modules, OneK
+from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.module_groups import resolve_modules
+from steadyrank.queries.lists import lists_of, single_k
+from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.database import Store
+from steadyrank.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Distances(Derivation):
+    k: int
+    module_set_id: int | None
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        lists = lists_of(snapshot, self.k, self.module_set_id).select(snapshot.depths >= self.k)
+        return {"distances": pair_distances(lists, self.k)}
+
+
+@operation(
+    [
+        Column("run_a", TEXT, "One run."),
+        Column("run_b", TEXT, "A later run, in the order of their names."),
+        Column("distance", NUMBER, "Their top-k Canberra distance, not normalised."),
+    ],
+    command="distances",
+    example="distances golub --k 50 -o distances.csv",
+)
+def distances(
+    store: Store, experiment: ExperimentName, k: OneK = None, modules: Modules = None
+) -> pd.DataFrame:
+    """The top-k Canberra distance of each pair of runs."""
+    snapshot = Snapshot(store, experiment)
+    k = single_k(snapshot, k)
+    names = pd.Index(snapshot.run_names, dtype=TEXT)[snapshot.depths >= k]
+    if (pairs := len(names) * (len(names) - 1) // 2) > limits.ROWS:
+        raise LimitError(
+            f"{len(names):,} runs make {pairs:,} pairs; the limit is {limits.ROWS:,} rows a table.\n"
+            "`steadyrank outliers` gives each run's mean distance."
+        )
+    found = Distances(k, resolve_modules(snapshot, modules)).of(snapshot)["distances"]
+    first, second = np.triu_indices(len(names), 1)
+    return pd.DataFrame({"run_a": names.take(first), "run_b": names.take(second), "distance": found})

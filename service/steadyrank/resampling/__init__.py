@@ -1,0 +1,1 @@
+"""All that makes runs: designs, rankers, test errors, shuffles, workers and enrichment."""

@@ -1,0 +1,1 @@
+"""From runs of features to runs of gene sets."""

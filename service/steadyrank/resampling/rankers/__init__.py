@@ -1,0 +1,1 @@
+"""Ways to rank the features of one training set."""

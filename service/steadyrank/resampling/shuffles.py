@@ -1,0 +1,87 @@
+"""What a recipe gives on shuffled labels, on its way into the store."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from steadyrank import limits
+from steadyrank.errors import InputError
+from steadyrank.measures.canberra.curve import mean_distances
+from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.lists import Lists
+from steadyrank.model.ranking import Ranking
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import COUNT, Column, operation
+from steadyrank.operations.options import ExperimentName
+from steadyrank.resampling.planning import MOST_PERMUTATIONS, resampled
+from steadyrank.resampling.recipes import RecipeId
+from steadyrank.store import experiments, named, recipes, tables
+from steadyrank.store.database import Store
+from steadyrank.store.snapshot import Snapshot
+
+_SHUFFLES = [
+    Column("permutation", COUNT, "The number of a shuffle of the labels."),
+    Column("runs", COUNT, "The runs that were made on it."),
+]
+_Permutation = Annotated[int, options.integer("The shuffle's number.", 1, MOST_PERMUTATIONS)]
+
+
+@operation(_SHUFFLES)
+def shuffles(store: Store, experiment: ExperimentName) -> pd.DataFrame:
+    """The shuffles of the labels that an experiment's recipe has been repeated on."""
+    with store.read() as connection:
+        results = recipes.shuffled(connection, named.find(connection, tables.experiments, experiment).id)
+    return pd.DataFrame([{"permutation": number, "runs": each["runs"]} for number, each in results.items()])
+
+
+@operation(_SHUFFLES, writes=True)
+def shuffle_add(
+    store: Store,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: _Permutation,
+    runs: Annotated[int, options.integer("The runs that were made on it.", 2, limits.RUNS)],
+    canberra: Annotated[Mapping[int, float], options.value("Their mean distance at each k.")],
+) -> pd.DataFrame:
+    """Store the stability that an experiment's recipe gave on one shuffle of the labels."""
+    if not all(1 <= k <= limits.FEATURES and 0 <= distance < math.inf for k, distance in canberra.items()):
+        raise InputError("A shuffle's distances are numbers from 0 up, each at a k of 1 or more.")
+    with store.write() as connection:
+        row = recipes.locked(connection, experiment, recipe)
+        resampled(experiment, row.recipe)
+        result = {"runs": runs, "k": list(canberra), "canberra": list(canberra.values())}
+        recipes.put_shuffled(connection, row.id, permutation, result)
+        experiments.record_change(connection, row)
+    return pd.DataFrame([{"permutation": permutation, "runs": runs}])
+
+
+@operation(_SHUFFLES, writes=True)
+def shuffle_runs(
+    store: Store,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: _Permutation,
+    rankings: Annotated[Iterable[Ranking], options.value("All the runs that were made on it.")],
+) -> pd.DataFrame:
+    """As `shuffle_add`, from the runs themselves, which are not kept."""
+    codes: dict[str, int] = {}
+    orders = [
+        np.array([codes.setdefault(name, len(codes)) for name in run.features[: run.depth]], np.int32)
+        for run in rankings
+    ]
+    if any(len(np.unique(order)) < len(order) for order in orders):
+        raise InputError("A run names a feature twice.")
+    curve = null_curve(orders, len(codes), Snapshot(store, experiment).depths)
+    return shuffle_add(store, experiment, recipe, permutation, len(orders), curve)
+
+
+def null_curve(orders: Sequence[NDArray[np.int32]], features: int, depths: ArrayLike) -> dict[int, float]:
+    """The mean distance of some lists, on their own ladder and that of the true runs, which have `depths`."""
+    mean = mean_distances(Lists.gather(orders, [len(order) for order in orders], features))
+    ks = np.union1d(ladder(np.array([len(mean)])), ladder(np.asarray(depths))).tolist()
+    reached = [k for k in ks if k <= len(mean) and not np.isnan(mean[k - 1])]
+    return {k: max(round(float(mean[k - 1]), 11), 0.0) for k in reached}

@@ -1,0 +1,1 @@
+"""Operations over HTTP: the wire format, and the client of a service."""

@@ -1,1 +1,0 @@
-"""Producers of runs: resampling with a ranker, shuffled labels, and enrichment."""

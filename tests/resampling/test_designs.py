@@ -1,0 +1,129 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from steadyrank.errors import InputError, NotFoundError, UsageError
+from steadyrank.resampling.designs import Cohort, Design
+
+SAMPLES = [f"S{number:02d}" for number in range(38)]
+CLASSES = ["ALL"] * 27 + ["AML"] * 11
+SCHEMES = ["subsample", "bootstrap", "cv"]
+
+
+def cohort(among=None, **design):
+    return Cohort.of(Design(**design), SAMPLES, CLASSES, {}, among)
+
+
+def trained(cohort, runs):
+    return [[cohort.samples[each] for each in split.train] for split in cohort.splits(runs)]
+
+
+def patients(paired, **design):
+    """Twelve patients with three samples each: of one class, or of both."""
+    groups = [f"P{number // 3}" for number in range(36)]
+    classes = ["ab"[(number % 3 if paired else number // 3) % 2] for number in range(36)]
+    return Cohort.of(Design(group="patient", **design), SAMPLES[:36], classes, {"patient": groups})
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_split_depends_on_the_seed_and_its_number_alone(scheme):
+    order = np.random.default_rng(0).permutation(38)
+    reordered = Cohort.of(Design(scheme), [SAMPLES[i] for i in order], [CLASSES[i] for i in order], {})
+    first = trained(cohort(scheme=scheme), 7)
+    assert trained(reordered, 20)[:7] == first
+    assert len({tuple(each) for each in first}) == 7
+    assert trained(cohort(scheme=scheme, seed=1), 7) != first
+
+
+def test_splits_never_change_between_releases():
+    held_out = [next(cohort(scheme=scheme).splits(1)).test.tolist() for scheme in SCHEMES]
+    assert held_out == [
+        [0, 15, 18, 22, 23, 30, 34],
+        [0, 1, 5, 9, 10, 16, 17, 18, 19, 21, 22, 23, 26, 28, 32, 33],
+        [3, 5, 6, 11, 15, 19, 33, 34],
+    ]
+
+
+@pytest.mark.parametrize(("scheme", "sizes"), [("subsample", [22, 9]), ("bootstrap", [27, 11])])
+def test_each_class_keeps_its_share(scheme, sizes):
+    drawn = cohort(scheme=scheme)
+    for split in drawn.splits(20):
+        assert np.bincount(drawn.labels[split.train]).tolist() == sizes
+        assert sorted([*set(split.train), *split.test]) == list(range(38))
+
+
+@pytest.mark.parametrize(("scheme", "share"), [("subsample", 0.184), ("bootstrap", 0.358), ("cv", 0.2)])
+def test_every_sample_is_held_out_equally_often(scheme, share):
+    tests = np.concatenate([split.test for split in cohort(scheme=scheme).splits(1000)])
+    assert np.bincount(tests) / 1000 == pytest.approx(share, abs=0.06)
+
+
+def test_each_round_of_cross_validation_tests_each_sample_once():
+    drawn = cohort(scheme="cv")
+    splits = list(drawn.splits(10))
+    for folds in (splits[:5], splits[5:]):
+        assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(38))
+        assert {tuple(np.bincount(drawn.labels[fold.test])) for fold in folds} == {(6, 2), (5, 3), (5, 2)}
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_patient_stays_on_one_side(scheme, paired):
+    drawn = patients(paired, scheme=scheme)
+    groups = np.array(drawn.groups)
+    for split in drawn.splits(30):
+        assert len(split.test) > 0
+        assert not set(groups[split.train]) & set(groups[split.test])
+
+
+def test_dropping_a_sample_moves_at_most_one_other():
+    for before, after in zip(trained(cohort(), 20), trained(cohort(among=SAMPLES[1:]), 20), strict=True):
+        assert len(set(before) ^ set(after) - {"S00"}) <= 2
+        assert "S00" not in after
+
+
+def test_a_bootstrap_of_a_tiny_class_still_trains_on_two_of_it():
+    drawn = cohort(among=SAMPLES[24:30], scheme="bootstrap")
+    for split in drawn.splits(100):
+        assert np.bincount(drawn.labels[np.unique(split.train)]).min() >= 2
+        assert len(split.test) > 0
+
+
+def test_shuffling_keeps_the_class_sizes_and_favours_no_sample():
+    shuffles = [cohort().shuffled(number) for number in range(300)]
+    assert all(Counter(each.classes) == Counter(CLASSES) for each in shuffles)
+    assert np.mean([each.labels for each in shuffles], axis=0) == pytest.approx(11 / 38, abs=0.1)
+
+
+def test_shuffling_respects_patients():
+    whole, within = patients(paired=False), patients(paired=True)
+    for drawn in (whole, within):
+        assert drawn.shuffled(1).classes != drawn.classes
+    assert set(whole.shuffled(1).labels.reshape(12, 3).sum(axis=1)) == {0, 3}
+    assert set(within.shuffled(1).labels.reshape(12, 3).sum(axis=1)) == {1}
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"fraction": 80}, UsageError, "between 0 and 1"),
+        ({"fraction": float("nan")}, UsageError, "between 0 and 1"),
+        ({"folds": 10}, UsageError, "--folds goes with --scheme cv"),
+        ({"scheme": "cv", "folds": 1}, UsageError, "at least 2"),
+        ({"scheme": "cv", "folds": 39}, InputError, "38 samples cannot fill 39 folds"),
+        ({"scheme": "jackknife"}, UsageError, "subsample"),
+        ({"fraction": 0.1}, InputError, 'class "AML" with fewer than two'),
+        ({"among": SAMPLES[:29]}, InputError, 'Class "AML" has 2 samples'),
+        ({"among": SAMPLES[:27]}, InputError, "two classes"),
+        ({"group": "patient"}, NotFoundError, "patient"),
+    ],
+)
+def test_an_impossible_design_is_refused(options, error, message):
+    with pytest.raises(error, match=message):
+        trained(cohort(**options), 1)
+
+
+def test_a_sample_without_a_group_is_named():
+    with pytest.raises(InputError, match='empty for "S00"'):
+        Cohort.of(Design(group="patient"), SAMPLES, CLASSES, {"patient": ["", *SAMPLES[1:]]})

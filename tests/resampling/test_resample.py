@@ -1,0 +1,238 @@
+import itertools
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import steadyrank
+from steadyrank.errors import ConflictError, InputError, NotFoundError
+from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.resampling.enrichment.plan import whole_run
+from steadyrank.resampling.planning import resample_plan
+from tests.resampling import data
+
+
+def settings(experiment):
+    return {row.setting: json.loads(row.value) for row in experiment.recipe().itertuples()}
+
+
+def test_runs_are_stored_whole_with_their_recipe(project):
+    data.store(project, data.matrix())
+    experiment = data.resampled(project, ranker="svm-1rfe", runs=3, C=2)
+    for run in data.runs(data.matrix(), "svm-1rfe", 3, C=2):
+        assert data.content(project.call(whole_run, "e", run.name)) == data.content(run)
+    recorded = {"ranker": "svm-1rfe", "C": 2, "svm_tol": 0.001, "fraction": 0.8, "seed": 0, "dataset": "data"}
+    assert recorded.items() <= settings(experiment).items()
+    assert experiment.summary().loc[0, ["runs", "universe", "dataset"]].tolist() == [3, 40, "data"]
+
+
+def test_more_runs_add_the_rest_and_leave_exclusions_alone(project):
+    data.store(project, data.matrix())
+    stepwise = data.resampled(project, runs=3)
+    stepwise.exclude("run-002")
+    status = stepwise.resample("data", "t", 5, jobs=1)
+    assert status["status"].tolist() == ["skipped"] * 3 + ["added"] * 2
+    assert stepwise.restore("run-002")["status"].tolist() == ["restored"]
+    assert_frame_equal(stepwise.ranks(), data.resampled(project, "at-once").ranks())
+
+
+def test_a_stopped_job_keeps_its_runs_and_resumes(memory):
+    data.store(memory, data.matrix())
+    calls = itertools.count(1)
+
+    def ranker(X, y):
+        if next(calls) == 4:
+            raise KeyboardInterrupt
+        return X[y == "b"].max() + 9
+
+    with pytest.raises(KeyboardInterrupt):
+        data.resampled(memory, ranker=ranker)
+    assert len(memory.experiment("e").runs()) == 3
+    resumed = data.resampled(memory, ranker=ranker)
+    assert next(calls) == 7
+    assert_frame_equal(resumed.ranks(), data.resampled(memory, "whole", ranker).ranks())
+
+
+def test_two_rankers_get_the_splits_that_the_table_gives(project):
+    data.store(project, data.matrix())
+    one, other = (data.resampled(project, each, each, 3, scheme="bootstrap") for each in ("t", "lasso"))
+    table = one.splits(runs=4)
+    assert_frame_equal(table, other.splits(runs=4))
+    assert table.groupby("run")["stored"].all().tolist() == [True, True, True, False]
+    sides = table[table["run"] == "run-002"].groupby("role")["sample"].agg(tuple)
+    annotation = project.call(whole_run, "lasso", "run-002").annotation
+    assert (annotation.samples, annotation.tested) == (sides["train"], sides["test"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"ranker": "lasso"}, 'ranker is "t", not "lasso"'),
+        ({"seed": 1}, "seed is 0, not 1"),
+        ({"fraction": 0.5}, "fraction is 0.8, not 0.5"),
+        ({"C": 1}, "classifier_C is 100.0, not 1.0"),
+        ({"drop_samples": "s01"}, "drop_samples is none"),
+    ],
+)
+def test_another_recipe_is_refused(memory, change, message):
+    data.store(memory, data.matrix())
+    experiment = data.resampled(memory, runs=2)
+    with pytest.raises(ConflictError, match=message):
+        data.resampled(memory, **change)
+    assert len(experiment.runs()) == 2
+
+
+def test_runs_from_elsewhere_are_not_mixed_in(memory):
+    data.store(memory, data.matrix())
+    memory.experiment("e", create=True).add_run("mine", ["g001"])
+    with pytest.raises(ConflictError, match="made elsewhere"):
+        data.resampled(memory)
+
+
+def test_a_plain_add_cannot_join_the_runs_of_a_recipe(project):
+    data.store(project, data.matrix())
+    own = data.resampled(project, runs=2)
+    project.add_modules("sets", {"first": data.matrix().features[:6], "last": data.matrix().features[-6:]})
+    own.enrich("sets", "enriched", jobs=1)
+    project.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}')
+    for name, run, options in [
+        ("e", "run-003", {"samples": ["s00", "s01"]}),
+        ("e", "run-001", {"replace": True}),
+        ("enriched", "run-003", {}),
+        ("outside", "run-001", {}),
+        ("outside", "run-001", {"samples": ["s00", "other"]}),
+        ("outside", "mine", {"samples": ["s00", "s01"]}),
+    ]:
+        with pytest.raises(ConflictError, match="Add it to another experiment"):
+            project.experiment(name).add_run(run, ["g001"], **options)
+    assert project.experiments()["runs"].tolist() == [2, 2, 0]
+
+
+def test_a_recipe_keeps_its_universe_and_data_set(memory):
+    for name in ("data", "other"):
+        data.store(memory, data.matrix(), name)
+    experiment = data.resampled(memory, runs=2)
+    for change in ({"universe": 41}, {"universe": ""}, {"dataset": "other"}, {"dataset": ""}):
+        with pytest.raises(ConflictError, match="was made by `steadyrank resample`"):
+            experiment.configure(**change)
+    row = experiment.configure(universe=data.matrix().features, dataset="data", description="Ours")
+    assert row.loc[0, ["universe", "dataset", "description"]].tolist() == [40, "data", "Ours"]
+
+
+def test_the_same_data_in_another_order_is_stored_already(project):
+    matrix = replace(data.matrix(), sheet={"patient": [f"p{each // 2}" for each in range(30)]})
+    matrix.values[1, 2] = np.nan
+    data.store(project, matrix)
+    turned = LabelledMatrix(
+        matrix.features[::-1],
+        matrix.samples[::-1],
+        matrix.values[::-1, ::-1],
+        matrix.classes[::-1],
+        {"patient": matrix.sheet["patient"][::-1]},
+    )
+    assert data.store(project, turned).matrix().samples == matrix.samples
+    for part in ("features", "values", "classes", "sheet"):
+        with pytest.raises(ConflictError, match="other content"):
+            data.store(project, replace(turned, **{part: getattr(matrix, part)}))
+
+
+def test_a_recipe_that_made_no_run_gives_way_and_its_job_can_store_nothing(project):
+    data.store(project, data.matrix())
+
+    def overtaken(X, y):
+        data.resampled(project, runs=1)
+        return X.max() + 9
+
+    with pytest.raises(ConflictError, match="another recipe meanwhile"):
+        data.resampled(project, ranker=overtaken)
+    assert project.experiment("e").runs()["ranked_by"].tolist() == ["Welch's t, largest size first"]
+
+
+def test_an_experiment_keeps_its_samples_when_the_data_set_grows(memory, said):
+    matrix = data.matrix()
+    dataset = data.store(memory, matrix)
+    whole, _ = data.resampled(memory, "whole"), data.resampled(memory, runs=2)
+    new = pd.DataFrame(matrix.values[:, :2] + 1, index=matrix.features, columns=["a1", "a2"])
+    dataset.append(new, {"a1": "a", "a2": "b"})
+    assert_frame_equal(data.resampled(memory).ranks(), whole.ranks())
+    assert any("has gained 2 samples" in line for line in said)
+
+
+def test_a_replaced_data_set_is_refused(memory):
+    data.store(memory, data.matrix())
+    experiment = data.resampled(memory, runs=2)
+    data.store(memory, data.matrix(seed=1), replace=True)
+    for again in (lambda: data.resampled(memory), experiment.shuffle, experiment.splits):
+        with pytest.raises(ConflictError, match="was replaced"):
+            again()
+
+
+def test_groups_and_dropped_samples(memory):
+    data.store(memory, replace(data.matrix(), sheet={"patient": [f"p{each // 2}" for each in range(30)]}))
+    table = data.resampled(memory, group="patient", drop_samples="s00, s01").splits()
+    assert table["sample"].min() == "s02"
+    patients = table["sample"].str[1:].astype(int) // 2
+    assert table.groupby(["run", patients])["role"].nunique().max() == 1
+    with pytest.raises(NotFoundError, match='no sample "S3"'):
+        data.resampled(memory, "other", drop_samples=["s02", "S3"])
+
+
+def test_another_tool_can_follow_the_splits_and_get_the_same_errors(project):
+    matrix = data.matrix(effect=1)
+    data.store(project, matrix)
+    own = data.resampled(project, scheme="bootstrap")
+    project.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}', scheme="bootstrap")
+    outside = project.experiment("outside")
+    trained = outside.splits(runs=5).query("role == 'train'")[["run", "sample"]]
+    outside.add_runs(own.ranks()[["run", "feature", "rank"]], samples=trained)
+    assert len(outside.assess()) == 5
+    assert outside.assess().empty
+    assert_frame_equal(outside.accuracy(), own.accuracy())
+    assert_frame_equal(outside.samples(), own.samples())
+
+
+@pytest.mark.parametrize(
+    ("ranking", "samples", "message"),
+    [
+        (["g001"], None, "No training samples"),
+        (["TP53"], ["s00", "s01"], '"TP53", which the data set lacks'),
+        (["g001"], ["s00", "s01", "x"], '"x", which the data set lacks'),
+        (["g001"], data.matrix().samples, "leave some samples"),
+    ],
+)
+def test_runs_that_cannot_be_assessed_are_named(memory, ranking, samples, message):
+    data.store(memory, data.matrix())
+    experiment = memory.experiment("e", create=True)
+    experiment.configure(dataset="data")
+    experiment.add_run("r", ranking, samples=samples)
+    with pytest.raises(InputError, match=message):
+        experiment.assess()
+
+
+def test_the_commands(cli):
+    with steadyrank.open() as project:
+        data.store(project, data.matrix())
+        project.add_modules(
+            "sets", {"first": data.matrix().features[:6], "last": data.matrix().features[-6:]}
+        )
+    resample = ["resample", "e", "--dataset", "data", "--ranker", "svm-rfe", "--C", "10", "--jobs", "1"]
+    assert cli(*resample, "--runs", "3").out == "e: 3 runs added\n"
+    assert cli(*resample, "--runs", "5").out == "e: 2 runs added, 3 stored already\n"
+    assert "another recipe" in cli(*resample, "--scheme", "cv", code=1).err
+    assert "--folds goes with" in cli(*resample, "--folds", "3", code=2).err
+    assert cli("shuffle", "e", "--permutations", "2", "--jobs", "1").out == "e: 2 shuffles added\n"
+    assert cli("enrich", "e", "--sets", "sets", "--into", "s", "--jobs", "1").out == "s: 5 runs added\n"
+    for command in ("accuracy", "baseline"):
+        assert np.isfinite(cli(command, "e", "--k", "3", "--format", "csv").table).all(axis=None)
+    assert len(cli("samples", "e", "--format", "csv").table) == 30
+
+
+def test_a_refused_design_leaves_no_experiment(cli):
+    with steadyrank.open() as project:
+        data.store(project, data.matrix())
+        cli("resample", "e", "--dataset", "data", "--ranker", "t", "--group", "patient", code=1)
+        cli("resample", "e", "--dataset", "data", "--ranker", "t", "--fraction", "0.01", code=1)
+        assert project.experiments().empty
