@@ -1,4 +1,4 @@
-"""What steadyrank raises. Each message is complete: a face prints it as it stands."""
+"""What steadyrank raises. Each message is complete: an interface prints it as it stands."""
 
 import difflib
 from collections.abc import Iterable

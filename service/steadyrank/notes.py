@@ -1,6 +1,6 @@
 """What a call says besides its result: notes, and progress.
 
-Notes go to the ``steadyrank`` logger, which Python prints on stderr unless told otherwise. A face that
+Notes go to the ``steadyrank`` logger, which Python prints on stderr unless told otherwise. An interface that
 passes them on, such as the service or the R worker, collects them instead.
 """
 

@@ -13,7 +13,7 @@ from steadyrank.measures.canberra.expected import expected_distance
 from steadyrank.measures.canberra.pairs import distances_from, pair_distances
 from steadyrank.measures.canberra.sums import run_sums
 from steadyrank.measures.coverage import coverage, unanimous
-from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from tests.support import VALUES, literal
 
@@ -61,7 +61,7 @@ def test_the_algorithms_agree_on_long_lists(depths):
         order[:cut] for order, cut in zip(literal.noisy_lists(rng, 200, 6000), cuts[depths], strict=True)
     ]
     lists = Lists.of(orders, 6000)
-    ks = np.union1d(ladder(lists.depths), [np.sort(lists.depths)[-2]])
+    ks = np.union1d(default_ks(lists.depths), [np.sort(lists.depths)[-2]])
     exact = np.array([distances_from(lists[run], lists, ks).sum(axis=0) for run in range(200)])
     runs = (lists.depths[:, None] >= ks).sum(axis=0)
 
@@ -109,10 +109,10 @@ def test_expected_distance_is_the_mean_over_all_lists():
     assert expected_distance(5, range(1, 6)) == pytest.approx(right)
 
 
-def test_the_ladder_ends_at_the_depth_that_half_of_the_runs_reach():
-    assert ladder(np.array([2, 3, 7, 9])).tolist() == [1, 2, 3, 4, 5, 6, 7]
-    assert ladder(np.array([2, 3, 9])).tolist() == [1, 2, 3]
-    assert ladder(np.array([0, 0, 9])).tolist() == []
-    assert ladder(np.array([1300])).tolist()[25:] == [
+def test_the_default_k_end_at_the_depth_that_half_of_the_runs_reach():
+    assert default_ks(np.array([2, 3, 7, 9])).tolist() == [1, 2, 3, 4, 5, 6, 7]
+    assert default_ks(np.array([2, 3, 9])).tolist() == [1, 2, 3]
+    assert default_ks(np.array([0, 0, 9])).tolist() == []
+    assert default_ks(np.array([1300])).tolist()[25:] == [
         *(30, 40, 50, 60, 75, 100, 125, 150, 200, 250, 300, 400, 500, 600, 750, 1000, 1250, 1300)
     ]

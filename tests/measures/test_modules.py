@@ -16,8 +16,8 @@ def mean_distance(orders, k):
     return np.mean([np.sum(abs(r - s) / (r + s)) for r, s in itertools.combinations(ranks, 2)])
 
 
-def dealt(orders, sets, features):
-    lists = modules.deal(Lists.of(orders, features), modules.groups(list(map(np.array, sets)), features))
+def reordered(orders, sets, features):
+    lists = modules.reorder(Lists.of(orders, features), modules.groups(list(map(np.array, sets)), features))
     return [lists[run].tolist() for run in range(len(lists))]
 
 
@@ -49,7 +49,7 @@ def test_numbers_that_would_reach_past_an_array_are_refused():
     with pytest.raises(ValueError, match="outside"):
         modules.groups([np.array([0, 3])], 3)
     with pytest.raises(ValueError, match="groups for only 2"):
-        modules.deal(Lists.of([[2]], 3), np.zeros(2, np.int32))
+        modules.reorder(Lists.of([[2]], 3), np.zeros(2, np.int32))
     with pytest.raises(ValueError, match="do not fit"):
         modules.expected(np.array([4]), 3, np.array([1]))
 
@@ -58,19 +58,21 @@ def test_reference_values():
     orders = [[int(name[1:]) - 1 for name in each] for each in VALUES["complete_lists"]["lists"]]
     sets = [[int(name[1:]) - 1 for name in each] for each in VALUES["modules"]["modules"]]
     for row in VALUES["modules"]["stability"]:
-        assert mean_distance(dealt(orders, sets, 12), row["k"]) == pytest.approx(row["canberra"], rel=1e-12)
+        assert mean_distance(reordered(orders, sets, 12), row["k"]) == pytest.approx(
+            row["canberra"], rel=1e-12
+        )
         baseline = modules.expected(np.array([3, 2]), 12, np.array([row["k"]]))
         assert baseline == pytest.approx([row["canberra_expected"]], rel=1e-12)
 
 
 def test_the_first_members_get_the_positions_of_a_short_list():
-    assert dealt([[4, 0, 3], [], [3], [5, 2]], [[1, 3, 4], [2, 5]], 6) == [[1, 0, 3], [], [1], [2, 5]]
-    assert dealt([[1, 0]], [], 2) == [[1, 0]]
-    assert dealt([], [[0, 1]], 2) == []
+    assert reordered([[4, 0, 3], [], [3], [5, 2]], [[1, 3, 4], [2, 5]], 6) == [[1, 0, 3], [], [1], [2, 5]]
+    assert reordered([[1, 0]], [], 2) == [[1, 0]]
+    assert reordered([], [[0, 1]], 2) == []
 
 
-def test_dealing_can_raise_a_distance():
-    assert mean_distance(dealt([[0, 1, 2], [2, 1, 0]], [[0, 1]], 3), 3) == pytest.approx(31 / 30)
+def test_reordering_can_raise_a_distance():
+    assert mean_distance(reordered([[0, 1, 2], [2, 1, 0]], [[0, 1]], 3), 3) == pytest.approx(31 / 30)
 
 
 def test_shuffling_inside_modules_changes_nothing():
@@ -81,13 +83,13 @@ def test_shuffling_inside_modules_changes_nothing():
     for order, members in itertools.product(shuffled, sets):
         order[np.isin(order, members)] = rng.permutation(members)
     assert (shuffled != orders).any()
-    assert dealt(shuffled, sets, 200) == dealt(orders, sets, 200)
-    cut = modules.deal(Lists.of(shuffled, 200).top(17), modules.groups(sets, 200))
-    assert [cut[run].tolist() for run in range(9)] == [each[:17] for each in dealt(orders, sets, 200)]
+    assert reordered(shuffled, sets, 200) == reordered(orders, sets, 200)
+    cut = modules.reorder(Lists.of(shuffled, 200).top(17), modules.groups(sets, 200))
+    assert [cut[run].tolist() for run in range(9)] == [each[:17] for each in reordered(orders, sets, 200)]
 
 
 def test_expected_is_the_mean_over_every_pair_of_lists():
-    every = dealt(list(itertools.permutations(range(5))), [[0, 3], [1, 2]], 5)
+    every = reordered(list(itertools.permutations(range(5))), [[0, 3], [1, 2]], 5)
     ks = np.arange(1, 6)
     literal = [mean_distance(every, k) * 119 / 120 for k in ks]  # A list also meets itself.
     assert modules.expected(np.array([2, 2]), 5, ks) == pytest.approx(literal, rel=1e-12)
@@ -136,7 +138,7 @@ def test_random_lists_score_about_one_with_large_modules():
     rng = np.random.default_rng(2)
     sizes = np.array([9000, 5000, 2500, 300])
     sets = np.split(np.arange(20_000), np.cumsum(sizes))[:-1]
-    orders = np.array(dealt([rng.permutation(20_000) for _ in range(30)], sets, 20_000))
+    orders = np.array(reordered([rng.permutation(20_000) for _ in range(30)], sets, 20_000))
     ks = np.array([500, 20_000])
     scores = [mean_distance(orders, k) for k in ks] / modules.expected(sizes, 20_000, ks)
     assert scores == pytest.approx(1, abs=0.04)

@@ -140,7 +140,7 @@ def test_lists_held_in_memory_are_bounded_and_never_stale(said, lists, monkeypat
             assert trial.stability(k=60)["canberra"][0] == pytest.approx(
                 literal.mean_distance(lists[first : first + 3], 60)
             )
-    assert 0 < sum(shelf.flat.nbytes for shelf in RECENT._shelves.values()) <= 2000
+    assert 0 < sum(buffer.flat.nbytes for buffer in RECENT._buffers.values()) <= 2000
 
 
 def test_lists_too_large_to_keep_are_read_once_a_query(trial, used, monkeypatch):

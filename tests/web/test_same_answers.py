@@ -1,4 +1,4 @@
-"""Through the service, every face gives what the store itself gives."""
+"""Through the service, every interface gives what the store itself gives."""
 
 import base64
 import io

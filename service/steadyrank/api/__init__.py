@@ -1,1 +1,1 @@
-"""The Python face: handles that read the user's files and call operations, here or on a service."""
+"""The Python interface: handles that read the user's files and call operations, here or on a service."""

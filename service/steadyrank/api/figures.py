@@ -95,5 +95,5 @@ def _path(file: Destination, formats: list[str]) -> Path | None:
 
 def _saved(made: File, path: Path | None) -> File:
     if path is not None:
-        write_whole(path, lambda draft: draft.write_bytes(made.content))
+        write_whole(path, lambda temporary: temporary.write_bytes(made.content))
     return made

@@ -1,4 +1,4 @@
-"""The options of `add`, for the faces that offer them."""
+"""The options of `add`, for the interfaces that offer them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, fields

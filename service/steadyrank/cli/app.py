@@ -168,7 +168,7 @@ def _panel(name: str) -> str:
 
 
 def _for_typer(parameter: Parameter) -> inspect.Parameter:
-    """Typer hands over the words as typed. `Parameter.read` checks them, as for every other face."""
+    """Typer hands over the words as typed. `Parameter.read` checks them, as for every other interface."""
     option, required = parameter.option, parameter.default is REQUIRED
     kinds: dict[str, Any] = {"flag": bool | None, "texts": list[str] | None}
     if option.positional:

@@ -1,4 +1,4 @@
-"""How to read rankings. The CLI, HTTP and R faces build their options from these fields."""
+"""How to read rankings. The CLI, HTTP and R interfaces build their options from these fields."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any

@@ -38,9 +38,9 @@ def rank_by(
     settled = np.lexsort(levels[::-1])
     contested, levels = contested[settled], [level[settled] for level in levels]
     drawn = _tied(levels)
-    lots = np.zeros(len(contested), np.uint64)
-    lots[drawn] = _lots(run, names[contested[drawn]])
-    order[places] = contested[np.lexsort([lots, *levels[::-1]])]
+    draws = np.zeros(len(contested), np.uint64)
+    draws[drawn] = _random_keys(run, names[contested[drawn]])
+    order[places] = contested[np.lexsort([draws, *levels[::-1]])]
     tied = np.zeros(len(order), np.bool_)
     tied[places] = drawn
     return Ranking(
@@ -63,7 +63,7 @@ def _tied(levels: Sequence[NDArray[np.float64]]) -> NDArray[np.bool_]:
     return as_before[:-1] | as_before[1:]
 
 
-def _lots(run: str, features: NDArray[np.object_]) -> NDArray[np.uint64]:
+def _random_keys(run: str, features: NDArray[np.object_]) -> NDArray[np.uint64]:
     """Stored runs were drawn with this hash, so a change would make their retries differ from them."""
     digests = (hashlib.blake2b(f"{run}\0{each}".encode(errors="replace"), digest_size=8) for each in features)
     return np.frombuffer(b"".join(digest.digest() for digest in digests), dtype="<u8")

@@ -13,10 +13,10 @@ from steadyrank.errors import InputError, UsageError, quoted
 from steadyrank.inputs import gsea
 from steadyrank.inputs.columns import BEST, has_role
 from steadyrank.inputs.containers import load_each, table_of
-from steadyrank.inputs.drafts import Draft
 from steadyrank.inputs.frames import as_table, is_collection
 from steadyrank.inputs.names import Vocabulary, cleaned, names_in
 from steadyrank.inputs.options import Reading
+from steadyrank.inputs.parsed_run import ParsedRun
 from steadyrank.inputs.rules import with_one_importance
 from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run_name
 from steadyrank.inputs.table import Table
@@ -77,16 +77,16 @@ def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: Vocabulary)
                 what = f"{origin.source}, {quoted([key])}" if origin.source else f"Run {quoted([key])}"
                 yield from _runs(member, _Origin(what, origin.source), one, vocabulary)
         return
-    drafts = _drafts(_table(origin.what, value), reading, vocabulary)
+    parsed_runs = _parsed_runs(_table(origin.what, value), reading, vocabulary)
     if reading.run:
-        drafts = iter(first := list(itertools.islice(drafts, 2)))
+        parsed_runs = iter(first := list(itertools.islice(parsed_runs, 2)))
         if len(first) > 1:
             raise _several(origin.what)
-    for draft in drafts:
-        run = reading.run or (origin.name if draft.name is None else origin.prefix + draft.name)
+    for parsed in parsed_runs:
+        run = reading.run or (origin.name if parsed.name is None else origin.prefix + parsed.name)
         if run is None:
             raise UsageError(f"{origin.what} holds one run, with no name.\nGive it one with --run NAME.")
-        yield draft.ranking(run, origin.source, reading)
+        yield parsed.ranking(run, origin.source, reading)
 
 
 def _members(value: object, name: str | None) -> list[tuple[str, object]] | None:
@@ -134,7 +134,7 @@ def _table(what: str, value: object) -> Table:
     return table
 
 
-def _drafts(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[Draft]:
+def _parsed_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[ParsedRun]:
     if reading.where:
         table = _filtered(table, reading.where)
     if reading.layout == "auto" and not reading.by:

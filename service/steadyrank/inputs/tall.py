@@ -11,7 +11,6 @@ from steadyrank import limits, notes
 from steadyrank.errors import quoted
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, key, with_role
-from steadyrank.inputs.drafts import Draft
 from steadyrank.inputs.names import (
     INTERCEPTS,
     Names,
@@ -23,6 +22,7 @@ from steadyrank.inputs.names import (
     too_many,
 )
 from steadyrank.inputs.options import Reading
+from steadyrank.inputs.parsed_run import ParsedRun
 from steadyrank.inputs.rules import known_scores, read_scores
 from steadyrank.inputs.table import Table
 
@@ -48,7 +48,7 @@ def run_columns(table: Table, reading: Reading) -> list[int]:
     return found
 
 
-def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[Draft]:
+def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[ParsedRun]:
     splits = run_columns(table.whole(), reading)
     taken = {*splits, *([table.find(reading.by)] if reading.by else [])}
     contrasts = [at for at in with_role(table.header, Role.CONTRAST) if at not in taken]
@@ -77,15 +77,15 @@ def tall_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterato
         if splits or not (scores or len(table.header) - table.is_row_names(0) <= 1):
             raise table.error("there is a header, but no row", "Write it again, with a feature to a line.")
         notes.note(f"{table.source} has no rows, so it ranks nothing.")
-    draft = Draft(None, table, column, features, np.flatnonzero(kept), scores)
+    parsed = ParsedRun(None, table, column, features, np.flatnonzero(kept), scores)
     if not splits:
-        yield draft
+        yield parsed
         return
     for stray, usual in stray_spellings(features)[:3]:
         place = table.place(np.flatnonzero(features.codes == stray))
         notes.note(f"{place}: {quoted([features.distinct[stray]])} is not the other runs' {quoted([usual])}.")
     for run, rows in _runs(table, splits).groups().items():
-        yield replace(draft, name=run, rows=rows[kept[rows]])
+        yield replace(parsed, name=run, rows=rows[kept[rows]])
 
 
 def _check_not_row_numbers(table: Table, column: int, taken: set[int]) -> None:

@@ -13,9 +13,9 @@ from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs import cells
 from steadyrank.inputs.columns import Role, are_numbered, has_role, with_role
-from steadyrank.inputs.drafts import Draft
 from steadyrank.inputs.names import INTERCEPTS, Names, feature_column, header_as_names, names_in, once_each
 from steadyrank.inputs.options import Reading
+from steadyrank.inputs.parsed_run import ParsedRun
 from steadyrank.inputs.rules import Numbers, Scores, known_scores, unknown_columns
 from steadyrank.inputs.table import Rows, Table
 
@@ -25,7 +25,7 @@ _RUN_NAME = re.compile(
 _REMARKS = re.compile(r"(note|comment|remark|description)s?", re.I)
 
 
-def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
+def matrix_runs(table: Table, reading: Reading) -> Iterator[ParsedRun] | None:
     """The runs of a matrix, or None if the table is no matrix."""
     told = reading.layout != "auto"
     known = list(known_scores(table))
@@ -59,7 +59,7 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[Draft] | None:
     if not ranks and not reading.best:
         raise _not_ranks(table, columns, values)
     scores = Scores("rank" if ranks else "score", reading.best or "low", None, np.empty(0))
-    return _drafts(table, label, columns, by_run, scores, layout)
+    return _parsed_runs(table, label, columns, by_run, scores, layout)
 
 
 def _stem(name: str) -> str:
@@ -84,9 +84,9 @@ def _label_column(table: Table) -> int | None:
     return 0 if label is None and table.is_row_names(0) else label
 
 
-def _drafts(
+def _parsed_runs(
     table: Table, label: int, columns: list[int], by_run: Numbers, scores: Scores, layout: str
-) -> Iterator[Draft]:
+) -> Iterator[ParsedRun]:
     if layout == "runs-in-columns":
         runs, features = header_as_names(table, columns, "run"), names_in(table, label, gaps=True)
     else:
@@ -99,7 +99,7 @@ def _drafts(
         scores = replace(scores, name="coefficient", role=Role.COEFFICIENT)
     for run, values in zip(runs, by_run, strict=True):
         run_scores = replace(scores, values=values, effects=values if scores.best == "abs" else None)
-        yield Draft(run, table, label, features, rows, run_scores)
+        yield ParsedRun(run, table, label, features, rows, run_scores)
 
 
 def are_ranks(by_run: Numbers) -> bool:
@@ -221,7 +221,7 @@ def _remark_columns(table: Table, columns: list[int]) -> list[int]:
     return sorted({*headed, *(at for at in spaced if known.isdisjoint(table.text(at).to_pylist()))})
 
 
-def list_runs(table: Table, reading: Reading) -> Iterator[Draft]:
+def list_runs(table: Table, reading: Reading) -> Iterator[ParsedRun]:
     if places := [at for at in with_role(table.header, Role.RANK) if at in table.numeric]:
         table = table.take(np.argsort(table.numbers(places[0]), kind="stable"))
     columns = list_columns(table)
@@ -246,4 +246,4 @@ def list_runs(table: Table, reading: Reading) -> Iterator[Draft]:
     else:
         runs = [str(number + 1) for number in range(len(columns))]
     for run, (column, names, rows) in zip(runs, found, strict=True):
-        yield Draft(run, table, column, names, rows, None)
+        yield ParsedRun(run, table, column, names, rows, None)

@@ -8,7 +8,7 @@ from steadyrank import notes
 from steadyrank.errors import counted, quoted
 from steadyrank.operations.catalogue import FLAG, TEXT, Column, operation
 from steadyrank.queries.cache.canberra_sums import Sums
-from steadyrank.queries.cache.catching_up import KINDS, Derivation
+from steadyrank.queries.cache.catching_up import KINDS, Cache
 from steadyrank.store import cached_arrays, experiments, runs, schema
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
@@ -57,13 +57,11 @@ def db_rebuild(store: Store) -> pd.DataFrame:
     """Drop all derived state, and make the stored sums again from the runs."""
     rebuilt = []
     for snapshot in _snapshots(store, "Rebuilding experiments"):
-        lasting = {
-            _described(each): each for each in (Sums(None, None), *_derivations(snapshot)) if each.lasting
-        }
+        lasting = {_described(each): each for each in (Sums(None, None), *_caches(snapshot)) if each.lasting}
         with store.write() as connection:
             cached_arrays.drop(connection, snapshot.id)
-        for part, derivation in lasting.items():
-            derivation.of(snapshot)
+        for part, cache in lasting.items():
+            cache.of(snapshot)
             rebuilt.append({"experiment": snapshot.name, "part": part})
     return pd.DataFrame(rebuilt)
 
@@ -74,14 +72,14 @@ def _snapshots(store: Store, what: str) -> Iterator[Snapshot]:
     return (Snapshot(store, name) for name in notes.progress(names, what, len(names)))
 
 
-def _derivations(snapshot: Snapshot) -> list[Derivation]:
+def _caches(snapshot: Snapshot) -> list[Cache]:
     keys = cached_arrays.keys(snapshot.store, snapshot.id)
     return [KINDS[key.kind](**key.settings) for key in keys if key.kind in KINDS]
 
 
-def _described(derivation: Derivation) -> str:
-    settings = ", ".join(f"{name}={value}" for name, value in vars(derivation).items() if value is not None)
-    return type(derivation).__name__ + (f" ({settings})" if settings else "")
+def _described(cache: Cache) -> str:
+    settings = ", ".join(f"{name}={value}" for name, value in vars(cache).items() if value is not None)
+    return type(cache).__name__ + (f" ({settings})" if settings else "")
 
 
 def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
@@ -97,14 +95,12 @@ def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
         f"Damaged: {quoted(damaged)}. Go back to a backup." if damaged else None,
     )
 
-    for derivation in [] if damaged else _derivations(snapshot):
-        saved = cached_arrays.load(snapshot.store, derivation.key(snapshot))
-        if saved is None or (saved.watermark < snapshot.watermark and not derivation.lasting):
+    for cache in [] if damaged else _caches(snapshot):
+        saved = cached_arrays.load(snapshot.store, cache.key(snapshot))
+        if saved is None or (saved.watermark < snapshot.watermark and not cache.lasting):
             continue  # Nothing will be read from it as it is.
-        right = saved.arrays is not None and derivation.is_right(
-            snapshot, derivation.from_saved(snapshot, saved)
-        )
+        right = saved.arrays is not None and cache.is_right(snapshot, cache.from_saved(snapshot, saved))
         yield (
-            _described(derivation),
+            _described(cache),
             None if right else "It differs from the runs. Run: steadyrank db rebuild",
         )

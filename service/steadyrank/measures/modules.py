@@ -32,8 +32,8 @@ def groups(sets: Sequence[NDArray[np.integer]], features: int) -> NDArray[np.int
     return numbers
 
 
-def deal(lists: Lists, groups: NDArray[np.int32]) -> Lists:
-    """Deal each group's positions to its members, lowest feature number first, in every list.
+def reorder(lists: Lists, groups: NDArray[np.int32]) -> Lists:
+    """Give each group's positions to its members, lowest feature number first, in every list.
 
     The lists are overwritten. Where they were cut at k, what lay past the cut no longer fits them.
     """
@@ -42,15 +42,15 @@ def deal(lists: Lists, groups: NDArray[np.int32]) -> Lists:
     members = np.argsort(groups, kind="stable").astype(np.int32)
     first = np.searchsorted(groups[members], np.arange(groups.max(initial=-1) + 1))
     on_all_cores(
-        lambda runs: _deal(lists.flat, lists.starts[runs], lists.depths[runs], groups, members, first),
+        lambda runs: _reorder(lists.flat, lists.starts[runs], lists.depths[runs], groups, members, first),
         blocks(len(lists), -(-len(lists) // cores())),
-        "Dealing positions in modules",
+        "Reordering inside modules",
     )
     return lists
 
 
 def expected(sizes: NDArray[np.integer], p: int, ks: NDArray[np.integer]) -> NDArray[np.float64]:
-    """The mean top-k distance of two random lists of p features, dealt to groups of those sizes.
+    """The mean top-k distance of two random lists of p features, reordered inside groups of those sizes.
 
     Raising the cut-off from L to L + 1 changes a feature's term only if one list has it at some x ≤ L and
     the other past L. So a group of m features adds
@@ -116,7 +116,7 @@ def _split(members: NDArray[np.int64], bounds: NDArray[np.int64], features: int)
 
 
 @kernel
-def _deal(
+def _reorder(
     flat: NDArray[np.int32],
     starts: NDArray[np.int64],
     depths: NDArray[np.int64],
@@ -125,14 +125,14 @@ def _deal(
     first: NDArray[np.int64],
 ) -> None:
     turn = first.copy()
-    dealt_in = np.zeros(len(first), np.int64)
+    seen_in = np.zeros(len(first), np.int64)
     for run in range(len(starts)):
         for place in range(starts[run], starts[run] + depths[run]):
             group = groups[flat[place]]
             if group < 0:
                 continue
-            if dealt_in[group] != run:
-                dealt_in[group] = run
+            if seen_in[group] != run:
+                seen_in[group] = run
                 turn[group] = first[group]
             flat[place] = members[turn[group]]
             turn[group] += 1

@@ -11,19 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def lots(count: int, *key: object) -> NDArray[np.float64]:
+def random_keys(count: int, *key: object) -> NDArray[np.float64]:
     """`count` numbers, uniform on [0, 1)."""
     return _uniform(_digest(key, count))
 
 
-def lots_by_name(names: Iterable[str], *key: object) -> NDArray[np.float64]:
+def keys_by_name(names: Iterable[str], *key: object) -> NDArray[np.float64]:
     """A number for each name, uniform on [0, 1), whatever other names are drawn with it."""
     return _uniform(b"".join(_digest((*key, name), 1) for name in names))
 
 
 def seed_of(*key: object) -> int:
     """A seed that any library takes."""
-    return int(lots(1, *key)[0] * 2**31)
+    return int(random_keys(1, *key)[0] * 2**31)
 
 
 def _digest(key: tuple[object, ...], count: int) -> bytes:

@@ -1,7 +1,7 @@
 """Stratified training sets, and shuffled labels.
 
 What is drawn is a unit: a sample, or a group of samples that stay together. A draw says how often each
-unit is trained on; those at 0 are held out. Lots go by name, so the order of the samples plays no part,
+unit is trained on; those at 0 are held out. Keys go by name, so the order of the samples plays no part,
 and removing a sample leaves the other samples' places nearly as they were.
 """
 
@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.measures.random_keys import lots, lots_by_name
+from steadyrank.measures.random_keys import keys_by_name, random_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Units:
 
 def subsample(units: Units, fraction: float, *key: object) -> NDArray[np.int64]:
     """That share of each stratum, to the nearest unit, with at least one unit on each side."""
-    drawn = lots_by_name(units.names, *key)
+    drawn = keys_by_name(units.names, *key)
     counts = np.zeros(len(drawn), np.int64)
     for members in units.strata.values():
         if len(members) == 1:
@@ -57,15 +57,15 @@ def subsample(units: Units, fraction: float, *key: object) -> NDArray[np.int64]:
 def bootstrap(units: Units, *key: object) -> NDArray[np.int64]:
     """As many units as each stratum has, with replacement."""
     picks = [
-        members[(lots(len(members), *key, *labels) * len(members)).astype(np.intp)]
+        members[(random_keys(len(members), *key, *labels) * len(members)).astype(np.intp)]
         for labels, members in units.strata.items()
     ]
     return np.bincount(np.concatenate(picks), minlength=len(units.names))
 
 
 def folds(units: Units, number: int, *key: object) -> NDArray[np.int64]:
-    """A row for each fold of one cross-validation. The units are dealt round, one stratum after another."""
-    drawn = lots_by_name(units.names, *key)
+    """A row for each fold of one cross-validation. Units are assigned in turn, stratum by stratum."""
+    drawn = keys_by_name(units.names, *key)
     order = np.concatenate([members[np.argsort(drawn[members])] for members in units.strata.values()])
     fold = np.empty(len(order), np.intp)
     fold[order] = np.arange(len(order)) % number
@@ -73,17 +73,17 @@ def folds(units: Units, number: int, *key: object) -> NDArray[np.int64]:
 
 
 def shuffled(units: Units, samples: Sequence[str], classes: Sequence[str], *key: object) -> list[str]:
-    """The classes, dealt out again in the way that the study's design allows.
+    """The classes, permuted in the way that the study's design allows.
 
     Units of one class trade classes whole. In a unit of several, the samples trade among themselves.
     """
     pure = {unit: held[0] for held, members in units.strata.items() if len(held) == 1 for unit in members}
-    by_unit = lots_by_name(units.names, *key, "unit")
-    dealt = dict(zip(sorted(pure, key=lambda unit: by_unit[unit]), pure.values(), strict=True))
+    by_unit = keys_by_name(units.names, *key, "unit")
+    permuted = dict(zip(sorted(pure, key=lambda unit: by_unit[unit]), pure.values(), strict=True))
     inside = defaultdict(list)
     for unit, label in sorted(zip(units.of_sample, classes, strict=True)):
-        inside[unit].append(dealt.get(unit, label))
+        inside[unit].append(permuted.get(unit, label))
     result = list(classes)
-    for sample in np.argsort(lots_by_name(samples, *key, "sample")):
+    for sample in np.argsort(keys_by_name(samples, *key, "sample")):
         result[sample] = inside[units.of_sample[sample]].pop()
     return result

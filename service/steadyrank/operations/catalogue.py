@@ -95,7 +95,7 @@ class File:
 
 
 class Operation(Generic[P, R]):
-    """A function of a store, with what the faces need to know of it."""
+    """A function of a store, with what the interfaces need to know of it."""
 
     def __init__(
         self,

@@ -169,6 +169,6 @@ OneK = Annotated[
         limits.FEATURES,
     ),
 ]
-_KS_HELP = "The lengths of the top lists, such as 10,50,100. By default a ladder from 1 to the runs' depth."
+_KS_HELP = "The lengths of the top lists, such as 10,50,100. By default a series from 1 to the runs' depth."
 SomeKs = Annotated[int | Sequence[int] | None, k_values(_KS_HELP)]
 AnyKs = Annotated[int | Sequence[int] | Literal["all"] | None, or_all(k_values(_KS_HELP))]

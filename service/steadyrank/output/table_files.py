@@ -1,4 +1,4 @@
-"""A result table as text or as a file, for every face."""
+"""A result table as text or as a file, for every interface."""
 
 import json
 import math

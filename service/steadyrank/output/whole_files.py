@@ -24,15 +24,15 @@ def writable(file: str | Path) -> Path:
 def write_whole(path: Path, write: Callable[[Path], object]) -> None:
     """Have `write` fill a file beside `path`, and then move it there."""
     in_place = path.is_symlink() or (path.exists() and not path.is_file())  # such as /dev/stdout
-    draft = path if in_place else path.with_name(f".steadyrank-{os.getpid()}{path.suffix}")
+    temporary = path if in_place else path.with_name(f".steadyrank-{os.getpid()}{path.suffix}")
     try:
-        write(draft)
+        write(temporary)
         if not in_place:
             if path.exists():
-                draft.chmod(path.stat().st_mode)
-            draft.replace(path)
+                temporary.chmod(path.stat().st_mode)
+            temporary.replace(path)
     except OSError as error:
         raise SteadyrankError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
         if not in_place:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from steadyrank.measures.agreement.estimates import MEASURES
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column, operation
 from steadyrank.operations.options import ExperimentName
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import are_signatures
 from steadyrank.queries.universe import universe_of
@@ -33,7 +33,7 @@ _MEASURES = options.series(replace(_ONE_MEASURE, metavar="NAME"), len(MEASURES))
 
 
 @dataclass(frozen=True)
-class Agreement(Derivation):
+class Agreement(Cache):
     """`estimates`: a row for each measure, of its value, the ends of its interval, and its pairs."""
 
     k: int | None

@@ -14,7 +14,7 @@ from steadyrank.errors import UsageError, quoted
 from steadyrank.measures import jackknife
 from steadyrank.measures.canberra.curve import total_sums
 from steadyrank.measures.canberra.pairs import distances_from
-from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.notes import note
 from steadyrank.operations import options
@@ -76,7 +76,7 @@ def compare(
     if len(set(experiments)) < max(2, len(experiments)):
         raise UsageError(f"compare takes two or more different experiments, not {quoted(experiments)}.")
     snapshots = [Snapshot(store, name) for name in experiments]
-    shortest = min((ladder(each.depths) for each in snapshots), key=lambda steps: steps.max(initial=0))
+    shortest = min((default_ks(each.depths) for each in snapshots), key=lambda steps: steps.max(initial=0))
     ks = shortest if k is None else np.array(k, np.int64)
     sides = [
         _Side(each, each.depths[:, None] >= ks, sums_at(each, ks.tolist())["sums"], no_information(each, ks))

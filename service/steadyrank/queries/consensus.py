@@ -14,7 +14,7 @@ from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import COUNT, NUMBER, TEXT, Column, operation
 from steadyrank.operations.options import ExperimentName
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.universe import how_to_declare, normalised, universe_of
 from steadyrank.store.cached_arrays import Arrays
@@ -31,7 +31,7 @@ METHODS = {
 
 
 @dataclass(frozen=True)
-class Consensus(Derivation):
+class Consensus(Cache):
     """The table's columns, in no order, with a code for each feature."""
 
     k: int

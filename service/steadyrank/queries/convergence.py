@@ -9,11 +9,11 @@ import pandas as pd
 from steadyrank import notes
 from steadyrank.measures import jackknife
 from steadyrank.measures.canberra.sums import run_sums
-from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.default_ks import default_ks
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import COUNT, COUNT_OR_MISSING, Column, operation
 from steadyrank.operations.options import ExperimentName, OneK
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import CANBERRA_NORM, INTERVAL
 from steadyrank.queries.universe import no_information, normalised
@@ -23,14 +23,14 @@ from steadyrank.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class FirstRuns(Derivation):
-    """For each number of `runs` on the ladder, a column of `sums` among the first so many."""
+class FirstRuns(Cache):
+    """For each number of `runs` in a rising series, a column of `sums` among the first so many."""
 
     k: int
 
     def build(self, snapshot: Snapshot) -> Arrays:
         lists = lists_of(snapshot, self.k).select(snapshot.depths >= self.k)
-        runs = ladder(np.array([len(lists)]))[1:]
+        runs = default_ks(np.array([len(lists)]))[1:]
         sums = np.zeros((len(lists), len(runs)))
         for column, first in notes.progress(enumerate(runs), "Taking more runs in turn", len(runs)):
             sums[:first, column] = run_sums(lists.select(slice(first)), [self.k])[:, 0]

@@ -10,7 +10,7 @@ from steadyrank.errors import LimitError
 from steadyrank.measures.canberra.pairs import pair_distances
 from steadyrank.operations.catalogue import NUMBER, TEXT, Column, operation
 from steadyrank.operations.options import ExperimentName, Modules, OneK
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.store.cached_arrays import Arrays
@@ -19,7 +19,7 @@ from steadyrank.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class Distances(Derivation):
+class Distances(Cache):
     k: int
     module_set_id: int | None
 

@@ -19,7 +19,7 @@ RECENT = RecentLists(most_bytes=256 << 20)
 
 
 def lists_of(snapshot: Snapshot, top: int | None = None, module_set_id: int | None = None) -> Lists:
-    """The lists of the runs that count, cut at `top`, with positions dealt inside any modules."""
+    """The lists of the runs that count, cut at `top`, with features reordered inside any modules."""
     depths = snapshot.depths if top is None else np.minimum(snapshot.depths, top)
     read = partial(
         RECENT.get,
@@ -33,9 +33,9 @@ def lists_of(snapshot: Snapshot, top: int | None = None, module_set_id: int | No
     shared = Lists(flat, starts, depths, snapshot.dictionary_size)
     if module_set_id is None:
         return shared
-    # Dealing overwrites the lists, which other queries use too.
+    # Reordering overwrites the lists, which other queries use too.
     own = Lists.gather((shared[run] for run in range(len(shared))), depths, shared.features)
-    return modules.deal(own, groups_of(snapshot, module_set_id))
+    return modules.reorder(own, groups_of(snapshot, module_set_id))
 
 
 def read_lists(
@@ -46,7 +46,7 @@ def read_lists(
 ) -> Lists:
     """The lists of any of the experiment's runs, replaced and excluded ones too, to the depths given."""
     lists = Lists.gather(_heads(snapshot, run_ids, depths), depths, snapshot.dictionary_size)
-    return lists if module_set_id is None else modules.deal(lists, groups_of(snapshot, module_set_id))
+    return lists if module_set_id is None else modules.reorder(lists, groups_of(snapshot, module_set_id))
 
 
 def single_k(snapshot: Snapshot, k: int | None) -> int:

@@ -14,7 +14,7 @@ from steadyrank.notes import note
 from steadyrank.operations.catalogue import COUNT, NUMBER, Column, operation
 from steadyrank.operations.options import AnyKs, ExperimentName, Modules
 from steadyrank.queries.cache.canberra_sums import sums_at, tied_places
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of
 from steadyrank.queries.universe import no_information, normalised
@@ -38,7 +38,7 @@ _LONGEST_SIGNATURE = 500
 
 
 @dataclass(frozen=True)
-class Curve(Derivation):
+class Curve(Cache):
     """As `Sums`, at every k, with the `mean` over pairs in place of the sums."""
 
     module_set_id: int | None

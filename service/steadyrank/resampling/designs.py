@@ -94,7 +94,7 @@ class Cohort:
         return cohort
 
     def shuffled(self, permutation: int) -> Self:
-        """The same samples, with their classes dealt out at random."""
+        """The same samples, with their classes permuted at random."""
         key = (self.design.seed, "shuffle", permutation)
         return replace(self, classes=shuffled(self._units, self.samples, self.classes, *key))
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from steadyrank import limits
 from steadyrank.errors import InputError
 from steadyrank.measures.canberra.curve import mean_distances
-from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.model.ranking import Ranking
 from steadyrank.operations import options
@@ -80,8 +80,8 @@ def shuffle_runs(
 
 
 def null_curve(orders: Sequence[NDArray[np.int32]], features: int, depths: ArrayLike) -> dict[int, float]:
-    """The mean distance of some lists, on their own ladder and that of the true runs, which have `depths`."""
+    """The mean distance of some lists, at their default k and those of true runs of these `depths`."""
     mean = mean_distances(Lists.gather(orders, [len(order) for order in orders], features))
-    ks = np.union1d(ladder(np.array([len(mean)])), ladder(np.asarray(depths))).tolist()
+    ks = np.union1d(default_ks(np.array([len(mean)])), default_ks(np.asarray(depths))).tolist()
     reached = [k for k in ks if k <= len(mean) and not np.isnan(mean[k - 1])]
     return {k: max(round(float(mean[k - 1]), 11), 0.0) for k in reached}

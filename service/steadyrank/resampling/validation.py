@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, quoted
-from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.default_ks import default_ks
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.resampling.designs import Cohort, Split
@@ -46,8 +46,8 @@ class Study:
         return replace(ranking, annotation=self.test(training, split, self._rows(ranking)), source="resample")
 
     def test(self, training: Training, split: Split, rows: NDArray[np.integer]) -> Annotation:
-        """The errors on the held-out samples, at each step of the ladder that the ranked rows reach."""
-        ks = [k for k in ladder(np.array([len(self.features)])).tolist() if k <= len(rows)]
+        """The errors on the held-out samples, at each default k that the ranked rows reach."""
+        ks = [k for k in default_ks(np.array([len(self.features)])).tolist() if k <= len(rows)]
         values = training.standardise(self.values[:, np.concatenate([split.train, split.test])])
         predictions = self.method.classify(values[rows], training.labels, ks, training.seed)
         tested, truth = (

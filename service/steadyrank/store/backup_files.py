@@ -20,16 +20,16 @@ def create(path: Path, like: Path | None) -> None:
 
 @contextmanager
 def new_backup(path: Path, like: Path | None) -> Iterator[Path]:
-    """A draft to fill, with the permissions that `create` gives, which then becomes `path`."""
+    """A temporary file to fill, with the permissions that `create` gives, which then becomes `path`."""
     try:
         if os.path.lexists(path):
             raise FileExistsError
         with tempfile.TemporaryDirectory(prefix=".steadyrank-", dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            create(draft, like)
-            yield draft
+            temporary = Path(folder, path.name)
+            create(temporary, like)
+            yield temporary
             path.touch(exist_ok=False)
-            draft.replace(path)
+            temporary.replace(path)
     except FileExistsError:
         raise ConflictError(
             f"{path} is already there, and a backup replaces nothing. Name a new file."

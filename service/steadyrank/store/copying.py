@@ -44,7 +44,10 @@ def back_up(store: Store, path: Path) -> None:
     if store.target.url is None:
         store.copy_file(path)
         return
-    with backup_files.new_backup(path, like=None) as draft, closing(Store(draft, label=str(path))) as backup:
+    with (
+        backup_files.new_backup(path, like=None) as temporary,
+        closing(Store(temporary, label=str(path))) as backup,
+    ):
         copy(store, backup)
 
 

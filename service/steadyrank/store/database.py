@@ -83,10 +83,10 @@ class Store:
                 if found and (path := self.target.path):
                     backup = path.with_name(f"{path.name}.format-{found}-{now():%Y%m%dT%H%M%S%f}.backup")
                     with (
-                        backup_files.new_backup(backup, like=path) as draft,
+                        backup_files.new_backup(backup, like=path) as temporary,
                         closing(sqlite3.connect(path)) as old,
                     ):
-                        backup_files.copy_pages(old, draft)
+                        backup_files.copy_pages(old, temporary)
                 with _migrating:
                     schema.migrate(connection, self.target.label)
         return found, backup
@@ -96,9 +96,9 @@ class Store:
         self._require_file()
         with self._transaction(write=False) as connection:
             self._require_store(connection)
-            with backup_files.new_backup(path, like=self.target.path) as draft, self._undisturbed():
+            with backup_files.new_backup(path, like=self.target.path) as temporary, self._undisturbed():
                 backup_files.copy_pages(
-                    cast(sqlite3.Connection, connection.connection.driver_connection), draft
+                    cast(sqlite3.Connection, connection.connection.driver_connection), temporary
                 )
 
     def take_over(self) -> str | None:

@@ -76,9 +76,9 @@ class Ownership:
         """Make this host the owner. Returns the one before."""
         if (before := self.owner) is None:
             self._claim()
-        draft = self._record.with_name(uuid.uuid4().hex)
-        draft.write_text(f"{this_host()}\n", encoding="utf-8")
-        draft.replace(self._record)
+        temporary = self._record.with_name(uuid.uuid4().hex)
+        temporary.write_text(f"{this_host()}\n", encoding="utf-8")
+        temporary.replace(self._record)
         return before
 
     @contextmanager
@@ -99,12 +99,12 @@ class Ownership:
 
     def _claim(self) -> None:
         """A folder cannot be renamed onto one that holds a file, so of several hosts only one succeeds."""
-        draft = self._path.with_name(f".steadyrank-{uuid.uuid4().hex}")
-        draft.mkdir()
+        temporary = self._path.with_name(f".steadyrank-{uuid.uuid4().hex}")
+        temporary.mkdir()
         try:
-            (draft / self._record.name).write_text(f"{this_host()}\n", encoding="utf-8")
-            draft.rename(self._record.parent)
+            (temporary / self._record.name).write_text(f"{this_host()}\n", encoding="utf-8")
+            temporary.rename(self._record.parent)
         except OSError:
-            shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(temporary, ignore_errors=True)
             if self.owner is None:
                 raise

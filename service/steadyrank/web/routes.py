@@ -73,7 +73,7 @@ async def _make(call: Call, request: Request, form: str | None) -> Response:
             result = call.run(project, asked.options, asked.uploads(service.max_bytes))
             return answers.answer(result, form or "", said)
 
-        return await _in_its_lane(request, call.name, work, None if call.writes else repr(asked.options))
+        return await _in_its_queue(request, call.name, work, None if call.writes else repr(asked.options))
 
 
 async def _operate(request: Request) -> Response:
@@ -96,11 +96,11 @@ async def _operate(request: Request) -> Response:
             result: Any = project.backend.run(operation, arguments)
             return Response(wire.pack_answer(result, said), media_type=wire.MEDIA_TYPE)
 
-        return await _in_its_lane(request, name, work, None if operation.writes else body.read())
+        return await _in_its_queue(request, name, work, None if operation.writes else body.read())
 
 
-async def _in_its_lane(
-    request: Request, lane: str, work: Callable[[list[str]], Response], query: Hashable
+async def _in_its_queue(
+    request: Request, queue: str, work: Callable[[list[str]], Response], query: Hashable
 ) -> Response:
     def noted() -> Response:
         with notes.collected() as said:
@@ -111,4 +111,4 @@ async def _in_its_lane(
             except MemoryError:
                 return refusals.refusal(LimitError("The service has not enough memory for this."), said)
 
-    return await service_of(request).lanes.run(lane, noted, query)
+    return await service_of(request).queues.run(queue, noted, query)

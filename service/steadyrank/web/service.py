@@ -11,7 +11,7 @@ from steadyrank.store import tokens
 from steadyrank.store.database import Store
 from steadyrank.store.failures import Unavailable
 from steadyrank.store.tokens import Holder
-from steadyrank.web.queues import Lanes
+from steadyrank.web.queues import Queues
 from steadyrank.web.refusals import Forbidden, log
 
 
@@ -19,7 +19,7 @@ from steadyrank.web.refusals import Forbidden, log
 class Service:
     store: Store
     max_bytes: int
-    lanes: Lanes = field(default_factory=Lanes)
+    queues: Queues = field(default_factory=Queues)
 
     async def admit(self, request: Request, *, write: bool = False, token: str | None = None) -> Project:
         """The project as the holder of the token may use it, or an `AccessError`.
@@ -32,7 +32,7 @@ class Service:
             if scheme.lower() != "bearer":
                 raise AccessError("The service wants a token.\nSend the header: Authorization: Bearer TOKEN")
         given = token.strip()
-        holder = await self.lanes.run("tokens", lambda: self._holder(given))
+        holder = await self.queues.run("tokens", lambda: self._holder(given))
         if holder is None:
             raise AccessError(
                 "The service does not know this token, or it was revoked.\n"

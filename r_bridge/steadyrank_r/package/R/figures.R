@@ -68,12 +68,12 @@ format_of <- function(file, formats) {
 # A failure leaves any earlier file as it was.
 write_whole <- function(content, file) {
   force(content)
-  draft <- tempfile(".steadyrank-", dirname(file))
-  on.exit(unlink(draft))
+  temporary <- tempfile(".steadyrank-", dirname(file))
+  on.exit(unlink(temporary))
   tryCatch(
     {
-      writeBin(content, draft)
-      file.rename(draft, file)
+      writeBin(content, temporary)
+      file.rename(temporary, file)
     },
     warning = function(cause) fail(NULL, file, " could not be written: ", conditionMessage(cause))
   )

@@ -61,9 +61,9 @@ def jaccard(lists: Lists) -> Jackknife:
         for block in every[task::_TASKS]:
             holds = np.zeros((lists.features, _BLOCK), np.uint8)
             lengths = np.zeros(_BLOCK)
-            for lane, run in enumerate(range(block.start, block.stop)):
-                holds[lists[run], lane] = 1
-                lengths[lane] = lists.depths[run]
+            for column, run in enumerate(range(block.start, block.stop)):
+                holds[lists[run], column] = 1
+                lengths[column] = lists.depths[run]
             _add_jaccard(
                 lists.flat, lists.starts, lists.depths, block.start, block.stop, holds, lengths, sums
             )
@@ -88,24 +88,24 @@ def _add_jaccard(
 ) -> None:
     """Add the pairs within the block of runs from `first` to `stop`, and those with any later run.
 
-    `holds` marks each feature for the block's runs, which are the lanes of one vector.
+    `holds` marks each feature for the block's runs, which are the columns of one vector.
     """
-    lanes = len(lengths)
-    own = np.zeros(lanes)
-    shared = np.zeros(lanes, np.int32)
+    columns = len(lengths)
+    own = np.zeros(columns)
+    shared = np.zeros(columns, np.int32)
     for run in range(first, len(starts)):
         if depths[run] == 0:
             continue
         for place in range(depths[run]):
             feature = np.uint32(flat[starts[run] + place])
-            for lane in range(lanes):
-                shared[lane] += holds[feature, lane]
+            for column in range(columns):
+                shared[column] += holds[feature, column]
         total = 0.0
-        for lane in range(lanes):
-            index = shared[lane] / (lengths[lane] + depths[run] - shared[lane])
-            own[lane] += index
+        for column in range(columns):
+            index = shared[column] / (lengths[column] + depths[run] - shared[column])
+            own[column] += index
             total += index
-            shared[lane] = 0
+            shared[column] = 0
         if run >= stop:
             sums[run] += total
     for run in range(first, stop):

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from steadyrank.measures.canberra.pairs import distances_from
 from steadyrank.measures.canberra.sums import run_sums
 from steadyrank.measures.coverage import NEVER, Entries, coverage, entries, unanimous
-from steadyrank.measures.default_ks import ladder
+from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, read_lists
 from steadyrank.store import cached_arrays
 from steadyrank.store.cached_arrays import Arrays
@@ -22,13 +22,13 @@ _CHANGES_WORTH_UPDATING = 32
 
 
 @dataclass(frozen=True)
-class Sums(Derivation):
+class Sums(Cache):
     """`sums`, a row for each of `run_ids` and a column for each of `ks`; and for each k, the `union`,
     the `intersection` and the number of `tied` places. `entries` are those of the runs that reach the last
     k, with a first row of the features that have any."""
 
     ks: list[int] | None
-    """None is the ladder, whose last step moves with the runs' depths."""
+    """None is the default k, of which the last moves with the runs' depths."""
     module_set_id: int | None
 
     @property
@@ -80,17 +80,17 @@ class Sums(Derivation):
         return arrays | {"sums": arrays["sums"] / (len(arrays["sums"]) * arrays["ks"])}
 
     def _inputs(self, snapshot: Snapshot) -> tuple[NDArray[np.int64], Lists]:
-        ks = ladder(snapshot.depths) if self.ks is None else np.array(self.ks, np.int64)
+        ks = default_ks(snapshot.depths) if self.ks is None else np.array(self.ks, np.int64)
         return ks, lists_of(snapshot, int(ks.max(initial=0)), self.module_set_id)
 
 
 def sums_at(snapshot: Snapshot, ks: Sequence[int] | None, module_set_id: int | None = None) -> Arrays:
-    """The arrays of `Sums`, taken from the stored ladder where it has all of the ascending ks."""
+    """The arrays of `Sums`, taken from the stored sums where they have all of the ascending ks."""
     whole = Sums(None, module_set_id)
     if ks is None:
         return whole.of(snapshot)
-    on_ladder = np.isin(ks, ladder(snapshot.depths)).all()
-    if not (on_ladder and (saved := cached_arrays.load(snapshot.store, whole.key(snapshot)))):
+    are_default = np.isin(ks, default_ks(snapshot.depths)).all()
+    if not (are_default and (saved := cached_arrays.load(snapshot.store, whole.key(snapshot)))):
         return Sums([int(k) for k in ks], module_set_id).of(snapshot)
     arrays = whole.from_saved(snapshot, saved)
     columns = np.searchsorted(arrays["ks"], ks)

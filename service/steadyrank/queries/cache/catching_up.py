@@ -11,11 +11,11 @@ from steadyrank.store.cached_arrays import Arrays, Key
 from steadyrank.store.snapshot import Snapshot
 
 TOLERANCE = 1e-9
-KINDS: dict[str, type["Derivation"]] = {}
+KINDS: dict[str, type["Cache"]] = {}
 
 
 @dataclass(frozen=True)
-class Derivation(ABC):
+class Cache(ABC):
     """Costly arrays made from an experiment's runs, and kept in the store.
 
     A subclass's fields are all else that the arrays depend on, as JSON values. Fields named `dataset_id`

@@ -10,7 +10,7 @@ from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.extreme.score import Totals, score_runs
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.notes import note
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.store import cached_arrays, datasets
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
@@ -22,7 +22,7 @@ _TOTALS = ("total", "least", "most", "significant")
 
 
 @dataclass(frozen=True)
-class ExtremeTotals(Derivation):
+class ExtremeTotals(Cache):
     """The arrays of `Totals`, and for each run its place in `annotation_ids` and `fates`.
 
     A run's scores depend on its own samples alone, so appending others leaves them as they are.

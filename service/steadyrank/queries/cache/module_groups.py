@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures import modules
 from steadyrank.notes import note
-from steadyrank.queries.cache.catching_up import Derivation
+from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.store import module_sets, named, tables
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.packing import digest
@@ -18,7 +18,7 @@ from steadyrank.store.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class Grouping(Derivation):
+class Grouping(Cache):
     """Each code's `groups`, and of the features known by name: their number, the groups' `sizes`, and
     how many the set has. `names` is a digest of the features that all this was made from."""
 
@@ -59,7 +59,7 @@ class Grouping(Derivation):
 
 
 @dataclass(frozen=True)
-class ModuleBaseline(Derivation):
+class ModuleBaseline(Cache):
     """The distance of random lists of all the known features, `expected` at each k from 0, and the groups'
     `sizes` that it holds for."""
 

@@ -10,8 +10,8 @@ _ROOM_TO_GROW = 1.25
 
 
 @dataclass(eq=False)
-class _Shelf:
-    """Lists end to end. What is on it is never overwritten, since a query may still be using it."""
+class _Buffer:
+    """Lists end to end. What is in it is never overwritten, since a query may still be using it."""
 
     flat: NDArray[np.int32]
     used: int = 0
@@ -22,12 +22,12 @@ class _Shelf:
 class RecentLists:
     """A list is known by the digest of its content, so nothing here can be stale.
 
-    A thread takes a shelf away while it fills it. One that finds none makes its own, so no lock is needed.
+    A thread takes a buffer away while it fills it. One that finds none makes its own, so no lock is needed.
     """
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
-        self._shelves: dict[Hashable, _Shelf] = {}
+        self._buffers: dict[Hashable, _Buffer] = {}
 
     def get(
         self,
@@ -37,30 +37,30 @@ class RecentLists:
         read: Callable[[NDArray[np.intp]], Iterable[NDArray[np.int32]]],
     ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
         """An array that holds each list to its depth, and their starts. `read` gives the lacking ones."""
-        shelf = self._shelves.pop(experiment, None) or _Shelf(np.empty(0, np.int32))
+        buffer = self._buffers.pop(experiment, None) or _Buffer(np.empty(0, np.int32))
         starts, held = (
-            np.array([shelf.places.get(each, (0, 0)) for each in digests], np.int64).reshape(-1, 2).T.copy()
+            np.array([buffer.places.get(each, (0, 0)) for each in digests], np.int64).reshape(-1, 2).T.copy()
         )
         lacking = np.flatnonzero(held < depths)
-        if shelf.used + depths[lacking].sum() > len(shelf.flat):
-            shelf = _Shelf(np.empty(int(depths.sum() * _ROOM_TO_GROW), np.int32))
+        if buffer.used + depths[lacking].sum() > len(buffer.flat):
+            buffer = _Buffer(np.empty(int(depths.sum() * _ROOM_TO_GROW), np.int32))
             lacking = np.arange(len(depths))
         for run, codes in zip(lacking.tolist(), read(lacking), strict=True):
-            starts[run] = shelf.used
-            shelf.flat[shelf.used : shelf.used + len(codes)] = codes
-            shelf.places[digests[run]] = shelf.used, len(codes)
-            shelf.used += len(codes)
-        self._keep(experiment, shelf)
-        return shelf.flat, starts
+            starts[run] = buffer.used
+            buffer.flat[buffer.used : buffer.used + len(codes)] = codes
+            buffer.places[digests[run]] = buffer.used, len(codes)
+            buffer.used += len(codes)
+        self._keep(experiment, buffer)
+        return buffer.flat, starts
 
     def clear(self) -> None:
-        self._shelves.clear()
+        self._buffers.clear()
 
-    def _keep(self, experiment: Hashable, shelf: _Shelf) -> None:
-        if shelf.flat.nbytes <= self._most_bytes:
-            self._shelves[experiment] = shelf
+    def _keep(self, experiment: Hashable, buffer: _Buffer) -> None:
+        if buffer.flat.nbytes <= self._most_bytes:
+            self._buffers[experiment] = buffer
         total = 0
-        for each, kept in reversed(self._shelves.copy().items()):
+        for each, kept in reversed(self._buffers.copy().items()):
             total += kept.flat.nbytes
             if total > self._most_bytes:
-                self._shelves.pop(each, None)
+                self._buffers.pop(each, None)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steadyrank.inputs.ordering import rank_by
 from steadyrank.measures.extreme import score
-from steadyrank.measures.random_keys import lots
+from steadyrank.measures.random_keys import random_keys
 from steadyrank.model.ranking import Ranking
 from steadyrank.resampling.rankers import ramps, svm_rfe
 from steadyrank.resampling.training import Training
@@ -143,7 +143,7 @@ def _shuffled_rows(training: Training) -> NDArray[np.intp]:
     be the same one in every run, and pass for stability.
     """
     by_name = np.argsort(training.features, kind="stable")
-    rows = by_name[np.argsort(lots(len(by_name), training.seed, "features"))]
+    rows = by_name[np.argsort(random_keys(len(by_name), training.seed, "features"))]
     return rows[training.varying[rows]]
 
 

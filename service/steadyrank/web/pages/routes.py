@@ -33,7 +33,7 @@ _templates = environment("steadyrank.web.pages")
 
 def router() -> APIRouter:
     routes, sessions = APIRouter(), Sessions()
-    for path, lane, work in (
+    for path, queue, work in (
         ("/", "home page", partial(_page, views.home)),
         ("/experiments/{name}", "experiment page", partial(_page, views.experiment)),
         ("/datasets/{name}", "data set page", partial(_page, views.dataset)),
@@ -41,7 +41,7 @@ def router() -> APIRouter:
         ("/download/{name}", "download", _download),
         ("/changes", "changes", _changes),
     ):
-        routes.add_route(path, _signed_in(sessions, lane, work), ["GET", "POST"])
+        routes.add_route(path, _signed_in(sessions, queue, work), ["GET", "POST"])
 
     async def sign_out(request: Request) -> Response:
         response = RedirectResponse("./", 303)
@@ -57,7 +57,7 @@ def router() -> APIRouter:
     return routes
 
 
-def _signed_in(sessions: Sessions, lane: str, work: Callable[[Request], Response]) -> Endpoint:
+def _signed_in(sessions: Sessions, queue: str, work: Callable[[Request], Response]) -> Endpoint:
     """A stranger gets the sign-in form at the address that they asked for, and posts it back there."""
 
     async def endpoint(request: Request) -> Response:
@@ -66,7 +66,7 @@ def _signed_in(sessions: Sessions, lane: str, work: Callable[[Request], Response
             if request.method == "POST":
                 return await _sign_in(request, sessions)
             await service.admit(request, token=sessions.token(request))
-            return await service.lanes.run(lane, partial(work, request), str(request.url))
+            return await service.queues.run(queue, partial(work, request), str(request.url))
         except AccessError:
             refused = request.method == "POST"
             return _html(request, "sign-in.html", {"refused": refused}, 401, {"WWW-Authenticate": "Bearer"})

@@ -41,7 +41,7 @@ class Visit:
     links: Links
 
     def option(self, name: str) -> Any:
-        """`k` or `modules`, checked as for every face. A form sends an empty field for "none"."""
+        """`k` or `modules`, checked as for every interface. A form sends an empty field for "none"."""
         return documents.report.parameters[name].read(self.query.get(name) or None)
 
     @property

@@ -20,7 +20,7 @@ LIST_ORDER = "list order"
 
 
 @dataclass(frozen=True)
-class Draft:
+class ParsedRun:
     name: str | None
     """None for the only run of a table, which is named after its file."""
     table: Table
