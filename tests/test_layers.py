@@ -10,7 +10,7 @@ import steadyrank
 
 PACKAGE = Path(steadyrank.__file__).parent
 LAYERS = [
-    "errors limits notes version",
+    "errors limits notes spelling version",
     "model measures output synthetic",
     "inputs",
     "store",

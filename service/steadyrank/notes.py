@@ -1,7 +1,7 @@
 """What a call says besides its result: notes, and progress.
 
-Notes go to the ``steadyrank`` logger, which Python prints on stderr unless told otherwise. An interface that
-passes them on, such as the service or the R worker, collects them instead.
+Notes go to the ``steadyrank`` logger, which Python prints on stderr unless told otherwise. An interface
+that passes them on, such as the service or the R worker, collects them instead.
 """
 
 import logging
@@ -18,6 +18,15 @@ QUIET_SECONDS = 2.0
 _SECONDS_BETWEEN_LINES = 10.0
 _collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 _showing = ContextVar("showing", default=True)
+
+
+class Caution(str):
+    """A note that the result may mislead. It is text like any other note; its type is its level."""
+
+
+def warn(text: str) -> None:
+    """Tell the user that the result may mislead."""
+    note(Caution(f"Warning: {text}"))
 
 
 def note(text: str) -> None:

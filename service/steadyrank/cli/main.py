@@ -13,6 +13,7 @@ from steadyrank.cli import commands
 from steadyrank.cli.app import app, command_for
 from steadyrank.errors import SteadyrankError, UsageError
 from steadyrank.operations.catalogue import OPERATIONS
+from steadyrank.spelling import spoken_to
 
 
 @cache
@@ -31,7 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger, to_stderr = logging.getLogger("steadyrank"), logging.StreamHandler(sys.stderr)
     logger.addHandler(to_stderr)
     try:
-        assembled()(arguments, prog_name="steadyrank")
+        with spoken_to("shell"):
+            assembled()(arguments, prog_name="steadyrank")
     except (SteadyrankError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

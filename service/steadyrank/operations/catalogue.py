@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from steadyrank.errors import UsageError, quoted
@@ -16,7 +17,8 @@ from steadyrank.store.database import Store
 P = ParamSpec("P")
 R = TypeVar("R")
 
-TEXT = "str"
+TEXT: Any = pd.StringDtype("pyarrow", na_value=np.nan)
+"""What pandas 3 calls "str". In pandas 2 that name would turn a missing value into the text "nan"."""
 COUNT = "int64"
 COUNT_OR_MISSING = "Int64"
 NUMBER = "float64"

@@ -84,7 +84,7 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
 
     safe = table.copy(deep=False)
     for name, column in table.items():
-        if column.dtype == "str":
+        if isinstance(column.dtype, pd.StringDtype):
             safe[name] = defuse(column)
     safe.columns = pd.Index(defuse(table.columns.to_series()))
     if changed:

@@ -57,8 +57,8 @@ def names(connection: Connection) -> list[str]:
 
 def summary(connection: Connection, name: str) -> dict[str, Any]:
     row = named.find(connection, experiments, name)
-    counts = select(func.count(), func.count().filter(runs.c.excluded)).filter_by(
-        experiment_id=row.id, retired=0
+    counts = select(func.count(), func.count().filter(runs.c.excluded)).where(
+        runs.c.experiment_id == row.id, runs.c.retired == 0
     )
     stored, excluded = connection.execute(counts).one()
     return {

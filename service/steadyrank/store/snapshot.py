@@ -29,7 +29,9 @@ Ids = Sequence[int] | NDArray[np.int64]
 _BYTES_A_FETCH = 1 << 22
 _ROWS_A_FETCH = 1000
 _DIGITS = re.compile("[0-9]+")
-_LATEST_ANNOTATION = select(func.max(annotations.c.id)).filter_by(run_id=runs.c.id).scalar_subquery()
+_LATEST_ANNOTATION = (
+    select(func.max(annotations.c.id)).where(annotations.c.run_id == runs.c.id).scalar_subquery()
+)
 _ROSTER = select(
     runs.c.name,
     runs.c.members,
