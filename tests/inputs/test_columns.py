@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from steadyrank.inputs.columns import BEST, KNOWN
+from steadyrank.inputs.tables.known_columns import BEST, KNOWN
 
 FIRST = {"low": "lowest", "high": "highest", "abs": "largest size"}
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from steadyrank.inputs.ordering import rank_by
+from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.resampling.enrichment.gsea_scores import Settings, enriched, signed_statistic
 
 GENES = [f"Gene,{number}" for number in range(300)]

@@ -8,13 +8,13 @@ import pandas as pd
 
 from steadyrank import limits
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs.columns import Role, key, with_role
-from steadyrank.inputs.containers import contents, table_of
-from steadyrank.inputs.frames import is_collection
-from steadyrank.inputs.names import INTERCEPTS, cleaned, feature_column, labels_in, names_in
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.table import Rows, Table
-from steadyrank.inputs.training import training_rows
+from steadyrank.inputs.formats.containers import contents, table_of
+from steadyrank.inputs.formats.frames import is_collection
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.tables.known_columns import Role, key, with_role
+from steadyrank.inputs.tables.name_columns import INTERCEPTS, cleaned, feature_column, labels_in, names_in
+from steadyrank.inputs.tables.table import Rows, Table
+from steadyrank.inputs.tables.training_marks import training_rows
 
 ANY_RUN = ""
 """The key of samples or errors that were given with no run's name."""

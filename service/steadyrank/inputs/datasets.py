@@ -9,13 +9,21 @@ import pyarrow as pa
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.inputs import cells, gsea
-from steadyrank.inputs.columns import Role, has_role, key, with_role
-from steadyrank.inputs.containers import contents, table_of
-from steadyrank.inputs.frames import is_collection
-from steadyrank.inputs.names import cleaned, feature_column, header_as_names, labels_in, names_in, once_each
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.formats import gsea
+from steadyrank.inputs.formats.containers import contents, table_of
+from steadyrank.inputs.formats.frames import is_collection
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.known_columns import Role, has_role, key, with_role
+from steadyrank.inputs.tables.name_columns import (
+    cleaned,
+    feature_column,
+    header_as_names,
+    labels_in,
+    names_in,
+    once_each,
+)
+from steadyrank.inputs.tables.table import Table
 from steadyrank.model.dataset import LabelledMatrix
 
 _ONE_ROW_EACH = "Keep one row for each, or give them names of their own."

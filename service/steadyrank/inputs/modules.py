@@ -7,15 +7,21 @@ import pyarrow.compute as pc
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.inputs import gsea
-from steadyrank.inputs.columns import Role, are_numbered, with_role
-from steadyrank.inputs.containers import contents, table_of
-from steadyrank.inputs.frames import as_table, is_collection
-from steadyrank.inputs.header import known_names
-from steadyrank.inputs.names import cleaned, feature_column, header_as_names, labels_in, names_in
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.table import Table
-from steadyrank.inputs.wide import list_columns, name_columns
+from steadyrank.inputs.formats import gsea
+from steadyrank.inputs.formats.containers import contents, table_of
+from steadyrank.inputs.formats.frames import as_table, is_collection
+from steadyrank.inputs.rankings.wide import list_columns, name_columns
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.tables.header import known_names
+from steadyrank.inputs.tables.known_columns import Role, are_numbered, with_role
+from steadyrank.inputs.tables.name_columns import (
+    cleaned,
+    feature_column,
+    header_as_names,
+    labels_in,
+    names_in,
+)
+from steadyrank.inputs.tables.table import Table
 from steadyrank.model.module_set import ModuleSet
 
 _NO_MODULE = {"grey", "gray", "0", "", "na", "nan"}

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.inputs.ordering import rank_by
+from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.model.ranking import Ranking
 
 

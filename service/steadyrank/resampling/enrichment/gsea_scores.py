@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from steadyrank.inputs.ordering import rank_by
+from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.measures.compiled import blocks
 from steadyrank.model.ranking import Annotation, Ranking
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.inputs.ordering import rank_by
+from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.measures.extreme import score
 from steadyrank.measures.random_keys import random_keys
 from steadyrank.model.ranking import Ranking

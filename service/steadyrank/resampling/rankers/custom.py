@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, quoted
 from steadyrank.inputs import Reading, runs_from_value
-from steadyrank.inputs.columns import Role, has_role
-from steadyrank.inputs.ordering import rank_by
+from steadyrank.inputs.rankings.ordering import rank_by
+from steadyrank.inputs.tables.known_columns import Role, has_role
 from steadyrank.model.names import check_distinct
 from steadyrank.model.ranking import Ranking
 from steadyrank.resampling.classifiers import seeded_copy

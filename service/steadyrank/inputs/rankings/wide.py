@@ -11,13 +11,20 @@ import pyarrow as pa
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError
-from steadyrank.inputs import cells
-from steadyrank.inputs.columns import Role, are_numbered, has_role, with_role
-from steadyrank.inputs.names import INTERCEPTS, Names, feature_column, header_as_names, names_in, once_each
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.parsed_run import ParsedRun
-from steadyrank.inputs.rules import Numbers, Scores, known_scores, unknown_columns
-from steadyrank.inputs.table import Rows, Table
+from steadyrank.inputs.rankings.parsed_run import ParsedRun
+from steadyrank.inputs.rankings.scores import Numbers, Scores, known_scores, unknown_columns
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.known_columns import Role, are_numbered, has_role, with_role
+from steadyrank.inputs.tables.name_columns import (
+    INTERCEPTS,
+    Names,
+    feature_column,
+    header_as_names,
+    names_in,
+    once_each,
+)
+from steadyrank.inputs.tables.table import Rows, Table
 
 _RUN_NAME = re.compile(
     r"(run|fold|rep(licate|eat)?|boot(strap)?|resample|split|iter(ation)?|seed)[-_. ]?\d+", re.I

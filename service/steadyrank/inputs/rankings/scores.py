@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from steadyrank import notes
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs.columns import BEST, Role, has_role, key, roles_of, usual_spelling
-from steadyrank.inputs.options import Reading
+from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.sources import extension
-from steadyrank.inputs.table import Rows, Table
+from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, key, roles_of, usual_spelling
+from steadyrank.inputs.tables.table import Rows, Table
 
 Numbers = NDArray[np.float64]
 _FIRST = {"low": "lowest first", "high": "highest first", "abs": "largest absolute value first"}

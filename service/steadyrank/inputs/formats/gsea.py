@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.inputs import cells
-from steadyrank.inputs.header import is_comment
-from steadyrank.inputs.table import Table
-from steadyrank.inputs.text import read_text
+from steadyrank.inputs.formats.delimited import read_text
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.header import is_comment
+from steadyrank.inputs.tables.table import Table
 
 GCT = re.compile(rb'"?#1\.[23]"?[ \t,;]*\n')
 CLS = re.compile(rb"\d+[ \t]+\d+[ \t]+1[ \t]*\n#")

@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from steadyrank import notes
 from steadyrank.errors import counted
-from steadyrank.inputs.columns import Role
-from steadyrank.inputs.names import Names, nameless, repeated
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.ordering import rank_by
-from steadyrank.inputs.rules import Scores
-from steadyrank.inputs.table import Rows, Table
+from steadyrank.inputs.rankings.ordering import rank_by
+from steadyrank.inputs.rankings.scores import Scores
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.tables.known_columns import Role
+from steadyrank.inputs.tables.name_columns import Names, nameless, repeated
+from steadyrank.inputs.tables.table import Rows, Table
 from steadyrank.model.ranking import Ranking
 
 LIST_ORDER = "list order"

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from steadyrank import notes
 from steadyrank.errors import counted, quoted
-from steadyrank.inputs import cells
-from steadyrank.inputs.columns import Role, has_role, key
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.known_columns import Role, has_role, key
+from steadyrank.inputs.tables.table import Table
 
 _TRAIN = re.compile(r"(is|in)?(train(ing)?|analysis|inbag|in)(set|data)?")
 _TEST = re.compile(r"(is|in)?(test(ing)?|val(id(ation)?)?|holdout|heldout|assessment|oob|out)(set|data)?")

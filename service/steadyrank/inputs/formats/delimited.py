@@ -13,11 +13,11 @@ from pyarrow import csv as arrow_csv
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError
-from steadyrank.inputs import cells, grid
-from steadyrank.inputs.columns import BEST, Role, has_role
-from steadyrank.inputs.header import HEAD_ROWS, Row, Start, find_start, is_comment, is_data, reach
-from steadyrank.inputs.separators import separator_of
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.formats.separators import separator_of
+from steadyrank.inputs.tables import cells, grid
+from steadyrank.inputs.tables.header import HEAD_ROWS, Row, Start, find_start, is_comment, is_data, reach
+from steadyrank.inputs.tables.known_columns import BEST, Role, has_role
+from steadyrank.inputs.tables.table import Table
 
 _LINE_SAMPLE = 1 << 16
 _CHUNK = 1 << 18

@@ -10,18 +10,18 @@ import pandas as pd
 
 from steadyrank import notes
 from steadyrank.errors import InputError, UsageError, quoted
-from steadyrank.inputs import gsea
-from steadyrank.inputs.columns import BEST, has_role
-from steadyrank.inputs.containers import load_each, table_of
-from steadyrank.inputs.frames import as_table, is_collection
-from steadyrank.inputs.names import Vocabulary, cleaned, names_in
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.parsed_run import ParsedRun
-from steadyrank.inputs.rules import with_one_importance
+from steadyrank.inputs.formats import gsea
+from steadyrank.inputs.formats.containers import load_each, table_of
+from steadyrank.inputs.formats.frames import as_table, is_collection
+from steadyrank.inputs.rankings.parsed_run import ParsedRun
+from steadyrank.inputs.rankings.scores import with_one_importance
+from steadyrank.inputs.rankings.tall import tall_runs
+from steadyrank.inputs.rankings.wide import holds_lists, list_runs, matrix_runs
+from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run_name
-from steadyrank.inputs.table import Table
-from steadyrank.inputs.tall import tall_runs
-from steadyrank.inputs.wide import holds_lists, list_runs, matrix_runs
+from steadyrank.inputs.tables.known_columns import BEST, has_role
+from steadyrank.inputs.tables.name_columns import Vocabulary, cleaned, names_in
+from steadyrank.inputs.tables.table import Table
 from steadyrank.model.ranking import Ranking
 
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from steadyrank.inputs.cells import is_missing, is_number
-from steadyrank.inputs.columns import are_numbered
-from steadyrank.inputs.header import known_names
+from steadyrank.inputs.tables.cells import is_missing, is_number
+from steadyrank.inputs.tables.header import known_names
+from steadyrank.inputs.tables.known_columns import are_numbered
 
 NONE = "\x1f"
 """A separator that no text has, for a file of one column."""

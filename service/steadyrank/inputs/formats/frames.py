@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from steadyrank.errors import InputError, SteadyrankError
-from steadyrank.inputs import cells
 from steadyrank.inputs.sources import check_size
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.table import Table
 
 
 def is_collection(value: object) -> bool:

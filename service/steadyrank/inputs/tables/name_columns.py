@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, quoted
-from steadyrank.inputs import cells
-from steadyrank.inputs.columns import BEST, Role, has_role, with_role
-from steadyrank.inputs.table import Rows, Table
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, with_role
+from steadyrank.inputs.tables.table import Rows, Table
 from steadyrank.model.names import checked_name
 
 INTERCEPTS = ("(Intercept)", "X.Intercept.", "Intercept", "intercept", "const")

@@ -11,11 +11,11 @@ import numpy as np
 
 from steadyrank import notes
 from steadyrank.errors import InputError, SteadyrankError, quoted
-from steadyrank.inputs import cells, grid
-from steadyrank.inputs.header import HEAD_ROWS, Row, find_start, is_data, known_names, reach
-from steadyrank.inputs.options import EVERY_SHEET, Reading
+from steadyrank.inputs.reading import EVERY_SHEET, Reading
 from steadyrank.inputs.sources import check_size
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.tables import cells, grid
+from steadyrank.inputs.tables.header import HEAD_ROWS, Row, find_start, is_data, known_names, reach
+from steadyrank.inputs.tables.table import Table
 
 
 def read_workbook(source: str, content: bytes, reading: Reading) -> Table | dict[str, Table]:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs import cells
-from steadyrank.inputs.columns import Role, has_role, key
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.known_columns import Role, has_role, key
 
 Rows = NDArray[np.intp]
 Columns = KeysView[int]

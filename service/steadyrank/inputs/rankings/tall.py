@@ -9,9 +9,12 @@ import pyarrow.compute as pc
 
 from steadyrank import limits, notes
 from steadyrank.errors import quoted
-from steadyrank.inputs import cells
-from steadyrank.inputs.columns import Role, key, with_role
-from steadyrank.inputs.names import (
+from steadyrank.inputs.rankings.parsed_run import ParsedRun
+from steadyrank.inputs.rankings.scores import known_scores, read_scores
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.known_columns import Role, key, with_role
+from steadyrank.inputs.tables.name_columns import (
     INTERCEPTS,
     Names,
     Vocabulary,
@@ -21,10 +24,7 @@ from steadyrank.inputs.names import (
     stray_spellings,
     too_many,
 )
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.parsed_run import ParsedRun
-from steadyrank.inputs.rules import known_scores, read_scores
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.tables.table import Table
 
 _ALMOST_A_NUMBER = r"^[<>≤≥~(]? ?[-+−]?[0-9.,]+([eE][-+]?[0-9]+)? ?[-%*)]*$"
 

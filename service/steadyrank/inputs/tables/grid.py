@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from steadyrank import notes
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.inputs import cells
-from steadyrank.inputs.header import HEAD_ROWS, Row, heads_names, is_comment, is_data, reach
-from steadyrank.inputs.table import Table
+from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.header import HEAD_ROWS, Row, heads_names, is_comment, is_data, reach
+from steadyrank.inputs.tables.table import Table
 
 MEND = "If the file was cut short, copy or write it again; else mend that line."
 _BATCH_CELLS = 1000  # more rows at once would keep the garbage collector busy

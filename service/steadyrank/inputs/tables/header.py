@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from steadyrank import notes
 from steadyrank.errors import InputError, quoted
-from steadyrank.inputs.cells import SPREADSHEET_ERROR, is_missing, is_number
-from steadyrank.inputs.columns import BEST, Role, has_role, key, matches
+from steadyrank.inputs.tables.cells import SPREADSHEET_ERROR, is_missing, is_number
+from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, key, matches
 
 HEAD_ROWS = 40
 """How many rows are enough to find the header."""

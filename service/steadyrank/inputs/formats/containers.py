@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from steadyrank.errors import InputError, LimitError
-from steadyrank.inputs import gsea
-from steadyrank.inputs.frames import as_table, read_parquet
-from steadyrank.inputs.options import Reading
-from steadyrank.inputs.rds import read_rds
+from steadyrank.inputs.formats import gsea
+from steadyrank.inputs.formats.delimited import as_utf8, read_text
+from steadyrank.inputs.formats.frames import as_table, read_parquet
+from steadyrank.inputs.formats.rds import read_rds
+from steadyrank.inputs.formats.workbook import read_workbook
+from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.sources import (
     RAISE_THE_LIMIT,
     SOURCE_TYPES,
@@ -22,9 +24,7 @@ from steadyrank.inputs.sources import (
     extension,
     label,
 )
-from steadyrank.inputs.table import Table
-from steadyrank.inputs.text import as_utf8, read_text
-from steadyrank.inputs.workbook import read_workbook
+from steadyrank.inputs.tables.table import Table
 
 _RDS = re.compile(rb"X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n")
 _SMALL = 1 << 25

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from steadyrank.errors import InputError, SteadyrankError, quoted
-from steadyrank.inputs.cells import text_of
 from steadyrank.inputs.sources import check_size
+from steadyrank.inputs.tables.cells import text_of
 
 _LATIN1 = 1 << 2
 _HOLD_A_TABLE = {"TopTags", "DGEExact", "DGELRT"}

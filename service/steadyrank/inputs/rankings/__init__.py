@@ -1,0 +1,1 @@
+"""Tables to rankings: their layouts, their scores and the order that these give."""

@@ -1,0 +1,1 @@
+"""What a table holds, whatever its container: its header, its cells and its columns of names."""
