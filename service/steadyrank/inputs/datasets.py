@@ -25,6 +25,8 @@ from steadyrank.inputs.tables.name_columns import (
 )
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.outcome import Classes
+from steadyrank.model.sheet import Sheet
 
 _ONE_ROW_EACH = "Keep one row for each, or give them names of their own."
 _EDGE = 10
@@ -67,7 +69,9 @@ def read_dataset(
         name: [cleaned(text) for text in sheet.text(at).take(rows).to_pylist()]
         for name, at in zip(header_as_names(sheet, others, "column"), others, strict=True)
     }
-    return LabelledMatrix(features, kept, np.ascontiguousarray(values), classes[rows].tolist(), about)
+    return LabelledMatrix(
+        features, kept, np.ascontiguousarray(values), Classes("class", classes[rows].tolist()), Sheet(about)
+    )
 
 
 def _sheet(source: str, value: object, matrix: Table) -> Table:

@@ -1,36 +1,142 @@
-"""A matrix of measurements, with what is known of its samples."""
+"""A matrix of measurements, with what is known of its samples and features."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank import limits
-from steadyrank.errors import InputError
-from steadyrank.model.names import check_distinct, check_names
+from steadyrank.errors import InputError, quoted, unknown
+from steadyrank.model.labels import check_labels
+from steadyrank.model.names import check_distinct
+from steadyrank.model.outcome import Classes, Number, Survival
+from steadyrank.model.sheet import Sheet
+
+
+@dataclass(frozen=True)
+class DatasetVersion:
+    """One state of a stored data set: the first so many samples of content that never changes."""
+
+    id: int
+    name: str
+    samples: int
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledMatrix:
-    """Measurements of features in samples, with each sample's class."""
+    """Measurements of features in samples, with each sample's outcome."""
 
     features: Sequence[str]
     samples: Sequence[str]
     values: NDArray[np.float64]
     """Features in rows, samples in columns; NaN where a value is missing."""
-    classes: Sequence[str]
-    sheet: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The sample sheet's other columns, such as a patient, with "" for an empty cell."""
+    outcome: Classes | Number | Survival
+    sheet: Sheet = field(default_factory=Sheet)
+    """The sample sheet's other columns, such as a patient or an age."""
+    counts: bool = False
+    """Whether the values are read counts, which cannot be compared between samples as they are."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """The label of each feature that has one, such as a probe's gene symbol."""
 
     def __post_init__(self) -> None:
         check_distinct("feature", self.features, limits.FEATURES)
         check_distinct("sample", self.samples, limits.SAMPLES)
-        check_names("class", set(self.classes))
-        check_names("column", self.sheet)
+        check_labels(self.labels)
         if self.values.shape != (len(self.features), len(self.samples)) or not self.values.size:
             raise InputError(
                 "A data set needs features, samples, and a value for each feature in each sample."
             )
-        if any(len(column) != len(self.samples) for column in (self.classes, *self.sheet.values())):
+        if any(len(column) != len(self.samples) for column in (self.outcome, *self.sheet.values())):
             raise InputError("A sample sheet needs one row for each sample.")
+        if self.labels and (foreign := self.labels.keys() - set(self.features)):
+            raise InputError(f"There is a label for {quoted(sorted(foreign))}, which is no feature.")
+        if self.counts:
+            self._check_counts()
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """Each sample's class. A data set with another kind of outcome has none."""
+        return list(self.outcome.classes("This").values)
+
+    @cached_property
+    def measured(self) -> NDArray[np.float64]:
+        """Values that are ready to compare: counts as log-CPM with TMM factors, and others as they are."""
+        if not self.counts:
+            return self.values
+        from steadyrank.measures.normalising import log_cpm
+
+        return log_cpm(self.values)
+
+    def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
+        """The columns of these samples."""
+        column = {sample: at for at, sample in enumerate(self.samples)}
+        try:
+            return np.array([column[sample] for sample in samples], np.intp)
+        except KeyError as lacking:
+            raise unknown("sample", lacking.args[0], self.samples) from None
+
+    def take(self, samples: Sequence[str]) -> Self:
+        """Only these samples, in this order."""
+        if list(samples) == list(self.samples):
+            return self
+        at = self.positions(samples)
+        return replace(
+            self,
+            samples=list(samples),
+            values=self.values[:, at],
+            outcome=self.outcome.take(at),
+            sheet=self.sheet.take(at),
+        )
+
+    def sample_table(self) -> pd.DataFrame:
+        """The outcome and the sheet's other columns, with their types and the samples as the index."""
+        table = self.sheet.frame(self.samples)
+        own = self.outcome.columns()
+        table = table.rename(columns={name: f"{name} (sheet)" for name in own})
+        for at, (name, column) in enumerate(own.items()):
+            levels = self.outcome.levels if isinstance(self.outcome, Classes) else None
+            table.insert(at, name, column if levels is None else pd.Categorical(column, levels))
+        return table
+
+    def digest(self, samples: Iterable[str] | None = None, columns: Iterable[str] = ()) -> str:
+        """Stands for these samples' values and outcome, and for their cells in the sheet's `columns`.
+
+        The order of features and samples, the labels and all other samples make no difference.
+        """
+        names = sorted(set(self.samples if samples is None else samples))
+        at = self.positions(names)
+        sheet = self.sheet.take(at)
+        cells = {
+            name: [self._typed_cells(sheet, name), sheet.kind(name) == "number"] if name in sheet else None
+            for name in sorted(columns)
+        }
+        rows = np.argsort(np.array(self.features, object))
+        about = [sorted(self.features), names, self.outcome.take(at).identity(), self.counts, cells]
+        hashed = hashlib.sha256(json.dumps(about).encode())
+        for column in at:
+            values = self.values[rows, column]
+            hashed.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
+        return hashed.hexdigest()[:32]
+
+    @staticmethod
+    def _typed_cells(sheet: Sheet, name: str) -> list[str | float | None]:
+        cells = sheet.numbers(name).tolist() if sheet.kind(name) == "number" else sheet[name]
+        return [None if gap else cell for cell, gap in zip(cells, sheet.missing(name), strict=True)]
+
+    def _check_counts(self) -> None:
+        for sample, values in zip(self.samples, self.values.T, strict=True):
+            if len(wrong := np.flatnonzero(~(values >= 0) | np.isinf(values))):
+                raise InputError(
+                    f"Read counts are never negative or missing, but {quoted([self.features[wrong[0]]])} is "
+                    f"{values[wrong[0]]:g} in {quoted([sample])}.\nGive the counts as the counter wrote them."
+                )
+            if not values.any():
+                raise InputError(
+                    f"The sample {quoted([sample])} has no reads.\nLeave it out of the sample sheet."
+                )

@@ -10,6 +10,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from steadyrank import notes
 from steadyrank.errors import ConflictError, NotFoundError, quoted
 from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.outcome import Classes
+from steadyrank.model.sheet import Sheet
 from steadyrank.store import named
 from steadyrank.store.database import insert_or, now
 from steadyrank.store.packing import NUMBER, pack, pack_names, unpack_names
@@ -84,8 +86,8 @@ def load(connection: Connection, dataset_id: int) -> LabelledMatrix:
         features=features,
         samples=[sample.name for sample in samples],
         values=values.T,
-        classes=[sample.label for sample in samples],
-        sheet={heading: [sample.sheet.get(heading, "") for sample in samples] for heading in headings},
+        outcome=Classes("class", [sample.label for sample in samples]),
+        sheet=Sheet({heading: [sample.sheet.get(heading, "") for sample in samples] for heading in headings}),
     )
 
 
