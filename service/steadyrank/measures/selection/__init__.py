@@ -1,0 +1,1 @@
+"""Which features to report, and how many of them are false."""

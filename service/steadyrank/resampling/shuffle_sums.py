@@ -1,0 +1,48 @@
+"""Summing up the runs on one shuffle, where they were made."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from steadyrank.measures.canberra.curve import mean_distances
+from steadyrank.measures.default_ks import default_ks
+from steadyrank.measures.lists import Lists
+from steadyrank.measures.selection.totals import Totals, fixed_sizes
+from steadyrank.model.shuffle import Shuffle
+
+
+def summed_up(
+    orders: Sequence[NDArray[np.integer]] | NDArray[np.integer],
+    features: int,
+    depths: ArrayLike,
+    statistics: Sequence[NDArray[np.float64]] | NDArray[np.float64] | None = None,
+    whole: bool = False,
+) -> Shuffle:
+    """What `select` and `baseline` need of one shuffle's runs.
+
+    `orders` holds each run's ranked rows, best first, and `statistics` its test statistic for every row.
+    `depths` are those of the real runs. `whole` says that every list ranks all the features that vary.
+    """
+    lists = Lists.gather(orders, [len(order) for order in orders], features)
+    canberra = null_curve(lists, depths)
+    totals = Totals.none(features)
+    for run in range(len(lists)):
+        totals.add(lists[run])
+    in_every_list = np.count_nonzero(totals.counts == len(lists))
+    if whole or (in_every_list == lists.depths.max() and 2 * in_every_list > features):
+        sizes = None if statistics is None else reduce(np.add, map(fixed_sizes, statistics))
+        return Shuffle(features, lists.depths, canberra, totals.rank_sums(len(lists), features), sizes=sizes)
+    if statistics is None:
+        return Shuffle(features, lists.depths, canberra, orders=lists.flat)
+    sizes = np.concatenate([fixed_sizes(each[lists[run]]) for run, each in enumerate(statistics)])
+    return Shuffle(features, lists.depths, canberra, orders=lists.flat, sizes=sizes)
+
+
+def null_curve(lists: Lists, depths: ArrayLike) -> dict[int, float]:
+    """The mean distance of some lists, at their default k and those of real runs of these `depths`."""
+    mean = mean_distances(lists)
+    ks = np.union1d(default_ks(np.array([len(mean)])), default_ks(np.asarray(depths))).tolist()
+    reached = [k for k in ks if k <= len(mean) and not np.isnan(mean[k - 1])]
+    return {k: max(round(float(mean[k - 1]), 11), 0.0) for k in reached}
