@@ -27,6 +27,7 @@ Kind = Literal["classes", "number", "survival"]
 KINDS: dict[Kind, str] = {"classes": "classes", "number": "a number", "survival": "survival"}
 """Each kind, as a sentence names it."""
 
+_FEWEST_TO_LEARN_FROM = 4
 _MOST_QUANTILES = 4
 _SAMPLES_IN_A_QUANTILE = 8
 
@@ -37,6 +38,8 @@ class Outcome(ABC):
     kind: ClassVar[Kind]
     error_name: ClassVar[str]
     """What its test error is, in words."""
+    missed_name: ClassVar[str]
+    """What is said of a held-out sample that `missed` picks."""
 
     @abstractmethod
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -67,6 +70,14 @@ class Outcome(ABC):
         """The test error of predictions for the samples at `test`. NaN if they cannot tell."""
 
     @abstractmethod
+    def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Which of the samples at `test` the predictions got wrong."""
+
+    @abstractmethod
+    def lack(self, train: NDArray[np.intp]) -> str | None:
+        """Why nothing can be learnt from these distinct samples. None if something can."""
+
+    @abstractmethod
     def chance(self) -> float:
         """The test error of the best answer that looks at no feature."""
 
@@ -74,6 +85,10 @@ class Outcome(ABC):
         """An effect of this sign in words, such as "higher in BCR/ABL"."""
         side = self.higher_in(sign)
         return side and f"higher in {side}"
+
+    def pattern(self) -> tuple[Any, ...]:
+        """Equal for two labellings of the same samples that ask the same question."""
+        return tuple(self.texts())
 
     def identity(self) -> list[Any]:
         """All that results depend on, in a form that JSON holds. The column's name is no part of it."""
@@ -106,6 +121,7 @@ class Classes(Outcome):
 
     kind: ClassVar[Kind] = "classes"
     error_name: ClassVar[str] = "the share of held-out samples that are misclassified"
+    missed_name: ClassVar[str] = "misclassified"
 
     def __post_init__(self) -> None:
         present = set(self.values)
@@ -149,6 +165,20 @@ class Classes(Outcome):
         """`predicted` holds codes."""
         return float(np.mean(predicted != self.codes[test]))
 
+    def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
+        return predicted != self.codes[test]
+
+    def lack(self, train: NDArray[np.intp]) -> str | None:
+        sizes = np.bincount(self.codes[train], minlength=len(self.levels))
+        if sizes.min() >= 2:
+            return None
+        return f"class {quoted([self.levels[sizes.argmin()]])} with fewer than two training samples"
+
+    def pattern(self) -> tuple[Any, ...]:
+        """Two classes that only swap their names set the same samples against each other."""
+        first: dict[str, int] = {}
+        return tuple(first.setdefault(value, len(first)) for value in self.values)
+
     def chance(self) -> float:
         return 1 - float(np.bincount(self.codes).max()) / len(self)
 
@@ -160,6 +190,7 @@ class Number(Outcome):
 
     kind: ClassVar[Kind] = "number"
     error_name: ClassVar[str] = "the squared error on held-out samples, over that of the training mean"
+    missed_name: ClassVar[str] = "predicted far worse than the others"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", _finite(self.name, self.values))
@@ -194,6 +225,16 @@ class Number(Outcome):
         of_mean = np.sum((self.values[test] - self.values[train].mean()) ** 2)
         return float(np.sum((self.values[test] - predicted) ** 2) / of_mean) if of_mean else np.nan
 
+    def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Those that are over twice as far out as the others' root mean square error."""
+        squares = (self.values[test] - predicted) ** 2
+        return squares * (len(test) - 1) > 4 * (squares.sum() - squares)
+
+    def lack(self, train: NDArray[np.intp]) -> str | None:
+        if len(train) < _FEWEST_TO_LEARN_FROM:
+            return f"fewer than {_FEWEST_TO_LEARN_FROM} training samples"
+        return None if np.ptp(self.values[train]) else f"training samples of only one {self.name}"
+
     def chance(self) -> float:
         return 1.0
 
@@ -209,6 +250,7 @@ class Survival(Outcome):
 
     kind: ClassVar[Kind] = "survival"
     error_name: ClassVar[str] = "1 minus Harrell's C on held-out samples"
+    missed_name: ClassVar[str] = "put in the wrong order of risk"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", _finite(self.name, self.time))
@@ -248,15 +290,28 @@ class Survival(Outcome):
         return [_exact(time) + ("" if seen else "+") for time, seen in pairs]
 
     def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
-        """`predicted` holds risks. A pair counts if one is known to have had the event first."""
-        time, event = self.time[test], self.event[test]
-        first = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
-        if not first.any():
-            return np.nan
-        return float(np.mean(1 - np.sign(predicted[:, None] - predicted)[first]) / 2)
+        """`predicted` holds risks."""
+        first, agreement = self._pairs(predicted, test)
+        return float(1 - agreement.sum() / first.sum()) / 2 if first.any() else np.nan
+
+    def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Those that are in the wrong order in most of their pairs."""
+        _, agreement = self._pairs(predicted, test)
+        return agreement.sum(axis=0) + agreement.sum(axis=1) < 0
+
+    def lack(self, train: NDArray[np.intp]) -> str | None:
+        if len(train) < _FEWEST_TO_LEARN_FROM:
+            return f"fewer than {_FEWEST_TO_LEARN_FROM} training samples"
+        return None if self.event[train].sum() >= 2 else "fewer than two events among the training samples"
 
     def chance(self) -> float:
         return 0.5
+
+    def _pairs(self, risks: NDArray[Any], test: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+        """Where the row is known to have had the event before the column, and if its risk is the higher."""
+        time, event = self.time[test], self.event[test]
+        first = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
+        return first, np.sign(risks[:, None] - risks) * first
 
 
 def _side(direction: float, down: str, up: str) -> str | None:

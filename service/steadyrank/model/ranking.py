@@ -1,5 +1,6 @@
 """One run's ranked list, and what is known of the run."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -18,16 +19,20 @@ class Annotation:
     samples: tuple[str, ...] | None = None
     """The training samples. A bootstrap may name one twice."""
     errors: Mapping[int, float] | None = None
-    """For each k, the error on held-out samples of a classifier that uses the top k features."""
+    """For each k, the error on held-out samples of a model that uses the top k features."""
     tested: tuple[str, ...] | None = None
     """The held-out samples."""
     missed: Mapping[int, tuple[str, ...]] | None = None
-    """For each k, the held-out samples that were misclassified."""
+    """For each k, the held-out samples that were misclassified, or badly predicted."""
+    measured_on: str | None = None
+    """Where steadyrank measured the errors: the data set's digest for the training and held-out samples."""
 
     def __post_init__(self) -> None:
         check_names("sample", {*(self.samples or ()), *(self.tested or ())})
         for k, error in (self.errors or {}).items():
-            if not (1 <= k <= limits.FEATURES and 0 <= error <= 1):
+            # The error for a number is a ratio, and may pass 1. The user's own would be a percentage.
+            most = sys.float_info.max if self.measured_on else 1
+            if not (1 <= k <= limits.FEATURES and 0 <= error <= most):
                 raise InputError(f"A test error is from 0 to 1, at a k of 1 or more; got {error} at k = {k}.")
         for k, missed in (self.missed or {}).items():
             if untested := set(missed).difference(self.tested or ()):
@@ -58,6 +63,8 @@ class Ranking:
     source: str = ""
     meta: Mapping[str, str] = field(default_factory=dict)
     annotation: Annotation = Annotation()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What some features are shown as, such as a probe's gene symbol, where the run's table said so."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", checked_name("run", self.name))
@@ -74,5 +81,6 @@ class Ranking:
         if self.directions is not None and np.any(self.directions != np.sign(self.directions)):
             raise InputError(f"Run {quoted([self.name])} has a direction other than 1, -1 or 0.")
         check_names("metadata key", self.meta)
+        check_names("label", set(self.labels.values()))
         for text in (self.ranked_by, self.source, *self.meta.values()):
             checked_text("metadata value", text)

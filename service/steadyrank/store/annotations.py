@@ -29,7 +29,7 @@ def attach(connection: Connection, run_id: int, run: str, given: Annotation, *, 
     row = connection.execute(latest.limit(1)).first()
     stored = Annotation() if row is None else unpacked(row)
     changes = {}
-    for part in fields(Annotation):
+    for part in fields(Annotation)[:4]:
         old, new = getattr(stored, part.name), _canonical(getattr(given, part.name))
         if new is None or new == old:
             continue
@@ -42,7 +42,10 @@ def attach(connection: Connection, run_id: int, run: str, given: Annotation, *, 
         # Those errors were measured on the samples that the old training set left out.
         changes = {part: _canonical(getattr(given, part)) for part in _WORDS}
     if changes:
-        connection.execute(insert(annotations), {"run_id": run_id, **vars(replace(stored, **changes))})
+        connection.execute(
+            insert(annotations),
+            {"run_id": run_id, **{part: getattr(replace(stored, **changes), part) for part in _WORDS}},
+        )
     return bool(changes)
 
 

@@ -1,0 +1,219 @@
+"""A recipe: how steadyrank makes an experiment's runs, and the content that it makes them from.
+
+It is stored, and shown, as one flat table of settings. `recipe_from` reads those of every release.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal, Self, TypeVar, get_args
+
+from steadyrank.errors import InputError, UsageError, quoted
+from steadyrank.model.outcome import Kind
+from steadyrank.spelling import option
+
+T = TypeVar("T")
+
+Scheme = Literal["subsample", "bootstrap", "cv", "pairs"]
+Origin = Literal["built-in", "python", "r", "external"]
+
+EXTERNAL = "external"
+
+
+@dataclass(frozen=True)
+class Design:
+    """How samples are split and shuffled. A setting that the scheme does not use is None."""
+
+    scheme: Scheme = "subsample"
+    fraction: float | None = None
+    folds: int | None = None
+    group: str | None = None
+    seed: int = 0
+    covariates: tuple[str, ...] = ()
+    strata: tuple[str, ...] = ()
+    """The covariates that are categories. The outcome is shuffled only among samples that share them."""
+    distinct: bool = True
+    """Whether a training set or a shuffle that repeats an earlier one is passed over. Not in format 0001."""
+
+    def __post_init__(self) -> None:
+        if self.scheme not in get_args(Scheme):
+            raise UsageError(f"The scheme {quoted([self.scheme])} is none of {quoted(get_args(Scheme))}.")
+        for name, scheme, default in (("fraction", "subsample", 0.8), ("folds", "cv", 5)):
+            if getattr(self, name) is None and self.scheme == scheme:
+                object.__setattr__(self, name, default)
+            elif getattr(self, name) is not None and self.scheme != scheme:
+                raise UsageError(
+                    f"{option(name)} goes with {option('scheme', scheme)}, not with {self.scheme}."
+                )
+        if self.fraction is not None and not 0 < self.fraction < 1:
+            raise UsageError(
+                f"{option('fraction')} is the share trained on, between 0 and 1; got {self.fraction}."
+            )
+        if self.folds is not None and self.folds < 2:
+            raise UsageError(f"{option('folds')} must be at least 2; got {self.folds}.")
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """The ranker and the model behind the test errors, as far as they can be written down."""
+
+    ranker: str
+    """A built-in ranker, "external", or the name of the user's function or estimator."""
+    origin: Origin = "built-in"
+    statistic: bool = False
+    """Whether it is a built-in ranker whose scores are a test statistic."""
+    classifier: str | None = None
+    """The model that test errors are measured with: "svm", "trsvm", "ridge", "ridge-cox", or the user's."""
+    source: str | None = None
+    """The text of the user's code, for people to read. It is never run, nor compared."""
+    software: Mapping[str, str] = field(default_factory=dict)
+    """The version of each package."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Those of the ranker, such as C, and of the classifier, such as classifier_C."""
+
+    def to_json(self) -> dict[str, Any]:
+        flat = asdict(self)
+        settings = flat.pop("settings")
+        return {"ranker": self.ranker, **settings, **flat}
+
+    @classmethod
+    def from_json(cls, flat: Mapping[str, Any]) -> Self:
+        own = {each.name for each in fields(cls)}
+        settings = {key: value for key, value in flat.items() if key not in own}
+        return _checked(cls, {**flat, "software": flat.get("software") or {}, "settings": settings})
+
+
+@dataclass(frozen=True)
+class Resampling:
+    dataset: str
+    design: Design
+    procedure: Procedure
+    samples: tuple[str, ...]
+    """The cohort, sorted by name."""
+    data: str
+    """A digest of the cohort's values, its outcome and `columns`, as they were when the runs were made."""
+    drop_samples: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    """The columns of the sample sheet that the runs depend on."""
+    outcome: Kind = "classes"
+    levels: tuple[str, ...] = ()
+    """The classes, the reference first. Format 0001 did not record them: there they are sorted."""
+    training: tuple[str, ...] = ()
+    """For a ranker that steadyrank does not run: each run's training set, as `packed` writes it."""
+    format: int = 2
+    id: str = ""
+
+    @property
+    def outside(self) -> bool:
+        """Whether its runs are made by another program, and arrive through `add`."""
+        return self.procedure.origin in ("r", "external")
+
+    def trained_on(self, run: str) -> tuple[str, ...] | None:
+        """The samples that an outside ranker was handed for that run. None if it was handed no such run."""
+        number = run_number(run)
+        if number is None or number > len(self.training):
+            return None
+        times = (int(digit, 36) for digit in self.training[number - 1])
+        return tuple(name for name, count in zip(self.samples, times, strict=False) for _ in range(count))
+
+    def to_json(self) -> dict[str, Any]:
+        own = {each.name: getattr(self, each.name) for each in fields(self)}
+        del own["design"], own["procedure"]
+        return _plain({**self.procedure.to_json(), "dataset": self.dataset, **asdict(self.design), **own})
+
+    @classmethod
+    def from_json(cls, flat: Mapping[str, Any]) -> Self:
+        if "format" not in flat:
+            flat = {**flat, **_unsaid_in_first_format(flat)}
+        taken = {each.name for each in (*fields(cls), *fields(Design))}
+        procedure = Procedure.from_json({key: value for key, value in flat.items() if key not in taken})
+        return _checked(cls, {**flat, "design": _checked(Design, flat), "procedure": procedure})
+
+
+@dataclass(frozen=True)
+class Enrichment:
+    enrich: str
+    """The experiment whose runs are enriched."""
+    sets: str
+    sets_content: str
+    """A digest of the sets' members, as features of that experiment."""
+    weight: float = 1.0
+    min_size: int = 5
+    max_size: int = 500
+    permutations: int = 1000
+    seed: int = 0
+    kept: tuple[str, ...] = ()
+    """The sets that are of a size to be ranked."""
+    id: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return _plain(asdict(self))
+
+
+Recipe = Resampling | Enrichment
+R = TypeVar("R", Resampling, Enrichment)
+
+
+def recipe_from(stored: Mapping[str, Any] | None) -> Recipe | None:
+    if stored is None:
+        return None
+    return _checked(Enrichment, stored) if "enrich" in stored else Resampling.from_json(stored)
+
+
+def with_id(recipe: R) -> R:
+    """By the id, a job finds out that another has given its experiment a new recipe."""
+    settings = {key: value for key, value in recipe.to_json().items() if key not in ("id", "training")}
+    return replace(recipe, id=fingerprint(settings))
+
+
+def fingerprint(value: object) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def run_name(number: int) -> str:
+    """The name of split `number`, counted from 1."""
+    return f"run-{number:03d}"
+
+
+def run_number(name: str) -> int | None:
+    """The inverse of `run_name`.
+
+    >>> run_number("run-012"), run_number("run-12")
+    (12, None)
+    """
+    digits = name.removeprefix("run-")
+    return int(digits) or None if digits.isdecimal() and run_name(int(digits)) == name else None
+
+
+def packed(times: Sequence[int]) -> str:
+    """A training set as one digit for each sample: how often it is drawn."""
+    return "".join("0123456789abcdefghijklmnopqrstuvwxyz"[count] for count in times)
+
+
+def _unsaid_in_first_format(flat: Mapping[str, Any]) -> dict[str, Any]:
+    ranker = str(flat.get("ranker"))
+    if "classifier" not in flat:
+        origin = "r" if ranker.startswith("R function") else "external"
+    else:
+        origin = "python" if "standardise" in flat else "built-in"
+    # The user's code was named with a digest, which says nothing to a reader.
+    name = ranker.partition("(")[0].partition(" #")[0]
+    statistic = origin == "built-in" and ranker == "t"
+    return {"format": 1, "distinct": False, "origin": origin, "ranker": name, "statistic": statistic}
+
+
+def _checked(kind: type[T], flat: Mapping[str, Any]) -> T:
+    import msgspec
+
+    try:
+        return msgspec.convert(flat, kind)
+    except msgspec.ValidationError as error:
+        if isinstance(error.__cause__, UsageError):
+            raise error.__cause__ from None
+        raise InputError(f"The recipe cannot be read: {error}.") from None
+
+
+def _plain(flat: dict[str, Any]) -> dict[str, Any]:
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in flat.items()}
