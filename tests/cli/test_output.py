@@ -1,5 +1,7 @@
 """Tables in every format: exact, and with users' text kept as text."""
 
+import csv
+import io
 import json
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pandas as pd
 import pytest
 
 import steadyrank
+from steadyrank.operations.catalogue import TEXT
 from steadyrank.output import table_files
 
 NAMES = ["=1+1", "@SUM(A1)", "-x", "NA", 'a,"b"', "[bold]é"]
@@ -26,7 +29,7 @@ def ranks():
 def test_csv_and_tsv_keep_every_digit_and_defuse_formulas(cli, ranks):
     shown = cli("ranks", "trial", "--format", "csv")
     assert shown.table["feature"].tolist() == ["'=1+1", "'@SUM(A1)", "'-x", *NAMES[3:]]
-    assert shown.table["score"].tolist() == SCORES
+    assert [float(row["score"]) for row in csv.DictReader(io.StringIO(shown.out))] == SCORES
     assert "apostrophe was put before 3 texts" in shown.err
     cli("runs", "trial", "-o", "runs.tsv")
     assert Path("runs.tsv").read_text().splitlines()[0].endswith("\t'=key")
@@ -38,7 +41,9 @@ def test_json_and_parquet_are_exact(cli, ranks):
         zip(NAMES, SCORES, range(1, 7), strict=True)
     )
     cli("ranks", "trial", "-o", "ranks.parquet")
-    pd.testing.assert_frame_equal(pd.read_parquet("ranks.parquet"), ranks)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("ranks.parquet").astype({"run": TEXT, "feature": TEXT}), ranks
+    )
     assert json.loads(cli("distances", "trial", "--format", "json").out) == []
 
 
@@ -72,3 +77,40 @@ def test_a_failure_leaves_the_old_file_and_the_store_is_never_the_output(cli, ra
     assert "is a database" in cli("ranks", "trial", "--format", "csv", "-o", "steadyrank.db", code=2).err
     assert "folder is not there" in cli("ranks", "trial", "-o", "absent/out.csv", code=1).err
     assert sorted(each.name for each in Path().iterdir()) == ["out.xlsx", "steadyrank.db"]
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]", "category", TEXT])
+def test_formulas_are_defused_in_text_of_every_dtype(dtype):
+    table = pd.DataFrame({"=name": pd.Series(["=1+1", None, "plain"], dtype=dtype), "score": [-1, -2, -3]})
+    assert "".join(table_files.text_chunks(table, "csv")) == "'=name,score\n'=1+1,-1\n,-2\nplain,-3\n"
+
+
+@pytest.mark.parametrize(("form", "separator"), [("csv", ","), ("tsv", "\t")])
+@pytest.mark.parametrize("value", ["ok\r=1+1", "ok\n=1+1", "ok\r\n=1+1", "ok\r\n", "ok\t=1,=2"])
+def test_a_value_never_leaves_its_cell(form, separator, value):
+    text = "".join(table_files.text_chunks(pd.DataFrame({"run": ["a"], "z": [value]}), form))
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+    assert list(rows) == [["run", "z"], ["a", value]]
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        (pd.DataFrame(np.zeros((1_048_576, 1))), "1,048,576 rows"),
+        (pd.DataFrame(np.zeros((1, 16_385))), "16,385 columns"),
+        (pd.DataFrame({"samples": ["x" * 32_768, None]}), "32,768 characters"),
+    ],
+)
+def test_what_excel_cannot_hold_is_refused(table, words):
+    with pytest.raises(steadyrank.LimitError, match=words):
+        table_files.write(table, "xlsx", Path("out.xlsx"))
+
+
+def test_the_screen_aligns_text_left_and_numbers_right():
+    table = pd.DataFrame({"run": ["007", None], "k": [5, 1000], "p": [1e-5, np.nan], "ok": [True, False]})
+    assert "".join(table_files.text_chunks(table, "table")).splitlines() == [
+        "run     k         p  ok",
+        "007     5  1.00e-05  yes",
+        "-    1000         -  no",
+    ]
+    assert "".join(table_files.text_chunks(table[:0], "table")) == "run  k  p  ok\n"

@@ -8,10 +8,12 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import copy_context
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from steadyrank import notes
+from steadyrank import notes, stopping
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,14 +35,14 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         import numba
 
         _announce_compilation()
-        options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # Numba found no folder that it may write its cache in.
-            return numba.njit(**options)(function)
+        compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
+        with suppress(RuntimeError, OSError):  # Numba found no folder that it may write its cache in.
+            compiled._cache = _forgiving_cache(function)  # Where `cache=True` puts Numba's own.
+        return compiled
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        stopping.check()
         with _defining:
             compiled = dispatcher()
         return compiled(*args, **kwargs)
@@ -56,16 +58,21 @@ def cores() -> int:
 
 
 def on_all_cores(task: Callable[[T], R], items: Iterable[T], what: str, workspace: int = 0) -> list[R]:
-    """``[task(item) for item in items]`` on threads, with progress.
+    """``[task(item) for item in items]`` on threads, with progress. It can be stopped between tasks.
 
     `workspace` is the memory that one task takes, in bytes. Fewer threads run where that is large.
     """
     work = list(items)
     if len(work) < 2:
         return list(map(task, work))
+
+    def unless_stopped(item: T) -> R:
+        stopping.check()
+        return task(item)
+
     pool = ThreadPoolExecutor(max(1, min(cores(), _WORKSPACE_BYTES // max(workspace, 1))))
     try:
-        futures = [pool.submit(task, item) for item in work]
+        futures = [pool.submit(copy_context().run, unless_stopped, item) for item in work]
         if wait(futures[:1], notes.QUIET_SECONDS).not_done:
             notes.status(f"{what}: 0 of {len(work):,}")
         return [future.result() for future in notes.progress(futures, what, len(work))]
@@ -76,6 +83,26 @@ def on_all_cores(task: Callable[[T], R], items: Iterable[T], what: str, workspac
 def blocks(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover ``range(length)``."""
     return [slice(start, min(start + size, length)) for start in range(0, length, max(size, 1))]
+
+
+def _forgiving_cache(function: Callable[..., Any]) -> Any:
+    """Numba's cache, in which a damaged file or a full disk costs only the time to compile."""
+    from numba.core.caching import FunctionCache
+
+    class Forgiving(FunctionCache):
+        def load_overload(self, *arguments: Any) -> Any:
+            try:
+                return super().load_overload(*arguments)
+            except Exception:  # Unpickling a damaged file can raise anything.
+                with suppress(OSError):
+                    self.flush()
+                return None
+
+        def save_overload(self, *arguments: Any) -> None:
+            with suppress(Exception):  # It reads the index first, which may still be damaged.
+                super().save_overload(*arguments)
+
+    return Forgiving(function)
 
 
 @cache

@@ -1,5 +1,6 @@
 """A result table as text or as a file, for every interface."""
 
+import io
 import json
 import math
 from collections.abc import Callable, Iterator
@@ -12,17 +13,19 @@ from steadyrank import notes
 from steadyrank.errors import LimitError, counted
 
 TEXT_FORMATS = ("table", "csv", "tsv", "json")
-FILE_FORMATS = ("xlsx", "parquet", "rds")
+FILE_FORMATS = ("xlsx", "parquet")
 
-_ROWS_A_CHUNK = 100_000
+_ROWS_A_CHUNK = 20_000
 _SHEET_ROWS = 1_048_575
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SHEET_COLUMNS = 16_384
+_CELL_CHARACTERS = 32_767
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def text_chunks(table: pd.DataFrame, form: str) -> Iterator[str]:
     """The table in one of `TEXT_FORMATS`, piece by piece. All but "table" keep full precision."""
     if form == "table":
-        yield from _aligned(table)
+        yield _aligned(table)
         return
     if form != "json":
         table = _defused(table)
@@ -33,10 +36,11 @@ def text_chunks(table: pd.DataFrame, form: str) -> Iterator[str]:
             lines = (json.dumps(record, ensure_ascii=False) for record in records(chunk))
             yield (",\n" if start else "[") + ",\n".join(lines)
         else:
-            separator = "," if form == "csv" else "\t"
-            yield _with_iso_times(chunk).to_csv(
-                sep=separator, index=False, header=not start, lineterminator="\n"
+            rows, separator = _Rows(), "," if form == "csv" else "\t"
+            _with_iso_times(chunk).to_csv(
+                rows, sep=separator, index=False, header=not start, lineterminator="\r\n"
             )
+            yield rows.getvalue()
     if form == "json":
         yield "]\n"
 
@@ -53,11 +57,6 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def write(table: pd.DataFrame, form: str, path: Path) -> None:
     """Write the table in one of `TEXT_FORMATS` or `FILE_FORMATS`."""
-    if form == "rds":
-        import steadyrank_r
-
-        steadyrank_r.write_rds(table, path)
-        return
     with path.open("wb") as file:
         if form == "xlsx":
             _write_sheet(table, file)
@@ -65,6 +64,16 @@ def write(table: pd.DataFrame, form: str, path: Path) -> None:
             table.to_parquet(file, index=False)
         else:
             file.writelines(chunk.encode() for chunk in text_chunks(table, form))
+
+
+class _Rows(io.StringIO):
+    """Rows that end in a line feed.
+
+    Before Python 3.13, `csv` quotes a value for a carriage return only if its own rows end in one.
+    """
+
+    def write(self, row: str) -> int:
+        return super().write(row.removesuffix("\r\n") + "\n")
 
 
 def _with_iso_times(table: pd.DataFrame) -> pd.DataFrame:
@@ -78,13 +87,14 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
 
     def defuse(texts: pd.Series) -> pd.Series:
         nonlocal changed
-        risky = texts.str.startswith(_FORMULA_STARTS)
+        as_text = texts.astype("string[pyarrow]")
+        risky = as_text.str.startswith(_FORMULA_STARTS, na=False)
         changed += int(risky.sum())
-        return texts.mask(risky, "'" + texts) if risky.any() else texts
+        return as_text.mask(risky, "'" + as_text)
 
     safe = table.copy(deep=False)
     for name, column in table.items():
-        if isinstance(column.dtype, pd.StringDtype):
+        if column.dtype.kind == "O":  # Text of any dtype: pandas 2 keeps it as plain objects.
             safe[name] = defuse(column)
     safe.columns = pd.Index(defuse(table.columns.to_series()))
     if changed:
@@ -100,10 +110,17 @@ def _write_sheet(table: pd.DataFrame, file: IO[bytes]) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    if len(table) > _SHEET_ROWS:
-        raise LimitError(
-            f"The table has {len(table):,} rows, and a sheet holds {_SHEET_ROWS:,}. Write CSV or Parquet."
-        )
+    texts = (column.astype("string[pyarrow]") for _, column in table.items() if column.dtype.kind == "O")
+    longest = max((column.str.len().fillna(0).max() for column in texts if len(column)), default=0)
+    for what, found, most in (
+        ("rows", len(table), _SHEET_ROWS),
+        ("columns", len(table.columns), _SHEET_COLUMNS),
+        ("characters in one cell", longest, _CELL_CHARACTERS),
+    ):
+        if found > most:
+            raise LimitError(
+                f"The table has {found:,} {what}, and a sheet holds {most:,}. Write CSV or Parquet."
+            )
     book = Workbook(write_only=True)
     sheet = book.create_sheet("steadyrank")
 
@@ -120,30 +137,34 @@ def _write_sheet(table: pd.DataFrame, file: IO[bytes]) -> None:
     book.save(file)
 
 
-def _aligned(table: pd.DataFrame) -> Iterator[str]:
-    columns = []
-    for name, column in table.items():
-        show = _shown(column)
-        cells = [
-            str(name),
-            *("-" if missing else show(each) for each, missing in zip(column, column.isna(), strict=True)),
-        ]
-        width = max(map(len, cells))
-        columns.append(
-            [cell.rjust(width) if column.dtype.kind in "if" else cell.ljust(width) for cell in cells]
-        )
-    for row in zip(*columns, strict=True):
-        yield "  ".join(row).rstrip() + "\n"
+def _aligned(table: pd.DataFrame) -> str:
+    from tabulate import tabulate
+
+    columns = [column for _, column in table.items()]
+    cells = [map(_shown(column), column, column.isna()) for column in columns]
+    rows = notes.progress(zip(*cells, strict=True), "Writing rows", len(table))
+    sides = ["right" if column.dtype.kind in "iuf" else "left" for column in columns]
+    names = [_printable(str(name)) for name in table.columns]
+    return tabulate([names, *rows], tablefmt="plain", colalign=sides, disable_numparse=True) + "\n"
 
 
-def _shown(column: pd.Series) -> Callable[[Any], str]:
+def _shown(column: pd.Series) -> Callable[[Any, bool], str]:
+    show = _as_text(column)
+    return lambda value, missing: "-" if missing else show(value)
+
+
+def _as_text(column: pd.Series) -> Callable[[Any], str]:
     if column.dtype.kind == "f":
         return lambda number: f"{number:.2e}" if 0 < abs(number) < 1e-3 else f"{number:.4f}"
     if column.dtype.kind == "M":
         return lambda time: f"{time:%Y-%m-%d %H:%M} UTC"
     if column.dtype.kind == "b":
         return lambda flag: "yes" if flag else "no"
-    if column.dtype.kind == "i":
+    if column.dtype.kind in "iu":
         return str
-    # A line break or an escape code in a description must not reach the terminal.
-    return lambda text: text if text.isprintable() else repr(text)[1:-1]
+    return _printable
+
+
+def _printable(text: str) -> str:
+    """A line break or an escape code in a description must not reach the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]

@@ -1,16 +1,25 @@
-"""Backup files, which appear whole or not at all, and never in the place of another file."""
+"""Backups and exports: files that are stores and never take the place of another file."""
 
-import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from steadyrank import notes
-from steadyrank.errors import ConflictError, StoreError
+from steadyrank.errors import ConflictError, StoreError, UsageError
+from steadyrank.output.whole_files import SIDE_FILES, refuse_side_file, whole_file
 
 _MEGABYTE = 1 << 20
+
+
+def check_name(path: Path) -> None:
+    """Refuse a name for a new store if SQLite would then take one file for the journal of another."""
+    refuse_side_file(path)
+    for side in (Path(f"{path}{ending}") for ending in SIDE_FILES):
+        if side.is_file() and not path.exists():
+            raise UsageError(
+                f"A store at {path} would take {side.name} for its own, and delete it. Choose another name."
+            )
 
 
 def create(path: Path, like: Path | None) -> None:
@@ -19,24 +28,20 @@ def create(path: Path, like: Path | None) -> None:
 
 
 @contextmanager
-def new_backup(path: Path, like: Path | None) -> Iterator[Path]:
+def new_backup(path: Path, like: Path | None, what: str = "backup") -> Iterator[Path]:
     """A temporary file to fill, with the permissions that `create` gives, which then becomes `path`."""
     try:
-        if os.path.lexists(path):
-            raise FileExistsError
-        with tempfile.TemporaryDirectory(prefix=".steadyrank-", dir=path.parent) as folder:
-            temporary = Path(folder, path.name)
+        check_name(path)
+        with whole_file(path, replace=False) as temporary:
             create(temporary, like)
             yield temporary
-            path.touch(exist_ok=False)
-            temporary.replace(path)
     except FileExistsError:
         raise ConflictError(
-            f"{path} is already there, and a backup replaces nothing. Name a new file."
+            f"{path} is already there, and the {what} replaces nothing. Name a new file."
         ) from None
     except (OSError, sqlite3.Error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise StoreError(f"Cannot write the backup {path}: {reason}. The store is unchanged.") from None
+        raise StoreError(f"Cannot write the {what} {path}: {reason}. The store is unchanged.") from None
 
 
 def copy_pages(source: sqlite3.Connection, path: Path) -> None:

@@ -57,6 +57,7 @@ def copy(source: Store, target: Store) -> None:
         pass  # A source that cannot be read must not leave a new file behind.
     if target.target.path:
         with suppress(OSError):  # It is there already, or `write` says why it cannot be.
+            backup_files.check_name(target.target.path)
             backup_files.create(target.target.path, like=source.target.path)
     # The source is read in a generator, so that each side's failures are reported under its own name.
     with target.write(create=True) as connection, closing(_batches(source)) as batches:

@@ -15,6 +15,8 @@ from functools import cached_property
 from pathlib import Path
 
 from steadyrank.errors import StoreError, quoted
+from steadyrank.output.whole_files import whole_file
+from steadyrank.spelling import command
 from steadyrank.store.failures import Unavailable
 
 _NETWORK_TYPES = {
@@ -68,17 +70,16 @@ class Ownership:
             raise StoreError(
                 f"{self._label} is on a network file system, where two hosts that write can lose runs, and "
                 f"it belongs to the host {quoted([owner])}. Nothing was changed.\n"
-                "To write from many hosts, run `steadyrank serve` or `steadyrank watch` there, or use "
-                "Postgres. If that host has stopped writing, run this here: steadyrank db take-over"
+                f"To write from many hosts, run {command('serve')} or {command('watch')} there, or use "
+                f"Postgres. If that host has stopped writing, run {command('db take-over')} here."
             )
 
     def take(self) -> str | None:
         """Make this host the owner. Returns the one before."""
         if (before := self.owner) is None:
             self._claim()
-        temporary = self._record.with_name(uuid.uuid4().hex)
-        temporary.write_text(f"{this_host()}\n", encoding="utf-8")
-        temporary.replace(self._record)
+        with whole_file(self._record) as temporary:
+            temporary.write_text(f"{this_host()}\n", encoding="utf-8")
         return before
 
     @contextmanager
