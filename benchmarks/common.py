@@ -93,7 +93,7 @@ def fill(
         Ranking(f"run-{run}", names[order].tolist(), features, untied, "list order")
         for run, order in zip(runs, orders(runs, features, seed), strict=True)
     )
-    project.call(adding.add, name, rankings)
+    project.client.call(adding.store_runs, name, rankings)
     return project.experiment(name)
 
 

@@ -20,7 +20,6 @@ from benchmarks.common import (
     seconds,
     write_limma_tables,
 )
-from steadyrank.api.backend import local_store
 from steadyrank.web.pages import views
 from steadyrank.web.pages.links import Links
 
@@ -38,7 +37,7 @@ QUERIES: dict[str, Callable[[steadyrank.Project], object]] = {
     "plot()": lambda project: project.experiment("trial").plot(),
     'plot("distances")': lambda project: project.experiment("trial").plot("distances"),
     "the experiment's web page": lambda project: views.experiment(
-        views.Visit(local_store(project.backend, "serve"), "trial", QueryParams(), Links("./"))
+        views.Visit(project.client.local_store("serve"), "trial", QueryParams(), Links("./"))
     ),
     "report()": lambda project: project.experiment("trial").report(),
 }

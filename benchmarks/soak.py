@@ -59,7 +59,7 @@ class Lab:
 
     def experiment(self, name: str, number: int) -> Experiment:
         address = f"http://127.0.0.1:{self.port}" if number % 2 else self.target
-        return Experiment(steadyrank.open(address, token=self.token).backend, name)
+        return Experiment(steadyrank.open(address, token=self.token).client, name)
 
     def record(self, kind: str, number: int, **entry: object) -> None:
         with (self.folder / f"{kind}-{number}").open("a") as file:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from steadyrank.cli.app import COMMANDS, PANELS, Command
+from steadyrank.cli.app import PANELS, shown_options, shows_table
 from steadyrank.cli.main import assembled
-from steadyrank.operations.catalogue import OPERATIONS, REQUIRED
+from steadyrank.operations.catalogue import OPERATIONS, Operation
+from steadyrank.operations.parameters import REQUIRED
 
 PAGE = Path(__file__).with_name("commands.md")
 MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
@@ -18,10 +20,11 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[st
         yield "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
-def section(name: str, command: Command) -> Iterator[str]:
+def section(command: Operation[..., Any]) -> Iterator[str]:
+    name = str(command.command)
     arguments = [
-        each.flag + "…" * (each.option.kind == "texts")
-        for each in command.parameters
+        each.flag + "…" * (each.option.kind in ("texts", "files"))
+        for each in shown_options(command)
         if each.option.positional
     ]
     yield f"### {name}"
@@ -33,28 +36,26 @@ def section(name: str, command: Command) -> Iterator[str]:
             f"`{' '.join(filter(None, [each.flag, each.option.metavar]))}`",
             each.help + " Required." * (each.default is REQUIRED),
         )
-        for each in command.parameters
+        for each in shown_options(command)
         if not each.option.positional
     ]
     yield from table(("option", "meaning"), options)
-    operation = next(
-        (each for each in OPERATIONS.values() if name in (each.command, each.name.replace("_", " "))), None
-    )
-    columns = operation.columns if operation and command.gives_table else ()
+    columns = command.columns if shows_table(command) else ()
     yield from table(
         ("column", "type", "meaning"),
-        [(f"`{each.name}`", TYPES.get(each.dtype.lower(), "time"), each.help) for each in columns],
+        [(f"`{each.name}`", TYPES.get(str(each.dtype).lower(), "time"), each.help) for each in columns],
     )
 
 
 def page() -> str:
     assembled()
+    commands = {each.command: each for each in OPERATIONS.values() if each.command}
     parts = [PAGE.read_text().partition(MARK)[0] + MARK.strip()]
     for panel, words in PANELS.items():
         parts.append(f"## {panel}")
         for word in words.split():
-            for name in sorted(name for name in COMMANDS if name.split()[0] == word):
-                parts += section(name, COMMANDS[name])
+            for name in sorted(name for name in commands if name.split()[0] == word):
+                parts += section(commands[name])
     return "\n\n".join(parts) + "\n"
 
 

@@ -64,7 +64,7 @@ def target(new_target):
 
 @pytest.fixture
 def local(target):
-    """An empty project on each database, with its `Store` at ``local.backend.store``."""
+    """An empty project on each database, with its `Store` at ``local.client.store``."""
     with steadyrank.open(target) as project:
         yield project
 

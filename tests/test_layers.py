@@ -1,61 +1,87 @@
-"""Imports run one way."""
+"""Imports run one way, through all three packages."""
 
 import ast
+import graphlib
 import sys
 from pathlib import Path
 
 import pytest
 
 import steadyrank
+import steadyrank_migrations
+import steadyrank_r
 
-PACKAGE = Path(steadyrank.__file__).parent
 LAYERS = [
-    "errors limits notes spelling version",
-    "model measures output synthetic",
-    "inputs",
+    "errors limits version spelling steadyrank_migrations",
+    "notes",
+    "measures",
+    "model",
+    "output synthetic inputs",
     "store",
     "operations",
     "queries",
     "manage",
     "resampling",
     "figures",
+    "study",
     "transport",
     "api",
     "__init__ example",
-    "web",
+    "steadyrank_r web",
     "cli",
     "__main__",
 ]
 LEVELS = {part: level for level, layer in enumerate(LAYERS) for part in layer.split()}
+FOLDERS = [Path(each.__file__).parent for each in (steadyrank, steadyrank_migrations, steadyrank_r)]
+MODULES = {
+    ".".join(file.relative_to(folder.parent).with_suffix("").parts).removesuffix(".__init__"): file
+    for folder in FOLDERS
+    for file in folder.rglob("*.py")
+}
 
 
-def imports_of(part):
-    """The other parts of the package, and the outside packages, that one part imports."""
-    modules = set()
-    for file in [PACKAGE / f"{part}.py"] if not (PACKAGE / part).is_dir() else (PACKAGE / part).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                modules |= {each.name for each in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                modules |= {f"{node.module}.{each.name}" for each in node.names}
-    paths = [[*module.split("."), ""] for module in modules]
-    ours = {path[1] if path[1] in LEVELS else "__init__" for path in paths if path[0] == "steadyrank"}
-    return ours - {part}, {path[0] for path in paths} - {"steadyrank"} - sys.stdlib_module_names
+def part_of(module):
+    package, inner, *_ = [*module.split("."), "__init__"]
+    return inner if package == "steadyrank" else package
+
+
+def imports_of(module):
+    """Those inside functions too. Of a package that is not ours, only its name."""
+    found = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {each.name for each in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{each.name}" for each in node.names)
+            found |= {name if name in MODULES else node.module for name in names}
+    return {name if name in MODULES else name.split(".")[0] for name in found} - sys.stdlib_module_names
+
+
+IMPORTS = {module: imports_of(module) for module in MODULES}
+
+
+def used_by(part):
+    """Other parts, and outside packages."""
+    every = (name for module in MODULES if part_of(module) == part for name in IMPORTS[module])
+    return {part_of(name) if name in MODULES else name for name in every} - {part}
 
 
 def test_every_part_has_a_layer():
-    assert {file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in PACKAGE.rglob("*.py")} == set(
-        LEVELS
-    )
+    assert set(map(part_of, MODULES)) == set(LEVELS)
 
 
 @pytest.mark.parametrize("part", LEVELS)
 def test_a_part_imports_only_from_below(part):
-    assert [other for other in imports_of(part)[0] if LEVELS[other] >= LEVELS[part]] == []
+    assert [other for other in used_by(part) if LEVELS.get(other, -1) >= LEVELS[part]] == []
 
 
-def test_the_maths_the_store_and_the_faces_keep_apart():
-    assert imports_of("measures")[1] <= {"numpy", "scipy", "numba", "threadpoolctl"}
-    for part in ("store", "api", "cli", "web"):
-        assert "measures" not in imports_of(part)[0], part
-    assert [part for part in LEVELS if "sqlalchemy" in imports_of(part)[1]] == ["store"]
+def test_no_modules_import_each_other_in_a_circle():
+    ours = {module: names & MODULES.keys() - {module} for module, names in IMPORTS.items()}
+    assert len(list(graphlib.TopologicalSorter(ours).static_order())) == len(MODULES)
+
+
+def test_the_maths_the_store_and_the_interfaces_keep_apart():
+    assert used_by("measures") - LEVELS.keys() <= {"numpy", "scipy", "numba", "threadpoolctl"}
+    assert [part for part in ("store", "api", "cli", "web") if "measures" in used_by(part)] == []
+    assert {part for part in LEVELS if "sqlalchemy" in used_by(part)} == {"store", "steadyrank_migrations"}
+    assert not used_by("steadyrank_migrations") & LEVELS.keys()

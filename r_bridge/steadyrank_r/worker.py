@@ -17,16 +17,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
+import pandas as pd
+
 import steadyrank
+from steadyrank import example
+from steadyrank.api.all_operations import every_operation
 from steadyrank.errors import SteadyrankError, unknown
 from steadyrank.inputs import Upload
-from steadyrank.operations.catalogue import File
-from steadyrank_r.calls import every_call
+from steadyrank.operations import requests
+from steadyrank.operations.catalogue import File, operation
+from steadyrank.operations.clients import Client
+from steadyrank.spelling import spoken_to
 from steadyrank_r.embedded import interface
 from steadyrank_r.frames import write_rds
 
 _OPEN_AT_ONCE = 8
 _SECONDS_TO_UNWIND = 3
+
+
+@operation()
+def check_target(client: Client) -> pd.DataFrame:
+    """Nothing: making the client has shown that the target can name a store."""
+    return pd.DataFrame()
 
 
 class Worker(logging.Handler):
@@ -35,7 +47,11 @@ class Worker(logging.Handler):
     def __init__(self, to_r: TextIO) -> None:
         super().__init__()
         self.to_r = to_r
-        self.calls = every_call()
+        self.calls = {
+            each.name: each
+            for each in (*every_operation().values(), example.load_example)
+            if not each.shell_only
+        }
         self.notes: list[str] = []
         self.projects: dict[tuple[str, ...], steadyrank.Project] = {}
 
@@ -73,7 +89,8 @@ class Worker(logging.Handler):
         for each in request["files"]:
             files[each["slot"]].append(Upload(each["name"], Path(each["path"]).read_bytes()))
         project = self._project(request["connection"], request["target"], request["token"])
-        result = self.calls[request["call"]].run(project, request["options"], files)
+        call = self.calls[request["call"]]
+        result = project.client.call(call, **requests.given_by(call, request["options"], files))
         if isinstance(result, File):
             (folder / "document").write_bytes(result.content)
             return "document"
@@ -118,7 +135,7 @@ def main(folder: Path) -> None:
     threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
     worker = Worker(to_r)
     logging.getLogger("steadyrank").addHandler(worker)
-    with suppress(KeyboardInterrupt, BrokenPipeError):
+    with suppress(KeyboardInterrupt, BrokenPipeError), spoken_to("r"):
         worker.serve(sys.stdin.buffer)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for project in worker.projects.values():

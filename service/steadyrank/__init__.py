@@ -7,6 +7,7 @@
 [2, 4]
 """
 
+import importlib
 import os
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,9 @@ from steadyrank.errors import (
 from steadyrank.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from steadyrank.api.project import Dataset, Experiment, Project
+    from steadyrank.api.dataset import Dataset
+    from steadyrank.api.experiment import Experiment
+    from steadyrank.api.project import Project
 
 __all__ = [
     "AccessError",
@@ -50,7 +53,7 @@ def open(target: str | os.PathLike[str] | None = None, *, token: str | None = No
     The default is STEADYRANK_DB, or else ./steadyrank.db. A store is created by the first write to it.
     A service's `token` is by default STEADYRANK_TOKEN.
     """
-    from steadyrank.api.backend import connect
+    from steadyrank.api.connecting import connect
     from steadyrank.api.project import Project
 
     return Project(connect(target, token))
@@ -60,6 +63,8 @@ def __getattr__(name: str) -> type:
     """The classes load on first use, so that the program can prepare for pandas before it is imported."""
     if name not in ("Dataset", "Experiment", "Project"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from steadyrank.api import project
+    return getattr(importlib.import_module(f"steadyrank.api.{name.lower()}"), name)
 
-    return getattr(project, name)
+
+def __dir__() -> list[str]:
+    return __all__

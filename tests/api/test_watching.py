@@ -212,7 +212,7 @@ def test_an_outage_is_reported_once_and_waited_out(memory, monkeypatch):
     watching = Watching(memory)
     write_run("out/one.txt", A)
     with monkeypatch.context() as patch:
-        patch.setattr(memory.backend, "run", away)
+        patch.setattr(memory.client, "run", away)
         assert watching.settled() == {None: "Cannot connect."}
         assert watching.settled() == {}
     Path("out").rename("unmounted")

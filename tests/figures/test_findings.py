@@ -7,11 +7,12 @@ import pytest
 from steadyrank.figures.findings import comparison_findings, findings
 from steadyrank.figures.results import Results, common_k
 from steadyrank.figures.wording import cell, estimate, percent
+from steadyrank.store.moment import Moment
 from tests.support import VALUES, numbered
 
 
 def answers(project, name, k=None, **tables):
-    (results,) = Results.of(project.backend.store, [name], k)
+    (results,) = Results.of(Moment(project.client.store), [name], k)
     vars(results).update(tables)
     return {each.question: each.answer for each in findings(results)}
 
@@ -86,7 +87,7 @@ def test_signatures_are_compared_whole_and_leave_the_k_of_rankings(memory):
     for name in ("lasso", "net"):
         memory.experiment(name, create=True).add_runs(numbered(VALUES["signatures"]["lists"]))
         memory.experiment(name).configure(universe=30)
-    results = Results.of(memory.backend.store, names := ["lasso", "net", "planted"])
+    results = Results.of(Moment(memory.client.store), names := ["lasso", "net", "planted"])
     assert [each.k for each in results] == [4, 4, 50]
     net, ranked = comparison_findings(results, memory.compare(names, common_k(results)))
     assert net.answer.startswith("Over their whole lists, Nogueira's stability is 0.32")
@@ -154,7 +155,7 @@ def test_a_comparison_names_a_winner_only_when_the_interval_does(golub, differen
     table = table.assign(
         canberra_norm=0.5 + shifts, difference_low=shifts - half, difference_high=shifts + half
     )
-    (finding,) = comparison_findings(Results.of(golub.backend.store, ["golub"]) * 2, table)
+    (finding,) = comparison_findings(Results.of(Moment(golub.client.store), ["golub"]) * 2, table)
     assert verdict in finding.answer
 
 

@@ -17,6 +17,7 @@ from steadyrank.figures import plots
 from steadyrank.figures.documents import KINDS
 from steadyrank.figures.report import report_page
 from steadyrank.figures.results import Results
+from steadyrank.store.moment import Moment
 from tests.support import VALUES, numbered
 
 ODD_NAME = "<script>alert(1)<"
@@ -68,7 +69,7 @@ def test_every_kind_is_drawn(resampled, kind):
 
 def test_the_curve_shows_the_tables_own_values(resampled):
     experiment = resampled.experiment("welch")
-    results = Results.of(resampled.backend.store, ["welch"], modules="pathway")
+    results = Results.of(Moment(resampled.client.store), ["welch"], modules="pathway")
     plain, corrected, shuffled, _ = plots.stability(results, longest=20).axes[0].lines
     assert list(plain.get_ydata()) == experiment.stability()["canberra_norm"][:20].tolist()
     assert (
@@ -129,7 +130,7 @@ def test_the_heat_map_of_many_runs_is_thinned_and_keeps_the_outlier(memory):
     lists = [[f"g{each}" for each in rng.permutation(14)[:12]] for _ in range(260)]
     lists[2] = [f"x{each}" for each in range(12)]
     experiment = filled(memory, "many", lists, 1000)
-    table, is_normalised = Results.of(memory.backend.store, ["many"])[0].mapped_distances()
+    table, is_normalised = Results.of(Moment(memory.client.store), ["many"])[0].mapped_distances()
     assert len(table) == 200 * 199 // 2
     assert "run-3" in set(table["run_a"])
     both = table.merge(experiment.distances(), on=["run_a", "run_b"])
@@ -183,11 +184,11 @@ def test_a_warning_that_bears_on_the_verdict_comes_before_it(memory, said):
     assert any("the universes differ" in each for each in said)
 
 
-def test_a_report_says_so_if_runs_arrive_while_it_is_made(memory):
-    experiment = signatures(memory)
-    begun = Results.of(memory.backend.store, ["lasso"])
-    experiment.add_run("late", ["g01"])
-    assert "the runs changed while the report was made" in report_page(begun)
+def test_a_report_shows_one_moment_although_runs_arrive_while_it_is_made(memory):
+    experiment, moment = signatures(memory), Moment(memory.client.store)
+    begun = Results.of(moment, ["lasso"])
+    experiment.add_run("latecomer", ["g01"])
+    assert "latecomer" not in report_page(moment, begun)
 
 
 @pytest.mark.filterwarnings("error")

@@ -152,7 +152,7 @@ def test_each_run_is_scored_once(local, monkeypatch):
 
 
 def test_db_check_finds_wrong_totals_and_rebuild_mends_them(local):
-    dataset, store = local.add_dataset("d", MATRIX, CLASSES), local.backend.store
+    dataset, store = local.add_dataset("d", MATRIX, CLASSES), local.client.store
     with_runs(local, TRAINING)
     right = dataset.extreme("e")
     with store.read() as connection:

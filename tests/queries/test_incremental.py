@@ -184,7 +184,7 @@ def test_lists_left_identical_by_an_exclusion_give_exactly_zero(local, said, lis
 
 
 def test_a_slow_reader_answers_for_its_own_runs_and_leaves_later_state_alone(local, trial, lists):
-    store, state = local.backend.store, canberra_sums.Sums(None, None)
+    store, state = local.client.store, canberra_sums.Sums(None, None)
     slow = Snapshot(store, "trial")
     trial.add_run("late", ["unseen", *lists[40]])
     trial.stability()
@@ -196,7 +196,7 @@ def test_a_slow_reader_answers_for_its_own_runs_and_leaves_later_state_alone(loc
 
 def test_check_finds_wrong_sums_and_rebuild_mends_them(local, trial, target, cli):
     right = trial.stability()
-    snapshot, state = Snapshot(local.backend.store, "trial"), canberra_sums.Sums(None, None)
+    snapshot, state = Snapshot(local.client.store, "trial"), canberra_sums.Sums(None, None)
     arrays = state.of(snapshot)
     arrays["sums"][7, 20] *= 1 + 1e-6
     cached_arrays.save(snapshot.store, state.key(snapshot), snapshot.watermark, arrays, lasting=True)
@@ -209,12 +209,12 @@ def test_check_finds_wrong_sums_and_rebuild_mends_them(local, trial, target, cli
 
 def test_damaged_state_is_made_again_and_a_damaged_run_is_named(local, trial):
     right = trial.stability()
-    with local.backend.store.write() as connection:
+    with local.client.store.write() as connection:
         connection.execute(update(tables.derived), {"arrays": b"PK\3\4 no archive"})
     assert not local.db_check()["ok"].all()
     pd.testing.assert_frame_equal(trial.stability(), right)
 
-    with local.backend.store.write() as connection:
+    with local.client.store.write() as connection:
         seventh = connection.scalar(select(tables.runs.c.id).filter_by(name="run-7"))
         connection.execute(update(tables.run_lists).filter_by(run_id=seventh), {"codes": b"\xff" * 240})
     assert 'Damaged: "run-7"' in local.db_check()["problem"][0]
@@ -228,6 +228,6 @@ def test_only_so_many_answers_are_kept(local, trial):
     for k in range(1, 41):
         trial.distances(k=k)
     kinds = Counter(
-        key.kind for key in cached_arrays.keys(local.backend.store, Snapshot(local.backend.store, "trial").id)
+        key.kind for key in cached_arrays.keys(local.client.store, Snapshot(local.client.store, "trial").id)
     )
     assert kinds == {"Sums/1": 1, "Distances/1": 32}

@@ -204,7 +204,7 @@ def test_correlating_says_what_makes_it_doubtful(memory, said, monkeypatch):
 
 def test_groups_and_baseline_are_kept_until_the_features_change(local, monkeypatch):
     def baseline():
-        snapshot = Snapshot(local.backend.store, "e")
+        snapshot = Snapshot(local.client.store, "e")
         return module_groups.ModuleBaseline(module_groups.resolve_modules(snapshot, "m")).of(snapshot)[
             "expected"
         ]

@@ -10,7 +10,7 @@ import pytest
 
 import steadyrank_r
 from steadyrank.errors import InputError
-from steadyrank.operations import catalogue
+from steadyrank.operations import columns
 from tests.support import PROGRAM
 
 TYPED = """data.frame(
@@ -21,14 +21,14 @@ TYPED = """data.frame(
 )"""
 TABLE = pd.DataFrame(
     {
-        "text": pd.Series(["NA", None, "IL-1β", ""], dtype=catalogue.TEXT),
-        "count": pd.Series([0, -3, 2**31 - 1, 1], dtype=catalogue.COUNT),
-        "gaps": pd.Series([1, None, 3, 4], dtype=catalogue.COUNT_OR_MISSING),
-        "number": pd.Series([0.1, np.nan, np.inf, 5e-324], dtype=catalogue.NUMBER),
-        "flag": pd.Series([True, False, True, True], dtype=catalogue.FLAG),
-        "maybe": pd.Series([True, None, False, None], dtype=catalogue.FLAG_OR_MISSING),
-        "time": pd.Series(["2024-01-02 03:04:05.25", None, "1970-01-01", "2040-01-01"], dtype=catalogue.TIME),
-        "a b": pd.Series([None] * 4, dtype=catalogue.TEXT),
+        "text": pd.Series(["NA", None, "IL-1β", ""], dtype=columns.TEXT),
+        "count": pd.Series([0, -3, 2**31 - 1, 1], dtype=columns.COUNT),
+        "gaps": pd.Series([1, None, 3, 4], dtype=columns.COUNT_OR_MISSING),
+        "number": pd.Series([0.1, np.nan, np.inf, 5e-324], dtype=columns.NUMBER),
+        "flag": pd.Series([True, False, True, True], dtype=columns.FLAG),
+        "maybe": pd.Series([True, None, False, None], dtype=columns.FLAG_OR_MISSING),
+        "time": pd.Series(["2024-01-02 03:04:05.25", None, "1970-01-01", "2040-01-01"], dtype=columns.TIME),
+        "a b": pd.Series([None] * 4, dtype=columns.TEXT),
     }
 )
 

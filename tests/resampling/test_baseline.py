@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from steadyrank.errors import ConflictError, InputError, UsageError
-from steadyrank.resampling.shuffles import shuffle_runs
+from steadyrank.resampling.shuffles import store_shuffled_runs
 from tests.resampling import data
 
 
@@ -40,7 +40,9 @@ def test_shuffled_runs_from_another_tool_give_the_same_baseline(project):
     own, other = data.resampled(project), data.resampled(project, "other")
     own.shuffle(1, jobs=1)
     recipe = json.loads(other.recipe().set_index("setting")["value"]["id"])
-    project.call(shuffle_runs, "other", recipe, 1, data.runs(relabelled(other, matrix, 1), "t", 5))
+    project.client.call(
+        store_shuffled_runs, "other", recipe, 1, data.runs(relabelled(other, matrix, 1), "t", 5)
+    )
     assert_frame_equal(own.baseline(), other.baseline())
 
 

@@ -23,7 +23,7 @@ def test_runs_are_stored_whole_with_their_recipe(project):
     data.store(project, data.matrix())
     experiment = data.resampled(project, ranker="svm-1rfe", runs=3, C=2)
     for run in data.runs(data.matrix(), "svm-1rfe", 3, C=2):
-        assert data.content(project.call(whole_run, "e", run.name)) == data.content(run)
+        assert data.content(project.client.call(whole_run, "e", run.name)) == data.content(run)
     recorded = {"ranker": "svm-1rfe", "C": 2, "svm_tol": 0.001, "fraction": 0.8, "seed": 0, "dataset": "data"}
     assert recorded.items() <= settings(experiment).items()
     assert experiment.summary().loc[0, ["runs", "universe", "dataset"]].tolist() == [3, 40, "data"]
@@ -63,7 +63,7 @@ def test_two_rankers_get_the_splits_that_the_table_gives(project):
     assert_frame_equal(table, other.splits(runs=4))
     assert table.groupby("run")["stored"].all().tolist() == [True, True, True, False]
     sides = table[table["run"] == "run-002"].groupby("role")["sample"].agg(tuple)
-    annotation = project.call(whole_run, "lasso", "run-002").annotation
+    annotation = project.client.call(whole_run, "lasso", "run-002").annotation
     assert (annotation.samples, annotation.tested) == (sides["train"], sides["test"])
 
 
@@ -97,7 +97,7 @@ def test_a_plain_add_cannot_join_the_runs_of_a_recipe(project):
     own = data.resampled(project, runs=2)
     project.add_modules("sets", {"first": data.matrix().features[:6], "last": data.matrix().features[-6:]})
     own.enrich("sets", "enriched", jobs=1)
-    project.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}')
+    project.client.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}')
     for name, run, options in [
         ("e", "run-003", {"samples": ["s00", "s01"]}),
         ("e", "run-001", {"replace": True}),
@@ -184,7 +184,7 @@ def test_another_tool_can_follow_the_splits_and_get_the_same_errors(project):
     matrix = data.matrix(effect=1)
     data.store(project, matrix)
     own = data.resampled(project, scheme="bootstrap")
-    project.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}', scheme="bootstrap")
+    project.client.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}', scheme="bootstrap")
     outside = project.experiment("outside")
     trained = outside.splits(runs=5).query("role == 'train'")[["run", "sample"]]
     outside.add_runs(own.ranks()[["run", "feature", "rank"]], samples=trained)

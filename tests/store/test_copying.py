@@ -36,11 +36,11 @@ def full(original, tmp_path):
 
 
 def contents(target):
-    with steadyrank.open(target) as project, project.backend.store.read() as connection:
+    with steadyrank.open(target) as project, project.client.store.read() as connection:
         last_ids = {
             name: copying.last_id(connection, table) for name, table in tables.metadata.tables.items()
         }
-        return every_row(project.backend.store), last_ids
+        return every_row(project.client.store), last_ids
 
 
 def test_to_postgres_and_back_keeps_every_row_and_result(full, postgres_server, cli, monkeypatch):
@@ -65,7 +65,7 @@ def test_the_ids_of_deleted_rows_are_not_handed_out_again(full, target, local):
     new_ids = []
     for project in (full, local):
         project.experiment("new", create=True).add_run("run", ["a", "b"], errors={1: 0.5})
-        rows = every_row(project.backend.store)
+        rows = every_row(project.client.store)
         new_ids.append(
             {name: [row[0] for row in rows[name][-2:]] for name in ("experiments", "runs", "annotations")}
         )
@@ -124,7 +124,7 @@ def test_a_service_does_neither(served):
         for method in (project.db_backup, project.db_copy):
             with pytest.raises(steadyrank.SteadyrankError, match="not work through a service"):
                 method("new.db")
-    assert not {"db_backup", "db_copy", "db_take_over"} & OPERATIONS.keys()
+    assert not any(OPERATIONS[name].is_served for name in ("db_backup", "db_copy", "db_take_over"))
 
 
 def test_a_backup_is_one_moment_while_others_write(local, said):

@@ -209,7 +209,7 @@ def test_a_lost_connection_stores_nothing_and_the_next_call_works(url):
     with steadyrank.open(url) as project:
         with (
             pytest.raises(Unavailable, match="Lost the connection"),
-            project.backend.store.write() as connection,
+            project.client.store.write() as connection,
         ):
             experiments.remove(connection, "trial")
             connection.execute(text("SELECT pg_terminate_backend(pg_backend_pid())"))
@@ -217,11 +217,11 @@ def test_a_lost_connection_stores_nothing_and_the_next_call_works(url):
 
 
 def test_a_lock_that_is_held_too_long(target):
-    with steadyrank.open(filled(target)) as project, project.backend.store.write() as first:
+    with steadyrank.open(filled(target)) as project, project.client.store.write() as first:
         experiments.lock(first, "trial")
         with (
             pytest.raises(Unavailable, match="stayed locked"),
-            project.backend.store.write(seconds=0.05) as second,
+            project.client.store.write(seconds=0.05) as second,
         ):
             experiments.lock(second, "trial")
 

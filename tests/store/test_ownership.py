@@ -148,7 +148,7 @@ def test_what_was_read_across_an_unlocked_write_is_refused(owned):
     with (
         steadyrank.open() as project,
         pytest.raises(StoreError, match="while it was being read"),
-        project.backend.store.read(),
+        project.client.store.read(),
         closing(sqlite3.connect(f"file:{owned}?nolock=1", uri=True, isolation_level=None)) as owner,
     ):
         owner.execute("DELETE FROM runs")

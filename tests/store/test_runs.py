@@ -133,7 +133,7 @@ def test_delete_leaves_nothing_behind(local):
     trial.configure(universe=GENES)
     trial.stability()
     trial.delete()
-    with local.backend.store.read() as connection:
+    with local.client.store.read() as connection:
         kept = {
             name
             for name, table in tables.metadata.tables.items()

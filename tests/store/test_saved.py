@@ -57,9 +57,9 @@ def test_a_saved_store_gives_its_results(revision, target):
 
         typed = project.experiment("données")
         assert typed.add_run("a", ["α", "007", "NA"])["status"].tolist() == ["skipped"]
-        with project.backend.store.read() as connection:
+        with project.client.store.read() as connection:
             highest = connection.scalar(text("SELECT max(id) FROM runs"))
         typed.add_run("new", ["NA", "007"])
-        with project.backend.store.read() as connection:
+        with project.client.store.read() as connection:
             assert connection.scalar(text("SELECT max(id) FROM runs")) == highest + 2  # One was deleted.
         assert project.db_check()["ok"].all()

@@ -76,7 +76,7 @@ def described(connection):
 
 def test_the_migrations_and_the_tables_agree(local):
     local.db_upgrade()
-    with local.backend.store.write() as connection:
+    with local.client.store.write() as connection:
         context = MigrationContext.configure(
             connection, opts={"version_table": VERSION_TABLE, "compare_server_default": True}
         )
@@ -112,7 +112,7 @@ def test_an_older_store_is_refused_until_it_is_upgraded(filled, target, cli):
 def test_a_file_is_backed_up_before_it_is_upgraded():
     with steadyrank.open("lab.db") as project:
         project.experiment("trial", create=True).add_runs(RUNS)
-        before = every_row(project.backend.store)
+        before = every_row(project.client.store)
         Path("lab.db").chmod(0o600)
         with next_release():
             backup = Path(project.db_upgrade()["backup"][0])
@@ -138,7 +138,7 @@ def _next_release_in(size):
 
 @pytest.mark.parametrize("fault", ["op.execute('SELECT * FROM absent')", "raise ValueError('absent')"])
 def test_a_failed_migration_changes_nothing(fault, filled, target, cli):
-    store = filled.backend.store
+    store = filled.client.store
     before = every_row(store)
     with next_release(fault):
         said = cli("--db", target, "db", "upgrade", code=1).err

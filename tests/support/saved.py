@@ -55,9 +55,9 @@ def fill(project):
     typed.add_run("tied", {"α": 2.0, "NA": 1.0, "007": 1.0}, best="high", errors={2: 0.25})
     typed.exclude("c", reason="wrong contrast")
 
-    project.call(tokens.token_create, "cluster", "write")
-    project.call(tokens.token_create, "visitor", "read")
-    project.call(tokens.token_revoke, "visitor")
+    project.client.call(tokens.token_create, "cluster", "write")
+    project.client.call(tokens.token_create, "visitor", "read")
+    project.client.call(tokens.token_revoke, "visitor")
     gone = project.experiment("gone", create=True)
     gone.add_run("last", ["a", "b"], errors={1: 0.5})
     gone.delete()
@@ -80,7 +80,7 @@ def save():
         tempfile.TemporaryDirectory() as folder,
         steadyrank.open(path := Path(folder, "store.db")) as project,
     ):
-        project.backend.store.user = "lab"
+        project.client.store.user = "lab"
         fill(project)
         with (STORES / f"{schema.CURRENT}.db.gz").open("xb") as file:
             file.write(gzip.compress(path.read_bytes(), mtime=0))

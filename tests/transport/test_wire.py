@@ -8,7 +8,7 @@ import msgpack
 import numpy as np
 import pytest
 
-from steadyrank.manage.adding import add
+from steadyrank.manage.adding import store_runs
 from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.transport import wire
 
@@ -29,7 +29,7 @@ def ranking(name="a", features=("x", "y", "z")):
 
 def request_for(*rankings):
     body = io.BytesIO()
-    wire.write_request(add, add.bind("trial", rankings), body)
+    wire.write_request(store_runs, store_runs.bind("trial", rankings), body)
     return body.getvalue()
 
 
@@ -42,7 +42,7 @@ def places(value, path=()):
 
 
 def test_a_ranking_arrives_as_it_left():
-    (arrived,) = wire.read_request(add, io.BytesIO(request_for(ranking())))["rankings"]
+    (arrived,) = wire.read_request(store_runs, io.BytesIO(request_for(ranking())))["rankings"]
     assert repr(arrived) == repr(ranking())
 
 
@@ -82,9 +82,11 @@ def test_runs_are_sent_and_read_one_at_a_time(tmp_path):
     features = [f"feature-{number}" for number in range(2000)]
     tracemalloc.start()
     with (tmp_path / "body").open("w+b") as body:
-        wire.write_request(add, add.bind("trial", (ranking(str(n), features) for n in range(600))), body)
+        wire.write_request(
+            store_runs, store_runs.bind("trial", (ranking(str(n), features) for n in range(600))), body
+        )
         size = body.tell()
-        assert sum(1 for _ in wire.read_request(add, body)["rankings"]) == 600
+        assert sum(1 for _ in wire.read_request(store_runs, body)["rankings"]) == 600
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < size / 2

@@ -12,7 +12,6 @@ import httpx
 import pytest
 
 import steadyrank
-from steadyrank.api.backend import is_served
 from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.web.openapi import description
 from tests.support import PROGRAM
@@ -36,7 +35,9 @@ def test_only_health_answers_without_a_good_token(lab, header):
 
 
 def test_a_read_token_can_change_nothing(lab):
-    writes = [name for name, each in OPERATIONS.items() if each.writes and is_served(each)]
+    writes = [
+        name for name, each in OPERATIONS.items() if each.writes and each.is_served and not each.on_client
+    ]
     paths = [path for method, path in ROUTES if method == "post"] + [
         f"/api/operations/{name}" for name in writes
     ]

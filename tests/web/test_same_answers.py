@@ -12,9 +12,9 @@ import pytest
 
 import steadyrank
 from steadyrank import notes
-from steadyrank.api.calls import calls
-from steadyrank.operations.catalogue import REQUIRED
-from steadyrank.web.routes import path_of, subject_of
+from steadyrank.operations.catalogue import File
+from steadyrank.operations.parameters import REQUIRED
+from steadyrank.web.routes import routed
 from tests.web.lab import FEATURES, stock
 
 GIVEN = {
@@ -26,7 +26,7 @@ GIVEN = {
     "effect": "3",
 }
 OF_A_RECIPE = {"baseline", "recipe", "samples", "shuffles", "splits"}
-QUERIES = [call for call in calls().values() if not call.writes]
+QUERIES = [call for call in routed().values() if not call.writes]
 
 
 def needed(call):
@@ -50,11 +50,11 @@ def direct(lab):
 
 def outcome(project, call):
     with notes.collected() as said:
-        return call.run(project, needed(call), {}), said
+        return project.client.call(call, **needed(call)), said
 
 
 @pytest.mark.parametrize(
-    "call", [each for each in QUERIES if not each.gives_file], ids=lambda each: each.name
+    "call", [each for each in QUERIES if each.result is not File], ids=lambda each: each.name
 )
 def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, call):
     there, said_there = outcome(lab.open(), call)
@@ -66,7 +66,8 @@ def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, c
     options = needed(call)
     with lab.http(lab.read_token) as http:
         typed = http.post(f"/api/calls/{call.name}", json=options).json()
-        path = path_of(call).format(name=options.pop(subject_of(call), None))
+        path = call.route.format(**options)
+        options = {name: value for name, value in options.items() if f"{{{name}}}" not in call.route}
         records = http.get(path, params=options)
         text = http.get(path, params=options | {"format": "csv"}).text
     assert typed["notes"] == json.loads(records.headers.get("Steadyrank-Notes", "[]")) == said
@@ -81,8 +82,8 @@ def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, c
 
 def test_a_plot_is_the_same_document_by_every_route(lab, direct):
     options = {"experiments": ["lab"], "format": "png"}
-    here = calls()["plot"].run(direct, options, {})
-    assert calls()["plot"].run(lab.open(), options, {}) == here
+    here = direct.plot(**options)
+    assert lab.open().plot(**options) == here
     with lab.http() as http:
         plain, typed = http.get("/api/plot", params=options), http.post("/api/calls/plot", json=options)
     assert plain.headers["Content-Type"] == "image/png"

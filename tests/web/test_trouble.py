@@ -10,7 +10,6 @@ import httpx
 import pytest
 
 import steadyrank
-from steadyrank.api.backend import is_served
 from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.web.queues import THREADS_A_LANE
 from steadyrank.web.server import listening
@@ -50,7 +49,7 @@ def proxy(served, *plan):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             project = steadyrank.open(f"http://127.0.0.1:{server.server_port}/lab/", token=served.token)
-            yield steadyrank.Experiment(project.backend, "trial"), seen
+            yield steadyrank.Experiment(project.client, "trial"), seen
         finally:
             server.shutdown()
 
@@ -75,10 +74,12 @@ def test_a_delete_or_a_rename_is_never_sent_twice(served, patient, change, loss)
 
 def test_every_other_write_is_known_to_be_harmless_to_repeat():
     """The clients repeat all but those two. A new write must stand that, or join them there."""
-    assert {name for name, each in OPERATIONS.items() if each.writes and is_served(each)} == {
+    assert {name for name, each in OPERATIONS.items() if each.writes and each.is_served} == {
         *("add", "annotate", "configure", "create", "delete", "exclude", "restore", "db_rebuild"),
         *("dataset_add", "dataset_append", "modules_add", "modules_correlate"),
         *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "enrich_plan", "assess"),
+        *("store_runs", "store_annotations", "store_settings", "store_dataset", "store_samples"),
+        *("store_modules", "store_shuffled_runs"),
     }
 
 
@@ -102,7 +103,7 @@ def test_a_foreign_answer_is_neither_followed_nor_retried(served, patient, statu
 
 def test_a_plain_request_ignores_the_proxy_of_the_environment(served, monkeypatch):
     with proxy(served) as (trial, seen):
-        monkeypatch.setenv("http_proxy", trial.backend.label)
+        monkeypatch.setenv("http_proxy", trial.client.label)
         monkeypatch.delenv("no_proxy", raising=False)
         monkeypatch.delenv("NO_PROXY", raising=False)
         served.open().experiments()
@@ -144,11 +145,11 @@ def test_slow_work_holds_up_only_its_own_kind(served, http, monkeypatch):
     path, real = "/api/experiments/trial/ranks", OPERATIONS["ranks"].function
     running, release = threading.Semaphore(0), threading.Event()
 
-    def slow_for_one_run(store, experiment, run):
+    def slow_for_one_run(snapshot, run):
         if run:
             running.release()
             release.wait(60)
-        return real(store, experiment, run)
+        return real(snapshot, run)
 
     monkeypatch.setattr(OPERATIONS["ranks"], "function", slow_for_one_run)
     monkeypatch.setattr("steadyrank.web.queues._QUICK_SECONDS", 60)

@@ -1,34 +1,128 @@
-"""A data set: a matrix of features and samples, with each sample's class."""
+"""A data set: a matrix of features and samples, with each sample's outcome."""
 
 from typing import Any
 
 import pandas as pd
 
-from steadyrank import inputs, limits
-from steadyrank.api.handles import NamedHandle, all_or_nothing, named_method
 from steadyrank.manage import datasets
+from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.operations.clients import Client
+from steadyrank.operations.options import When
 from steadyrank.queries import extreme
 
 
-class Dataset(NamedHandle):
+class Dataset:
     """Get one from `Project.dataset` or `Project.add_dataset`."""
 
-    summary = named_method(datasets.dataset_summary)
-    matrix = named_method(datasets.dataset_matrix)
-    extreme = named_method(extreme.extreme)
+    def __init__(self, client: Client, name: str) -> None:
+        self.client = client
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r} in {self.client.label}>"
+
+    def matrix(self) -> LabelledMatrix:
+        """A data set's values, classes and sample sheet.
+
+        Returns:
+            Its `values`, with a row for each of `features` and a column for each of `samples`, and what is
+            known of those.
+
+        Raises:
+            NotFoundError: There is no such data set.
+
+        Example:
+            project.dataset("golub").matrix().values.mean(axis=1)
+        """
+        return self.client.call(datasets.stored_matrix, self.name)
+
+    def summary(self) -> pd.DataFrame:
+        """One data set's row of `dataset_list`.
+
+        Returns:
+            A table with these columns.
+            dataset: Its name.
+            features: Its features.
+            samples: Its samples.
+            classes: Each class, with its number of samples.
+            updated: When it last changed.
+
+        Raises:
+            NotFoundError: There is no such data set.
+
+        Example:
+            project.dataset("golub").summary()
+        """
+        return self.client.call(datasets.dataset_summary, self.name)
 
     def append(
-        self,
-        matrix: Any,
-        samples: Any,
-        *,
-        class_column: str | None = None,
-        max_bytes: int = limits.FILE_BYTES,
+        self, matrix: Any, samples: Any, *, class_column: str | None = None, max_bytes: int = 4000000000
     ) -> pd.DataFrame:
-        """Add samples of the same features, all or none. A sample that is stored already is skipped.
+        """Add samples of the same features to a data set. A sample that is stored already is skipped.
 
-        The arguments are those of `Project.add_dataset`.
+        Args:
+            matrix: The values: a file or a DataFrame.
+            samples: Each sample's class: a file, a DataFrame, a Series or a mapping.
+            class_column: The sheet's column of classes, where it has several.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes than this.
+
+        Returns:
+            A table with these columns.
+            dataset: Its name.
+            features: Its features.
+            samples: Its samples.
+            classes: Each class, with its number of samples.
+            updated: When it last changed.
+            appended: The samples that were new.
+
+        Raises:
+            InputError: The input has no safe reading. Nothing is stored.
+            NotFoundError: There is no such data set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.dataset("golub").append("golub/expression.csv", "golub/samples.csv")
         """
-        with all_or_nothing():
-            read = inputs.read_dataset(matrix, samples, class_column, max_bytes=max_bytes)
-            return self.call(datasets.dataset_append, self.name, read)
+        return self.client.call(
+            datasets.dataset_append, self.name, matrix, samples, class_=class_column, max_bytes=max_bytes
+        )
+
+    def extreme(
+        self, experiment: str | None = None, alpha: float = 0.05, *, as_of: When | None = None
+    ) -> pd.DataFrame:
+        """Luke's extreme score: for each feature, how many samples of one class lie past all the others.
+
+        Args:
+            experiment: Also score each of its runs on that run's training samples.
+            alpha: The accepted chance of any falsely significant feature.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            feature: The feature.
+            score: The larger of low_count and high_count.
+            end: The end that gives the score: low or high.
+            class: The class at that end.
+            class_share: The score, as a share of that class's samples with a value.
+            low_count: The samples of one class that lie below all of any other.
+            low_class: Their class.
+            high_count: The samples of one class that lie above all of any other.
+            high_class: Their class.
+            p_value: The exact chance of such a score under shuffled labels.
+            p_class: A p-value that is fair to small classes. The table is sorted by it.
+            significant: Whether p_class, times the number of features, is at most alpha.
+            marker_of: The class that gives p_class, where the feature is significant.
+            runs: The runs that were scored.
+            mean_score: The mean score, each run on its own training samples.
+            min_score: The lowest of those scores.
+            max_score: The highest.
+            share_significant: The share of runs in which it is significant.
+
+        Raises:
+            NotFoundError: There is no such experiment or data set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.dataset("golub").extreme(experiment="golub")
+        """
+        return self.client.call(extreme.extreme, self.name, experiment, alpha, as_of=as_of)

@@ -1,34 +1,77 @@
 """A project: everything in one store."""
 
-from typing import Any, Self
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from steadyrank import inputs, limits
+import pandas as pd
+
 from steadyrank.api.dataset import Dataset
 from steadyrank.api.experiment import Experiment
-from steadyrank.api.figures import ProjectFigures
-from steadyrank.api.handles import all_or_nothing, project_method
-from steadyrank.api.modules import ProjectModules
-from steadyrank.api.upkeep import ProjectUpkeep
-from steadyrank.manage import datasets, experiments
-from steadyrank.notes import note
-from steadyrank.queries import compare
+from steadyrank.api.saving import Destination, saved
+from steadyrank.figures import documents
+from steadyrank.manage import backups, datasets, experiments, maintenance, module_sets
+from steadyrank.operations.catalogue import File
+from steadyrank.operations.clients import Client
+from steadyrank.operations.options import When
+from steadyrank.queries import compare, power
 
 
-class Project(ProjectFigures, ProjectModules, ProjectUpkeep):
+class Project:
     """Get one from `steadyrank.open`. It can be shared by threads, and used in a ``with`` block."""
 
-    experiments = project_method(experiments.experiments)
-    compare = project_method(compare.compare)
-    dataset_list = project_method(datasets.dataset_list)
+    def __init__(self, client: Client) -> None:
+        self.client = client
+
+    def __repr__(self) -> str:
+        return f"<Project in {self.client.label}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Give up any connection to the database. The end of a ``with`` block does this too."""
+        self.client.close()
 
     def experiment(self, name: str, *, create: bool = False) -> Experiment:
-        """The experiment of that name. With `create`, it is made if it is not there, and so is the store."""
-        row = self.call(experiments.create if create else experiments.summary, name)
-        return Experiment(self.backend, row["experiment"][0])
+        """The experiment of that name.
+
+        Args:
+            name: Its name.
+            create: Make it if it is not there, and the store too.
+
+        Returns:
+            The experiment, whose methods add runs and give results.
+
+        Raises:
+            NotFoundError: There is no such experiment, and `create` is not set.
+
+        Example:
+            project.experiment("trial", create=True)
+        """
+        row = self.client.call(experiments.create if create else experiments.summary, name)
+        return Experiment(self.client, row["experiment"][0])
 
     def dataset(self, name: str) -> Dataset:
-        """The data set of that name."""
-        return Dataset(self.backend, self.call(datasets.dataset_summary, name)["dataset"][0])
+        """The data set of that name.
+
+        Args:
+            name: Its name.
+
+        Returns:
+            The data set, whose methods give its values and its extreme scores.
+
+        Raises:
+            NotFoundError: There is no such data set.
+
+        Example:
+            project.dataset("golub")
+        """
+        return Dataset(self.client, self.client.call(datasets.dataset_summary, name)["dataset"][0])
 
     def add_dataset(
         self,
@@ -38,33 +81,437 @@ class Project(ProjectFigures, ProjectModules, ProjectUpkeep):
         *,
         class_column: str | None = None,
         replace: bool = False,
-        max_bytes: int = limits.FILE_BYTES,
+        max_bytes: int = 4000000000,
     ) -> Dataset:
-        """Store a data set. Samples are joined by name, and features may be in rows or in columns.
+        """Store a matrix of features and samples, with each sample's class. Samples are joined by name.
 
         Args:
+            name: The data set.
             matrix: The values: a file or a DataFrame.
             samples: Each sample's class: a file, a DataFrame, a Series or a mapping.
-            class_column: The sample sheet's column of classes, where it has several.
-            replace: Replace a data set that has the same name and other content.
+            class_column: The sheet's column of classes, where it has several.
+            replace: Replace what is stored under the same name.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes than this.
+
+        Returns:
+            The stored data set.
+
+        Raises:
+            InputError: The input has no safe reading. Nothing is stored.
+            ConflictError: The name holds other content, and `replace` is not set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.add_dataset("leukaemia", "golub/expression.csv", "golub/samples.csv")
         """
-        with all_or_nothing():
-            read = inputs.read_dataset(matrix, samples, class_column, max_bytes=max_bytes)
-            row = self.call(datasets.dataset_add, name, read, replace).iloc[0]
-        note(
-            f"{row['dataset']}: {row['status']}; {row['features']:,} features, "
-            f"{row['samples']:,} samples: {row['classes']}"
+        row = self.client.call(
+            datasets.dataset_add,
+            name,
+            matrix,
+            samples,
+            class_=class_column,
+            replace=replace,
+            max_bytes=max_bytes,
         )
-        return Dataset(self.backend, row["dataset"])
+        return Dataset(self.client, row["dataset"][0])
 
-    def close(self) -> None:
-        self.backend.close()
+    def dataset_list(self) -> pd.DataFrame:
+        """The data sets in the store.
 
-    def __enter__(self) -> Self:
-        return self
+        Returns:
+            A table with these columns.
+            dataset: Its name.
+            features: Its features.
+            samples: Its samples.
+            classes: Each class, with its number of samples.
+            updated: When it last changed.
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        Raises:
+            StoreError: The store cannot be reached, read or written.
 
-    def __repr__(self) -> str:
-        return f"<Project in {self.backend.label}>"
+        Example:
+            project.dataset_list()
+        """
+        return self.client.call(datasets.dataset_list)
+
+    def add_modules(
+        self, name: str, modules: Any, *, replace: bool = False, max_bytes: int = 4000000000
+    ) -> pd.DataFrame:
+        """Store a module set, for use with any experiment. In a table, WGCNA's grey and 0 are no module.
+
+        Args:
+            name: The module set.
+            modules: A GMT file; a file or DataFrame of feature and module; a Series of each feature's module;
+                or a mapping of each module to its features.
+            replace: Replace what is stored under the same name.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes than this.
+
+        Returns:
+            A table with these columns.
+            name: The module set's name.
+            modules: Its modules.
+            features: The features in any of them.
+            source: The file that it came from, or the data set and threshold.
+            added: When it was stored.
+            status: added, replaced, or skipped as stored already.
+
+        Raises:
+            InputError: The input has no safe reading. Nothing is stored.
+            ConflictError: The name holds other content, and `replace` is not set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.add_modules("lysosome", {"cystatins": ["M27891_at", "D88422_at"]})
+        """
+        return self.client.call(module_sets.modules_add, name, modules, replace=replace, max_bytes=max_bytes)
+
+    def modules_correlate(
+        self, name: str, dataset: str, threshold: float = 0.8, replace: bool = False
+    ) -> pd.DataFrame:
+        """Make a module set from a data set: features linked by a chain of strong correlations form a module.
+
+        Args:
+            name: The module set.
+            dataset: The data set whose features are correlated.
+            threshold: Features are linked where Pearson's r, of either sign, is above this.
+            replace: Replace what is stored under the same name.
+
+        Returns:
+            A table with these columns.
+            name: The module set's name.
+            modules: Its modules.
+            features: The features in any of them.
+            source: The file that it came from, or the data set and threshold.
+            added: When it was stored.
+            status: added, replaced, or skipped as stored already.
+
+        Raises:
+            ConflictError: The name holds other content, and `replace` is not set.
+            NotFoundError: There is no such data set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.modules_correlate("correlated", dataset="golub", threshold=0.8)
+        """
+        return self.client.call(module_sets.modules_correlate, name, dataset, threshold, replace)
+
+    def modules_list(self) -> pd.DataFrame:
+        """The module sets in the store.
+
+        Returns:
+            A table with these columns.
+            name: The module set's name.
+            modules: Its modules.
+            features: The features in any of them.
+            source: The file that it came from, or the data set and threshold.
+            added: When it was stored.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.modules_list()
+        """
+        return self.client.call(module_sets.modules_list)
+
+    def modules_show(self, name: str) -> pd.DataFrame:
+        """The features of each module in a set. `add_modules` reads this table back.
+
+        Args:
+            name: The module set.
+
+        Returns:
+            A table with these columns.
+            module: A module.
+            size: Its number of features.
+            feature: One of them.
+
+        Raises:
+            NotFoundError: There is no such module set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.modules_show("correlated")
+        """
+        return self.client.call(module_sets.modules_show, name)
+
+    def experiments(self) -> pd.DataFrame:
+        """The experiments in the store.
+
+        Returns:
+            A table with these columns.
+            experiment: Its name.
+            runs: The runs that count.
+            excluded: The runs that are excluded.
+            features: The features that the counting runs name.
+            universe: The features that they were ranked from, where that is known.
+            dataset: The data set that it is linked to.
+            description: Its description.
+            updated: When it last changed.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.experiments()
+        """
+        return self.client.call(experiments.experiments)
+
+    def compare(
+        self,
+        experiments: str | Sequence[str],
+        k: int | Sequence[int] | None = None,
+        *,
+        as_of: When | None = None,
+    ) -> pd.DataFrame:
+        """Whether experiments differ in stability, and whether they find the same features.
+
+        Args:
+            experiments: The experiments. The first is the reference.
+            k: The lengths of the top lists, such as [10, 50, 100]. By default a series from 1 to the runs'
+                depth.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            k: The length of the top lists.
+            experiment: The experiment.
+            runs: The runs that rank at least k features. The row covers only these.
+            canberra_norm: The mean distance over that of random lists: 0 for identical lists, about 1 for
+                random ones.
+            ci_low: The low end of the 95% interval of canberra_norm.
+            ci_high: Its high end.
+            difference: canberra_norm minus the first experiment's. Below 0 is steadier.
+            difference_low: The low end of its 95% interval, paired where the run names match.
+            difference_high: Its high end.
+            between: The normalised mean distance to the first experiment's runs.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.compare(["limma", "lasso"], k=[10, 50])
+        """
+        return self.client.call(compare.compare, experiments, k, as_of=as_of)
+
+    def power(
+        self,
+        samples: int | Sequence[int],
+        effect: float | Sequence[float],
+        shape: Literal["a", "b"] = "a",
+        threshold: int | None = None,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Simulate how often the extreme score finds a feature, for each sample size and effect.
+
+        Args:
+            samples: Samples in each of the two classes, such as [30, 60, 90].
+            effect: How much of a range of 100 only one class reaches: Luke's Za, or 2·Zb.
+            shape: a: the controls' range is cut short. b: the cases' range is shifted.
+            threshold: A feature is detected above this score. By default, the score that noise reaches.
+            seed: The seed of the simulation.
+
+        Returns:
+            A table with these columns.
+            samples: The samples in each class.
+            shape: Luke's shape of feature: a or b.
+            effect: How much of a range of 100 only one class reaches.
+            threshold: The score that a feature must pass.
+            detected: The features that pass it, of 10,000 simulated.
+            power: Their share.
+
+        Raises:
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.power(samples=[30, 60, 90], effect=[20, 30])
+        """
+        return self.client.call(power.power, samples, effect, shape, threshold, seed)
+
+    def plot(
+        self,
+        experiments: str | Sequence[str],
+        kind: Literal[
+            "stability", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "extreme"
+        ] = "stability",
+        file: Destination = None,
+        *,
+        k: int | None = None,
+        modules: str | None = None,
+        top: int | None = None,
+        format: Literal["png", "svg", "pdf"] | None = None,
+        as_of: When | None = None,
+    ) -> File:
+        """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
+
+        Args:
+            experiments: The experiments. The first is the reference.
+            kind: What to draw: stability, union, consensus, distances, convergence, agreement, accuracy,
+                extreme. extreme also takes a data set's name.
+            file: Also save it there. The name ends in .png or .svg or .pdf.
+            k: The length of the top lists. By default the least of 50, the shortest run's depth and half the
+                universe. For stability, union and accuracy, the greatest k shown.
+            modules: A module set: changes of rank inside a module do not count.
+            top: The features shown: by default 25 for consensus, 8 for extreme.
+            format: The kind of file, where no name tells it. By default png.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A document that a notebook shows. Its `content` is the bytes of the file.
+
+        Raises:
+            NotFoundError: There is no such experiment or module set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.plot("golub", "consensus", "consensus.pdf")
+        """
+        return saved(
+            self.client,
+            documents.plot,
+            file,
+            experiments=experiments,
+            kind=kind,
+            k=k,
+            modules=modules,
+            top=top,
+            format=format,
+            as_of=as_of,
+        )
+
+    def report(
+        self,
+        experiments: str | Sequence[str],
+        file: Destination = None,
+        *,
+        k: int | None = None,
+        modules: str | None = None,
+        as_of: When | None = None,
+    ) -> File:
+        """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
+
+        Args:
+            experiments: The experiments. The first is the reference.
+            file: Also save it there. The name ends in .html or .htm.
+            k: The length of the top lists. By default the least of 50, the shortest run's depth and half the
+                universe.
+            modules: A module set: changes of rank inside a module do not count.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A document that a notebook shows. Its `content` is the bytes of the file.
+
+        Raises:
+            NotFoundError: There is no such experiment or module set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.report("golub", "golub.html")
+        """
+        return saved(
+            self.client, documents.report, file, experiments=experiments, k=k, modules=modules, as_of=as_of
+        )
+
+    def db_backup(self, file: str | os.PathLike[str]) -> Path:
+        """Write the store, as it is at one moment, to a new SQLite file. Others may be adding runs.
+
+        From Postgres too, the backup is a SQLite store: open it as any other, or put it back with `db_copy`.
+
+        Args:
+            file: The new file.
+
+        Returns:
+            The new file.
+
+        Raises:
+            ConflictError: The file is there already.
+
+        Example:
+            project.db_backup("monday.db")
+        """
+        return Path(self.client.call(backups.db_backup, file)["store"][0])
+
+    def db_check(self) -> pd.DataFrame:
+        """Check every run against its digest, and compute all derived state again and compare, to 1e-9.
+
+        Returns:
+            A table with these columns.
+            experiment: The experiment.
+            part: Its runs, or one piece of derived state.
+            ok: Whether it is right.
+            problem: What is wrong, and what to do.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.db_check()
+        """
+        return self.client.call(maintenance.db_check)
+
+    def db_copy(self, target: str | os.PathLike[str]) -> str:
+        """Copy the whole store, tokens too, to another database: all or nothing. The store stays as it is.
+
+        Args:
+            target: A new SQLite file, or the URL of an empty Postgres database.
+
+        Returns:
+            Where the copy is, without any password.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.db_copy("copy.db")
+        """
+        return str(self.client.call(backups.db_copy, target)["store"][0])
+
+    def db_rebuild(self) -> pd.DataFrame:
+        """Drop all derived state, and make the stored sums again from the runs.
+
+        Returns:
+            A table with these columns.
+            experiment: The experiment.
+            part: Its runs, or one piece of derived state.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.db_rebuild()
+        """
+        return self.client.call(maintenance.db_rebuild)
+
+    def db_take_over(self) -> str | None:
+        """Make this host the one that writes to a SQLite store on a network file system.
+
+        First stop all that writes to it on the host that has it now.
+
+        Returns:
+            The host that it belonged to, if any.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.db_take_over()
+        """
+        return next(iter(self.client.call(backups.db_take_over)["before"].dropna()), None)
+
+    def db_upgrade(self) -> pd.DataFrame:
+        """Bring the store to this release's format, or create it. A SQLite file is backed up first.
+
+        Returns:
+            A table with these columns.
+            before: The format that the store had; missing if it was created.
+            after: The format that it has.
+            backup: The copy of a SQLite file that was made first.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.db_upgrade()
+        """
+        return self.client.call(maintenance.db_upgrade)

@@ -220,7 +220,7 @@ class Watcher:
     def _store(self, runs: list[Ranking], *, replace: bool) -> dict[str, str]:
         if not runs:
             return {}
-        outcome = self.experiment.call(adding.add, self.experiment.name, runs, replace)
+        outcome = self.experiment.client.call(adding.store_runs, self.experiment.name, runs, replace)
         return dict(zip(outcome["run"], outcome["status"], strict=True))
 
 

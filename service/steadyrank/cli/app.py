@@ -1,23 +1,30 @@
-"""The Typer application, and the one way in which a command joins it."""
+"""The Typer application, whose commands are made from the operations."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, NamedTuple
+import keyword
+import sys
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
 
 import steadyrank
+from steadyrank.api.connecting import connect
+from steadyrank.api.saving import saved
 from steadyrank.cli.output import Output
+from steadyrank.errors import SteadyrankError, StoreError
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import REQUIRED, Operation, Parameter
+from steadyrank.operations.catalogue import File, Operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.parameters import REQUIRED, Option, Parameter
 from steadyrank.output import table_files
 
 PANELS = {
-    "Putting things in": "demo add annotate configure exclude restore delete dataset modules",
-    "Results": "experiments runs ranks stability consensus agreement distances outliers convergence compare "
-    "extreme power plot report",
+    "Putting things in": "demo study add annotate configure exclude restore delete dataset modules",
+    "Results": "experiments runs ranks select stability consensus agreement distances outliers convergence "
+    "compare replicate feature extreme power plot report",
     "Resampling": "resample recipe splits assess accuracy shuffle baseline samples enrich",
+    "History": "history mark diff revert export import",
     "Sharing and upkeep": "serve token watch db r",
 }
 _GROUPS = {
@@ -30,28 +37,17 @@ _GROUPS = {
 _DB_HELP = (
     "A SQLite file, a Postgres URL or a service's address. By default STEADYRANK_DB, or ./steadyrank.db."
 )
-_DB = Parameter("db", options.Option(_DB_HELP, str, metavar="TARGET"), None)
+_DB = Parameter("db", Option(_DB_HELP, str, metavar="TARGET"), None)
 _OUTPUT = [
     Parameter("format", options.choice("How to print the table.", table_files.TEXT_FORMATS), None),
     Parameter(
         "output",
-        options.Option("Write to a file: .csv, .tsv, .json, .xlsx, .parquet or .rds.", str, metavar="FILE"),
+        Option("Write to a file: .csv, .tsv, .json, .xlsx, .parquet or .rds.", str, metavar="FILE"),
         None,
     ),
 ]
+_YES = Parameter("yes", options.flag("Do not ask first."), False)
 _ORDER = " ".join(PANELS.values()).split()
-
-
-class Command(NamedTuple):
-    """What the reference page says of a command."""
-
-    help: str
-    example: str
-    parameters: list[Parameter]
-    gives_table: bool
-
-
-COMMANDS: dict[str, Command] = {}
 
 
 class _InPanelOrder(typer.core.TyperGroup):
@@ -89,69 +85,69 @@ def _before_any_command(
     context.obj = db
 
 
-def command(
-    name: str, example: str, more: Iterable[Parameter] = ()
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Add a function as a command, such as "add" or "dataset add".
-
-    Its options are ``Annotated`` with an `Option`, as an operation's are, and `more` go to its ``**options``.
-    A parameter named `project` gets the open project, and one named `output` where to show a table.
-    A command that returns a DataFrame has it shown.
-    """
-
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        signature = inspect.signature(function)
-        wants = signature.parameters
-        own = [
-            Parameter(each.name, each.annotation.__metadata__[-1], each.default)
-            for each in wants.values()
-            if hasattr(each.annotation, "__metadata__")
-        ]
-        own += more
-        wants_output = "output" in wants and wants["output"].annotation is Output
-        gives_table = wants_output or signature.return_annotation is pd.DataFrame
-
-        def run(context: typer.Context, **given: Any) -> None:
-            arguments = {
-                each.name: each.read(None if given[each.name] in ([], ()) else given[each.name])
-                for each in own
-            }
-            output = (
-                Output.chosen(*(each.read(given[each.name]) for each in _OUTPUT)) if gives_table else None
-            )
-            if wants_output:
-                arguments["output"] = output
-            if "project" in wants:
-                target = context.obj if given["db"] is None else given["db"]
-                arguments["project"] = context.with_resource(steadyrank.open(target))
-            result = function(**arguments)
-            if output and not wants_output:
-                output.show(result)
-
-        shown = [*own, *(_OUTPUT if gives_table else []), *([_DB] if "project" in wants else [])]
-        first = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
-        run.__signature__ = inspect.Signature([first, *map(_for_typer, shown)])  # type: ignore[attr-defined]
-        COMMANDS[name] = Command(inspect.getdoc(function) or "", example, own, gives_table)
-        group, _, last = name.rpartition(" ")
-        parent = _group(group, example) if group else app
-        panel = None if group else _panel(name)
-        parent.command(
-            last,
-            help=COMMANDS[name].help,
-            epilog=f"Example: `steadyrank {example}`",
-            rich_help_panel=panel,
-        )(run)
-        return function
-
-    return register
+def shown_options(operation: Operation[..., Any]) -> list[Parameter]:
+    """A command's arguments and options, without those that every table and every store has."""
+    own = [each for each in operation.parameters.values() if each.option.kind != "value"]
+    if operation.result is File:
+        endings = ", ".join(f".{each}" for each in operation.suffixes)
+        own = [each for each in own if each.name != "format"]
+        own.append(Parameter("output", options.path(f"The file to write: {endings}.")))
+    return [*own, _YES] if operation.asks else own
 
 
-def command_for(operation: Operation[..., pd.DataFrame]) -> None:
-    def run(project: steadyrank.Project, **arguments: Any) -> pd.DataFrame:
-        return project.call(operation, **arguments)
+def shows_table(operation: Operation[..., Any]) -> bool:
+    return operation.result is pd.DataFrame and not operation.prints
 
-    run.__doc__ = operation.help
-    command(str(operation.command), operation.example, operation.parameters.values())(run)
+
+def add_command(operation: Operation[..., Any]) -> None:
+    shown = [*shown_options(operation), *(_OUTPUT if shows_table(operation) else []), _DB]
+
+    def run(context: typer.Context, **words: Any) -> None:
+        given = {name.removesuffix("_"): None if each in ([], ()) else each for name, each in words.items()}
+        target = given.pop("db")
+        client = connect(context.obj if target is None else target)
+        context.call_on_close(client.close)
+        _perform(operation, client, given)
+
+    first = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    run.__signature__ = inspect.Signature([first, *map(_for_typer, shown)])  # type: ignore[attr-defined]
+    group, _, last = str(operation.command).rpartition(" ")
+    parent = _group(group, operation.example) if group else app
+    parent.command(
+        last,
+        help=operation.help,
+        epilog=f"Example: `steadyrank {operation.example}`",
+        rich_help_panel=None if group else _panel(last),
+    )(run)
+
+
+def _perform(operation: Operation[..., Any], client: Client, given: dict[str, Any]) -> None:
+    if operation.result is File:
+        saved(client, operation, given.pop("output"), **given)
+        return
+    output = None
+    if shows_table(operation):
+        output = Output.chosen(*(each.read(given.pop(each.name)) for each in _OUTPUT))
+    confirmed = given.pop("yes", None)
+    arguments = operation.bind(**given)
+    if operation.asks and not confirmed:
+        _confirm(operation.asks(client, arguments))
+    result = client.call(operation, **arguments)
+    if output:
+        output.show(result)
+    elif operation.prints and (line := operation.prints(result, arguments)):
+        print(line)
+    if operation.fails and (failure := operation.fails(result)):
+        raise StoreError(failure)
+
+
+def _confirm(question: str) -> None:
+    try:
+        if typer.confirm(question, err=True):
+            return
+    except typer.Abort:
+        print(file=sys.stderr)
+    raise SteadyrankError("Nothing was deleted. To go ahead without being asked, give --yes.")
 
 
 def _group(name: str, example: str) -> typer.Typer:
@@ -170,14 +166,14 @@ def _panel(name: str) -> str:
 def _for_typer(parameter: Parameter) -> inspect.Parameter:
     """Typer hands over the words as typed. `Parameter.read` checks them, as for every other interface."""
     option, required = parameter.option, parameter.default is REQUIRED
-    kinds: dict[str, Any] = {"flag": bool | None, "texts": list[str] | None}
+    kinds: dict[str, Any] = {"flag": bool | None, "texts": list[str] | None, "files": list[str] | None}
     if option.positional:
         info = typer.Argument(help=parameter.help, metavar=parameter.flag, show_default=False)
     else:
         flags = [parameter.flag, *(["-o"] if parameter.name == "output" else [])]
         info = typer.Option(*flags, help=parameter.help, metavar=option.metavar, show_default=False)
     return inspect.Parameter(
-        parameter.name,
+        parameter.name + "_" * keyword.iskeyword(parameter.name),
         inspect.Parameter.KEYWORD_ONLY,
         default=REQUIRED if required else None,
         annotation=Annotated[kinds.get(option.kind, str | None), info],

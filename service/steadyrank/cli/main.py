@@ -1,29 +1,25 @@
 """The `steadyrank` program."""
 
-import importlib
 import logging
-import pkgutil
 import sys
 from collections.abc import Sequence
 from functools import cache
 
 import typer
 
-from steadyrank.cli import commands
-from steadyrank.cli.app import app, command_for
+from steadyrank.api.all_operations import declare_those_in, every_operation
+from steadyrank.cli.app import add_command, app
 from steadyrank.errors import SteadyrankError, UsageError
-from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.spelling import spoken_to
 
 
 @cache
 def assembled() -> typer.Typer:
     """The application with all its commands."""
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        importlib.import_module(module.name)
-    for operation in OPERATIONS.values():
+    declare_those_in("steadyrank.cli.commands")
+    for operation in every_operation().values():
         if operation.command:
-            command_for(operation)
+            add_command(operation)
     return app
 
 

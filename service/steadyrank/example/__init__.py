@@ -11,6 +11,9 @@ import pandas as pd
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.errors import ConflictError
+from steadyrank.manage.experiments import summary
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
 
 NAME = "golub"
 EXPRESSION = Path(__file__).with_name("expression.csv.gz")
@@ -38,6 +41,12 @@ def load(project: Project) -> Experiment:
     if golub.summary()["dataset"].isna().all():
         golub.configure(dataset=NAME)
     return golub
+
+
+@operation(summary.columns, role="write")
+def load_example(client: Client) -> pd.DataFrame:
+    """Load the Golub leukaemia example, as the data set and the experiment "golub"."""
+    return load(Project(client)).summary()
 
 
 def write_files(folder: Path) -> None:

@@ -11,7 +11,7 @@ from steadyrank.figures.results import Results
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.options import Modules
-from steadyrank.store.database import Store
+from steadyrank.store.moment import Moment
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 KINDS = {
@@ -47,9 +47,14 @@ _PlotK = Annotated[
 ]
 
 
-@operation()
+@operation(
+    route="/api/plot",
+    command="plot",
+    example="plot golub --kind consensus -o consensus.pdf",
+    suffixes=tuple(MEDIA_TYPES),
+)
 def plot(
-    store: Store,
+    moment: Moment,
     experiments: _Experiments,
     kind: Annotated[str, _KIND] = "stability",
     k: _PlotK = None,
@@ -70,9 +75,9 @@ def plot(
 
     with _each_note_once():
         if kind == "extreme":
-            figure = plots.extreme(store, plots.dataset_behind(store, experiments[0]), top)
+            figure = plots.extreme(moment, plots.dataset_behind(moment.store, experiments[0]), top)
         else:
-            results = Results.of(store, experiments, k, modules)
+            results = Results.of(moment, experiments, k, modules)
             figure = {
                 "stability": lambda: plots.stability(results, k),
                 "union": lambda: plots.union(results, k),
@@ -85,12 +90,14 @@ def plot(
     return File(f"{kind}.{format}", MEDIA_TYPES[format], style.saved(figure, format))
 
 
-@operation()
-def report(store: Store, experiments: _Experiments, k: _ReportK = None, modules: Modules = None) -> File:
+@operation(
+    route="/api/report", command="report", example="report golub -o golub.html", suffixes=("html", "htm")
+)
+def report(moment: Moment, experiments: _Experiments, k: _ReportK = None, modules: Modules = None) -> File:
     """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
     from steadyrank.figures.report import report_page
 
-    page = report_page(Results.of(store, experiments, k, modules))
+    page = report_page(moment, Results.of(moment, experiments, k, modules))
     return File("report.html", "text/html", page.encode())
 
 

@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from steadyrank.errors import InputError, quoted
 from steadyrank.figures import curves, features, pairs
 from steadyrank.figures.results import Results, common_k
-from steadyrank.manage.datasets import dataset_matrix
+from steadyrank.manage.datasets import stored_matrix
 from steadyrank.manage.experiments import experiments
 from steadyrank.notes import note
 from steadyrank.queries.extreme import extreme as extreme_scores
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.store.database import Store
+from steadyrank.store.moment import Moment
 
 CONSENSUS_ROWS = 25
 EXTREME_PANELS = 8
@@ -89,13 +90,13 @@ def distances(results: Results) -> Figure:
     return pairs.distance_map(table, results.k, quantity, runs, results.odd_runs)
 
 
-def extreme(store: Store, dataset: str, top: int | None = None) -> Figure:
-    return extreme_rows(store, dataset, extreme_scores(store, dataset).head(top or EXTREME_PANELS))
+def extreme(moment: Moment, dataset: str, top: int | None = None) -> Figure:
+    return extreme_rows(moment.store, dataset, extreme_scores(moment, dataset).head(top or EXTREME_PANELS))
 
 
 def extreme_rows(store: Store, dataset: str, rows: pd.DataFrame) -> Figure:
     """The values behind some rows of `extreme`."""
-    matrix = dataset_matrix(store, dataset)
+    matrix = stored_matrix(store, dataset)
     values = pd.DataFrame(matrix.values, index=pd.Index(matrix.features), copy=False)
     return features.extreme_strips(rows, values, pd.Series(matrix.classes))
 

@@ -26,8 +26,7 @@ from steadyrank.queries.extreme import extreme
 from steadyrank.queries.outliers import outliers
 from steadyrank.queries.runs import runs
 from steadyrank.queries.stability import stability
-from steadyrank.store.database import Store
-from steadyrank.store.snapshot import Snapshot
+from steadyrank.store.moment import Moment
 
 _EMBEDDED_ROWS = 5000
 
@@ -41,8 +40,8 @@ class Section:
     tables: list[Table]
 
 
-def report_page(results: Sequence[Results]) -> str:
-    store = results[0].snapshot.store
+def report_page(moment: Moment, results: Sequence[Results]) -> str:
+    store = moment.store
     with notes.collected(progress=True) as said:
         datasets = dict.fromkeys(each.snapshot.dataset for each in results if each.snapshot.dataset)
         plan: list[tuple[str, Callable[[], Parts]]] = [
@@ -51,19 +50,19 @@ def report_page(results: Sequence[Results]) -> str:
             ("Agreement", partial(_agreement, results)),
             ("Accuracy", partial(_accuracy, results)),
             ("Runs", partial(_runs, results)),
-            *((f"Extreme features of {name}", partial(_extreme, store, name)) for name in datasets),
+            *((f"Extreme features of {name}", partial(_extreme, moment, name)) for name in datasets),
         ]
         if any(each.signatures for each in results):
             plan.insert(0, plan.pop(2))
         made = [_section(title, list(parts())) for title, parts in notes.progress(plan, "Report", len(plan))]
         sections = [each for each in made if each.pictures or each.tables]
         names = [each.name for each in results]
-        compared = comparison_findings(results, compare(store, names, common_k(results))) if names[1:] else []
-        answers = {each.name: findings(each) for each in results}
-    if any(Snapshot(store, each.name).watermark != each.snapshot.watermark for each in results):
-        said.append(
-            "Warning: the runs changed while the report was made, so its parts may cover different runs."
+        compared = (
+            comparison_findings(results, compare(moment.snapshots(names), common_k(results)))
+            if names[1:]
+            else []
         )
+        answers = {each.name: findings(each) for each in results}
     for warning in (each for each in said if each.startswith("Warning")):
         notes.note(warning)
     paragraph, references = methods(results, any(each.title.startswith("Extreme") for each in sections))
@@ -102,7 +101,7 @@ def _stability(results: Sequence[Results]) -> Parts:
     if len(results) > 1:
         yield _table(
             "Comparison",
-            compare(results[0].snapshot.store, [each.name for each in results], common_k(results)),
+            compare([each.snapshot for each in results], common_k(results)),
             compare,
         )
     for each in results:
@@ -145,13 +144,14 @@ def _runs(results: Sequence[Results]) -> Parts:
         yield _table(f"Runs of {each.name}", each.runs.drop(columns=["source", "added_by"]), runs)
 
 
-def _extreme(store: Store, dataset: str) -> Parts:
+def _extreme(moment: Moment, dataset: str) -> Parts:
     try:
-        scores = extreme(store, dataset)
+        scores = extreme(moment, dataset)
     except InputError as refusal:
         notes.note(str(refusal))
         return
     yield Picture.of(
-        partial(plots.extreme_rows, store, dataset, scores.head(plots.EXTREME_PANELS)), captions.EXTREME
+        partial(plots.extreme_rows, moment.store, dataset, scores.head(plots.EXTREME_PANELS)),
+        captions.EXTREME,
     )
     yield _table("Extreme scores", scores, extreme)

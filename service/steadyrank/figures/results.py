@@ -23,7 +23,7 @@ from steadyrank.queries.outliers import outliers
 from steadyrank.queries.runs import runs
 from steadyrank.queries.stability import are_signatures, stability
 from steadyrank.queries.universe import no_information, normalised
-from steadyrank.store.database import Store
+from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
 PRECISION = 0.01
@@ -43,7 +43,7 @@ class Results:
 
     @classmethod
     def of(
-        cls, store: Store, names: Sequence[str], k: int | None = None, modules: str | None = None
+        cls, moment: Moment, names: Sequence[str], k: int | None = None, modules: str | None = None
     ) -> list["Results"]:
         """The results of several experiments. By default the rankings share a k, and the signatures too."""
         if len(set(names)) < len(names):
@@ -52,7 +52,7 @@ class Results:
             raise LimitError(
                 f"There are {len(names):,} experiments; at most {MOST_EXPERIMENTS} can be shown together."
             )
-        snapshots = [Snapshot(store, name) for name in names]
+        snapshots = moment.snapshots(names)
         own = [
             cls(each, k or _default_k(each), k is None and are_signatures(each), modules)
             for each in snapshots
@@ -72,32 +72,32 @@ class Results:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        return runs(self.snapshot.store, self.name)
+        return runs(self.snapshot)
 
     @cached_property
     def stability(self) -> pd.DataFrame:
-        return stability(self.snapshot.store, self.name)
+        return stability(self.snapshot)
 
     @cached_property
     def corrected(self) -> pd.DataFrame | None:
         """`stability` with the modules."""
-        return stability(self.snapshot.store, self.name, modules=self.modules) if self.modules else None
+        return stability(self.snapshot, modules=self.modules) if self.modules else None
 
     @cached_property
     def consensus(self) -> pd.DataFrame:
-        return consensus(self.snapshot.store, self.name, self.consensus_k)
+        return consensus(self.snapshot, self.consensus_k)
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        return agreement(self.snapshot.store, self.name, "all" if self.signatures else self.k)
+        return agreement(self.snapshot, "all" if self.signatures else self.k)
 
     @cached_property
     def convergence(self) -> pd.DataFrame:
-        return convergence(self.snapshot.store, self.name, self.k, PRECISION)
+        return convergence(self.snapshot, self.k, PRECISION)
 
     @cached_property
     def outliers(self) -> pd.DataFrame:
-        return outliers(self.snapshot.store, self.name, self.k)
+        return outliers(self.snapshot, self.k)
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
@@ -112,7 +112,7 @@ class Results:
         return self.outliers["run"][self.outliers["outlier"].fillna(False)].tolist()
 
     def stability_at_k(self, modules: str | None = None) -> Row:
-        return stability(self.snapshot.store, self.name, self.k, modules).to_dict("records")[0]
+        return stability(self.snapshot, self.k, modules).to_dict("records")[0]
 
     def nearest(self, table: pd.DataFrame, column: str) -> Row | None:
         """The row nearest to k that has a value in the column."""
@@ -141,7 +141,7 @@ class Results:
     def _if_any(self, operation: Operation[..., pd.DataFrame]) -> pd.DataFrame:
         """A table that nobody asked for by name, so its notes matter only if it has rows."""
         with notes.collected(progress=True) as said:
-            table = operation(self.snapshot.store, self.name)
+            table = operation(self.snapshot)
         for text in said if len(table) else ():
             notes.note(text)
         return table

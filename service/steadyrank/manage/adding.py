@@ -1,16 +1,22 @@
 """Storing runs, and saying how they were read and what looks odd about them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Annotated, Any
 
 import pandas as pd
 
 from steadyrank.errors import InputError, counted, quoted
+from steadyrank.inputs import Reading, Source, runs_from_files, runs_from_value
+from steadyrank.manage.reading_options import META, READING
+from steadyrank.manage.run_details import Errors, Samples, annotated, read_parts
 from steadyrank.model.ranking import Ranking
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, TEXT, Column, operation
+from steadyrank.operations.catalogue import Arguments, operation
+from steadyrank.operations.clients import Client, all_or_nothing
+from steadyrank.operations.columns import COUNT, TEXT, Column
 from steadyrank.operations.options import ExperimentName, Replace
 from steadyrank.queries.runs import RUN, RUN_COLUMNS
 from steadyrank.queries.universe import how_to_declare
@@ -32,8 +38,75 @@ _COLUMNS = [
 ]
 
 
-@operation(_COLUMNS, writes=True)
+def _tally(added: pd.DataFrame, arguments: Arguments) -> str:
+    done = (f"{counted(count, 'run')} {status}" for status, count in added["status"].value_counts().items())
+    return f"{arguments['experiment']}: {', '.join(done).replace('skipped', 'skipped as stored already')}"
+
+
+@operation(
+    _COLUMNS,
+    more=[META, *READING.values()],
+    role="add",
+    route="/api/experiments/{experiment}/add",
+    command="add",
+    example="add golub results/*.csv",
+    prints=_tally,
+)
 def add(
+    client: Client,
+    experiment: ExperimentName,
+    file: Annotated[
+        Source | Iterable[Source],
+        options.positional(options.files("Files or folders of rankings; - is standard input.")),
+    ],
+    replace: Replace = False,
+    samples: Samples = None,
+    errors: Errors = None,
+    **more: Any,
+) -> pd.DataFrame:
+    """Store runs, all or none, and create the experiment if it is new. Repeating it is harmless."""
+    return _read_and_stored(
+        client, experiment, partial(runs_from_files, file), replace, samples, errors, **more
+    )
+
+
+@operation(_COLUMNS, more=[META, *READING.values()], role="add")
+def add_runs(
+    client: Client,
+    experiment: ExperimentName,
+    runs: Annotated[
+        Mapping[str, Any] | pd.DataFrame,
+        options.value("Each run's ranking by its name, or a long or wide table of several runs."),
+    ],
+    replace: Replace = False,
+    samples: Samples = None,
+    errors: Errors = None,
+    **more: Any,
+) -> pd.DataFrame:
+    """Store runs that are in memory, all or none. Repeating it is harmless."""
+    return _read_and_stored(
+        client, experiment, partial(runs_from_value, runs), replace, samples, errors, **more
+    )
+
+
+def _read_and_stored(
+    client: Client,
+    experiment: str,
+    read: Callable[[Reading], Iterable[Ranking]],
+    replace: bool,
+    samples: Any,
+    errors: Any,
+    meta: Mapping[str, object] | None,
+    **reading: Any,
+) -> pd.DataFrame:
+    rankings = read(Reading(**reading))
+    with all_or_nothing():
+        whole = annotated(rankings, read_parts(samples, errors), meta or {})
+        return client.call(store_runs, experiment, whole, replace)
+
+
+@operation(_COLUMNS, role="add", served=True)
+def store_runs(
     store: Store,
     experiment: ExperimentName,
     rankings: Annotated[Iterable[Ranking], options.value("The runs.")],

@@ -6,7 +6,8 @@ import pandas as pd
 
 from steadyrank import notes
 from steadyrank.errors import counted, quoted
-from steadyrank.operations.catalogue import FLAG, TEXT, Column, operation
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import FLAG, TEXT, Column
 from steadyrank.queries.cache.canberra_sums import Sums
 from steadyrank.queries.cache.catching_up import KINDS, Cache
 from steadyrank.store import cached_arrays, experiments, runs, schema
@@ -27,7 +28,7 @@ _PART = [
     ],
     command="db upgrade",
     example="db upgrade",
-    writes=True,
+    role="write",
 )
 def db_upgrade(store: Store) -> pd.DataFrame:
     """Bring the store to this release's format, or create it. A SQLite file is backed up first."""
@@ -35,12 +36,21 @@ def db_upgrade(store: Store) -> pd.DataFrame:
     return pd.DataFrame([{"before": before, "after": schema.CURRENT, "backup": backup and backup.name}])
 
 
+def _problems(findings: pd.DataFrame) -> str | None:
+    wrong = int((~findings["ok"]).sum())
+    return f"The check found {counted(wrong, 'problem')}." if wrong else None
+
+
 @operation(
     [
         *_PART,
         Column("ok", FLAG, "Whether it is right."),
         Column("problem", TEXT, "What is wrong, and what to do."),
-    ]
+    ],
+    route="/api/db_check",
+    command="db check",
+    example="db check",
+    fails=_problems,
 )
 def db_check(store: Store) -> pd.DataFrame:
     """Check every run against its digest, and compute all derived state again and compare, to 1e-9."""
@@ -52,7 +62,7 @@ def db_check(store: Store) -> pd.DataFrame:
     return pd.DataFrame(findings)
 
 
-@operation(_PART, command="db rebuild", example="db rebuild", writes=True)
+@operation(_PART, command="db rebuild", example="db rebuild", role="write", route="/api/db_rebuild")
 def db_rebuild(store: Store) -> pd.DataFrame:
     """Drop all derived state, and make the stored sums again from the runs."""
     rebuilt = []

@@ -1,17 +1,23 @@
 """Storing, making and showing module sets."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import Annotated, Any
 
 import pandas as pd
 
 from steadyrank.errors import InputError, LimitError, counted, quoted
-from steadyrank.manage.datasets import dataset_matrix, dataset_summary
+from steadyrank.inputs import Upload, read_modules
+from steadyrank.manage.datasets import dataset_summary, stored_matrix
+from steadyrank.manage.reading_options import READING
 from steadyrank.measures import correlation
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.module_set import ModuleSet
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, TEXT, TIME, Column, operation
+from steadyrank.operations.catalogue import nothing, operation
+from steadyrank.operations.clients import Client, all_or_nothing
+from steadyrank.operations.columns import COUNT, TEXT, TIME, Column
 from steadyrank.operations.options import ModuleSetName, Replace
 from steadyrank.store import module_sets as stored
 from steadyrank.store import named, tables
@@ -31,8 +37,8 @@ _COLUMNS = [
 _STORED = [*_COLUMNS, Column("status", TEXT, "added, replaced, or skipped as stored already.")]
 
 
-@operation(_STORED, writes=True)
-def modules_add(
+@operation(_STORED, role="write", served=True)
+def store_modules(
     store: Store,
     name: ModuleSetName,
     modules: Annotated[ModuleSet, options.value("The modules.")],
@@ -47,7 +53,39 @@ def modules_add(
     return pd.DataFrame([{**row, "status": status}])
 
 
-@operation(_STORED, writes=True)
+@operation(
+    _STORED,
+    more=[READING["max_bytes"]],
+    role="write",
+    route="/api/modules/{name}/add",
+    command="modules add",
+    example="modules add kegg c2.cp.kegg.gmt",
+    prints=nothing,
+)
+def modules_add(
+    client: Client,
+    name: ModuleSetName,
+    file: Annotated[Any, options.positional(options.file("A GMT file, or a table of feature and module."))],
+    replace: Replace = False,
+    **more: Any,
+) -> pd.DataFrame:
+    """Store a module set, for use with any experiment. In a table, WGCNA's grey and 0 are no module."""
+    if isinstance(file, Upload):
+        source = file.name
+    else:
+        source = Path(file).name if isinstance(file, str | os.PathLike) else ""
+    with all_or_nothing():
+        return client.call(store_modules, name, read_modules(file, **more), source, replace)
+
+
+@operation(
+    _STORED,
+    role="write",
+    route="/api/modules/{name}/correlate",
+    command="modules correlate",
+    example="modules correlate correlated --dataset golub --threshold 0.8",
+    prints=nothing,
+)
 def modules_correlate(
     store: Store,
     name: ModuleSetName,
@@ -63,7 +101,7 @@ def modules_correlate(
             f"{quoted([dataset])} has {features:,} features; the limit for correlating is "
             f"{MOST_CORRELATED:,}.\nAdd its most variable features as a data set of their own."
         )
-    matrix = dataset_matrix(store, dataset)
+    matrix = stored_matrix(store, dataset)
     _check_usable(dataset, matrix)
     found = [
         tuple(sorted(matrix.features[row] for row in rows))
@@ -77,12 +115,12 @@ def modules_correlate(
     found.sort(key=lambda members: (-len(members), members))
     modules = ModuleSet({f"M{number}": members for number, members in enumerate(found, start=1)})
     source = f"|r| > {threshold:g} in {dataset}, {len(matrix.samples):,} samples"
-    row = modules_add(store, name, modules, source, replace)
+    row = store_modules(store, name, modules, source, replace)
     _doubt(matrix, len(found[0]), threshold)
     return row
 
 
-@operation(_COLUMNS, command="modules list", example="modules list")
+@operation(_COLUMNS, command="modules list", example="modules list", route="/api/modules")
 def modules_list(store: Store) -> pd.DataFrame:
     """The module sets in the store."""
     with store.read() as connection:
@@ -97,6 +135,7 @@ def modules_list(store: Store) -> pd.DataFrame:
     ],
     command="modules show",
     example="modules show correlated",
+    route="/api/modules/{name}/show",
 )
 def modules_show(store: Store, name: ModuleSetName) -> pd.DataFrame:
     """The features of each module in a set. `modules add` reads this table back."""

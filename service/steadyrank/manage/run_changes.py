@@ -5,11 +5,16 @@ from typing import Annotated
 
 import pandas as pd
 
+from steadyrank.errors import UsageError
+from steadyrank.manage.run_details import Errors, Samples, by_run, read_parts
 from steadyrank.model.ranking import Annotation
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import TEXT, Column, operation
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client, all_or_nothing
+from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, Replace
 from steadyrank.queries.runs import RUN
+from steadyrank.spelling import option
 from steadyrank.store import runs as stored
 from steadyrank.store.database import Store
 
@@ -19,7 +24,13 @@ _RunNames = Annotated[
 ]
 
 
-@operation(_CHANGES, command="exclude", example='exclude golub run-07 --reason "wrong contrast"', writes=True)
+@operation(
+    _CHANGES,
+    command="exclude",
+    example='exclude golub run-07 --reason "wrong contrast"',
+    role="write",
+    route="/api/experiments/{experiment}/exclude",
+)
 def exclude(
     store: Store,
     experiment: ExperimentName,
@@ -31,15 +42,42 @@ def exclude(
         return _changes(stored.set_excluded(connection, experiment, runs, True, reason), "excluded")
 
 
-@operation(_CHANGES, command="restore", example="restore golub run-07", writes=True)
+@operation(
+    _CHANGES,
+    command="restore",
+    example="restore golub run-07",
+    role="write",
+    route="/api/experiments/{experiment}/restore",
+)
 def restore(store: Store, experiment: ExperimentName, runs: _RunNames) -> pd.DataFrame:
     """Bring excluded runs back into every result."""
     with store.write() as connection:
         return _changes(stored.set_excluded(connection, experiment, runs, False), "restored")
 
 
-@operation(_CHANGES, writes=True)
+@operation(
+    _CHANGES,
+    role="write",
+    route="/api/experiments/{experiment}/annotate",
+    command="annotate",
+    example="annotate golub --samples training-samples.csv",
+)
 def annotate(
+    client: Client,
+    experiment: ExperimentName,
+    samples: Samples = None,
+    errors: Errors = None,
+    replace: Replace = False,
+) -> pd.DataFrame:
+    """Attach training samples or test errors to runs that are already stored."""
+    if samples is None and errors is None:
+        raise UsageError(f"Give {option('samples')}, {option('errors')} or both.")
+    with all_or_nothing():
+        return client.call(store_annotations, experiment, by_run(read_parts(samples, errors)), replace)
+
+
+@operation(_CHANGES, role="write", served=True)
+def store_annotations(
     store: Store,
     experiment: ExperimentName,
     annotations: Annotated[Mapping[str, Annotation], options.value("Each run's samples and errors.")],

@@ -5,7 +5,8 @@ from typing import Annotated
 import pandas as pd
 
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import TEXT, TIME, Column, operation
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import TEXT, TIME, Column
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
 
@@ -21,21 +22,27 @@ _COLUMNS = [
 ]
 
 
-@operation(writes=True)
+@operation(
+    role="write",
+    shell_only=True,
+    command="token create",
+    example="token create cluster --role write",
+    prints=lambda token, _: token,
+)
 def token_create(store: Store, name: TokenName, role: Role = "read") -> str:
-    """Make a token for the service. Only its hash is stored, so it cannot be shown again."""
+    """Make a token for the service, and print it. Only its hash is stored, so it cannot be shown again."""
     with store.write(create=True) as connection:
         return tokens.create(connection, name, role)
 
 
-@operation(_COLUMNS, command="token list", example="token list")
+@operation(_COLUMNS, command="token list", example="token list", shell_only=True)
 def token_list(store: Store) -> pd.DataFrame:
     """The service's tokens, revoked ones too."""
     with store.read() as connection:
         return pd.DataFrame(tokens.listing(connection))
 
 
-@operation(_COLUMNS, command="token revoke", example="token revoke cluster", writes=True)
+@operation(_COLUMNS, command="token revoke", example="token revoke cluster", role="write", shell_only=True)
 def token_revoke(store: Store, name: TokenName) -> pd.DataFrame:
     """Stop a token from working, from the next request on. Its runs stay."""
     with store.write() as connection:

@@ -1,85 +1,39 @@
 """Each operation is declared once, by decorating its function.
 
-Its command, Python method, HTTP route, R function and reference page all follow from the declaration.
+Its command, HTTP route, R function and reference page all follow from the declaration, and a test holds its
+Python method to it. What the function takes says where it runs:
+
+- snapshots, or a `Moment`: it is a query. It runs where the store is, and can be asked about the past;
+- a `Store`: it runs where the store is;
+- a `Client`: it runs where the user is, to read files or do heavy work, and calls the other kinds.
 """
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import keyword
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar
+from functools import cached_property
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, get_args
 
-import numpy as np
 import pandas as pd
 
 from steadyrank.errors import UsageError, quoted
+from steadyrank.operations import options
+from steadyrank.operations.columns import Column, conformed
+from steadyrank.operations.parameters import Parameter, Role
 from steadyrank.store.database import Store
+from steadyrank.store.moment import Moment
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Arguments = Mapping[str, Any]
 
-TEXT: Any = pd.StringDtype("pyarrow", na_value=np.nan)
-"""What pandas 3 calls "str". In pandas 2 that name would turn a missing value into the text "nan"."""
-COUNT = "int64"
-COUNT_OR_MISSING = "Int64"
-NUMBER = "float64"
-FLAG = "bool"
-FLAG_OR_MISSING = "boolean"
-TIME = "datetime64[us, UTC]"
-
-REQUIRED: Any = inspect.Parameter.empty
-OptionKind = Literal["text", "texts", "integer", "number", "flag", "value"]
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    dtype: str
-    help: str
-    optional: bool = False
-    """Whether only some options give this column."""
-
-
-@dataclass(frozen=True)
-class Option:
-    """How a parameter is shown and read. It goes in the parameter's ``Annotated`` type."""
-
-    help: str
-    parse: Callable[[Any], Any]
-    """From text, as a shell or a URL has it, or from a Python value. It takes its own results too."""
-    kind: OptionKind = "text"
-    """A "value" is one that only a reader can make, such as a ranking."""
-    metavar: str | None = None
-    choices: tuple[str, ...] = ()
-    positional: bool = False
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    option: Option
-    default: Any = REQUIRED
-
-    @property
-    def flag(self) -> str:
-        """How the command line spells it."""
-        return self.name.upper() if self.option.positional else "--" + self.name.strip("_").replace("_", "-")
-
-    @property
-    def help(self) -> str:
-        """The option's help, with its default."""
-        has_default = self.option.kind != "flag" and self.default not in (REQUIRED, None, (), [])
-        return self.option.help + (f" Default: {self.default}." if has_default else "")
-
-    def read(self, given: object) -> Any:
-        """None stands for the default."""
-        if given is None:
-            if self.default is REQUIRED:
-                raise UsageError(f"{self.flag} is required.")
-            return self.default
-        try:
-            return self.option.parse(given)
-        except UsageError as wanted:
-            raise UsageError(f"{self.flag} takes {wanted}, not {quoted([given])}.") from None
+AS_OF = Parameter(
+    "as_of",
+    options.when("Give the answer as it was then: a version, a mark, or a date or time."),
+    None,
+    options.When | None,
+)
 
 
 @dataclass(frozen=True)
@@ -96,76 +50,171 @@ class File:
         return {self.media_type.partition(";")[0]: self.content.decode() if is_text else self.content}
 
 
+@dataclass(eq=False)
 class Operation(Generic[P, R]):
-    """A function of a store, with what the interfaces need to know of it."""
+    function: Callable[P, R]
+    columns: Sequence[Column] = ()
+    more: Iterable[Parameter] = ()
+    """Parameters that several operations share. They go to the function's ``**options``."""
 
-    def __init__(
-        self,
-        function: Callable[Concatenate[Store, P], R],
-        columns: Sequence[Column],
-        command: str | None,
-        example: str,
-        writes: bool,
-    ) -> None:
-        self.function = function
-        self.name = function.__name__
-        self.help = inspect.getdoc(function) or ""
-        self.columns = tuple(columns)
-        self.command = command
-        self.example = example
-        self.writes = writes
-        whole = inspect.signature(function)
-        self.signature = whole.replace(parameters=list(whole.parameters.values())[1:])
-        self.parameters = {
-            name: Parameter(name, each.annotation.__metadata__[-1], each.default)
-            for name, each in self.signature.parameters.items()
-        }
+    role: Role = "read"
+    """What a token must be allowed, to run it."""
+    route: str | None = None
+    """Its path in the service, such as /api/experiments/{experiment}/runs."""
+    served: bool = False
+    """Whether the Python client may ask a service to run it, although it has no route."""
+    repeatable: bool | Callable[[Arguments], bool] = True
+    """Whether it may be sent again when its answer is lost."""
+    shell_only: bool = False
+    """Whether it has neither a Python method nor an R function."""
 
-    def __call__(self, store: Store, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.run(store, self.bind(*args, **kwargs))
+    command: str | None = None
+    """Its words in the shell, such as "dataset add"."""
+    example: str = ""
+    prints: Callable[[Any, Arguments], str] | None = None
+    """What the shell prints in the place of the result, from that and the arguments."""
+    asks: Callable[[Any, Arguments], str] | None = None
+    """The question that the shell puts first, from a client and the arguments."""
+    fails: Callable[[Any], str | None] | None = None
+    """Why a result that has been shown is a failure all the same, if it is."""
+    suffixes: Sequence[str] = ()
+    """What the name of a file that holds its document may end in."""
+
+    def __post_init__(self) -> None:
+        if self.is_served and any(each.option.kind == "path" for each in self.parameters.values()):
+            raise TypeError(f"{self.name} takes a path, so no request may run it.")
+        if self.served and self.on_client:
+            raise TypeError(f"{self.name} runs on the client. Only a route can offer it.")
+
+    @cached_property
+    def name(self) -> str:
+        return self.function.__name__.removesuffix("_")
+
+    @property
+    def help(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def writes(self) -> bool:
+        return self.role != "read"
+
+    @property
+    def is_served(self) -> bool:
+        return self.served or self.route is not None
+
+    @property
+    def on_client(self) -> bool:
+        return self._context not in (None, Store, Moment)
+
+    @property
+    def result(self) -> Any:
+        """The type of what it gives."""
+        return self._own.return_annotation
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """By the names that users know."""
+        every = [*self._declared.values(), *self.more]
+        is_query = self._context is Moment or any(each.option.snapshot for each in every)
+        return {each.name: each for each in [*every, *([AS_OF] if is_query and not self.writes else [])]}
+
+    def role_for(self, arguments: Arguments) -> Role:
+        given = (each.option.role for name, each in self.parameters.items() if arguments.get(name))
+        return max([self.role, *given], key=get_args(Role).index)
+
+    def may_repeat(self, arguments: Arguments) -> bool:
+        return self.repeatable(arguments) if callable(self.repeatable) else self.repeatable
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the function from another, with the store or snapshots that it is to have."""
+        given = self._own.bind(*args, **kwargs)
+        for argument, value in given.arguments.items():
+            if (parameter := self._declared.get(argument)) and not parameter.option.snapshot:
+                given.arguments[argument] = parameter.read(value)
+        result = self.function(*given.args, **given.kwargs)
+        return conformed(result, self.columns) if isinstance(result, pd.DataFrame) else result  # type: ignore[return-value]
 
     def bind(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """The checked value of every parameter."""
-        if strange := kwargs.keys() - self.parameters.keys():
-            raise UsageError(
-                f"{self.name} has no option {quoted(sorted(strange))}. It has {quoted(self.parameters, 20)}."
-            )
-        given = self.signature.bind_partial(*args, **kwargs).arguments
+        """The checked value of every parameter, from what a user gave."""
+        given = dict(zip(self.parameters, args, strict=False))
+        given |= {name.removesuffix("_"): value for name, value in kwargs.items()}
+        if len(given) < len(args) + len(kwargs):
+            raise UsageError(f"{self.name} was given too many values, or one of them twice.")
+        if strange := given.keys() - self.parameters.keys():
+            has = f"It has {quoted(self.parameters, 30)}." if self.parameters else "It has none."
+            raise UsageError(f"{self.name} has no option {quoted(sorted(strange))}. {has}")
         return {name: parameter.read(given.get(name)) for name, parameter in self.parameters.items()}
 
-    def run(self, store: Store, arguments: Mapping[str, Any]) -> R:
-        """Run it with what `bind` gave."""
-        result = self.function(store, **arguments)  # type: ignore[call-arg]
-        return self.conform(result) if isinstance(result, pd.DataFrame) else result  # type: ignore[return-value]
+    def run(self, place: Any, arguments: Arguments) -> R:
+        """Run it with what `bind` gave, on a store or, if it is `on_client`, with a client."""
+        values = {each.name + "_" * keyword.iskeyword(each.name): arguments[each.name] for each in self.more}
+        moment = None if self.on_client else Moment(place, arguments.get(AS_OF.name))
+        for argument, parameter in self._declared.items():
+            value = arguments[parameter.name]
+            if moment and parameter.option.snapshot and value is not None:
+                value = moment.snapshot(value) if isinstance(value, str) else moment.snapshots(value)
+            values[argument] = value
+        context = [] if self._context is None else [moment if self._context is Moment else place]
+        return self(*context, **values)  # type: ignore[arg-type]
 
-    def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The declared columns and dtypes, even with no rows. Any other columns follow, as text."""
-        dtypes = {each.name: each.dtype for each in self.columns if not each.optional or each.name in frame}
-        dtypes |= {name: TEXT for name in frame.columns if name not in dtypes}
-        frame = frame[list(dtypes)] if len(frame) else frame.reindex(columns=list(dtypes))
-        times = {name: pd.to_datetime(frame[name], utc=True) for name in dtypes if dtypes[name] == TIME}
-        other = {
-            name: dtypes[name]
-            for name, found in zip(dtypes, frame.dtypes, strict=True)
-            if found != dtypes[name]
-        }
-        return frame.assign(**times).astype(other).reset_index(drop=True)
+    @cached_property
+    def _own(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
+    @cached_property
+    def _context(self) -> type | None:
+        """The type of the first parameter, unless that is an option."""
+        first = next(iter(self._own.parameters.values()), None)
+        return None if first is None or first.name in self._declared else first.annotation
+
+    @cached_property
+    def _declared(self) -> dict[str, Parameter]:
+        """By the names that the function has for them."""
+        declared = {}
+        for argument, each in self._own.parameters.items():
+            if hasattr(each.annotation, "__metadata__"):
+                hint, *_, option = get_args(each.annotation)
+                if option.snapshot:
+                    hint = Sequence[str] if option.kind == "texts" else str
+                name = option.name or argument.removesuffix("_")
+                declared[argument] = Parameter(name, option, each.default, hint)
+        return declared
+
+
+class _Fields(TypedDict, total=False):
+    more: Iterable[Parameter]
+    role: Role
+    route: str
+    served: bool
+    repeatable: bool | Callable[[Arguments], bool]
+    shell_only: bool
+    command: str
+    example: str
+    prints: Callable[[Any, Arguments], str]
+    asks: Callable[[Any, Arguments], str]
+    fails: Callable[[Any], str | None]
+    suffixes: Sequence[str]
 
 
 OPERATIONS: dict[str, Operation[..., Any]] = {}
 
 
 def operation(
-    columns: Sequence[Column] = (), *, command: str | None = None, example: str = "", writes: bool = False
-) -> Callable[[Callable[Concatenate[Store, P], R]], Operation[P, R]]:
-    """Declare an operation. With `command`, the command line gets it under that name with no more code.
+    columns: Sequence[Column] = (), **fields: Unpack[_Fields]
+) -> Callable[[Callable[P, R]], Operation[P, R]]:
+    """Declare an operation, with the fields of `Operation`. Each option is ``Annotated`` with an `Option`."""
 
-    The function's first parameter is the store, and each other one is ``Annotated`` with an `Option`.
-    """
-
-    def declare(function: Callable[Concatenate[Store, P], R]) -> Operation[P, R]:
-        declared = Operation(function, columns, command, example, writes)
+    def declare(function: Callable[P, R]) -> Operation[P, R]:
+        declared = Operation(function, columns, **fields)
+        if declared.name in OPERATIONS:
+            first = OPERATIONS[declared.name].function.__module__
+            raise TypeError(f"{first} has declared an operation {declared.name} already.")
         OPERATIONS[declared.name] = declared
         return declared
 
     return declare
+
+
+def nothing(result: object, arguments: Arguments) -> str:
+    """For `prints`, where the notes say all."""
+    return ""

@@ -5,15 +5,20 @@ A parser that cannot take a value raises a `UsageError` that says only what it w
 
 import math
 import numbers
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date, datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from steadyrank import limits
 from steadyrank.errors import UsageError
 from steadyrank.model.names import checked_name, checked_text, checked_title
-from steadyrank.operations.catalogue import Option
+from steadyrank.operations.parameters import Option
+from steadyrank.store.snapshot import Snapshot
+
+When = int | str | date | datetime
 
 MOST_KS = 1000
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -52,9 +57,37 @@ def text(kind: str, help: str) -> Option:
     return Option(help, parse, metavar="TEXT")
 
 
-def file(help: str) -> Option:
-    """A path on the user's machine. Only a command can have one: no operation may."""
-    return Option(help, str, metavar="FILE")
+def file(help: str, instead: Option | None = None) -> Option:
+    """Content to be read. A request uploads it, or gives what `instead` takes."""
+    return Option(help, lambda given: given, "file", "FILE", instead=instead)
+
+
+def files(help: str) -> Option:
+    return Option(help, _listed, "files", "FILE")
+
+
+def path(help: str, metavar: str = "FILE") -> Option:
+    """A place on the user's machine. No operation that is served may have one."""
+    return Option(help, os.fspath, "path", metavar)
+
+
+def when(help: str) -> Option:
+    """A version, a mark, or a date or time: as text, which the store makes sense of."""
+
+    def parse(given: object) -> str:
+        if isinstance(given, date):
+            return given.isoformat()
+        is_version = isinstance(given, numbers.Integral) and not isinstance(given, bool)
+        if not (is_version or isinstance(given, str)):
+            raise UsageError("a version, a mark, or a date or time")
+        return checked_name("version, mark or time", str(given))
+
+    return Option(help, parse, metavar="WHEN")
+
+
+def snapshot(name: str, help: str) -> Option:
+    """An experiment that users give by name, under the option `name`. The function gets its snapshot."""
+    return replace(title("experiment", help), name=name, snapshot=True)
 
 
 def choice(help: str, choices: Iterable[str]) -> Option:
@@ -155,16 +188,21 @@ def _number(given: object) -> float:
 
 
 ExperimentName = Annotated[str, positional(title("experiment", "The experiment."))]
+OfExperiment = Annotated[Snapshot, positional(snapshot("experiment", "The experiment."))]
+OfExperiments = Annotated[
+    Sequence[Snapshot],
+    positional(several(snapshot("experiments", "The experiments. The first is the reference."))),
+]
 DatasetName = Annotated[str, positional(title("data set", "The data set."))]
 ModuleSetName = Annotated[str, positional(title("module set", "The module set."))]
 Modules = Annotated[
     str | None, title("module set", "A module set: changes of rank inside a module do not count.")
 ]
-Replace = Annotated[bool, flag("Replace what is stored under the same name.")]
+Replace = Annotated[bool, replace(flag("Replace what is stored under the same name."), role="write")]
 OneK = Annotated[
     int | None,
     integer(
-        "The length of the top lists. By default 50, or the shortest run's depth if that is less.",
+        "The length of the top lists. By default 50, or the depth that all but a few short runs reach.",
         1,
         limits.FEATURES,
     ),

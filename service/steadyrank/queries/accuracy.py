@@ -14,12 +14,12 @@ from steadyrank.measures.average_error import average_error
 from steadyrank.model.ranking import Annotation
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, FLAG_OR_MISSING, NUMBER, TEXT, Column, operation
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, FLAG_OR_MISSING, NUMBER, TEXT, Column
+from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.store import datasets
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 RecordedKs = Annotated[
@@ -42,10 +42,10 @@ RecordedKs = Annotated[
     ],
     command="accuracy",
     example="accuracy golub-svm",
+    route="/api/experiments/{experiment}/accuracy",
 )
-def accuracy(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> pd.DataFrame:
+def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     """The test error beside the stability, for each k. A good signature is low in both."""
-    snapshot = Snapshot(store, experiment)
     cohort = set(held_samples(snapshot))
     by_k = defaultdict(list)
     for annotation in snapshot.annotations():
@@ -53,7 +53,7 @@ def accuracy(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> 
         for length, error in (annotation.errors or {}).items():
             by_k[length].append((error, *sizes))
     if not by_k:
-        note(f"No run of {quoted([experiment])} has test errors. {_how_to_measure(experiment)}")
+        note(f"No run of {quoted([snapshot.name])} has test errors. {_how_to_measure(snapshot.name)}")
         return pd.DataFrame()
     ks = chosen(k, sorted(by_k), "test errors")
     rows = []
@@ -68,7 +68,7 @@ def accuracy(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> 
         )
     if snapshot.recipe and snapshot.recipe.get("drop_samples"):
         note("Samples were dropped. If they were chosen for being misclassified, this error is optimistic.")
-    curve = stability(store, experiment, k=ks if len(ks) <= options.MOST_KS else "all")
+    curve = stability(snapshot, k=ks if len(ks) <= options.MOST_KS else "all")
     return table.merge(curve[["k", "canberra_norm"]], how="left")
 
 
@@ -82,10 +82,10 @@ def accuracy(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> 
     ],
     command="samples",
     example="samples golub-svm --k 50",
+    route="/api/experiments/{experiment}/samples",
 )
 def samples(
-    store: Store,
-    experiment: ExperimentName,
+    snapshot: OfExperiment,
     k: Annotated[
         int | None,
         options.integer(
@@ -94,10 +94,9 @@ def samples(
     ] = None,
 ) -> pd.DataFrame:
     """How often each sample is misclassified when it is held out, worst first."""
-    snapshot = Snapshot(store, experiment)
     annotations = [each for each in snapshot.annotations() if each.missed]
     if not annotations:
-        note(f"No run of {quoted([experiment])} records its misclassified samples. {_HOW_TO_ASSESS}")
+        note(f"No run of {quoted([snapshot.name])} records its misclassified samples. {_HOW_TO_ASSESS}")
         return pd.DataFrame()
     recorded = sorted({length for each in annotations for length in each.missed or ()})
     shortest = min(DEFAULT_K, *(max(each.missed or ()) for each in annotations))

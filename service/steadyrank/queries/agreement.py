@@ -12,14 +12,14 @@ from steadyrank.errors import counted, quoted
 from steadyrank.measures.agreement import estimates as measures
 from steadyrank.measures.agreement.estimates import MEASURES
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column, operation
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
+from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import are_signatures
 from steadyrank.queries.universe import universe_of
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 _K = options.or_all(
@@ -56,15 +56,14 @@ class Agreement(Cache):
     ],
     command="agreement",
     example="agreement golub --k 20 --measure jaccard,nogueira",
+    route="/api/experiments/{experiment}/agreement",
 )
 def agreement(
-    store: Store,
-    experiment: ExperimentName,
+    snapshot: OfExperiment,
     k: Annotated[int | Sequence[int] | Literal["all"] | None, _K] = None,
     measure: Annotated[str | Sequence[str] | None, _MEASURES] = None,
 ) -> pd.DataFrame:
     """How far the runs' lists overlap, by 16 measures. It suits signatures of different lengths."""
-    snapshot = Snapshot(store, experiment)
     names = [name for name in MEASURES if measure is None or name in measure]
     ks: list[int | None]
     if k == "all" or (k is None and are_signatures(snapshot)):

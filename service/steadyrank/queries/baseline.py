@@ -6,15 +6,14 @@ import pandas as pd
 
 from steadyrank.errors import counted, quoted
 from steadyrank.notes import note
-from steadyrank.operations.catalogue import NUMBER, Column, operation
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import NUMBER, Column
+from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.accuracy import RecordedKs, chosen
 from steadyrank.queries.cache.catching_up import TOLERANCE
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
 from steadyrank.store import recipes
-from steadyrank.store.database import Store
-from steadyrank.store.snapshot import Snapshot
 
 
 @operation(
@@ -28,17 +27,17 @@ from steadyrank.store.snapshot import Snapshot
     ],
     command="baseline",
     example="baseline golub-svm",
+    route="/api/experiments/{experiment}/baseline",
 )
-def baseline(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> pd.DataFrame:
+def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     """Whether the lists are steadier than the same procedure makes them on shuffled labels."""
-    snapshot = Snapshot(store, experiment)
-    with store.read() as connection:
+    with snapshot.store.read() as connection:
         results = list(recipes.shuffled(connection, snapshot.id).values())
-    again = f"steadyrank shuffle {shlex.quote(experiment)}"
+    again = f"steadyrank shuffle {shlex.quote(snapshot.name)}"
     if not results:
         elsewhere = "`steadyrank compare` it with an experiment of your own runs on shuffled labels"
         how = again if "scheme" in (snapshot.recipe or ()) else elsewhere
-        note(f"{quoted([experiment])} has no baseline yet. For one: {how}")
+        note(f"{quoted([snapshot.name])} has no baseline yet. For one: {how}")
         return pd.DataFrame()
     note(
         f"{counted(len(results), 'shuffle')}: the smallest possible p_value is {1 / (len(results) + 1):.2g}."
@@ -48,7 +47,7 @@ def baseline(store: Store, experiment: ExperimentName, k: RecordedKs = None) -> 
             f"Some shuffles have {counted(other[0], 'run')}, and the experiment has {len(snapshot):,} that "
             f"count, so the p-values are approximate. Restore any excluded runs, and repeat: {again}"
         )
-    curve = stability(store, experiment).set_index("k")
+    curve = stability(snapshot).set_index("k")
     curve = curve.loc[chosen(k, curve.index.tolist(), "shuffles")]
     null = pd.DataFrame(
         [dict(zip(each["k"], each["canberra"], strict=True)) for each in results],

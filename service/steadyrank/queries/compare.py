@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -17,14 +16,13 @@ from steadyrank.measures.canberra.pairs import distances_from
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.notes import note
-from steadyrank.operations import options
-from steadyrank.operations.catalogue import NUMBER, TEXT, Column, operation
-from steadyrank.operations.options import SomeKs
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import NUMBER, TEXT, Column
+from steadyrank.operations.options import OfExperiments, SomeKs
 from steadyrank.queries.cache.canberra_sums import sums_at
 from steadyrank.queries.lists import lists_of
 from steadyrank.queries.stability import CANBERRA_NORM, INTERVAL, RUNS, K
 from steadyrank.queries.universe import no_information, normalised
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 _TRAINING_SIZES_ALIKE = 0.05
@@ -61,21 +59,16 @@ class _Side:
     ],
     command="compare",
     example="compare limma lasso --k 10,50",
+    route="/api/compare",
 )
 def compare(
-    store: Store,
-    experiments: Annotated[
-        Sequence[str],
-        options.positional(
-            options.several(options.title("experiment", "The experiments. The first is the reference."))
-        ),
-    ],
+    snapshots: OfExperiments,
     k: SomeKs = None,
 ) -> pd.DataFrame:
     """Whether experiments differ in stability, and whether they find the same features."""
+    experiments = [each.name for each in snapshots]
     if len(set(experiments)) < max(2, len(experiments)):
         raise UsageError(f"compare takes two or more different experiments, not {quoted(experiments)}.")
-    snapshots = [Snapshot(store, name) for name in experiments]
     shortest = min((default_ks(each.depths) for each in snapshots), key=lambda steps: steps.max(initial=0))
     ks = shortest if k is None else np.array(k, np.int64)
     sides = [
@@ -145,7 +138,7 @@ def _between(first: _Side, side: _Side, ks: NDArray[np.int64]) -> NDArray[np.flo
     return normalised(np.maximum(total, 0.0), pairs)
 
 
-def _warn_if_unalike(snapshots: list[Snapshot]) -> None:
+def _warn_if_unalike(snapshots: Sequence[Snapshot]) -> None:
     universes = {each.name: each.universe for each in snapshots if each.universe}
     if len(set(universes.values())) > 1:
         note(

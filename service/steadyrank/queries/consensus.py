@@ -12,13 +12,13 @@ from steadyrank.measures.consensus import Extractions
 from steadyrank.measures.coverage import rank_ranges
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, NUMBER, TEXT, Column, operation
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, NUMBER, TEXT, Column
+from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.universe import how_to_declare, normalised, universe_of
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 METHODS = {
@@ -74,21 +74,20 @@ class Consensus(Cache):
     ],
     command="consensus",
     example="consensus golub --k 50",
+    route="/api/experiments/{experiment}/consensus",
 )
 def consensus(
-    store: Store,
-    experiment: ExperimentName,
+    snapshot: OfExperiment,
     k: Annotated[
         int, options.integer("The length of the top lists that vote.", 1, limits.FEATURES)
     ] = DEFAULT_K,
     method: Annotated[str, options.choice("How the votes are counted.", METHODS)] = "borda",
 ) -> pd.DataFrame:
     """The features that reach the top k most often and highest, best first."""
-    snapshot = Snapshot(store, experiment)
     if method == "rra" and len(snapshot) and universe_of(snapshot) is None:
         raise InputError(
-            f"The method rra needs the number of features that {quoted([experiment])} was ranked from.\n"
-            f"Declare it: {how_to_declare(experiment)}"
+            f"The method rra needs the number of features that {quoted([snapshot.name])} was ranked from.\n"
+            f"Declare it: {how_to_declare(snapshot.name)}"
         )
     short = int(np.count_nonzero(snapshot.depths < k))
     note(

@@ -11,14 +11,14 @@ from steadyrank.measures import jackknife
 from steadyrank.measures.canberra.sums import run_sums
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, COUNT_OR_MISSING, Column, operation
-from steadyrank.operations.options import ExperimentName, OneK
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, Column
+from steadyrank.operations.options import OfExperiment, OneK
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import CANBERRA_NORM, INTERVAL
 from steadyrank.queries.universe import no_information, normalised
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 
@@ -48,17 +48,16 @@ class FirstRuns(Cache):
     ],
     command="convergence",
     example="convergence golub --k 50 --precision 0.01",
+    route="/api/experiments/{experiment}/convergence",
 )
 def convergence(
-    store: Store,
-    experiment: ExperimentName,
+    snapshot: OfExperiment,
     k: OneK = None,
     precision: Annotated[
         float, options.number("The wanted half-width of the interval.", 1e-6, 1, ends=True)
     ] = 0.01,
 ) -> pd.DataFrame:
     """How the stability and its interval settle as runs are added, and how many runs are needed."""
-    snapshot = Snapshot(store, experiment)
     k = single_k(snapshot, k)
     first = FirstRuns(k).of(snapshot)
     runs, sums = first["runs"], normalised(first["sums"], no_information(snapshot, [k]))

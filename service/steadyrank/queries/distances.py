@@ -8,13 +8,13 @@ import pandas as pd
 from steadyrank import limits
 from steadyrank.errors import LimitError
 from steadyrank.measures.canberra.pairs import pair_distances
-from steadyrank.operations.catalogue import NUMBER, TEXT, Column, operation
-from steadyrank.operations.options import ExperimentName, Modules, OneK
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import NUMBER, TEXT, Column
+from steadyrank.operations.options import Modules, OfExperiment, OneK
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 
@@ -36,12 +36,10 @@ class Distances(Cache):
     ],
     command="distances",
     example="distances golub --k 50 -o distances.csv",
+    route="/api/experiments/{experiment}/distances",
 )
-def distances(
-    store: Store, experiment: ExperimentName, k: OneK = None, modules: Modules = None
-) -> pd.DataFrame:
+def distances(snapshot: OfExperiment, k: OneK = None, modules: Modules = None) -> pd.DataFrame:
     """The top-k Canberra distance of each pair of runs."""
-    snapshot = Snapshot(store, experiment)
     k = single_k(snapshot, k)
     names = pd.Index(snapshot.run_names, dtype=TEXT)[snapshot.depths >= k]
     if (pairs := len(names) * (len(names) - 1) // 2) > limits.ROWS:

@@ -11,11 +11,12 @@ from steadyrank.measures.extreme.chance import LUKES_FEATURES, least_log_p_class
 from steadyrank.measures.extreme.score import HIGH, LOW, Scores, is_significant, score
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, Column, operation
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, Column
 from steadyrank.operations.options import DatasetName
 from steadyrank.queries.cache.extreme_totals import run_columns
 from steadyrank.store import datasets, named, tables
-from steadyrank.store.database import Store
+from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
 _CLASSES_LISTED = 20
@@ -41,20 +42,25 @@ _COLUMNS = [
 ]
 
 
-@operation(_COLUMNS, command="extreme", example="extreme golub --experiment golub")
+@operation(
+    _COLUMNS,
+    command="extreme",
+    example="extreme golub --experiment golub",
+    route="/api/datasets/{dataset}/extreme",
+)
 def extreme(
-    store: Store,
+    moment: Moment,
     dataset: DatasetName,
-    experiment: Annotated[
-        str | None, options.title("experiment", "Also score each of its runs on that run's training samples.")
+    snapshot: Annotated[
+        Snapshot | None,
+        options.snapshot("experiment", "Also score each of its runs on that run's training samples."),
     ] = None,
     alpha: Annotated[
         float, options.number("The accepted chance of any falsely significant feature.", 0, 1)
     ] = 0.05,
 ) -> pd.DataFrame:
     """Luke's extreme score: for each feature, how many samples of one class lie past all the others."""
-    snapshot = None if experiment is None else Snapshot(store, experiment)
-    with store.read() as connection:
+    with moment.store.read() as connection:
         dataset_id = named.find(connection, tables.datasets, dataset).id
         matrix = datasets.load(connection, dataset_id)
     names, classes, sizes = np.unique(

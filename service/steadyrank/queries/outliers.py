@@ -7,14 +7,13 @@ import pandas as pd
 
 from steadyrank.measures.outliers import LOWEST_K, are_outliers, has_spread, robust_z
 from steadyrank.notes import note
-from steadyrank.operations.catalogue import FLAG_OR_MISSING, NUMBER, Column, operation
-from steadyrank.operations.options import ExperimentName, OneK
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import FLAG_OR_MISSING, NUMBER, Column
+from steadyrank.operations.options import OfExperiment, OneK
 from steadyrank.queries.cache.canberra_sums import sums_at
 from steadyrank.queries.lists import single_k
 from steadyrank.queries.runs import RUN
 from steadyrank.queries.universe import no_information, normalised
-from steadyrank.store.database import Store
-from steadyrank.store.snapshot import Snapshot
 
 
 @operation(
@@ -32,10 +31,10 @@ from steadyrank.store.snapshot import Snapshot
     ],
     command="outliers",
     example="outliers golub --k 50",
+    route="/api/experiments/{experiment}/outliers",
 )
-def outliers(store: Store, experiment: ExperimentName, k: OneK = None) -> pd.DataFrame:
+def outliers(snapshot: OfExperiment, k: OneK = None) -> pd.DataFrame:
     """How far each run is from the others, and whether it stands out."""
-    snapshot = Snapshot(store, experiment)
     k = single_k(snapshot, k)
     reach = snapshot.depths >= k
     sums = sums_at(snapshot, [k])["sums"][reach, 0]

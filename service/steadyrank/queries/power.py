@@ -11,8 +11,8 @@ from steadyrank.errors import LimitError
 from steadyrank.measures.extreme.chance import LUKES_FEATURES, noise_threshold
 from steadyrank.measures.extreme.power import detected
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, NUMBER, TEXT, Column, operation
-from steadyrank.store.database import Store
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, NUMBER, TEXT, Column
 
 MOST_SIMULATED = 500_000
 """Samples a class, summed over the designs of one call."""
@@ -39,9 +39,9 @@ _THRESHOLD = options.integer(
     ],
     command="power",
     example="power --samples 30,60,90 --effect 20,30",
+    route="/api/power",
 )
 def power(
-    store: Store,
     samples: Annotated[int | Sequence[int], options.series(_SAMPLES, _MOST_VALUES)],
     effect: Annotated[float | Sequence[float], options.series(_EFFECT, _MOST_VALUES)],
     shape: Annotated[Literal["a", "b"], _SHAPE] = "a",

@@ -10,21 +10,12 @@ from numpy.typing import NDArray
 from steadyrank import limits
 from steadyrank.errors import LimitError
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import (
-    COUNT,
-    COUNT_OR_MISSING,
-    FLAG,
-    NUMBER,
-    TEXT,
-    TIME,
-    Column,
-    operation,
-)
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, TIME, Column
+from steadyrank.operations.options import OfExperiment
 from steadyrank.store import named, tables
 from steadyrank.store import runs as stored
-from steadyrank.store.database import Store
-from steadyrank.store.snapshot import Snapshot, in_name_order
+from steadyrank.store.snapshot import in_name_order
 
 RUN = Column("run", TEXT, "The run's name.")
 RUN_COLUMNS = [
@@ -40,11 +31,11 @@ RUN_COLUMNS = [
 ]
 
 
-@operation(RUN_COLUMNS, command="runs", example="runs golub")
-def runs(store: Store, experiment: ExperimentName) -> pd.DataFrame:
+@operation(RUN_COLUMNS, command="runs", example="runs golub", route="/api/experiments/{experiment}/runs")
+def runs(snapshot: OfExperiment) -> pd.DataFrame:
     """An experiment's runs, excluded ones too, with a column for each metadata key."""
-    with store.read() as connection:
-        rows = stored.listing(connection, named.find(connection, tables.experiments, experiment).id)
+    with snapshot.store.read() as connection:
+        rows = stored.listing(connection, snapshot.id)
     rows.sort(key=lambda row: in_name_order(row.name))
     own = [column.name for column in RUN_COLUMNS[1:]]
     return pd.DataFrame(
@@ -62,15 +53,15 @@ def runs(store: Store, experiment: ExperimentName) -> pd.DataFrame:
     ],
     command="ranks",
     example="ranks golub --run run-01",
+    route="/api/experiments/{experiment}/ranks",
 )
 def ranks(
-    store: Store,
-    experiment: ExperimentName,
+    snapshot: OfExperiment,
     run: Annotated[str | None, options.name("run", "Only this run, even if it is excluded.")] = None,
 ) -> pd.DataFrame:
     """The stored lists, a row for each feature of each run."""
-    with store.read() as connection:
-        row = named.find(connection, tables.experiments, experiment)
+    with snapshot.store.read() as connection:
+        row = named.find(connection, tables.experiments, snapshot.name)
         if run is None:
             rows = [each for each in stored.listing(connection, row.id) if not each.excluded]
         else:
@@ -81,7 +72,7 @@ def ranks(
         raise LimitError(
             f"That is {sizes.sum():,} rows; the limit is {limits.ROWS:,}.\nAsk for one run with --run."
         )
-    snapshot, ids = Snapshot(store, experiment), [each.id for each in rows]
+    ids = [each.id for each in rows]
 
     def spread(by_run: Iterable[NDArray[Any] | None]) -> NDArray[np.float64]:
         """Each run's values for its ranked features, then NaN for the others."""

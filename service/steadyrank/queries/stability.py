@@ -10,16 +10,17 @@ from steadyrank.errors import counted, quoted
 from steadyrank.measures import jackknife
 from steadyrank.measures.canberra.curve import mean_distances
 from steadyrank.measures.coverage import coverage
+from steadyrank.measures.depths import are_signature_depths
 from steadyrank.notes import note
-from steadyrank.operations.catalogue import COUNT, NUMBER, Column, operation
-from steadyrank.operations.options import AnyKs, ExperimentName, Modules
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, NUMBER, Column
+from steadyrank.operations.options import AnyKs, Modules, OfExperiment
 from steadyrank.queries.cache.canberra_sums import sums_at, tied_places
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of
 from steadyrank.queries.universe import no_information, normalised
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 K = Column("k", COUNT, "The length of the top lists.")
@@ -34,7 +35,6 @@ INTERVAL = [
     Column("ci_high", NUMBER, "Its high end."),
 ]
 _TIED_SHARE_NOTED = 0.05
-_LONGEST_SIGNATURE = 500
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,10 @@ class Curve(Cache):
     ],
     command="stability",
     example="stability golub --k 10,50,100",
+    route="/api/experiments/{experiment}/stability",
 )
-def stability(
-    store: Store, experiment: ExperimentName, k: AnyKs = None, modules: Modules = None
-) -> pd.DataFrame:
+def stability(snapshot: OfExperiment, k: AnyKs = None, modules: Modules = None) -> pd.DataFrame:
     """How alike the runs' top-k lists are, for each k. Lower canberra_norm is more stable."""
-    snapshot = Snapshot(store, experiment)
     module_set_id = resolve_modules(snapshot, modules)
     curve = Curve(module_set_id).of(snapshot) if k == "all" else None
     state = sums_at(snapshot, None if curve else cast("list[int] | None", k), module_set_id)
@@ -119,7 +117,7 @@ def stability(
 
 def are_signatures(snapshot: Snapshot) -> bool:
     """Whether the runs are short lists of different lengths, as a lasso gives."""
-    return len(np.unique(snapshot.depths)) > 1 and bool(np.median(snapshot.depths) <= _LONGEST_SIGNATURE)
+    return are_signature_depths(snapshot.depths)
 
 
 def _explain(snapshot: Snapshot, table: pd.DataFrame) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.manage.datasets import dataset_matrix
-from steadyrank.manage.run_changes import annotate
+from steadyrank.manage.datasets import stored_matrix
+from steadyrank.manage.run_changes import store_annotations
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.ranking import Annotation
 from steadyrank.notes import note, progress
-from steadyrank.operations.catalogue import TEXT, Column, operation
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import TEXT, Column
+from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.accuracy import held_samples
 from steadyrank.queries.lists import read_lists
 from steadyrank.queries.runs import RUN
@@ -21,18 +22,23 @@ from steadyrank.resampling.designs import Cohort, Design, Split
 from steadyrank.resampling.planning import cohort_of
 from steadyrank.resampling.procedure import Method
 from steadyrank.resampling.validation import Study
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 
-@operation([RUN, Column("status", TEXT, "annotated.")], command="assess", example="assess golub", writes=True)
-def assess(store: Store, experiment: ExperimentName) -> pd.DataFrame:
+@operation(
+    [RUN, Column("status", TEXT, "annotated.")],
+    command="assess",
+    example="assess golub",
+    role="write",
+    route="/api/experiments/{experiment}/assess",
+)
+def assess(snapshot: OfExperiment) -> pd.DataFrame:
     """Measure the test errors of runs that have none, on the samples that each did not train on.
 
     The classifier is a linear SVM on the run's top k features. The errors are honest only if each run was
     ranked on its recorded training samples alone.
     """
-    snapshot = Snapshot(store, experiment)
+    store, experiment = snapshot.store, snapshot.name
     if snapshot.dataset is None:
         raise InputError(
             f"{quoted([experiment])} is linked to no data set.\nLink one: steadyrank configure --dataset"
@@ -46,10 +52,10 @@ def assess(store: Store, experiment: ExperimentName) -> pd.DataFrame:
     if not pending:
         note(f"Every run of {quoted([experiment])} has test errors already.")
         return pd.DataFrame()
-    matrix = dataset_matrix(store, snapshot.dataset)
+    matrix = stored_matrix(store, snapshot.dataset)
     study = Study.of(matrix, _cohort(snapshot, matrix, pending), Method.of("svm-1rfe"))
     measured = dict(progress(_measured(snapshot, study, pending), "Classifying", len(pending)))
-    return annotate(store, experiment, measured)
+    return store_annotations(store, experiment, measured)
 
 
 def _cohort(snapshot: Snapshot, matrix: LabelledMatrix, runs: dict[int, Annotation]) -> Cohort:

@@ -108,7 +108,7 @@ class Job:
             return recipes.from_table(self.call(recipes.recipe, experiment))
 
     def _study(self, recipe: Recipe, method: Method) -> Study:
-        matrix = self.call(datasets.dataset_matrix, recipe["dataset"])
+        matrix = self.call(datasets.stored_matrix, recipe["dataset"])
         return Study.of(matrix, planning.cohort_of(self.experiment, recipe, matrix), method)
 
     def _method(self, recipe: Recipe, ranker: Any) -> Method:

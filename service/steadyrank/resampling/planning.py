@@ -11,12 +11,14 @@ import pandas as pd
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, InputError, LimitError, UsageError, counted, quoted, unknown
-from steadyrank.manage.datasets import dataset_matrix
+from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, FLAG, TEXT, Column, Option, operation
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.parameters import Option
 from steadyrank.queries.runs import RUN
 from steadyrank.resampling.designs import Cohort, Design, Scheme
 from steadyrank.resampling.recipes import RECIPE_COLUMNS, as_table
@@ -42,7 +44,7 @@ def _method(given: Any) -> dict[str, Any]:
     return method
 
 
-@operation(RECIPE_COLUMNS, writes=True)
+@operation(RECIPE_COLUMNS, role="write", route="/api/experiments/{experiment}/resample_plan")
 def resample_plan(
     store: Store,
     experiment: ExperimentName,
@@ -75,7 +77,7 @@ def resample_plan(
 ) -> pd.DataFrame:
     """Record how an experiment's runs are to be made, and give the recipe. Another recipe is refused."""
     design = Design(scheme, fraction, folds, group, seed)
-    matrix = dataset_matrix(store, dataset)
+    matrix = stored_matrix(store, dataset)
     dropped = _known_samples(drop_samples or [], matrix.samples)
     settings = _method(method)
     software = settings.pop("software", None)
@@ -108,6 +110,7 @@ def resample_plan(
     ],
     command="splits",
     example="splits golub-svm --runs 100 -o splits.csv",
+    route="/api/experiments/{experiment}/splits",
 )
 def splits(
     store: Store,
@@ -124,7 +127,7 @@ def splits(
         row = named.find(connection, tables.experiments, experiment)
         stored = {each.name for each in stored_runs.listing(connection, row.id)}
     recipe = resampled(experiment, row.recipe)
-    matrix = dataset_matrix(store, recipe["dataset"])
+    matrix = stored_matrix(store, recipe["dataset"])
     cohort, runs = cohort_of(experiment, recipe, matrix), runs or len(stored) or DEFAULT_RUNS
     if runs * len(cohort.samples) > limits.ROWS:
         raise LimitError(f"That is {runs * len(cohort.samples):,} rows; the limit is {limits.ROWS:,}.")

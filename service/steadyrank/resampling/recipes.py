@@ -10,10 +10,11 @@ from steadyrank.errors import quoted
 from steadyrank.model.ranking import Ranking
 from steadyrank.notes import note
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import TEXT, Column, operation
-from steadyrank.operations.options import ExperimentName, Replace
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import TEXT, Column
+from steadyrank.operations.options import ExperimentName, OfExperiment, Replace
 from steadyrank.queries.runs import RUN
-from steadyrank.store import named, recipes, runs, tables
+from steadyrank.store import recipes, runs
 from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
 from steadyrank.store.recipes import Recipe
@@ -26,17 +27,20 @@ RECIPE_COLUMNS = [
 ]
 
 
-@operation(RECIPE_COLUMNS, command="recipe", example="recipe golub-svm")
-def recipe(store: Store, experiment: ExperimentName) -> pd.DataFrame:
+@operation(
+    RECIPE_COLUMNS, command="recipe", example="recipe golub-svm", route="/api/experiments/{experiment}/recipe"
+)
+def recipe(snapshot: OfExperiment) -> pd.DataFrame:
     """How `resample` or `enrich` makes an experiment's runs, solver settings included."""
-    with store.read() as connection:
-        found = named.find(connection, tables.experiments, experiment).recipe
+    found = snapshot.recipe
     if found is None:
-        note(f"{quoted([experiment])} has no recipe: its runs were made elsewhere.")
+        note(f"{quoted([snapshot.name])} has no recipe: its runs were made elsewhere.")
     return as_table(found or {})
 
 
-@operation([RUN, Column("status", TEXT, "added, replaced, or skipped as stored already.")], writes=True)
+@operation(
+    [RUN, Column("status", TEXT, "added, replaced, or skipped as stored already.")], role="write", served=True
+)
 def recipe_add(
     store: Store,
     experiment: ExperimentName,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from steadyrank import limits
 from steadyrank.errors import InputError
+from steadyrank.inputs import Reading, Source, runs_from_files
+from steadyrank.manage.reading_options import READING
 from steadyrank.measures.canberra.curve import mean_distances
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.model.ranking import Ranking
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import COUNT, Column, operation
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.columns import COUNT, Column
+from steadyrank.operations.options import ExperimentName, OfExperiment
 from steadyrank.resampling.planning import MOST_PERMUTATIONS, resampled
 from steadyrank.resampling.recipes import RecipeId
-from steadyrank.store import experiments, named, recipes, tables
+from steadyrank.store import experiments, recipes
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
@@ -30,15 +34,15 @@ _SHUFFLES = [
 _Permutation = Annotated[int, options.integer("The shuffle's number.", 1, MOST_PERMUTATIONS)]
 
 
-@operation(_SHUFFLES)
-def shuffles(store: Store, experiment: ExperimentName) -> pd.DataFrame:
+@operation(_SHUFFLES, route="/api/experiments/{experiment}/shuffles")
+def shuffles(snapshot: OfExperiment) -> pd.DataFrame:
     """The shuffles of the labels that an experiment's recipe has been repeated on."""
-    with store.read() as connection:
-        results = recipes.shuffled(connection, named.find(connection, tables.experiments, experiment).id)
+    with snapshot.store.read() as connection:
+        results = recipes.shuffled(connection, snapshot.id)
     return pd.DataFrame([{"permutation": number, "runs": each["runs"]} for number, each in results.items()])
 
 
-@operation(_SHUFFLES, writes=True)
+@operation(_SHUFFLES, role="write", served=True)
 def shuffle_add(
     store: Store,
     experiment: ExperimentName,
@@ -59,8 +63,8 @@ def shuffle_add(
     return pd.DataFrame([{"permutation": permutation, "runs": runs}])
 
 
-@operation(_SHUFFLES, writes=True)
-def shuffle_runs(
+@operation(_SHUFFLES, role="write", served=True)
+def store_shuffled_runs(
     store: Store,
     experiment: ExperimentName,
     recipe: RecipeId,
@@ -77,6 +81,21 @@ def shuffle_runs(
         raise InputError("A run names a feature twice.")
     curve = null_curve(orders, len(codes), Snapshot(store, experiment).depths)
     return shuffle_add(store, experiment, recipe, permutation, len(orders), curve)
+
+
+@operation(_SHUFFLES, more=READING.values(), role="write", route="/api/experiments/{experiment}/shuffle_runs")
+def shuffle_runs(
+    client: Client,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: _Permutation,
+    file: Annotated[Iterable[Source], options.files("The runs that were made on the shuffled labels.")],
+    **reading: Any,
+) -> pd.DataFrame:
+    """Store the stability of the runs that an experiment's recipe gave on one shuffle of the labels."""
+    return client.call(
+        store_shuffled_runs, experiment, recipe, permutation, runs_from_files(file, Reading(**reading))
+    )
 
 
 def null_curve(orders: Sequence[NDArray[np.int32]], features: int, depths: ArrayLike) -> dict[int, float]:

@@ -16,9 +16,9 @@ import httpx
 import tenacity
 
 from steadyrank import errors, notes
-from steadyrank.api.backend import is_served, not_served
 from steadyrank.errors import AccessError, SteadyrankError, StoreError, UsageError
 from steadyrank.operations.catalogue import Operation
+from steadyrank.operations.clients import Client
 from steadyrank.store.failures import Unavailable
 from steadyrank.transport import wire
 from steadyrank.version import VERSION
@@ -40,7 +40,7 @@ class _Interrupted(Exception):
         self.sent = sent
 
 
-class Remote:
+class Remote(Client):
     """A store behind a service. Threads and forked processes may share it."""
 
     def __init__(self, address: str, token: str | None) -> None:
@@ -57,8 +57,8 @@ class Remote:
         )
 
     def run(self, operation: Operation[..., R], arguments: Mapping[str, Any]) -> R:
-        if not is_served(operation):
-            raise not_served(operation.name.replace("_", " ", 1), self.label)
+        if not operation.is_served:
+            raise self.not_served(operation.command or operation.name)
         if not re.fullmatch(r"[\w-]+", self._token, re.ASCII):
             problem = "what was given is not one" if self._token else "none was given"
             raise AccessError(
@@ -67,7 +67,7 @@ class Remote:
             )
         with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as body:
             wire.write_request(operation, arguments, body)
-            content = self._persistently(operation.name, body, _is_repeatable(operation, arguments))
+            content = self._persistently(operation.name, body, operation.may_repeat(arguments))
         result, said = wire.unpack_answer(operation, content)
         for each in said:
             notes.note(each)
@@ -157,11 +157,6 @@ class Remote:
         for each in said:
             notes.note(str(each))
         return kind(message)
-
-
-def _is_repeatable(operation: Operation[..., Any], arguments: Mapping[str, Any]) -> bool:
-    """Whether it may be sent again when its answer is lost. These two free a name, which others may take."""
-    return operation.name != "delete" and not arguments.get("rename")
 
 
 def _is_about_tls(error: BaseException | None) -> bool:

@@ -55,7 +55,7 @@ def read_request(operation: Operation[..., Any], file: IO[bytes]) -> dict[str, A
     messages = msgpack.Unpacker(file, max_buffer_size=max(size, 1), strict_map_key=False, **_TEXT)
     given = _next(messages, dict[str, Any])
     for name, parameter in operation.parameters.items():
-        hint = operation.signature.parameters[name].annotation.__origin__
+        hint = parameter.hint
         if name == _streamed(operation):
             given[name] = _items(messages, get_args(hint)[0])
         elif parameter.option.kind == "value" and name in given:
@@ -69,7 +69,7 @@ def pack_answer(result: object, notes: list[str]) -> bytes:
 
 def unpack_answer(operation: Operation[..., Any], content: bytes) -> tuple[Any, list[str]]:
     result, notes = msgpack.unpackb(content, strict_map_key=False, **_TEXT)
-    hint = operation.signature.return_annotation
+    hint = operation.result
     if hint is pd.DataFrame:
         return pa.ipc.open_stream(result).read_all().to_pandas(), notes
     return _checked(hint, result), notes
@@ -83,9 +83,9 @@ def _as_arrow(frame: pd.DataFrame) -> Any:
 
 
 def _streamed(operation: Operation[..., Any]) -> str | None:
-    for name, each in operation.signature.parameters.items():
+    for name, each in operation.parameters.items():
         is_value = operation.parameters[name].option.kind == "value"
-        if is_value and get_origin(each.annotation.__origin__) is Iterable:
+        if is_value and get_origin(each.hint) is Iterable:
             return name
     return None
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from steadyrank.api.calls import Call, calls
-from steadyrank.operations import catalogue
-from steadyrank.operations.catalogue import REQUIRED, Column, Parameter
+from steadyrank.operations import columns, requests
+from steadyrank.operations.catalogue import File, Operation
+from steadyrank.operations.columns import Column
+from steadyrank.operations.parameters import REQUIRED, Parameter
 from steadyrank.store.tokens import ROLES
 from steadyrank.transport import wire
 from steadyrank.version import VERSION
 from steadyrank.web import answers
-from steadyrank.web.routes import FORMAT, path_of, subject_of
+from steadyrank.web.routes import FORMAT, routed
 
 Json = dict[str, Any]
 
@@ -24,21 +25,21 @@ _OPTIONS: dict[str, Json] = {
     "number": {"type": "number"},
     "flag": {"type": "boolean"},
 }
-_CELLS: dict[str, Json] = {
-    catalogue.TEXT: {"type": ["string", "null"]},
-    catalogue.COUNT: {"type": "integer"},
-    catalogue.COUNT_OR_MISSING: {"type": ["integer", "null"]},
-    catalogue.NUMBER: {"anyOf": [{"type": ["number", "null"]}, {"enum": ["Inf", "-Inf"]}]},
-    catalogue.FLAG: {"type": "boolean"},
-    catalogue.FLAG_OR_MISSING: {"type": ["boolean", "null"]},
-    catalogue.TIME: {"type": ["string", "null"], "format": "date-time"},
+_CELLS: dict[Any, Json] = {
+    columns.TEXT: {"type": ["string", "null"]},
+    columns.COUNT: {"type": "integer"},
+    columns.COUNT_OR_MISSING: {"type": ["integer", "null"]},
+    columns.NUMBER: {"anyOf": [{"type": ["number", "null"]}, {"enum": ["Inf", "-Inf"]}]},
+    columns.FLAG: {"type": "boolean"},
+    columns.FLAG_OR_MISSING: {"type": ["boolean", "null"]},
+    columns.TIME: {"type": ["string", "null"], "format": "date-time"},
 }
 _NOTES = {answers.NOTES_HEADER: {"description": "The notes, as a JSON list.", "schema": _TEXT}}
 
 
 def description() -> Json:
-    known = calls()
-    paths = {path_of(call): {"post" if call.writes else "get": _route(call)} for call in known.values()}
+    known = routed()
+    paths = {call.route: {"post" if call.writes else "get": _route(call)} for call in known.values()}
     return {
         "openapi": "3.1.0",
         "info": {
@@ -57,31 +58,35 @@ def description() -> Json:
     }
 
 
-def _route(call: Call) -> Json:
-    subject = subject_of(call)
-    own = [each for each in call.parameters.values() if each.name != subject]
-    in_query = [*([] if call.writes else own), *([] if call.gives_file else [FORMAT])]
+def _route(call: Operation[..., Any]) -> Json:
+    in_path = [each for each in call.parameters.values() if f"{{{each.name}}}" in str(call.route)]
+    own = [each for each in requests.options_of(call).values() if each not in in_path]
+    in_query = [*([] if call.writes else own), *([] if call.result is File else [FORMAT])]
     parameters = [
         _parameter(each.name, "query", _option(each), each.default is REQUIRED) for each in in_query
     ]
-    if subject:
-        parameters.insert(0, _parameter("name", "path", _option(call.parameters[subject]), True))
-    route = _operation(call.name, call.help, {"*/*": _BYTES} if call.gives_file else _tables(call.columns))
+    parameters[:0] = [_parameter(each.name, "path", _option(each), True) for each in in_path]
+    route = _operation(
+        call.name, call.help, {"*/*": _BYTES} if call.result is File else _tables(call.columns)
+    )
     route["responses"]["200"]["headers"] = _NOTES
     route |= {"parameters": parameters, "tags": ["Changes" if call.writes else "Results"]}
-    if call.writes and (own or call.slots):
+    if call.writes and (own or requests.files_of(call)):
         route["requestBody"] = _body(call, own)
     return route
 
 
-def _body(call: Call, own: list[Parameter]) -> Json:
+def _body(call: Operation[..., Any], own: list[Parameter]) -> Json:
     options = {each.name: _option(each) for each in own}
     needed = [each.name for each in own if each.default is REQUIRED]
     files = {
-        name: {"description": slot.help, **({"type": "array", "items": _BYTES} if slot.several else _BYTES)}
-        for name, slot in call.slots.items()
+        name: {
+            "description": slot.option.help,
+            **({"type": "array", "items": _BYTES} if slot.option.kind == "files" else _BYTES),
+        }
+        for name, slot in requests.files_of(call).items()
     }
-    needed_files = [name for name, slot in call.slots.items() if slot.required]
+    needed_files = [name for name, slot in requests.files_of(call).items() if slot.default is REQUIRED]
     forms = {"multipart/form-data": _object(options | files, needed + needed_files)} if files else {}
     if not needed_files:
         forms["application/json"] = _object(options, needed)
@@ -151,11 +156,11 @@ def _operation(name: str, help: str, results: Json) -> Json:
     }
 
 
-def _tables(columns: Iterable[Column]) -> Json:
+def _tables(shown: Iterable[Column]) -> Json:
     row = {
         "type": "object",
-        "properties": {each.name: {"description": each.help, **_CELLS[each.dtype]} for each in columns},
-        "required": [each.name for each in columns if not each.optional],
+        "properties": {each.name: {"description": each.help, **_CELLS[each.dtype]} for each in shown},
+        "required": [each.name for each in shown if not each.optional],
     }
     as_json = {"oneOf": [{"type": "array", "items": row}, _named("Result")]}
     return dict.fromkeys(answers.MEDIA_TYPES.values(), _TEXT) | {"application/json": as_json}

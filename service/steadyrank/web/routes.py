@@ -1,4 +1,4 @@
-"""The routes, which follow from the calls and the operations."""
+"""The routes, which follow from the operations."""
 
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any
@@ -6,37 +6,25 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from steadyrank import notes
-from steadyrank.api.backend import is_served
-from steadyrank.api.calls import Call, calls, read_options
+from steadyrank.api.all_operations import every_operation
 from steadyrank.errors import LimitError, SteadyrankError, unknown
-from steadyrank.operations import options
-from steadyrank.operations.catalogue import OPERATIONS, REQUIRED, Parameter
+from steadyrank.operations import options, requests
+from steadyrank.operations.catalogue import File, Operation
+from steadyrank.operations.parameters import Parameter
+from steadyrank.spelling import spoken_to
 from steadyrank.transport import wire
 from steadyrank.web import answers, bodies, refusals
 from steadyrank.web.service import service_of
 
 FORMAT = Parameter("format", options.choice("The form of the table.", answers.MEDIA_TYPES), "json")
-_LISTINGS = {"dataset_list": "/api/datasets", "modules_list": "/api/modules"}
 
 
-def subject_of(call: Call) -> str | None:
-    """The option that the call's path holds: its experiment, data set or module set."""
-    first = next(iter(call.parameters.values()), None)
-    if first is None or first.default is not REQUIRED or first.option.kind != "text":
-        return None
-    return first.name if first.name in ("experiment", "dataset") or call.name.startswith("modules_") else None
-
-
-def path_of(call: Call) -> str:
-    subject = subject_of(call)
-    if subject is None:
-        return _LISTINGS.get(call.name, f"/api/{call.name}")
-    group = "modules" if call.name.startswith("modules_") else subject
-    return f"/api/{group.removesuffix('s')}s/{{name}}/{call.name.removeprefix(group + '_')}"
+def routed() -> dict[str, Operation[..., Any]]:
+    return {name: each for name, each in every_operation().items() if each.route}
 
 
 def router() -> APIRouter:
-    routes, known = APIRouter(), calls()
+    routes, known = APIRouter(), routed()
 
     async def any_call(request: Request) -> Response:
         name = request.path_params["call"]
@@ -46,31 +34,34 @@ def router() -> APIRouter:
         return await _make(known[name], request, answers.COLUMNS)
 
     for call in known.values():
-        routes.add_route(path_of(call), _endpoint(call), ["POST" if call.writes else "GET"], call.name)
+        routes.add_route(str(call.route), _endpoint(call), ["POST" if call.writes else "GET"], call.name)
     routes.add_route("/api/calls/{call}", any_call, ["POST"])
     routes.add_route("/api/operations/{operation}", _operate, ["POST"])
     return routes
 
 
-def _endpoint(call: Call) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(call: Operation[..., Any]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         return await _make(call, request, None)
 
     return endpoint
 
 
-async def _make(call: Call, request: Request, form: str | None) -> Response:
+async def _make(call: Operation[..., Any], request: Request, form: str | None) -> Response:
     service = service_of(request)
-    project = await service.admit(request, write=call.writes)
-    async with bodies.asked(request, service.max_bytes if call.slots else bodies.OPTION_BYTES) as asked:
-        if "name" in request.path_params:
-            asked.add([(str(subject_of(call)), request.path_params["name"])])
-        if form is None and not call.gives_file:
+    client = await service.admit(request, write=call.writes)
+    async with bodies.asked(
+        request, service.max_bytes if requests.files_of(call) else bodies.OPTION_BYTES
+    ) as asked:
+        asked.add(each for each in request.path_params.items() if each[0] in call.parameters)
+        if form is None and call.result is not File:
             accepted = "csv" if request.headers.get("Accept", "").startswith("text/csv") else None
             form = FORMAT.read(asked.options.pop("format", accepted))
 
         def work(said: list[str]) -> Response:
-            result = call.run(project, asked.options, asked.uploads(service.max_bytes))
+            with spoken_to("http"):
+                given = requests.given_by(call, asked.options, asked.uploads(service.max_bytes))
+                result = client.call(call, **given)
             return answers.answer(result, form or "", said)
 
         return await _in_its_queue(request, call.name, work, None if call.writes else repr(asked.options))
@@ -79,8 +70,8 @@ async def _make(call: Call, request: Request, form: str | None) -> Response:
 async def _operate(request: Request) -> Response:
     """An operation as the Python client asks for it."""
     service, name = service_of(request), request.path_params["operation"]
-    served = {each.name: each for each in OPERATIONS.values() if is_served(each)}
-    project = await service.admit(request, write=name in served and served[name].writes)
+    served = {each.name: each for each in every_operation().values() if each.is_served and not each.on_client}
+    client = await service.admit(request, write=name in served and served[name].writes)
     if name not in served:
         raise SteadyrankError(
             f"{unknown('operation', name, served)}\nThe service may be of an older release."
@@ -92,8 +83,7 @@ async def _operate(request: Request) -> Response:
         body.seek(0)
 
         def work(said: list[str]) -> Response:
-            arguments = read_options(name, operation.parameters, wire.read_request(operation, body))
-            result: Any = project.backend.run(operation, arguments)
+            result = client.call(operation, **wire.read_request(operation, body))
             return Response(wire.pack_answer(result, said), media_type=wire.MEDIA_TYPE)
 
         return await _in_its_queue(request, name, work, None if operation.writes else body.read())

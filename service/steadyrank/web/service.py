@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 from fastapi import Request
 
-from steadyrank.api.backend import Local
-from steadyrank.api.project import Project
 from steadyrank.errors import AccessError, SteadyrankError, quoted
+from steadyrank.operations.clients import Client, Local
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
 from steadyrank.store.failures import Unavailable
@@ -21,8 +20,8 @@ class Service:
     max_bytes: int
     queues: Queues = field(default_factory=Queues)
 
-    async def admit(self, request: Request, *, write: bool = False, token: str | None = None) -> Project:
-        """The project as the holder of the token may use it, or an `AccessError`.
+    async def admit(self, request: Request, *, write: bool = False, token: str | None = None) -> Client:
+        """The store as the holder of the token may use it, or an `AccessError`.
 
         The token is by default the one in the Authorization header. It is looked up on every request, so
         that revoking it takes effect at once.
@@ -43,7 +42,7 @@ class Service:
             raise Forbidden(
                 f"The token {quoted([holder.name])} may only read.\nAsk for one with --role write."
             )
-        return Project(Local(self.store.as_user(holder.name)))
+        return Local(self.store.as_user(holder.name))
 
     def _holder(self, token: str) -> Holder | None:
         if not tokens.FORM.fullmatch(token):

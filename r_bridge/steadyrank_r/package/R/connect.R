@@ -27,7 +27,7 @@ sr_connect <- function(target = NULL, token = NULL) {
   if (!is.null(token)) check_string(token)
   if (is.null(target) || identical(target, ":memory:")) {
     con <- temporary_connection()
-    perform(con, "open", list(create = TRUE))
+    perform(con, "db_upgrade")
     say("This store is temporary. To keep one, name its file: sr_connect(\"steadyrank.db\")")
     return(con)
   }
@@ -39,7 +39,7 @@ sr_connect <- function(target = NULL, token = NULL) {
       "The token goes in STEADYRANK_TOKEN."
     )
   }
-  if (is_service(con)) perform(con, "dataset_list") else perform(con, "open")
+  if (is_service(con)) perform(con, "dataset_list") else perform(con, "check_target")
   con
 }
 
@@ -130,3 +130,15 @@ check_connection <- function(con) {
 
 # What comes before a URL's host, or after its path, may hold a password.
 shown_target <- function(con) sub("(://[^?]*)\\?.*", "\\1", sub("://.*@", "://", con$target))
+
+#' Load the example into a store
+#'
+#' Puts the Golub leukaemia example in a store, as the data set and the experiment "golub".
+#' Repeating it is harmless.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @return The experiment's row of [sr_experiments()], invisibly.
+#' @export
+#' @examples
+#' sr_demo(sr_connect(tempfile(fileext = ".db")))
+sr_demo <- function(con) invisible(perform(con, "load_example", client = TRUE))

@@ -4,27 +4,28 @@ from pathlib import Path
 from typing import Annotated
 
 from steadyrank import Project, example, notes
-from steadyrank.cli.app import command
 from steadyrank.cli.output import Output
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import Option
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.parameters import Option
 
 
-@command("demo", "--db demo.db demo")
+@operation(shell_only=True, command="demo", example="--db demo.db demo")
 def demo(
-    project: Project,
-    report: Annotated[str, options.file("Where to write the report.")] = "golub-demo.html",
+    client: Client,
+    report: Annotated[str, options.path("Where to write the report.")] = "golub-demo.html",
     files: Annotated[
         str | None, Option("Also write the example's input files in this folder.", str, metavar="FOLDER")
     ] = None,
 ) -> None:
     """Load the Golub leukaemia example, print its main results and write a report. It can be repeated."""
-    screen = Output("table")
+    project, screen = Project(client), Output("table")
     with notes.collected(progress=True):
         golub = example.load(project)
         if files is not None:
             example.write_files(Path(files))
-        print(f'"golub" in {project.backend.label}: 20 limma runs on 3,051 genes in 38 leukaemia samples.')
+        print(f'"golub" in {client.label}: 20 limma runs on 3,051 genes in 38 leukaemia samples.')
 
         print("\nHow stable are the lists? canberra_norm is 0 for identical lists, about 1 for random ones.")
         print("$ steadyrank stability golub --k 1,5,10,50,100,1000")

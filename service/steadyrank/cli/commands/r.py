@@ -2,14 +2,17 @@
 
 from typing import Annotated
 
-from steadyrank.cli.app import command
-from steadyrank.operations.catalogue import Option
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.parameters import Option
 
 _LIBRARY_HELP = "The R library to install into. By default R's first if it can be written, or else your own."
 
 
-@command("r install", "r install")
-def install(library: Annotated[str | None, Option(_LIBRARY_HELP, str, metavar="FOLDER")] = None) -> None:
+@operation(shell_only=True, command="r install", example="r install")
+def r_install(
+    client: Client, library: Annotated[str | None, Option(_LIBRARY_HELP, str, metavar="FOLDER")] = None
+) -> None:
     """Install the R package `steadyrank`. It opens local stores with the Python that runs this command."""
     from steadyrank_r.installing import install
 

@@ -1,13 +1,10 @@
-"""Commands that run the service and make its tokens."""
+"""The command that runs the service."""
 
 from typing import Annotated
 
-from steadyrank import Project
-from steadyrank.api.backend import local_store
-from steadyrank.cli.app import command
-from steadyrank.manage import tokens
-from steadyrank.manage.tokens import Role, TokenName
 from steadyrank.operations import options
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
 
 _Host = Annotated[str, options.name("host", "The address to listen on; 0.0.0.0 lets other machines in.")]
 _Port = Annotated[int, options.integer("The port to listen on; 0 takes a free one.", 0, 65535)]
@@ -17,9 +14,9 @@ _MaxBytes = Annotated[
 _NoFirst = Annotated[bool, options.flag("Make no token on a first start, as where output goes to a log.")]
 
 
-@command("serve", "serve --port 8000")
+@operation(shell_only=True, command="serve", example="serve --port 8000")
 def serve(
-    project: Project,
+    client: Client,
     host: _Host = "127.0.0.1",
     port: _Port = 8000,
     max_bytes: _MaxBytes = 2 * 1000**3,
@@ -28,10 +25,4 @@ def serve(
     """Share the store over HTTP, with those who have a token. A first start makes one, and prints it."""
     from steadyrank.web import server
 
-    server.serve(local_store(project.backend, "serve"), host, port, max_bytes, not no_first_token)
-
-
-@command("token create", "token create cluster --role write")
-def create(project: Project, name: TokenName, role: Role = "read") -> None:
-    """Make a token for the service, and print it. Only its hash is stored, so it cannot be shown again."""
-    print(project.call(tokens.token_create, name, role))
+    server.serve(client.local_store("serve"), host, port, max_bytes, not no_first_token)

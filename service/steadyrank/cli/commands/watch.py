@@ -5,27 +5,29 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from steadyrank import Project
-from steadyrank.api.reading import META, READING
 from steadyrank.api.watching import SETTLE_SECONDS, Watcher
-from steadyrank.cli.app import command
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs import Reading
+from steadyrank.manage.reading_options import META, READING
 from steadyrank.notes import note
 from steadyrank.operations import options
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
 from steadyrank.operations.options import ExperimentName
 
 _DAY = 86_400
 
 
-@command(
-    "watch",
-    'watch golub results --pattern "*.csv"',
-    [META, *(option for name, option in READING.items() if name != "run")],
+@operation(
+    shell_only=True,
+    command="watch",
+    example='watch golub results --pattern "*.csv"',
+    more=[META, *(option for name, option in READING.items() if name != "run")],
 )
 def watch(
-    project: Project,
+    client: Client,
     experiment: ExperimentName,
-    folder: Annotated[str, options.positional(options.file("The folder that jobs write their files to."))],
+    folder: Annotated[str, options.positional(options.path("The folder that jobs write their files to."))],
     pattern: Annotated[
         str, options.text("pattern", "The files to take, such as `*.csv` or `*/top.csv`.")
     ] = "*",
@@ -41,7 +43,13 @@ def watch(
     """
     meta = more.pop("meta")
     watcher = Watcher(
-        project, experiment, folder, pattern=pattern, settle=settle, reading=Reading(**more), meta=meta
+        Project(client),
+        experiment,
+        folder,
+        pattern=pattern,
+        settle=settle,
+        reading=Reading(**more),
+        meta=meta,
     )
     note(
         f"Watching {watcher.folder} for {quoted([experiment])}. A file is taken after {settle:g} s unchanged."

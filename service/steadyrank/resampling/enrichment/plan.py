@@ -27,7 +27,7 @@ ORIGIN = "origin"
 _FOLLOWED = "its run of features no longer counts"
 
 
-@operation([RUN], writes=True)
+@operation([RUN], role="write", route="/api/experiments/{experiment}/enrich_plan")
 def enrich_plan(
     store: Store,
     experiment: ExperimentName,
@@ -90,7 +90,7 @@ def enrich_plan(
     return pd.DataFrame({"run": sorted(origins.keys() - done, key=in_name_order)})
 
 
-@operation()
+@operation(served=True)
 def enrich_sets(store: Store, experiment: ExperimentName) -> ModuleSet:
     """The gene sets that an experiment made by `enrich` ranks."""
     with store.read() as connection:
@@ -103,7 +103,7 @@ def enrich_sets(store: Store, experiment: ExperimentName) -> ModuleSet:
     return ModuleSet({name: tuple(members[name]) for name in recipe["kept"]})
 
 
-@operation()
+@operation(served=True)
 def whole_run(
     store: Store, experiment: ExperimentName, run: Annotated[str, options.name("run", "The run.")]
 ) -> Ranking:

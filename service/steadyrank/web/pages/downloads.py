@@ -9,7 +9,9 @@ from starlette.datastructures import QueryParams
 
 from steadyrank.errors import unknown
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import OPERATIONS, File, Parameter
+from steadyrank.operations.catalogue import OPERATIONS, File
+from steadyrank.operations.clients import Local
+from steadyrank.operations.parameters import Parameter
 from steadyrank.output import table_files
 from steadyrank.store.database import Store
 
@@ -31,7 +33,7 @@ def download(store: Store, name: str, query: QueryParams) -> File:
     operation = OPERATIONS[name]
     given: dict[str, Any] = {key: query.getlist(key) if key == "experiments" else query[key] for key in query}
     form = _FORMAT.read(given.pop("format", None) if operation.columns else None)
-    result = operation(store, **given)
+    result = Local(store).call(operation, **given)
     file = _table_file(result, name, form) if isinstance(result, pd.DataFrame) else result
     subjects = [each[:60] for key in ("experiment", "experiments", "dataset") for each in query.getlist(key)]
     return File("-".join([*subjects[:2], file.name]), file.media_type, file.content)

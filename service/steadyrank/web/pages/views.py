@@ -27,6 +27,7 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.stability import stability
 from steadyrank.store.changes import stamp
 from steadyrank.store.database import Store
+from steadyrank.store.moment import Moment
 from steadyrank.web.pages.links import Links
 
 Page = tuple[str, dict[str, Any]]
@@ -81,7 +82,7 @@ def experiment(visit: Visit) -> Page:
     facts = summary(store, visit.name).to_dict("records")[0]
     names = [name := facts["experiment"]]
     watch = visit.watching(names)
-    (results,) = Results.of(store, names, k, modules)
+    (results,) = Results.of(Moment(store), names, k, modules)
     table = partial(links.table, experiment=name)
     found = visit.matching(results.consensus).drop(columns=["extraction", "score"])  # Both repeat frequency.
     matches = table("Consensus", found, consensus, k=results.consensus_k)
@@ -143,9 +144,9 @@ def comparison(visit: Visit) -> Page:
     if len(names) < 2:
         return "compare.html", form | {"findings": None}
     watch = visit.watching(names)
-    results = Results.of(store, names, k)
+    results = Results.of(Moment(store), names, k)
     shown_k = common_k(results)
-    at_k = compare(store, names, shown_k)
+    at_k = compare([each.snapshot for each in results], shown_k)
     tested = [each for each in results if len(each.accuracy)]
     pictures = [
         Picture.of(partial(plots.stability, results), captions.STABILITY, links.plot("stability", names)),
@@ -169,7 +170,7 @@ def comparison(visit: Visit) -> Page:
 def dataset(visit: Visit) -> Page:
     store, links = visit.store, visit.links
     facts = dataset_summary(store, visit.name).to_dict("records")[0]
-    rows = visit.matching(extreme(store, name := facts["dataset"]))
+    rows = visit.matching(extreme(Moment(store), name := facts["dataset"]))
     picture = None
     if len(rows):
         draw = partial(plots.extreme_rows, store, name, rows.head(plots.EXTREME_PANELS))

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 from steadyrank import inputs
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs.about import ANY_RUN
 from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.notes import note
+from steadyrank.operations import options
+
+Samples = Annotated[Any, options.file("Each run's training samples: columns run and sample.")]
+Errors = Annotated[Any, options.file("Each run's test errors: columns run, k and error.")]
 
 
 def read_parts(samples: Any, errors: Any) -> dict[str, Mapping[str, Any]]:

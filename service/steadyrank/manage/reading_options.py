@@ -7,7 +7,7 @@ from typing import Any
 from steadyrank.errors import UsageError
 from steadyrank.inputs import Reading
 from steadyrank.operations import options
-from steadyrank.operations.catalogue import Option, Parameter
+from steadyrank.operations.parameters import Option, Parameter
 
 
 def _option(field: Field[Any]) -> Option:
@@ -28,9 +28,12 @@ def _pairs(given: Mapping[str, object] | Iterable[str] | str) -> dict[str, objec
     return {key.strip(): value for key, _, value in parts}
 
 
-READING = {field.name: Parameter(field.name, _option(field), field.default) for field in fields(Reading)}
+READING = {
+    field.name: Parameter(field.name, _option(field), field.default, field.type) for field in fields(Reading)
+}
 META = Parameter(
     "meta",
     Option("Keep this with each run. It can be given more than once.", _pairs, "texts", "KEY=VALUE"),
     None,
+    Mapping[str, object] | None,
 )

@@ -1,0 +1,39 @@
+"""The columns of a result table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+TEXT: Any = pd.StringDtype("pyarrow", na_value=np.nan)
+"""What pandas 3 calls "str". In pandas 2 that name would turn a missing value into the text "nan"."""
+COUNT = "int64"
+COUNT_OR_MISSING = "Int64"
+NUMBER = "float64"
+FLAG = "bool"
+FLAG_OR_MISSING = "boolean"
+TIME = "datetime64[us, UTC]"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: Any
+    help: str
+    optional: bool = False
+    """Whether only some options, or some experiments, give this column."""
+
+
+def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+    """The declared columns and dtypes, even with no rows. Any other columns follow; their objects as text."""
+    dtypes = {each.name: each.dtype for each in columns if not each.optional or each.name in frame}
+    for name, found in zip(frame.columns, frame.dtypes, strict=True):
+        dtypes.setdefault(name, TEXT if found.kind == "O" else found)
+    frame = frame[list(dtypes)] if len(frame) else frame.reindex(columns=list(dtypes))
+    times = {name: pd.to_datetime(frame[name], utc=True) for name in dtypes if dtypes[name] is TIME}
+    other = {
+        name: dtypes[name] for name, found in zip(dtypes, frame.dtypes, strict=True) if found != dtypes[name]
+    }
+    return frame.assign(**times).astype(other).reset_index(drop=True)

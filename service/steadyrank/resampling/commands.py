@@ -1,0 +1,126 @@
+"""`resample`, `shuffle` and `enrich`, as users ask for them. The work is done where they are."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import pandas as pd
+
+from steadyrank.errors import counted
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import Arguments, operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.columns import COUNT, TEXT, Column
+from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.parameters import Option
+from steadyrank.queries.runs import RUN
+from steadyrank.resampling import planning
+from steadyrank.resampling.enrichment.plan import enrich_plan
+from steadyrank.resampling.jobs import Job
+from steadyrank.resampling.procedure import Method
+from steadyrank.resampling.rankers.built_in import RANKERS
+from steadyrank.resampling.rankers.custom import Best
+from steadyrank.resampling.workers import Workers
+
+_STATUS = Column("status", TEXT, "added, or skipped as stored already.")
+_Jobs = Annotated[int | None, options.integer("Local processes. By default one for each core.", -1, 10_000)]
+_Scheduler = Annotated[
+    Any, Option("Run on the Dask cluster at this address.", lambda given: given, metavar="ADDRESS")
+]
+
+
+def _tally(noun: str, into: str = "experiment") -> Callable[[pd.DataFrame, Arguments], str]:
+    def line(table: pd.DataFrame, arguments: Arguments) -> str:
+        added = int((table["status"] == "added").sum())
+        stored = f", {len(table) - added:,} stored already" if added < len(table) else ""
+        return f"{arguments[into]}: {counted(added, noun)} added{stored}"
+
+    return line
+
+
+@operation(
+    [RUN, _STATUS],
+    more=list(planning.resample_plan.parameters.values())[3:],
+    role="write",
+    command="resample",
+    example="resample golub-svm --dataset golub --ranker svm-rfe --runs 100",
+    prints=_tally("run"),
+)
+def resample(
+    client: Client,
+    experiment: ExperimentName,
+    dataset: Annotated[str, options.title("data set", "The data set to resample.")],
+    ranker: Annotated[
+        Any, Option(f"How to rank: {', '.join(RANKERS)}.", lambda given: given, metavar="NAME")
+    ],
+    runs: Annotated[int, planning.RUNS] = planning.DEFAULT_RUNS,
+    C: Annotated[
+        float | None,
+        options.number("The SVM's cost of an error, by default 100; or the lasso's, by default 1.", 0, 1e9),
+    ] = None,
+    best: Annotated[
+        Best | None, options.value('Which of a function\'s scores come first: "high", "low" or "abs".')
+    ] = None,
+    standardise: Annotated[
+        bool,
+        options.value(
+            "Whether a function or an estimator gets standardised values, with missing ones filled in, or "
+            "the values as stored."
+        ),
+    ] = True,
+    classifier: Annotated[
+        Any, options.value("A scikit-learn classifier to measure the test errors with, instead of the SVM.")
+    ] = None,
+    jobs: _Jobs = None,
+    scheduler: _Scheduler = None,
+    **design: Any,
+) -> pd.DataFrame:
+    """Rank a data set's features on many training sets, and test each list on the samples left out.
+
+    A stopped job resumes, and a larger --runs adds the rest. Two rankers get the same splits.
+    """
+    method = Method.of(ranker, C=C, classifier=classifier, best=best, standardise=standardise)
+    return Job(client.call, experiment, Workers(jobs, scheduler)).resample(dataset, method, runs, **design)
+
+
+@operation(
+    [Column("permutation", COUNT, "The shuffle's number."), _STATUS],
+    role="write",
+    command="shuffle",
+    example="shuffle golub-svm --permutations 19",
+    prints=_tally("shuffle"),
+)
+def shuffle(
+    client: Client,
+    experiment: ExperimentName,
+    permutations: Annotated[
+        int, options.integer("The shuffles to have in all.", 1, planning.MOST_PERMUTATIONS)
+    ] = 19,
+    ranker: Annotated[
+        Any, options.value("The function or estimator that `resample` was given, if any.")
+    ] = None,
+    jobs: _Jobs = None,
+    scheduler: _Scheduler = None,
+) -> pd.DataFrame:
+    """Repeat an experiment's whole resampling on shuffled labels, for `baseline`. A stopped job resumes."""
+    return Job(client.call, experiment, Workers(jobs, scheduler)).shuffle(permutations, ranker)
+
+
+@operation(
+    [RUN, _STATUS],
+    more=list(enrich_plan.parameters.values())[3:],
+    role="write",
+    command="enrich",
+    example="enrich golub --sets pathways --into golub-pathways",
+    prints=_tally("run", "into"),
+)
+def enrich(
+    client: Client,
+    experiment: ExperimentName,
+    sets: Annotated[str, enrich_plan.parameters["sets"].option],
+    into: Annotated[str, enrich_plan.parameters["into"].option],
+    jobs: _Jobs = None,
+    scheduler: _Scheduler = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new runs."""
+    return Job(client.call, experiment, Workers(jobs, scheduler)).enrich(sets, into, **settings)
