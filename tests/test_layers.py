@@ -23,7 +23,6 @@ LAYERS = [
     "manage",
     "resampling",
     "figures",
-    "study",
     "transport",
     "api",
     "__init__ example",

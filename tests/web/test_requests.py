@@ -122,7 +122,7 @@ def test_no_option_is_opened_as_a_path(http, tmp_path):
     ("method", "path", "body", "status", "words"),
     [
         ("GET", "/api/experiments/lab/stability?kk=5", None, 400, 'no option "kk"'),
-        ("GET", "/api/experiments/lab/stability?k=0", None, 400, "--k takes"),
+        ("GET", "/api/experiments/lab/stability?k=0", None, 400, "`k` takes"),
         ("GET", "/api/experiments/lab/stability?format=xml", None, 400, "one of json, csv"),
         ("GET", "/api/experiments/lab/stability?experiment=other", None, 400, "two places"),
         ("GET", "/api/experiments/lap/stability", None, 404, 'Closest: "lab"'),
@@ -133,7 +133,7 @@ def test_no_option_is_opened_as_a_path(http, tmp_path):
         ("POST", "/api/calls/stability", b"[1]", 400, "one JSON object"),
         ("POST", "/api/calls/stability", b'{"k": %s%s}' % (b"[" * 30, b"]" * 30), 400, "one JSON object"),
         ("POST", "/api/calls/stability", b'{"experiment": "\\ud800"}', 422, "control character"),
-        ("POST", "/api/calls/add", b'{"experiment": "lab", "meta": [1]}', 400, "--meta"),
+        ("POST", "/api/calls/add", b'{"experiment": "lab", "meta": [1]}', 400, "`meta`"),
     ],
 )
 def test_a_slip_is_explained(lab, method, path, body, status, words):

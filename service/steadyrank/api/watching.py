@@ -17,12 +17,11 @@ from stat import S_ISREG
 from typing import NamedTuple
 
 from steadyrank import inputs
-from steadyrank.api import annotating
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.errors import ConflictError, InputError, StoreError, UsageError, quoted
 from steadyrank.inputs import Reading, Upload, sources
-from steadyrank.manage import adding
+from steadyrank.manage import adding, run_details
 from steadyrank.model.ranking import Ranking
 from steadyrank.notes import note
 from steadyrank.store.universe import FEWEST_INFERRED
@@ -188,7 +187,7 @@ class Watcher:
             return {}
         shown = self._as_typed / path.relative_to(self.folder) if self._reading.name_from == "path" else path
         read = inputs.runs_from_files([Upload(sources.label(shown), content)], self._reading)
-        runs = list(annotating.annotated(read, {}, {**self._meta, FILE_KEY: file, DIGEST_KEY: digest}))
+        runs = list(run_details.annotated(read, {}, {**self._meta, FILE_KEY: file, DIGEST_KEY: digest}))
         if origins.watched[file]:
             origins = _Origins(self.experiment)  # Someone may have replaced one of them since.
         own = origins.watched[file]

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, SteadyrankError
 from steadyrank.operations.catalogue import Operation
+from steadyrank.operations.columns import TEXT
 
 MEDIA_TYPE = "application/vnd.steadyrank+msgpack"
 # A name with undecodable bytes travels as it is, to be refused in the words that a local store uses.
@@ -71,7 +72,8 @@ def unpack_answer(operation: Operation[..., Any], content: bytes) -> tuple[Any, 
     result, notes = msgpack.unpackb(content, strict_map_key=False, **_TEXT)
     hint = operation.result
     if hint is pd.DataFrame:
-        return pa.ipc.open_stream(result).read_all().to_pandas(), notes
+        text = {pa.string(): TEXT, pa.large_string(): TEXT}
+        return pa.ipc.open_stream(result).read_all().to_pandas(types_mapper=text.get), notes
     return _checked(hint, result), notes
 
 
