@@ -1,11 +1,19 @@
 """Which runs lie far from the rest."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
+
+from steadyrank.measures.lists import Lists
 
 LOWEST_K = 10
 """Below this, too few distances are possible for a verdict."""
 
+REVERSED = 0.25
+"""A run with a lower share of signs that agree has most likely had its contrast swapped."""
+
+_FEWEST_SIGNS = 5
 _Z = 3.5
 _NORMAL_MAD = 1.4826
 _ROUNDING = 1e-9
@@ -34,3 +42,36 @@ def are_outliers(distances: NDArray[np.float64]) -> NDArray[np.bool_]:
 def has_spread(distances: NDArray[np.float64]) -> bool:
     """Whether the MAD is above 0."""
     return bool(np.median(np.abs(robust_z(distances))) > 0)
+
+
+def same_direction(lists: Lists, directions: Sequence[NDArray[np.int8] | None]) -> NDArray[np.float64]:
+    """For each run, the share of its features whose sign is that of most other runs that list them.
+
+    NaN where there are too few such features to tell. Where the others are split, either sign agrees.
+    """
+    net, votes = np.zeros((2, lists.features), np.int64)
+    signed = [(run, lists[run], signs) for run, signs in enumerate(directions) if signs is not None]
+    for _, features, signs in signed:
+        net[features] += signs
+        votes[features] += signs != 0
+    shares = np.full(len(lists), np.nan)
+    for run, features, signs in signed:
+        judged = (signs != 0) & (votes[features] > 1)
+        if np.count_nonzero(judged) >= min(_FEWEST_SIGNS, len(features)):
+            shares[run] = np.mean(((net[features] - signs) * signs >= 0)[judged])
+    return shares
+
+
+def typical(shares: NDArray[np.float64]) -> float:
+    """The median of the shares that are known."""
+    known = shares[~np.isnan(shares)]
+    return float(np.median(known)) if len(known) else np.nan
+
+
+def are_reversed(shares: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The runs whose signs go against those of runs that agree among themselves.
+
+    >>> are_reversed(np.array([1.0, 0.1, 0.9, np.nan])).tolist()
+    [False, True, False, False]
+    """
+    return (shares < REVERSED) & (typical(shares) > 1 - REVERSED)
