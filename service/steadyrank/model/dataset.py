@@ -15,7 +15,7 @@ from steadyrank import limits
 from steadyrank.errors import InputError, quoted, unknown
 from steadyrank.model.labels import check_labels
 from steadyrank.model.names import check_distinct
-from steadyrank.model.outcome import Classes, Number, Survival
+from steadyrank.model.outcome import Classes, Outcome
 from steadyrank.model.sheet import Sheet
 
 
@@ -29,6 +29,38 @@ class DatasetVersion:
 
 
 @dataclass(frozen=True, eq=False)
+class Samples:
+    """A data set without its values, which is quick to read however large they are."""
+
+    names: Sequence[str]
+    outcome: Outcome
+    sheet: Sheet
+    counts: bool
+    digests: Sequence[str]
+    """Of each sample's features and values, in whatever order they come. The store keeps them."""
+
+    def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
+        return _positions(self.names, samples)
+
+    def table(self) -> pd.DataFrame:
+        """The outcome and the sheet's other columns, with their types and the samples as the index."""
+        return _sample_table(self.names, self.outcome, self.sheet)
+
+    def digest(self, samples: Iterable[str] | None = None, columns: Iterable[str] = ()) -> str:
+        """Stands for these samples' values and outcome, and for their cells in the sheet's `columns`.
+
+        The order of features and samples, the labels and all other samples make no difference.
+        """
+        names = sorted(set(self.names if samples is None else samples))
+        at = self.positions(names)
+        sheet = self.sheet.take(at)
+        cells = {name: sheet.values_of(name) if name in sheet else None for name in sorted(columns)}
+        values = [self.digests[each] for each in at]
+        about = [names, values, self.outcome.take(at).identity(), self.counts, cells]
+        return hashlib.sha256(json.dumps(about).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, eq=False)
 class LabelledMatrix:
     """Measurements of features in samples, with each sample's outcome."""
 
@@ -36,7 +68,7 @@ class LabelledMatrix:
     samples: Sequence[str]
     values: NDArray[np.float64]
     """Features in rows, samples in columns; NaN where a value is missing."""
-    outcome: Classes | Number | Survival
+    outcome: Outcome
     sheet: Sheet = field(default_factory=Sheet)
     """The sample sheet's other columns, such as a patient or an age."""
     counts: bool = False
@@ -75,11 +107,7 @@ class LabelledMatrix:
 
     def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
         """The columns of these samples."""
-        column = {sample: at for at, sample in enumerate(self.samples)}
-        try:
-            return np.array([column[sample] for sample in samples], np.intp)
-        except KeyError as lacking:
-            raise unknown("sample", lacking.args[0], self.samples) from None
+        return _positions(self.samples, samples)
 
     def take(self, samples: Sequence[str]) -> Self:
         """Only these samples, in this order."""
@@ -94,40 +122,24 @@ class LabelledMatrix:
             sheet=self.sheet.take(at),
         )
 
+    def without_values(self) -> Samples:
+        """All that is known of the samples, with a digest in place of each one's values."""
+        rows = np.argsort(np.array(self.features, object))
+        named = hashlib.sha256("\n".join(sorted(self.features)).encode())
+        digests = []
+        for column in range(len(self.samples)):
+            values, hashed = self.values[rows, column], named.copy()
+            hashed.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
+            digests.append(hashed.hexdigest()[:32])
+        return Samples(self.samples, self.outcome, self.sheet, self.counts, digests)
+
     def sample_table(self) -> pd.DataFrame:
         """The outcome and the sheet's other columns, with their types and the samples as the index."""
-        table = self.sheet.frame(self.samples)
-        own = self.outcome.columns()
-        table = table.rename(columns={name: f"{name} (sheet)" for name in own})
-        for at, (name, column) in enumerate(own.items()):
-            levels = self.outcome.levels if isinstance(self.outcome, Classes) else None
-            table.insert(at, name, column if levels is None else pd.Categorical(column, levels))
-        return table
+        return _sample_table(self.samples, self.outcome, self.sheet)
 
     def digest(self, samples: Iterable[str] | None = None, columns: Iterable[str] = ()) -> str:
-        """Stands for these samples' values and outcome, and for their cells in the sheet's `columns`.
-
-        The order of features and samples, the labels and all other samples make no difference.
-        """
-        names = sorted(set(self.samples if samples is None else samples))
-        at = self.positions(names)
-        sheet = self.sheet.take(at)
-        cells = {
-            name: [self._typed_cells(sheet, name), sheet.kind(name) == "number"] if name in sheet else None
-            for name in sorted(columns)
-        }
-        rows = np.argsort(np.array(self.features, object))
-        about = [sorted(self.features), names, self.outcome.take(at).identity(), self.counts, cells]
-        hashed = hashlib.sha256(json.dumps(about).encode())
-        for column in at:
-            values = self.values[rows, column]
-            hashed.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
-        return hashed.hexdigest()[:32]
-
-    @staticmethod
-    def _typed_cells(sheet: Sheet, name: str) -> list[str | float | None]:
-        cells = sheet.numbers(name).tolist() if sheet.kind(name) == "number" else sheet[name]
-        return [None if gap else cell for cell, gap in zip(cells, sheet.missing(name), strict=True)]
+        """See `Samples.digest`."""
+        return self.without_values().digest(samples, columns)
 
     def _check_counts(self) -> None:
         for sample, values in zip(self.samples, self.values.T, strict=True):
@@ -140,3 +152,21 @@ class LabelledMatrix:
                 raise InputError(
                     f"The sample {quoted([sample])} has no reads.\nLeave it out of the sample sheet."
                 )
+
+
+def _positions(samples: Sequence[str], wanted: Iterable[str]) -> NDArray[np.intp]:
+    position = {sample: at for at, sample in enumerate(samples)}
+    try:
+        return np.array([position[sample] for sample in wanted], np.intp)
+    except KeyError as lacking:
+        raise unknown("sample", lacking.args[0], samples) from None
+
+
+def _sample_table(samples: Sequence[str], outcome: Outcome, sheet: Sheet) -> pd.DataFrame:
+    own = outcome.columns()
+    table = sheet.frame(samples).rename(columns={name: f"{name} (sheet)" for name in own})
+    for at, (name, column) in enumerate(own.items()):
+        table.insert(
+            at, name, pd.Categorical(column, outcome.levels) if isinstance(outcome, Classes) else column
+        )
+    return table

@@ -9,6 +9,15 @@ from steadyrank.model.names import check_distinct, check_names
 
 
 @dataclass(frozen=True)
+class ModuleSetVersion:
+    """A stored module set. Its content never changes: a replacement has another id."""
+
+    id: int
+    name: str
+    feature_count: int
+
+
+@dataclass(frozen=True)
 class ModuleSet:
     """Named sets of features. They may overlap."""
 

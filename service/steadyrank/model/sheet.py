@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from steadyrank.errors import InputError, quoted
-from steadyrank.model.names import check_names, checked_text
+from steadyrank.model.names import check_names
 
 ColumnKind = Literal["number", "flag", "category", "text"]
 
@@ -62,8 +62,6 @@ class Sheet(Mapping[str, Sequence[str]]):
         cells = {name: tuple(column) for name, column in self.cells.items()}
         types = {name: self.types.get(name) or ColumnType.of(column) for name, column in cells.items()}
         for name, column in cells.items():
-            for cell in set(column):
-                checked_text(f"cell of the column {quoted([name])}", cell)
             if misfits := types[name].misfits(column):
                 holds = "numbers" if types[name].kind == "number" else "TRUE and FALSE"
                 raise InputError(
@@ -96,6 +94,11 @@ class Sheet(Mapping[str, Sequence[str]]):
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column of the kind "number", with NaN where a value is missing."""
         return np.array([np.nan if cell in MISSING else float(cell) for cell in self[name]], np.float64)
+
+    def values_of(self, name: str) -> list[str | float | None]:
+        """A column's numbers or texts, with None for a missing one. They are equal for 53 and 53.0."""
+        value = float if self.kind(name) == "number" else str
+        return [None if cell in MISSING else value(cell) for cell in self[name]]
 
     def levels(self, name: str) -> list[str]:
         """The values that occur in a column: a category's in its own order, and any others sorted."""
