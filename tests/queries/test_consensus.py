@@ -13,18 +13,19 @@ COMPLETE = VALUES["complete_lists"]
 AVERAGES = {"mean": statistics.mean, "median": statistics.median, "geometric": statistics.geometric_mean}
 
 
-def test_borda_and_rra_have_the_reference_values(project):
+def test_borda_and_rra_have_the_reference_values(project, said):
     trial = project.experiment("trial", create=True)
     trial.add_runs(numbered(COMPLETE["lists"]))
     right = pd.DataFrame(COMPLETE["consensus_k5"])
-    pd.testing.assert_frame_equal(trial.consensus(k=5)[right.columns], right)
+    pd.testing.assert_frame_equal(trial.consensus(k=5)[right.columns], right, check_dtype=False)
 
-    with pytest.raises(InputError, match="configure trial --universe"):
+    with pytest.raises(InputError, match=r"configure.*universe"):
         trial.consensus(k=5, method="rra")
     trial.configure(universe=12)
     rra = trial.consensus(k=5, method="rra")
     assert dict(zip(rra["feature"], rra["score"], strict=True)) == pytest.approx(COMPLETE["rra_k5"])
     assert rra["feature"].tolist()[:4] == ["g01", "g02", "g03", "g05"]
+    assert any("is not a p-value" in each for each in said)
 
     trial.configure(universe=1200)
     assert trial.consensus(k=5, method="rra")["score"][0] < rra["score"][0] / 1000

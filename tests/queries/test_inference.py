@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from steadyrank import UsageError
@@ -146,6 +147,12 @@ def test_compare_is_its_definition(project, said, lists, paired):
         assert (row.difference, row.difference_low, row.difference_high, row.between) == pytest.approx(
             (gap(both), gap(both) - half, gap(both) + half, np.mean(across) / expected)
         )
+        tops = [(set(ours[a][: row.k]), set(theirs[b][: row.k]), a == b) for a in range(7) for b in range(7)]
+        assert row.shared == pytest.approx(
+            np.mean([len(a & b) for a, b, twin in tops if not (twin and paired)])
+        )
+    own = [len(set(a[:4]) & set(b[:4])) for a, b in itertools.combinations(ours, 2)]
+    assert table["shared"][0] == pytest.approx(np.mean(own))
 
 
 def test_compare_says_that_a_short_run_ends_the_pairing(memory, said, lists):
@@ -167,3 +174,88 @@ def test_compare_warns_of_other_universes_and_training_sizes(memory, said, lists
     assert any('differ in size ("halves" 19, "most" 34)' in each for each in said)
     with pytest.raises(UsageError, match="two or more"):
         memory.compare(["most", "most"])
+
+
+def test_namesakes_on_other_samples_are_not_paired(memory, said, lists):
+    def add(name, runs, cohort):
+        samples = {run: [f"{cohort}{number}", f"{cohort}x"] for number, run in enumerate(runs)}
+        memory.experiment(name, create=True).add_runs(runs, samples=samples)
+
+    add("first", numbered(lists[:7]), "A")
+    add("namesakes", numbered(lists[7:14]), "B")
+    add("renamed", {f"fold-{number}": each for number, each in enumerate(lists[7:14])}, "B")
+    add("twins", numbered(lists[7:14]), "A")
+    table = memory.compare(["first", "namesakes", "renamed", "twins"], k=9).set_index("experiment")
+    assert table.loc["namesakes"].tolist() == pytest.approx(table.loc["renamed"].tolist())
+    assert table["difference_high"]["twins"] != pytest.approx(table["difference_high"]["renamed"])
+    assert any('"namesakes" and "first" have the same run names but different' in each for each in said)
+
+
+def test_compare_gives_no_difference_across_universes(memory, lists):
+    for name, universe in (("small", 60), ("large", 6000)):
+        trial = memory.experiment(name, create=True)
+        trial.add_runs(numbered(each[:20] for each in lists))
+        trial.configure(universe=universe)
+    table = memory.compare(["small", "large"], k=10)
+    assert table.loc[1, "difference":"between"].isna().all()
+    assert table["shared"][1] == pytest.approx(table["shared"][0])
+
+
+@pytest.mark.parametrize("depth", [10, 60])
+def test_compare_says_when_the_names_do_not_meet(memory, said, lists, depth):
+    for name in ("probes", "symbols"):
+        trial = memory.experiment(name, create=True)
+        trial.add_runs(numbered([name + feature for feature in each[:depth]] for each in lists))
+        trial.configure(universe=60)
+    row = memory.compare(["probes", "symbols"], k=10).iloc[1]
+    assert row[["between", "shared"]].isna().all()
+    assert np.isnan(row["difference"]) == (depth == 60)
+    assert any('names of "symbols" and "probes" do not meet' in each for each in said)
+
+
+def test_nothing_is_claimed_from_a_minority_of_runs(memory, said, lists):
+    memory.experiment("whole", create=True).add_runs(numbered(lists[:9]))
+    short = memory.experiment("short", create=True)
+    short.add_runs(numbered([*lists[:3], lists[3][::-1], *(each[:12] for each in lists[4:9])]))
+    short.configure(universe=60)
+    table = memory.compare(["whole", "short"], k=[12, 13]).query("experiment == 'short'")
+    assert table.loc[:, "difference":"shared"].notna().sum(axis=1).tolist() == [5, 0]
+    assert short.outliers(k=12)["outlier"].sum() == 1
+    assert short.outliers(k=13)["outlier"].isna().all()
+
+
+def test_one_odd_run_or_an_empty_experiment_moves_no_default(memory, lists):
+    for name in ("clean", "odd"):
+        memory.experiment(name, create=True).add_runs(numbered(lists))
+    memory.experiment("odd").add_runs({"stub": lists[0][:3]})
+    memory.experiment("odd").configure(universe=60)
+    memory.experiment("empty", create=True)
+    assert memory.compare(["clean", "odd", "empty"])["k"].max() == 60
+
+
+def signed_runs(runs, effect, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=200) * effect
+    tables = (pd.DataFrame({"t": truth + rng.normal(size=200)}).rename("g{}".format) for _ in range(runs))
+    return {f"run-{number}": table for number, table in enumerate(tables, start=1)}
+
+
+@pytest.mark.parametrize("runs", [3, 12])
+def test_a_run_with_every_sign_reversed_is_flagged(memory, said, runs):
+    tables = signed_runs(runs, effect=4)
+    tables["run-2"] *= -1
+    trial = memory.experiment("trial", create=True)
+    trial.add_runs(tables)
+    table = trial.outliers(k=20)
+    assert table["same_direction"].tolist() == [1, 0] + [1] * (runs - 2)
+    assert table["run"][table["outlier"]].tolist() == ["run-2"]
+    assert any('"run-2": the effects go against' in each for each in said)
+
+
+def test_signs_of_noise_flag_nothing_and_two_camps_are_named_as_such(memory, said):
+    noise, camps = (memory.experiment(name, create=True) for name in ("noise", "camps"))
+    noise.add_runs(signed_runs(30, effect=0))
+    assert not noise.outliers(k=10)["outlier"].any()
+    camps.add_runs({run: t * (-1) ** n for n, (run, t) in enumerate(signed_runs(6, effect=4).items())})
+    assert not camps.outliers(k=20)["outlier"].any()
+    assert sum("two halves with opposite effects" in each for each in said) == 1

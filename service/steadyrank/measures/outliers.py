@@ -47,7 +47,7 @@ def has_spread(distances: NDArray[np.float64]) -> bool:
 def same_direction(lists: Lists, directions: Sequence[NDArray[np.int8] | None]) -> NDArray[np.float64]:
     """For each run, the share of its features whose sign is that of most other runs that list them.
 
-    NaN where there are too few such features to tell. Where the others are split, either sign agrees.
+    It takes two others, and where they are split either sign agrees. NaN where too few features can tell.
     """
     net, votes = np.zeros((2, lists.features), np.int64)
     signed = [(run, lists[run], signs) for run, signs in enumerate(directions) if signs is not None]
@@ -56,8 +56,8 @@ def same_direction(lists: Lists, directions: Sequence[NDArray[np.int8] | None]) 
         votes[features] += signs != 0
     shares = np.full(len(lists), np.nan)
     for run, features, signs in signed:
-        judged = (signs != 0) & (votes[features] > 1)
-        if np.count_nonzero(judged) >= min(_FEWEST_SIGNS, len(features)):
+        judged = (signs != 0) & (votes[features] > 2)
+        if np.count_nonzero(judged) >= _FEWEST_SIGNS:
             shares[run] = np.mean(((net[features] - signs) * signs >= 0)[judged])
     return shares
 

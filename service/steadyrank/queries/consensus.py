@@ -1,4 +1,4 @@
-"""One list from many: which features to trust."""
+"""One list from many: the features that most of them put first."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -10,7 +10,7 @@ from steadyrank import limits
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.consensus import Extractions
 from steadyrank.measures.coverage import rank_ranges
-from steadyrank.notes import note
+from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, NUMBER, TEXT, Column
@@ -18,6 +18,7 @@ from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.universe import how_to_declare, normalised, universe_of
+from steadyrank.spelling import command
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
 
@@ -70,7 +71,11 @@ class Consensus(Cache):
         Column(
             "share_up", NUMBER, "The share of its extractions with a positive effect, in runs that give one."
         ),
-        Column("score", NUMBER, "What the method sorts by: highest first for borda, otherwise lowest first."),
+        Column(
+            "score",
+            NUMBER,
+            "What the method sorts by: highest first for borda, else lowest. It is never a p-value.",
+        ),
     ],
     command="consensus",
     example="consensus golub --k 50",
@@ -94,6 +99,11 @@ def consensus(
         f"k = {k:,}."
         + (f" Shorter lists vote with all that they have: {counted(short, 'run')}." if short else "")
     )
+    if method == "rra":
+        warn(
+            "An rra score is not a p-value. Runs share samples, so pure noise gets tiny scores too. "
+            f"For error rates: {command('select', snapshot.name)}"
+        )
     table = pd.DataFrame(Consensus(k, method).of(snapshot))
     table["feature"] = pd.Index(snapshot.dictionary, dtype=TEXT).take(table["feature"].to_numpy())
     order = {"extraction": False, "position": True, "feature": True}

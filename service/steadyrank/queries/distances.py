@@ -14,6 +14,7 @@ from steadyrank.operations.options import Modules, OfExperiment, OneK
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of, single_k
+from steadyrank.spelling import command
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
 
@@ -45,7 +46,7 @@ def distances(snapshot: OfExperiment, k: OneK = None, modules: Modules = None) -
     if (pairs := len(names) * (len(names) - 1) // 2) > limits.ROWS:
         raise LimitError(
             f"{len(names):,} runs make {pairs:,} pairs; the limit is {limits.ROWS:,} rows a table.\n"
-            "`steadyrank outliers` gives each run's mean distance."
+            f"For each run's mean distance: {command('outliers', snapshot.name, k=k)}"
         )
     found = Distances(k, resolve_modules(snapshot, modules)).of(snapshot)["distances"]
     first, second = np.triu_indices(len(names), 1)
