@@ -12,7 +12,7 @@ import steadyrank_migrations
 import steadyrank_r
 
 LAYERS = [
-    "errors limits version spelling steadyrank_migrations",
+    "errors limits version spelling stopping steadyrank_migrations",
     "notes",
     "measures",
     "model",

@@ -98,10 +98,25 @@ def sources() -> dict[str, str]:
         if name not in {*_EXAMPLES, *_written_by_hand()}
     } | _EXAMPLES
     functions = (_function(calls[name], examples[name]) for name in sorted(examples))
-    return {"R/generated.R": "\n".join([_HEADER, *functions])} | {
+    return {"R/generated.R": "\n".join([_HEADER, _policy(), *functions])} | {
         f"man-roxygen/call-{name}.R": _HEADER + _commented(_arguments_and_value(calls[name], without))
         for name, without in _TEMPLATES.items()
     }
+
+
+def _policy() -> str:
+    """The calls that go to a service; and those not to be sent again, alone or with one of their options."""
+    routed = {name: each for name, each in sorted(every_operation().items()) if each.route}
+    once = [name for name, each in routed.items() if not each.repeatable] + [
+        f"{name} {option}"
+        for name, each in routed.items()
+        for option, parameter in each.parameters.items()
+        if not parameter.option.repeatable
+    ]
+    vectors = {"routed": list(routed), "sent_once": once}
+    return "\n".join(
+        _filled(f"{name} <- c(", list(map(_literal, items)), ")\n") for name, items in vectors.items()
+    )
 
 
 def _commands() -> dict[str, Call]:
@@ -155,7 +170,7 @@ def _function(call: Call, example: str) -> str:
         if values:
             lines.append(_filled(f"  {variable} <- list(", values, ")"))
             given.append(variable)
-    performed = f"perform({', '.join(given + ['client = TRUE'] * (call.route is None))})"
+    performed = f"perform({', '.join(given)})"
     lines += [f"  invisible({performed})" if call.writes else f"  {performed}", "}\n"]
     return _commented(documentation) + "\n".join(lines)
 

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from steadyrank import stopping
+
 T = TypeVar("T")
 
 QUIET_SECONDS = 2.0
@@ -62,10 +64,14 @@ def status(text: str) -> None:
 
 
 def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
-    """Yield the items. Past two seconds, show a bar on a terminal, or a line now and then in a log."""
+    """Yield the items. Past two seconds, show a bar on a terminal, or a line now and then in a log.
+
+    Work that nobody waits for any more ends between two items.
+    """
     remaining = iter(items)
     due = time.monotonic() + QUIET_SECONDS
     for done, item in enumerate(remaining, start=1):
+        stopping.check()
         yield item
         if time.monotonic() < due or done == total:
             continue
@@ -84,5 +90,6 @@ def _bar(items: Iterator[T], what: str, done: int, total: int | None) -> Iterato
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(what), total=total, completed=done)
         for item in items:
+            stopping.check()
             yield item
             bar.advance(task)

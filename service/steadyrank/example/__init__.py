@@ -4,13 +4,14 @@ The 3,051 genes × 38 samples are those of Bioconductor's multtest 2.54 (LGPL); 
 """
 
 import gzip
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
-from steadyrank.errors import ConflictError
+from steadyrank.errors import ConflictError, NotFoundError
 from steadyrank.manage.experiments import summary
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
@@ -27,17 +28,20 @@ _RUN_NAMES = {f"run-{number:02}" for number in range(1, 21)}
 
 def load(project: Project) -> Experiment:
     """Put the example in a project, as the data set and the experiment "golub". Repeating it is harmless."""
-    golub = project.experiment(NAME, create=True)
+    golub = Experiment(project.client, NAME)
     try:
-        if not set(golub.runs()["run"]) <= _RUN_NAMES:
-            raise ConflictError
-        project.add_dataset(NAME, EXPRESSION, SAMPLES)
+        # Each step that can be refused comes before the first that stores anything.
+        with suppress(NotFoundError):
+            if not set(golub.runs()["run"]) <= _RUN_NAMES:
+                raise ConflictError
+        with suppress(NotFoundError):
+            project.add_dataset(project.dataset(NAME).name, EXPRESSION, SAMPLES)
         golub.add(RUNS, samples=TRAINING_SAMPLES)
     except ConflictError:
         raise ConflictError(
-            f'This store has a "{NAME}" that is not the example.\n'
-            "Load it into another: steadyrank --db demo.db demo"
+            f'This store has a "{NAME}" that is not the example. Nothing was stored.\nLoad it into another store.'
         ) from None
+    project.add_dataset(NAME, EXPRESSION, SAMPLES)
     if golub.summary()["dataset"].isna().all():
         golub.configure(dataset=NAME)
     return golub

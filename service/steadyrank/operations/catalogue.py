@@ -63,7 +63,7 @@ class Operation(Generic[P, R]):
     """Its path in the service, such as /api/experiments/{experiment}/runs."""
     served: bool = False
     """Whether the Python client may ask a service to run it, although it has no route."""
-    repeatable: bool | Callable[[Arguments], bool] = True
+    repeatable: bool = True
     """Whether it may be sent again when its answer is lost."""
     shell_only: bool = False
     """Whether it has neither a Python method nor an R function."""
@@ -123,7 +123,8 @@ class Operation(Generic[P, R]):
         return max([self.role, *given], key=get_args(Role).index)
 
     def may_repeat(self, arguments: Arguments) -> bool:
-        return self.repeatable(arguments) if callable(self.repeatable) else self.repeatable
+        given = (each.option for name, each in self.parameters.items() if arguments.get(name))
+        return self.repeatable and all(each.repeatable for each in given)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call the function from another, with the store or snapshots that it is to have."""
@@ -186,7 +187,7 @@ class _Fields(TypedDict, total=False):
     role: Role
     route: str
     served: bool
-    repeatable: bool | Callable[[Arguments], bool]
+    repeatable: bool
     shell_only: bool
     command: str
     example: str

@@ -29,24 +29,12 @@ fail <- function(kind, ...) {
 # Raises an error that the store sent, whose `type` is as in "NotFoundError".
 fail_as <- function(type, text) {
   kind <- tolower(gsub("(?<=.)([A-Z])", "_\\1", sub("Error$", "", type), perl = TRUE))
-  fail(if (kind != "steadyrank") kind, with_r_names(text))
+  fail(if (kind != "steadyrank") kind, text)
 }
 
 say <- function(text, class = "steadyrank_note") {
   said <- simpleMessage(paste0(text, "\n"))
   message(structure(said, class = c(class, class(said))))
-}
-
-# The store's messages name commands and options as a shell spells them.
-with_r_names <- function(text) {
-  ours <- gsub("\"[^\"]*\"", "", text)
-  found <- function(pattern) unique(regmatches(ours, gregexpr(pattern, ours, perl = TRUE))[[1]])
-  known <- getNamespaceExports("steadyrank")
-  words <- found("(?<=steadyrank )[a-z]+( [a-z]+)?")
-  functions <- intersect(sprintf("sr_%s", c(sub(" ", "_", words), sub(" .*", "", words))), known)
-  arguments <- setdiff(chartr("-", "_", found("(?<=(?<![\\w-])--)[A-Za-z][a-z-]*")), "db")
-  spelt <- c(sprintf("%s()", functions), sprintf("`%s =`", arguments))
-  if (length(spelt)) paste0(text, "\nIn R: ", toString(spelt), ".") else text
 }
 
 quoted <- function(names, most = 5L) {

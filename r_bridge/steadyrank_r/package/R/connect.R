@@ -141,4 +141,4 @@ shown_target <- function(con) sub("(://[^?]*)\\?.*", "\\1", sub("://.*@", "://",
 #' @export
 #' @examples
 #' sr_demo(sr_connect(tempfile(fileext = ".db")))
-sr_demo <- function(con) invisible(perform(con, "load_example", client = TRUE))
+sr_demo <- function(con) invisible(perform(con, "load_example"))

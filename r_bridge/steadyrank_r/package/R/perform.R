@@ -1,7 +1,7 @@
 # One named call. Gives a data.frame, or the bytes of a document.
 #
 # `uploads` names, for each of the call's places for files, a list of `upload()`s.
-# A call with `client` does its work on this machine, even when the store is a service's.
+# A call that has no route does its work on this machine, even when the store is a service's.
 perform <- function(con, name, options = list(), uploads = list(), client = FALSE) {
   check_connection(con)
   options <- Filter(Negate(is.null), options)
@@ -9,9 +9,9 @@ perform <- function(con, name, options = list(), uploads = list(), client = FALS
   folder <- new_folder("call")
   on.exit(unlink(folder, recursive = TRUE))
   files <- upload_files(uploads, folder)
-  ask <- if (is_service(con) && !client) ask_service else ask_worker
+  ask <- if (is_service(con) && name %in% routed) ask_service else ask_worker
   reply <- ask(con, name, stats::setNames(options, as.character(names(options))), files, folder)
-  for (note in unique(unlist(reply$notes))) say(with_r_names(note))
+  for (note in unique(unlist(reply$notes))) say(note)
   if (!is.null(reply$error)) fail_as(reply$error, reply$message)
   reply$value
 }

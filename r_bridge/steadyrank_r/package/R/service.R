@@ -5,8 +5,7 @@ ask_service <- function(con, name, options, files, folder) {
   handle <- request_handle(token_of(con), options, files)
   # A proxy from the environment would see the token of a request that is not encrypted.
   if (startsWith(tolower(url), "http:")) curl::handle_setopt(handle, noproxy = "*")
-  # Any other call leaves the store the same when it is repeated.
-  seconds <- if (name == "delete" || !is.null(options$rename)) 0 else retry_seconds()
+  seconds <- if (any(c(name, paste(name, names(options))) %in% sent_once)) 0 else retry_seconds()
   response <- fetch(url, handle)
   unreached <- function() paste0("No steadyrank service answers at ", con$target, ": ", cause_of(response))
   if (is_passing(response) && seconds > 0) {
@@ -17,7 +16,10 @@ ask_service <- function(con, name, options, files, folder) {
     Sys.sleep(1)
     response <- fetch(url, handle)
   }
-  parsed_reply(response) %||% fail("store", unreached())
+  distrust <- if (inherits(response, "error") && !is_passing(response)) {
+    "\nCheck that it speaks https. For a lab's own certificate authority, set SSL_CERT_FILE."
+  }
+  parsed_reply(response) %||% fail("store", unreached(), distrust)
 }
 
 retry_seconds <- function() {
@@ -66,7 +68,12 @@ request_handle <- function(token, options, files) {
     # A redirect would take the token elsewhere, and forked copies of R must not share a socket.
     followlocation = FALSE, fresh_connect = TRUE, forbid_reuse = TRUE
   )
-  headers <- list(`Content-Type` = paste0("multipart/form-data; boundary=", boundary))
+  # Python's client takes a lab's own certificate authority from here too.
+  authorities <- Sys.getenv("SSL_CERT_FILE")
+  if (nzchar(authorities)) curl::handle_setopt(handle, cainfo = path.expand(authorities))
+  headers <- list(
+    `Content-Type` = paste0("multipart/form-data; boundary=", boundary), `Steadyrank-Interface` = "r"
+  )
   if (nzchar(token)) headers$Authorization <- paste("Bearer", token)
   curl::handle_setheaders(handle, .list = headers)
 }

@@ -96,7 +96,7 @@ test_that("settings can be set, cleared and renamed, and an experiment deleted",
 test_that("errors are classed conditions, and notes are messages", {
   on_both(function(con) sr_add_run(con, "golub", c("a", "b"), run = "one"))
   expect_refused(function(con) sr_runs(con, "golbu"), "not_found", "Closest: \"golub\"")
-  expect_refused(function(con) sr_stability(con, "golub", k = 0), "usage", "In R: `k =`")
+  expect_refused(function(con) sr_stability(con, "golub", k = 0), "usage", "`k` takes")
   expect_refused(function(con) sr_stability(con, "golub", k = NA), "usage", "`k` cannot be NA")
   expect_refused(function(con) sr_add_run(con, "golub", "b", run = "one"), "conflict", "replace")
   expect_refused(function(con) sr_add_run(con, "golub", c("a", "a"), run = "x"), "input", "twice")
