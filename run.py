@@ -1,7 +1,7 @@
 """Sets steadyrank up in .venv, and runs it or its tests. It needs only Python 3.11 or later.
 
 python3 run.py demo     any steadyrank command
-python3 run.py test     the tests; further words go to pytest
+python3 run.py test     the tests; further words, such as --quick, go to pytest
 """
 
 import hashlib
@@ -47,7 +47,7 @@ def main(words: list[str]) -> int:
     if (
         shutil.which("R")
         and (testing or words[:1] == ["r"] or any(word.endswith(".rds") for word in words))
-        and not install("r")
+        and not install("test-r" if testing else "r")
     ):
         print("rpy2 did not install, so what needs R is not available. See docs/r.md.", file=sys.stderr)
     if testing:

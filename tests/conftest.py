@@ -16,6 +16,30 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgres"]
+# A test that uses one of these fixtures gets its mark. Any other that needs such a thing is marked by hand.
+NEEDS = {"rscript_path": "r", "browser": "browser", "cluster": "cluster"}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="Leave out slow tests, Postgres, R, the browser and Dask."
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for fixture in NEEDS.keys() & set(item.fixturenames):
+            item.add_marker(NEEDS[fixture])
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
+        items[:] = filter(_is_quick, items)
+
+
+def _is_quick(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    on_postgres = "postgres_server" in item.fixturenames or "postgres" in item.name
+    return not on_postgres and marks.isdisjoint({"slow", *NEEDS.values()})
 
 
 @pytest.hookimpl(wrapper=True)

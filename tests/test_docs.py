@@ -29,6 +29,12 @@ def scripts(page):
     return found
 
 
+def needs_r(page):
+    return "r" in scripts(page) or bool(
+        re.search(r"\.rds|steadyrank_r|voom|edger|deseq2", str(scripts(page)))
+    )
+
+
 @pytest.fixture(scope="module")
 def after_demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
@@ -36,11 +42,19 @@ def after_demo(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if scripts(page)], ids=lambda page: page.name)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.r] * needs_r(page))
+        for page in PAGES
+        if scripts(page)
+    ],
+)
 def test_the_commands_of_a_page_run(page, after_demo, tmp_path, request):
     shutil.copytree(after_demo, tmp_path, dirs_exist_ok=True)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    if "r" in scripts(page):
+    if needs_r(page):
         environment["R_LIBS"] = str(request.getfixturevalue("r_library"))
     for language, code in scripts(page).items():
         script = tmp_path / f"page-script.{language}"

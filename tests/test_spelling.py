@@ -91,5 +91,5 @@ def test_python_users_see_a_keyword_also_through_a_service(project):
     trial.add_run("a", ["x", "y"])
     with pytest.raises(steadyrank.ConflictError, match="replace=True"):
         trial.add_run("a", ["y", "x"])
-    with pytest.raises(steadyrank.UsageError, match="^`k` takes"):
+    with pytest.raises(steadyrank.UsageError, match=r"^`k` takes"):
         trial.stability(k=0)

@@ -33,12 +33,14 @@ def program(name: str) -> str:
 @cache
 def interface() -> Any:
     """`rpy2.rinterface`, with R running. An R that the caller has started is used as it is."""
-    program("R")
+    r = program("R")
     # The other mode needs a part of rpy2 that is compiled against one version of R.
     os.environ.setdefault("RPY2_CFFI_MODE", "ABI")
     try:
         from rpy2 import rinterface
-    except (ImportError, OSError, AttributeError) as error:
+    except OSError as error:
+        raise _unloadable(r, error) from None
+    except (ImportError, AttributeError) as error:
         command = shlex.join([sys.executable, "-m", "pip", "install", *RPY2])
         raise SetupError(f"Working with R needs rpy2 ({error}). Install it with:\n  {command}") from None
 
@@ -53,6 +55,20 @@ def interface() -> Any:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, on_interrupt)
     return rinterface
+
+
+def _unloadable(r: str, error: OSError) -> SetupError:
+    cause = f"rpy2 is installed, but this Python ({sys.executable}) cannot load that R ({r}): {error}"
+    environment = next((each for each in Path(r).resolve().parents if (each / "conda-meta").is_dir()), None)
+    if environment is None:
+        return SetupError(
+            f"{cause}\nIt needs an R that was built as a shared library. R_HOME chooses another."
+        )
+    runtime = shlex.quote(str(environment / "lib" / "libstdc++.so.6"))
+    return SetupError(
+        f"{cause}\nThat R is conda's, and needs conda's C++ library. Install Python and steadyrank in "
+        f"the same conda environment, or load the library first:\n  export LD_PRELOAD={runtime}"
+    )
 
 
 @cache

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from steadyrank.errors import InputError, quoted
+from steadyrank.operations.columns import TEXT
 from steadyrank_r.embedded import function, interface
 
 _NA_INTEGER = np.iinfo(np.int32).min
@@ -35,7 +36,7 @@ _KIND = """function(x) {
 def to_r(frame: pd.DataFrame) -> Any:
     """A base data.frame with plain row names, as `data.frame()` would make it. The index is left out."""
     columns = interface().ListSexpVector([_vector(column) for _, column in frame.items()])
-    return function(_FRAME)(columns, _strings(frame.columns.astype("str"), "A heading"), len(frame))
+    return function(_FRAME)(columns, _strings(frame.columns.astype(TEXT), "A heading"), len(frame))
 
 
 def from_r(frame: Any) -> pd.DataFrame:
@@ -78,7 +79,7 @@ def _vector(column: pd.Series) -> Any:
             _doubles(microseconds / 1e6, column.isna().to_numpy())
         )
     if kind not in "biuf":
-        return _strings(column.astype("str"), f"Column {quoted([column.name])}")
+        return _strings(column.astype(TEXT), f"Column {quoted([column.name])}")
     values = column.to_numpy(np.float64, na_value=np.nan)
     doubles = _doubles(values, np.isnan(values))
     if kind == "f" or (np.abs(values) >= -_NA_INTEGER).any():
@@ -119,7 +120,7 @@ def _series(name: str, column: Any) -> pd.Series:
 def _texts(vector: Any) -> pd.Series:
     texts = _numbers(function(_BYTES)(vector), np.int32).astype(np.uint8).tobytes().decode().split("\0")[:-1]
     missing = _numbers(function("function(x) as.integer(is.na(as.character(x)))")(vector), np.int32)
-    return pd.Series(texts, dtype="str").mask(missing.astype(bool))
+    return pd.Series(texts, dtype=TEXT).mask(missing.astype(bool))
 
 
 def _numbers(vector: Any, dtype: type) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The methods of Project, Experiment and Dataset are written out, and these tests hold them to the catalogue."""
+"""The methods of Project, Experiment and Dataset are written out, and held to the catalogue."""
 
 import inspect
 import re
@@ -126,9 +126,8 @@ def test_a_type_checker_rejects_a_wrong_option_and_a_wrong_choice(tmp_path, pyte
     ]
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "-c", "\n".join(lines)]
     ran = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
-    assert re.findall(r"^<string>:(\d+): error", ran.stdout, re.MULTILINE) == ["3", "4"], (
-        ran.stdout + ran.stderr
-    )
+    rejected = re.findall(r"^<string>:(\d+): error", ran.stdout, re.MULTILINE)
+    assert rejected == ["3", "4"], ran.stdout + ran.stderr
 
 
 def test_dir_lists_the_public_names():

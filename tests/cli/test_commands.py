@@ -5,9 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 
+import steadyrank
 from steadyrank import example
 from steadyrank.cli.main import assembled
 from tests.support import PROGRAM
@@ -102,6 +104,16 @@ def test_demo_is_harmless_when_repeated_and_leaves_other_work_alone(cli, runs):
     assert len(cli("--db", "mine.db", "runs", "golub", "--format", "csv").table) == 2
 
 
+def test_a_refused_demo_leaves_nothing_behind(cli):
+    with steadyrank.open("mine.db") as project:
+        values = pd.DataFrame([[1.5, 2.5, 3.5, 4.5]], ["gene"], list("abcd"))
+        project.add_dataset(example.NAME, values, dict(zip("abcd", "xxyy", strict=True)))
+        assert "not the example" in cli("--db", "mine.db", "demo", code=1).err
+        assert project.experiments().empty
+    assert "folder is not there" in cli("demo", "--report", "nowhere/golub.html", code=1).err
+    assert not Path("steadyrank.db").exists()
+
+
 def test_add_imports_nothing_heavy(cli, runs):
     cli("add", "trial", runs[1])
     command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "add", "trial", runs[0]]
@@ -112,7 +124,7 @@ def test_add_imports_nothing_heavy(cli, runs):
         "numba",
         "scipy",
         "alembic",
-        "fastapi",
+        "starlette",
         "uvicorn",
         "httpx",
         "matplotlib",

@@ -94,6 +94,25 @@ def test_what_is_missing_is_answered_with_its_install_command(setup, command, go
     assert "Traceback" not in ran.stderr
 
 
+@pytest.mark.parametrize("is_condas", [False, True])
+@pytest.mark.usefixtures("rscript_path")
+def test_an_r_that_cannot_be_loaded_is_not_blamed_on_a_missing_rpy2(is_condas, tmp_path):
+    home = tmp_path / "env" / "lib" / "R"
+    for folder in ("bin", "lib", *(["../../conda-meta"] * is_condas)):
+        (home / folder).mkdir(parents=True)
+    for name in ("R", "Rscript"):
+        (home / "bin" / name).write_text("#!/bin/sh\n")
+        (home / "bin" / name).chmod(0o755)
+    (home / "lib" / "libR.so").write_text("no library")
+    code = "from steadyrank_r.embedded import interface; interface()"
+    ran = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"R_HOME": str(home)}, capture_output=True, text=True
+    )
+    assert "SetupError: rpy2 is installed, but this Python" in ran.stderr
+    assert "pip install" not in ran.stderr
+    assert (f"LD_PRELOAD={tmp_path}/env/lib/libstdc++.so.6" in ran.stderr) == is_condas
+
+
 def test_importing_the_bridge_does_not_start_r():
     subprocess.run(
         [sys.executable, "-c", "import sys, steadyrank_r; sys.exit('rpy2' in sys.modules)"], check=True

@@ -72,13 +72,14 @@ def test_the_help_pages_are_current_and_each_has_an_example(tmp_path):
 def test_every_command_has_a_function_but_those_that_run_a_site():
     commands = set()
     for name, command in typer.main.get_command(assembled()).commands.items():
-        commands |= {f"{name}_{each}" for each in getattr(command, "commands", ())} or {name}
+        commands |= {f"{name}_{each}".replace("-", "_") for each in getattr(command, "commands", ())} or {
+            name
+        }
     namespace = (PACKAGE / "NAMESPACE").read_text()
     without = {name for name in commands if f"export(sr_{name})" not in namespace}
     assert {name for name in without if not name.startswith("token_")} == {
         "serve",
         "watch",
-        "db_take-over",
         "r_install",
     }
 

@@ -3,12 +3,19 @@
 import signal
 import socket
 import sqlite3
+import ssl
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 
 import psutil
 import pytest
+import trustme
+
+from steadyrank.manage.tokens import token_create
+from steadyrank.store.database import Store
+from steadyrank.web import server
 
 # The call waits for a lock that the test holds, so it is under way for as long as the test needs.
 WAITING = """
@@ -226,3 +233,28 @@ def test_a_python_that_lacks_a_package_is_answered_with_the_install_command(run_
     )
     assert f"{sys.executable} -m pip install 'rpy2" in said
     assert "false cannot run steadyrank" in said
+
+
+def test_a_labs_own_certificate_authority_is_taken_from_ssl_cert_file(run_r, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    store, listener = Store(tmp_path / "served.db"), server.listening("127.0.0.1", 0)
+    token, running = token_create(store, "lab"), server.server_for(store, 10**6)
+    running.config.load()
+    running.config.ssl = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(running.config.ssl)
+    threading.Thread(target=running.run, args=([listener],)).start()
+    try:
+        said = run_r(
+            """
+            writeLines(tryCatch(sr_connect(Sys.getenv("URL")), steadyrank_store_error = conditionMessage))
+            Sys.setenv(SSL_CERT_FILE = "authority.pem")
+            writeLines(paste("experiments:", nrow(sr_experiments(sr_connect(Sys.getenv("URL"))))))
+            """,
+            URL=f"https://127.0.0.1:{listener.getsockname()[1]}",
+            STEADYRANK_TOKEN=token,
+        )
+    finally:
+        running.should_exit = True
+    assert "set SSL_CERT_FILE" in said
+    assert "experiments: 0" in said

@@ -39,7 +39,8 @@ def load(project: Project) -> Experiment:
         golub.add(RUNS, samples=TRAINING_SAMPLES)
     except ConflictError:
         raise ConflictError(
-            f'This store has a "{NAME}" that is not the example. Nothing was stored.\nLoad it into another store.'
+            f'This store has a "{NAME}" that is not the example. Nothing was stored.\n'
+            "Load it into another store."
         ) from None
     project.add_dataset(NAME, EXPRESSION, SAMPLES)
     if golub.summary()["dataset"].isna().all():

@@ -8,3 +8,4 @@
 #'   half the universe. For stability, union and accuracy, the greatest k shown.
 #' @param modules A module set: changes of rank inside a module do not count.
 #' @param top The features shown: by default 25 for consensus, 8 for extreme.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.

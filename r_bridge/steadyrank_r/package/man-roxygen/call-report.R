@@ -4,3 +4,4 @@
 #' @param k The length of the top lists. By default the least of 50, the shortest run's depth and
 #'   half the universe.
 #' @param modules A module set: changes of rank inside a module do not count.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.

@@ -3,14 +3,14 @@
 #' @param experiment The experiment.
 #' @param dataset The data set to resample.
 #' @param runs The runs that the experiment is to have in all.
+#' @param C The SVM's cost of an error, by default 100; or the lasso's, by default 1.
+#' @param scheduler Run on the Dask cluster at this address.
 #' @param scheme How to draw training samples. One of `"subsample"`, `"bootstrap"`, `"cv"`.
 #' @param fraction For subsample: the share of each class to train on. Default: 0.8.
 #' @param folds For cv: the folds, each of which is a run. Default: 5.
 #' @param group A column of the sample sheet, such as patient, whose samples stay on one side.
 #' @param seed Decides every random draw.
 #' @param drop_samples Samples to leave out altogether.
-#' @param C The SVM's cost of an error, by default 100; or the lasso's, by default 1.
-#' @param scheduler Run on the Dask cluster at this address.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
 #' * `status` (character): added, or skipped as stored already.

@@ -4,7 +4,7 @@
 \alias{sr_accuracy}
 \title{The test error beside the stability, for each k}
 \usage{
-sr_accuracy(con, experiment, k = NULL)
+sr_accuracy(con, experiment, k = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -12,6 +12,8 @@ sr_accuracy(con, experiment, k = NULL)
 \item{experiment}{The experiment.}
 
 \item{k}{Only these k. By default all that are recorded.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

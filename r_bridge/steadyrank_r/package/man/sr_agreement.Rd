@@ -4,7 +4,7 @@
 \alias{sr_agreement}
 \title{How far the runs' lists overlap, by 16 measures}
 \usage{
-sr_agreement(con, experiment, k = NULL, measure = NULL)
+sr_agreement(con, experiment, k = NULL, measure = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -16,6 +16,8 @@ of different lengths; otherwise 50, or the shortest run's depth if that is less.
 
 \item{measure}{Only these: jaccard, dice, ochiai, hamming, phi, kappa, wald, unadjusted,
 lustgarten, nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

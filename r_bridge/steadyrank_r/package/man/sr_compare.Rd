@@ -4,15 +4,17 @@
 \alias{sr_compare}
 \title{Whether experiments differ in stability, and whether they find the same features}
 \usage{
-sr_compare(con, experiments, k = NULL)
+sr_compare(con, experiments, k = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiments}{The experiments. The first is the reference.}
 
-\item{k}{The lengths of the top lists, such as \code{c(10, 50, 100)}. By default a ladder from 1 to
+\item{k}{The lengths of the top lists, such as \code{c(10, 50, 100)}. By default a series from 1 to
 the runs' depth.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -4,7 +4,7 @@
 \alias{sr_consensus}
 \title{The features that reach the top k most often and highest, best first}
 \usage{
-sr_consensus(con, experiment, k = 50, method = "borda")
+sr_consensus(con, experiment, k = 50, method = "borda", as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -15,6 +15,8 @@ sr_consensus(con, experiment, k = 50, method = "borda")
 
 \item{method}{How the votes are counted. One of \code{"borda"}, \code{"mean"}, \code{"median"}, \code{"geometric"},
 \code{"rra"}.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -4,16 +4,19 @@
 \alias{sr_convergence}
 \title{How the stability and its interval settle as runs are added, and how many runs are needed}
 \usage{
-sr_convergence(con, experiment, k = NULL, precision = 0.01)
+sr_convergence(con, experiment, k = NULL, precision = 0.01, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
 
-\item{k}{The length of the top lists. By default 50, or the shortest run's depth if that is less.}
+\item{k}{The length of the top lists. By default 50, or the depth that all but a few short runs
+reach.}
 
 \item{precision}{The wanted half-width of the interval.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -9,16 +9,21 @@ sr_db_backup(con, target)
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
-\item{target}{Where the copy goes.}
+\item{target}{The new file.}
 }
 \value{
 A data.frame, invisibly, with the columns:
 \itemize{
 \item \code{store} (character): Where the copy is.
+\item \code{source} (character): The store that was copied.
 }
 }
 \description{
-Write the store, as it is at one moment, to a new SQLite file. That file is a store itself.
+Write the store, as it is at one moment, to a new SQLite file. Others may be adding runs.
+}
+\details{
+From Postgres too, the backup is a SQLite store: open it as any other, or put it back with
+\code{\link[=sr_db_copy]{sr_db_copy()}}.
 }
 \examples{
 con <- sr_example()

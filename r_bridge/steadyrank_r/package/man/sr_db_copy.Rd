@@ -2,23 +2,24 @@
 % Please edit documentation in R/generated.R
 \name{sr_db_copy}
 \alias{sr_db_copy}
-\title{Copy the whole store to a new SQLite file or an empty Postgres database}
+\title{Copy the whole store, tokens too, to another database}
 \usage{
 sr_db_copy(con, target)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
-\item{target}{Where the copy goes.}
+\item{target}{A new SQLite file, or the URL of an empty Postgres database.}
 }
 \value{
 A data.frame, invisibly, with the columns:
 \itemize{
 \item \code{store} (character): Where the copy is.
+\item \code{source} (character): The store that was copied.
 }
 }
 \description{
-Copy the whole store to a new SQLite file or an empty Postgres database.
+Copy the whole store, tokens too, to another database: all or nothing. The store stays as it is.
 }
 \examples{
 con <- sr_example()

@@ -2,7 +2,7 @@
 % Please edit documentation in R/generated.R
 \name{sr_db_upgrade}
 \alias{sr_db_upgrade}
-\title{Bring a store from an older release to the current format}
+\title{Bring the store to this release's format, or create it}
 \usage{
 sr_db_upgrade(con)
 }
@@ -18,7 +18,7 @@ A data.frame, invisibly, with the columns:
 }
 }
 \description{
-Bring a store from an older release to the current format. A SQLite file is backed up first.
+Bring the store to this release's format, or create it. A SQLite file is backed up first.
 }
 \examples{
 con <- sr_example()

@@ -4,16 +4,19 @@
 \alias{sr_distances}
 \title{The top-k Canberra distance of each pair of runs}
 \usage{
-sr_distances(con, experiment, k = NULL, modules = NULL)
+sr_distances(con, experiment, k = NULL, modules = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
 
-\item{k}{The length of the top lists. By default 50, or the shortest run's depth if that is less.}
+\item{k}{The length of the top lists. By default 50, or the depth that all but a few short runs
+reach.}
 
 \item{modules}{A module set: changes of rank inside a module do not count.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -9,13 +9,13 @@ sr_enrich(
   experiment,
   sets,
   into,
+  jobs = NULL,
+  scheduler = NULL,
   weight = 1,
   min_size = 5,
   max_size = 500,
   permutations = 1000,
-  seed = 0,
-  jobs = NULL,
-  scheduler = NULL
+  seed = 0
 )
 }
 \arguments{
@@ -23,9 +23,13 @@ sr_enrich(
 
 \item{experiment}{The experiment.}
 
-\item{sets}{The gene sets, stored with \verb{modules add}.}
+\item{sets}{The gene sets, stored with \code{\link[=sr_modules_add]{sr_modules_add()}}.}
 
 \item{into}{The experiment to put the lists of sets in.}
+
+\item{jobs}{Local processes. By default one for each core.}
+
+\item{scheduler}{Run on the Dask cluster at this address.}
 
 \item{weight}{The power of the statistic in the running sum; 0 uses the order alone.}
 
@@ -36,10 +40,6 @@ sr_enrich(
 \item{permutations}{Random sets to normalise by.}
 
 \item{seed}{Decides every random draw.}
-
-\item{jobs}{Local processes. By default one for each core.}
-
-\item{scheduler}{Run on the Dask cluster at this address.}
 }
 \value{
 A data.frame, invisibly, with the columns:
@@ -51,9 +51,6 @@ A data.frame, invisibly, with the columns:
 \description{
 Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new
 runs.
-}
-\details{
-The work is done by Python on this machine, even for a service.
 }
 \examples{
 con <- sr_example()

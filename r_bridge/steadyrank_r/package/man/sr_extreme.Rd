@@ -4,7 +4,7 @@
 \alias{sr_extreme}
 \title{Luke's extreme score}
 \usage{
-sr_extreme(con, dataset, experiment = NULL, alpha = 0.05)
+sr_extreme(con, dataset, experiment = NULL, alpha = 0.05, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -14,6 +14,8 @@ sr_extreme(con, dataset, experiment = NULL, alpha = 0.05)
 \item{experiment}{Also score each of its runs on that run's training samples.}
 
 \item{alpha}{The accepted chance of any falsely significant feature.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

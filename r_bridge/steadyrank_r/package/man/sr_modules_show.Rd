@@ -20,7 +20,7 @@ A data.frame with the columns:
 }
 }
 \description{
-The features of each module in a set. \verb{modules add} reads this table back.
+The features of each module in a set. \code{\link[=sr_modules_add]{sr_modules_add()}} reads this table back.
 }
 \examples{
 con <- sr_example()

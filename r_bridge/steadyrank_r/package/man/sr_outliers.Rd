@@ -4,14 +4,17 @@
 \alias{sr_outliers}
 \title{How far each run is from the others, and whether it stands out}
 \usage{
-sr_outliers(con, experiment, k = NULL)
+sr_outliers(con, experiment, k = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
 
-\item{k}{The length of the top lists. By default 50, or the shortest run's depth if that is less.}
+\item{k}{The length of the top lists. By default 50, or the depth that all but a few short runs
+reach.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -32,6 +32,8 @@ half the universe. For stability, union and accuracy, the greatest k shown.}
 \item{modules}{A module set: changes of rank inside a module do not count.}
 
 \item{top}{The features shown: by default 25 for consensus, 8 for extreme.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 \code{file}, invisibly.

@@ -4,7 +4,7 @@
 \alias{sr_ranks}
 \title{The stored lists, a row for each feature of each run}
 \usage{
-sr_ranks(con, experiment, run = NULL)
+sr_ranks(con, experiment, run = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -12,6 +12,8 @@ sr_ranks(con, experiment, run = NULL)
 \item{experiment}{The experiment.}
 
 \item{run}{Only this run, even if it is excluded.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

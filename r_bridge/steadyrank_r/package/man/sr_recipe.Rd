@@ -4,12 +4,14 @@
 \alias{sr_recipe}
 \title{How \code{\link[=sr_resample]{sr_resample()}} or \code{\link[=sr_enrich]{sr_enrich()}} makes an experiment's runs, solver settings included}
 \usage{
-sr_recipe(con, experiment)
+sr_recipe(con, experiment, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

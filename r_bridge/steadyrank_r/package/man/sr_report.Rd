@@ -18,6 +18,8 @@ session opens in the browser.}
 half the universe.}
 
 \item{modules}{A module set: changes of rank inside a module do not count.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 The file's name, invisibly.

@@ -4,12 +4,14 @@
 \alias{sr_runs}
 \title{An experiment's runs, excluded ones too, with a column for each metadata key}
 \usage{
-sr_runs(con, experiment)
+sr_runs(con, experiment, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

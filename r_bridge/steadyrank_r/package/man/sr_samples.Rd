@@ -4,7 +4,7 @@
 \alias{sr_samples}
 \title{How often each sample is misclassified when it is held out, worst first}
 \usage{
-sr_samples(con, experiment, k = NULL)
+sr_samples(con, experiment, k = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -12,6 +12,8 @@ sr_samples(con, experiment, k = NULL)
 \item{experiment}{The experiment.}
 
 \item{k}{The classifier's features. By default 50, or fewer for short runs.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -4,17 +4,19 @@
 \alias{sr_stability}
 \title{How alike the runs' top-k lists are, for each k}
 \usage{
-sr_stability(con, experiment, k = NULL, modules = NULL)
+sr_stability(con, experiment, k = NULL, modules = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
 
-\item{k}{The lengths of the top lists, such as \code{c(10, 50, 100)}. By default a ladder from 1 to
+\item{k}{The lengths of the top lists, such as \code{c(10, 50, 100)}. By default a series from 1 to
 the runs' depth. Or \code{"all"}.}
 
 \item{modules}{A module set: changes of rank inside a module do not count.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

@@ -9,6 +9,7 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.parameters import Option
+from steadyrank.output.whole_files import writable
 
 
 @operation(shell_only=True, command="demo", example="--db demo.db demo")
@@ -22,9 +23,10 @@ def demo(
     """Load the Golub leukaemia example, print its main results and write a report. It can be repeated."""
     project, screen = Project(client), Output("table")
     with notes.collected(progress=True):
-        golub = example.load(project)
+        writable(report)
         if files is not None:
             example.write_files(Path(files))
+        golub = example.load(project)
         print(f'"golub" in {client.label}: 20 limma runs on 3,051 genes in 38 leukaemia samples.')
 
         print("\nHow stable are the lists? canberra_norm is 0 for identical lists, about 1 for random ones.")
