@@ -442,7 +442,7 @@ class Experiment:
             best: Its best rank in any run.
             worst: Its worst rank in any run that ranks it, inside the top k or not.
             share_up: The share of its extractions with a positive effect, in runs that give one.
-            score: What the method sorts by: highest first for borda, otherwise lowest first.
+            score: What the method sorts by: highest first for borda, else lowest. It is never a p-value.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -524,7 +524,9 @@ class Experiment:
             run: The run's name.
             mean_distance: Its mean distance to the other runs, on the scale of canberra_norm.
             z: Its robust z-score among the runs; missing where most are equally far.
-            outlier: Whether z is above 3.5 and the run is half-way from the median to random.
+            outlier: Whether z is above 3.5 and the run is half-way from the median to random, or else its
+                signs are reversed.
+            same_direction: The share of its top k whose sign is that of most other runs.
 
         Raises:
             NotFoundError: There is no such experiment.

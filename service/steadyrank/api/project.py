@@ -281,10 +281,13 @@ class Project:
                 random ones.
             ci_low: The low end of the 95% interval of canberra_norm.
             ci_high: Its high end.
-            difference: canberra_norm minus the first experiment's. Below 0 is steadier.
-            difference_low: The low end of its 95% interval, paired where the run names match.
+            difference: canberra_norm minus the first experiment's. Below 0 is steadier. Missing across
+                universes.
+            difference_low: The low end of its 95% interval, paired where the splits match.
             difference_high: Its high end.
             between: The normalised mean distance to the first experiment's runs.
+            shared: The mean number of features that a top k has in common with one of the first experiment's.
+                The first's own row is the yardstick.
 
         Raises:
             NotFoundError: There is no such experiment.

@@ -280,9 +280,12 @@ sr_baseline <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `ci_low` (numeric): The low end of the 95% interval of canberra_norm.
 #' * `ci_high` (numeric): Its high end.
 #' * `difference` (numeric): canberra_norm minus the first experiment's. Below 0 is steadier.
-#' * `difference_low` (numeric): The low end of its 95% interval, paired where the run names match.
+#'   Missing across universes.
+#' * `difference_low` (numeric): The low end of its 95% interval, paired where the splits match.
 #' * `difference_high` (numeric): Its high end.
 #' * `between` (numeric): The normalised mean distance to the first experiment's runs.
+#' * `shared` (numeric): The mean number of features that a top k has in common with one of the
+#'   first experiment's. The first's own row is the yardstick.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -356,7 +359,8 @@ sr_configure <- function(
 #' * `worst` (integer): Its worst rank in any run that ranks it, inside the top k or not.
 #' * `share_up` (numeric): The share of its extractions with a positive effect, in runs that give
 #'   one.
-#' * `score` (numeric): What the method sorts by: highest first for borda, otherwise lowest first.
+#' * `score` (numeric): What the method sorts by: highest first for borda, else lowest. It is never
+#'   a p-value.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -840,7 +844,9 @@ sr_modules_show <- function(con, name) {
 #' * `run` (character): The run's name.
 #' * `mean_distance` (numeric): Its mean distance to the other runs, on the scale of canberra_norm.
 #' * `z` (numeric): Its robust z-score among the runs; missing where most are equally far.
-#' * `outlier` (logical): Whether z is above 3.5 and the run is half-way from the median to random.
+#' * `outlier` (logical): Whether z is above 3.5 and the run is half-way from the median to random,
+#'   or else its signs are reversed.
+#' * `same_direction` (numeric): The share of its top k whose sign is that of most other runs.
 #' @export
 #' @examples
 #' con <- sr_example()

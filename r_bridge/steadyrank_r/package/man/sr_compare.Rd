@@ -27,9 +27,12 @@ about 1 for random ones.
 \item \code{ci_low} (numeric): The low end of the 95\% interval of canberra_norm.
 \item \code{ci_high} (numeric): Its high end.
 \item \code{difference} (numeric): canberra_norm minus the first experiment's. Below 0 is steadier.
-\item \code{difference_low} (numeric): The low end of its 95\% interval, paired where the run names match.
+Missing across universes.
+\item \code{difference_low} (numeric): The low end of its 95\% interval, paired where the splits match.
 \item \code{difference_high} (numeric): Its high end.
 \item \code{between} (numeric): The normalised mean distance to the first experiment's runs.
+\item \code{shared} (numeric): The mean number of features that a top k has in common with one of the
+first experiment's. The first's own row is the yardstick.
 }
 }
 \description{
