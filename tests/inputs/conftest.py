@@ -2,6 +2,7 @@ import pytest
 
 from steadyrank.errors import SteadyrankError
 from steadyrank.inputs import Reading, Upload, runs_from_files
+from steadyrank.spelling import spoken_to
 
 
 @pytest.fixture
@@ -10,7 +11,8 @@ def read():
 
     def runs(content, name="run.csv", **options):
         upload = Upload(name, content.encode() if isinstance(content, str) else content)
-        return list(runs_from_files([upload], Reading(**options)))
+        with spoken_to("shell"):
+            return list(runs_from_files([upload], Reading(**options)))
 
     return runs
 

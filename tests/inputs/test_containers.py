@@ -184,7 +184,7 @@ def test_packed_files(read, refusal, pack):
 def test_what_unpacks_past_the_limit_is_refused_without_being_held(read):
     bomb = gzip.compress(b"a" * 1_000_000) * 400
     tracemalloc.start()
-    with pytest.raises(LimitError, match="--max-bytes"):
+    with pytest.raises(LimitError, match="max_bytes"):
         read(bomb, max_bytes=300_000_000)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
@@ -208,7 +208,7 @@ def test_the_limit_holds_for_every_container(refusal, tmp_path):
 
 def test_no_option_raises_the_limit_of_an_upload():
     upload = Upload("run.gz", gzip.compress(b"a\n" * 500), max_bytes=999)
-    with pytest.raises(LimitError, match="serve --max-bytes"):
+    with pytest.raises(LimitError, match="serve --max-bytes 999"):
         list(runs_from_files([upload], Reading(max_bytes=10_000)))
 
 
@@ -228,7 +228,7 @@ def test_standard_input(monkeypatch):
         return names(["-"], **options)
 
     assert piped(run="r") == ["r"]
-    with pytest.raises(UsageError, match="--run"):
+    with pytest.raises(UsageError, match="run=NAME"):
         piped()
     with pytest.raises(LimitError):
         piped(run="r", max_bytes=10)

@@ -11,6 +11,7 @@ from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.formats.containers import contents, table_of
 from steadyrank.inputs.formats.frames import is_collection
 from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.sources import fixed_limit
 from steadyrank.inputs.tables.known_columns import Role, key, with_role
 from steadyrank.inputs.tables.name_columns import INTERCEPTS, cleaned, feature_column, labels_in, names_in
 from steadyrank.inputs.tables.table import Rows, Table
@@ -20,9 +21,9 @@ ANY_RUN = ""
 """The key of samples or errors that were given with no run's name."""
 
 
-def read_names(names: object, *, max_bytes: int = limits.FILE_BYTES) -> list[str]:
+def read_names(names: object) -> list[str]:
     """The distinct features of a list, or of a table or matrix with a feature to a row."""
-    source, value = contents(names, "The list of features", Reading(max_bytes=max_bytes))
+    source, value = _contents(names, "The list of features")
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)
     table = table_of(source, value)
@@ -33,9 +34,9 @@ def read_names(names: object, *, max_bytes: int = limits.FILE_BYTES) -> list[str
     return [name for name in names_in(table, column, gaps=True).distinct if name not in ("", *INTERCEPTS)]
 
 
-def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> dict[str, tuple[str, ...]]:
+def read_run_samples(samples: object) -> dict[str, tuple[str, ...]]:
     """Each run's training samples, from the columns run and sample, or a mapping of run to samples."""
-    source, value = contents(samples, "The samples", Reading(max_bytes=max_bytes))
+    source, value = _contents(samples, "The samples")
     if isinstance(value, Mapping):
         return {
             cleaned(str(run)): _only(read_run_samples(_part(source, run, each)))
@@ -61,9 +62,9 @@ def read_run_samples(samples: object, *, max_bytes: int = limits.FILE_BYTES) -> 
     return {run: tuple(names.of(rows)) for run, rows in runs.items()}
 
 
-def read_run_errors(errors: object, *, max_bytes: int = limits.FILE_BYTES) -> dict[str, dict[int, float]]:
+def read_run_errors(errors: object) -> dict[str, dict[int, float]]:
     """Each run's test errors, from the columns run, k and error, or a mapping of run to k to error."""
-    source, value = contents(errors, "The errors", Reading(max_bytes=max_bytes))
+    source, value = _contents(errors, "The errors")
     if isinstance(value, Mapping) and any(map(is_collection, value.values())):
         return {
             cleaned(str(run)): _only(read_run_errors(_part(source, run, each))) for run, each in value.items()
@@ -96,6 +97,11 @@ def read_run_errors(errors: object, *, max_bytes: int = limits.FILE_BYTES) -> di
             )
         found[run] = {int(sizes[row]): float(rates[row]) for row in rows if not np.isnan(rates[row])}
     return found
+
+
+def _contents(given: object, what: str) -> tuple[str, Any]:
+    with fixed_limit("Check that it is the right file."):
+        return contents(given, what, Reading())
 
 
 def _runs(table: Table) -> tuple[dict[str, Rows], int | None]:

@@ -1,21 +1,20 @@
 """Paths, folders, standard input and uploads, as unpacked bytes of a bounded size."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import re
 import sys
 import tempfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
 from steadyrank.errors import InputError, LimitError, UsageError
+from steadyrank.model import fingerprints
+from steadyrank.model.name_order import in_name_order
+from steadyrank.spelling import option
 
 
 @dataclass(frozen=True)
@@ -31,16 +30,10 @@ class Upload:
 Source: TypeAlias = str | os.PathLike[str] | Upload
 SOURCE_TYPES = (str, os.PathLike, Upload)
 STANDARD_INPUT = "standard input"
-RAISE_THE_LIMIT = "If it is the right file, raise the limit with --max-bytes."
 
 _CHUNK = 1 << 20
 _HELD_ON_TRUST = 1 << 25
-_PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY&SY": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-}
-_PACKED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
+_PACKED = re.compile(r"\.(gz|bgz|bz2|xz|zst)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"(?<=.)\.[a-z][a-z0-9]{0,6}$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"^(\.|~\$|Thumbs\.db$|desktop\.ini$)|(~|\.lock)$")
 
@@ -76,7 +69,7 @@ def run_name(source: Source, name_from: str) -> str | None:
         path.parent if isinstance(source, Upload) else PurePath(os.path.normpath(Path.cwd() / path.parent))
     )
     if not folder.name:
-        raise UsageError(f"{path} has no folder to name its run after.\nUse --run NAME, or --name-from stem.")
+        raise UsageError(f"{path} has no folder to name its run after.\nGive {option('name_from', 'stem')}.")
     return folder.name
 
 
@@ -89,33 +82,70 @@ def files_of(sources: Iterable[Source]) -> list[Source]:
                 files.append(source)
                 continue
             inside = [each for each in _path(source).iterdir() if not _NOT_DATA.search(each.name)]
-            found = sorted((each for each in inside if not each.is_dir()), key=_in_counting_order)
+            found = sorted(
+                (each for each in inside if not each.is_dir()), key=lambda each: in_name_order(each.name)
+            )
         if not found:
             raise InputError(
                 f"{label(source)} is a folder with no files in it.\n"
-                "For a folder a run, name the files (runs/*/top.csv) and add --name-from folder."
+                f"For a folder a run, give runs/*/top.csv and {option('name_from', 'folder')}."
             )
         files += found
     return files
 
 
+def fingerprint(source: Source) -> str:
+    """What tells later that a file is the one that a run was read from."""
+    if isinstance(source, Upload):
+        return fingerprints.of_upload(source.content)
+    return "" if is_standard_input(source) else fingerprints.of_file(_path(source))
+
+
 def content_of(source: Source, max_bytes: int) -> bytes:
     """The bytes of the source, unpacked."""
+    from xopen import xopen
+
+    def from_start() -> IO[bytes]:
+        file.seek(0)
+        return xopen(file, "rb", threads=0)
+
+    name = label(source)
     with _named_failures(source), _opened(source, max_bytes) as file:
         size = file.seek(0, os.SEEK_END)
-        check_size(label(source), size, max_bytes, "is")
-        file.seek(0)
-        start = file.read(10)
-        file.seek(0)
-        for magic, unpacking in _PACKINGS.items():
-            if re.match(magic, start):
-                return _unpacked(unpacking(file), label(source), max_bytes)
-        return file.read(size)  # with no size, what is buffered and the rest are copied to join them
+        check_size(name, size, max_bytes, "is")
+        if (stream := from_start()) is file:
+            return file.read(size)  # with no size, what is buffered and the rest are copied to join them
+        try:
+            # A large stream is measured first, and held only once it is known to fit.
+            content = stream.read(_HELD_ON_TRUST)
+            check_size(name, size := len(content), max_bytes)
+            while chunk := stream.read(_CHUNK):
+                check_size(name, size := size + len(chunk), max_bytes)
+            return content if size == len(content) else from_start().read(size)
+        except (LimitError, MemoryError):
+            raise
+        except Exception as error:  # each of xopen's back ends has an error of its own
+            raise InputError(
+                f"{name} is damaged or cut short, and cannot be unpacked.\nCopy or write it again."
+            ) from error
 
 
 def check_size(name: str, size: int, max_bytes: int, verb: str = "unpacks to") -> None:
     if size > max_bytes:
-        raise LimitError(f"{name} {verb} more than the limit of {max_bytes:,} bytes.\n{RAISE_THE_LIMIT}")
+        raise LimitError(f"{name} {verb} more than the limit of {max_bytes:,} bytes.\n{_raise_the_limit()}")
+
+
+@contextmanager
+def fixed_limit(fix: str) -> Iterator[None]:
+    """Where the user has no option that raises the size limit, say this instead."""
+    try:
+        yield
+    except LimitError as error:
+        raise LimitError(str(error).replace(_raise_the_limit(), fix)) from None
+
+
+def _raise_the_limit() -> str:
+    return f"If it is the right file, raise the limit with {option('max_bytes')}."
 
 
 def _path(source: str | os.PathLike[str]) -> Path:
@@ -124,20 +154,12 @@ def _path(source: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises on a name like ~$run.xlsx)
 
 
-def _in_counting_order(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]
-
-
 @contextmanager
 def _named_failures(source: Source) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"{label(source)} cannot be read: {error.strerror}.") from error
-        raise InputError(
-            f"{label(source)} is damaged or cut short, and cannot be unpacked.\nCopy or write it again."
-        ) from error
+    except OSError as error:
+        raise InputError(f"{label(source)} cannot be read: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -147,7 +169,11 @@ def _opened(source: Source, max_bytes: int) -> Iterator[IO[bytes]]:
     elif is_standard_input(source):
         yield from _spooled(sys.stdin.buffer, STANDARD_INPUT, max_bytes)
     else:
-        with _path(source).open("rb") as file:
+        # xopen believes a file's name, but a browser may have unpacked run.csv.gz. A descriptor has none.
+        with (
+            _path(source).open("rb") as named,
+            io.BufferedReader(io.FileIO(named.fileno(), closefd=False)) as file,
+        ):
             yield from [file] if _path(source).is_file() else _spooled(file, label(source), max_bytes)
 
 
@@ -158,17 +184,3 @@ def _spooled(pipe: IO[bytes], name: str, max_bytes: int) -> Iterator[IO[bytes]]:
             check_size(name, spool.tell() + len(chunk), max_bytes, "is")
             spool.write(chunk)
         yield spool
-
-
-def _unpacked(stream: IO[bytes], name: str, max_bytes: int) -> bytes:
-    """A large stream is measured first, and held only once it is known to fit."""
-    chunks, size = [], 0
-    while chunk := stream.read(_CHUNK):
-        size += len(chunk)
-        check_size(name, size, max_bytes)
-        if size <= _HELD_ON_TRUST:
-            chunks.append(chunk)
-    if size <= _HELD_ON_TRUST:
-        return b"".join(chunks)
-    stream.seek(0)
-    return stream.read(size)

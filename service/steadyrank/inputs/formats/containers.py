@@ -1,14 +1,12 @@
 """Any source as a table or a plain value. The kind of file is told by its first bytes."""
 
 import re
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from steadyrank.errors import InputError, LimitError
+from steadyrank.errors import InputError
 from steadyrank.inputs.formats import gsea
 from steadyrank.inputs.formats.delimited import as_utf8, read_text
 from steadyrank.inputs.formats.frames import as_table, read_parquet
@@ -16,43 +14,55 @@ from steadyrank.inputs.formats.rds import read_rds
 from steadyrank.inputs.formats.workbook import read_workbook
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.sources import (
-    RAISE_THE_LIMIT,
     SOURCE_TYPES,
     Source,
     Upload,
     content_of,
     extension,
+    fixed_limit,
     label,
 )
 from steadyrank.inputs.tables.table import Table
+from steadyrank.spelling import command
 
 _RDS = re.compile(rb"X\n\0\0\0|B\n[\2\3]\0|A\r?\n[23]\r?\n\d{6}\r?\n")
-_SMALL = 1 << 25
 _UNREAD = {
     rb"\xd0\xcf\x11\xe0": "is an .xls workbook, or one with a password.\nSave it as plain xlsx or CSV.",
     rb"RD[XAB][23]\n": "is an R workspace, written by save().\nWrite the one object with saveRDS().",
     rb"\x89HDF": "is an HDF5 file.\nWrite the table as CSV or Parquet.",
-    rb"\x28\xb5\x2f\xfd": "is packed with zstd.\nUnpack it, or pack it with gzip.",
     rb"%PDF-|\x89PNG|(?i:\s*<(!doctype|html|\?xml))": "is a document or a picture.\nGive the table itself.",
     rb'\s*(\{\s*"|\[\s*["{\[])': "is JSON.\nWrite the table as CSV.",
 }
 
 
-def load(source: Source, reading: Reading, columns: str = "auto") -> Any:
-    """A `Table`, or what a workbook, an .rds file or one of GSEA's formats holds."""
+def load(source: Source, reading: Reading, columns: str = "auto", *, settable: bool = False) -> Any:
+    """A `Table`, or what a workbook, an .rds file or one of GSEA's formats holds.
+
+    Messages name the options for sheets and headers only where they are `settable` by the user.
+    """
+    with _within_limit(source, reading) as allowed:
+        return _load(label(source), content_of(source, allowed.max_bytes), allowed, columns, settable)
+
+
+def unpacked(source: Source, reading: Reading) -> Upload:
+    """The source's bytes, for a reader that looks at them before it calls `load`."""
+    with _within_limit(source, reading) as allowed:
+        content = content_of(source, allowed.max_bytes)
+    return Upload(label(source), content, source.max_bytes if isinstance(source, Upload) else None)
+
+
+@contextmanager
+def _within_limit(source: Source, reading: Reading) -> Iterator[Reading]:
     if not isinstance(source, Upload) or source.max_bytes is None or source.max_bytes > reading.max_bytes:
-        return _load(source, reading, columns)
-    try:
-        return _load(source, replace(reading, max_bytes=source.max_bytes), columns)
-    except LimitError as error:
-        fix = "That is the service's limit (steadyrank serve --max-bytes)."
-        raise LimitError(str(error).replace(RAISE_THE_LIMIT, fix)) from None
+        yield reading
+        return
+    with fixed_limit(f"That is the service's limit ({command('serve', max_bytes=source.max_bytes)})."):
+        yield replace(reading, max_bytes=source.max_bytes)
 
 
-def _load(source: Source, reading: Reading, columns: str) -> Any:
-    name, content = label(source), content_of(source, reading.max_bytes)
+def _load(name: str, content: bytes, reading: Reading, columns: str, settable: bool) -> Any:
     if content.startswith(b"PK\3\4"):
-        return read_workbook(name, content, reading)
+        return read_workbook(name, content, reading, settable)
     if content.startswith(b"PAR1\x15"):  # PAR1 alone is a gene
         return read_parquet(name, content, reading.max_bytes)
     if _RDS.match(content):
@@ -69,28 +79,7 @@ def _load(source: Source, reading: Reading, columns: str) -> Any:
         return gsea.read_gct(name, content)
     if extension(name) == ".cls" or gsea.CLS.match(content):
         return gsea.read_cls(name, content)
-    return read_text(name, content, reading.header, columns)
-
-
-def load_each(sources: Sequence[Source], reading: Reading, columns: str = "auto") -> Iterator[Any]:
-    """What each source holds. Arrow splits the next small text file while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        ahead: Future[Any] | None = None
-        for at, source in enumerate(sources):
-            value = load(source, reading, columns) if ahead is None else ahead.result()
-            ahead = None
-            for following in filter(_is_small_text, sources[at + 1 : at + 2]):
-                ahead = pool.submit(copy_context().run, load, following, reading, columns)
-            yield value
-
-
-def _is_small_text(source: Source) -> bool:
-    if isinstance(source, Upload) or Path(source).suffix not in (".csv", ".tsv", ".txt", ".rnk"):
-        return False
-    try:
-        return Path(source).is_file() and Path(source).stat().st_size < _SMALL
-    except OSError:
-        return False
+    return read_text(name, content, reading.header if settable else None, columns)
 
 
 def contents(given: object, what: str, reading: Reading, columns: str = "auto") -> tuple[str, Any]:

@@ -1,4 +1,8 @@
-"""Delimited text. Arrow splits the lines that are regular, and the csv module those that are not."""
+"""Delimited text. Arrow splits the lines that are regular, and the csv module those that are not.
+
+Neither will do alone. Reading takes five times as long with the csv module, and Arrow can neither pad a
+short row nor tell the line of a row that follows a quoted line break.
+"""
 
 import csv
 import io
@@ -33,10 +37,11 @@ def as_utf8(content: bytes) -> bytes:
     return text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def read_text(source: str, content: bytes, header: str = "auto", columns: str = "auto") -> Table:
+def read_text(source: str, content: bytes, header: str | None = None, columns: str = "auto") -> Table:
     """The table in UTF-8 text. `columns` is "one" or "several" where the caller knows."""
     if content == b'""\n':  # R's table with no columns, which topTable gives when nothing passes
         content = b"feature\n"
+    content = _geo_table(source, content)
     lines = _first_lines(content)
     separator = separator_of(lines, columns)
     if separator in " \t" and content.startswith(b'"'):
@@ -60,6 +65,21 @@ def read_text(source: str, content: bytes, header: str = "auto", columns: str = 
     table = grid.gathered(shell, notes.progress(rows, f"Lines of {source}"))
     # Between spaces, an empty field leaves no trace, and shifts those after it.
     return table.whole() if separator == " " else table
+
+
+def _geo_table(source: str, content: bytes) -> bytes:
+    """Of a GEO series matrix, only the table, on its own lines. Any other text stays whole."""
+    begin = re.match(rb'\s*"?!', content) and re.search(rb'(?m)^"?!series_matrix_table_begin.*', content)
+    if not begin:
+        return content
+    end = content.rfind(b"!series_matrix_table_end")
+    if end < begin.end():
+        raise InputError(
+            f"{source} has no line !series_matrix_table_end, so it was cut short.\nCopy it again."
+        )
+    return (
+        b"\n" * content.count(b"\n", 0, begin.end()) + content[begin.end() : content.rfind(b"\n", 0, end) + 1]
+    )
 
 
 def _single_spaced(content: bytes) -> bytes:

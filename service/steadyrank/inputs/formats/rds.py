@@ -15,6 +15,7 @@ from steadyrank.inputs.sources import check_size
 from steadyrank.inputs.tables.cells import text_of
 
 _LATIN1 = 1 << 2
+_NA_INTEGER64 = -(2**63)
 _HOLD_A_TABLE = {"TopTags", "DGEExact", "DGELRT"}
 _FIX = "Save a data.frame, a matrix, a vector or a named list of them with saveRDS()."
 
@@ -68,7 +69,7 @@ class _Converter:
             return self._matrix(values.reshape(shape, order="F"), attributes.get("dimnames"))
         if "dimnames" in attributes:
             names = self._labels(attributes["dimnames"].value[0])
-        return values.tolist() if names is None or not len(values) else pd.Series(values, names, values.dtype)
+        return values.tolist() if names is None or not len(values) else self._series(node, values, names)
 
     def _list(self, node: Any, names: list[str] | None) -> object:
         if names is None:
@@ -83,11 +84,11 @@ class _Converter:
     def _frame(self, node: Any, row_names: Any) -> pd.DataFrame:
         names = self._attributes(node).get("names")
         columns = [
-            (name, self._column(each))
+            (name, self._series(each, self._column(each)))
             for name, each in zip(self._labels(names) or [], node.value, strict=True)
             if each.info.type.name not in ("VEC", "S4") and not self._is_wide(each)
         ]
-        frame = pd.DataFrame({at: pd.Series(each, dtype=each.dtype) for at, (_, each) in enumerate(columns)})
+        frame = pd.DataFrame({at: each for at, (_, each) in enumerate(columns)})
         frame.columns = pd.Index([name for name, _ in columns], dtype=object)
         index = self._labels(row_names)
         automatic = (
@@ -118,8 +119,19 @@ class _Converter:
         absent = node is None or node.info.type.name in ("NILVALUE", "SYM", "REF")
         return None if absent else self._vector(node).tolist()
 
+    def _series(self, node: Any, values: np.ndarray, names: list[str] | None = None) -> pd.Series:
+        """A factor keeps the order of its levels: the first is the reference."""
+        levels = self._labels(self._attributes(node).get("levels"))
+        if levels is None:
+            return pd.Series(values, names, values.dtype)
+        return pd.Series(pd.Categorical(values, [each for each in levels if each is not None]), names)
+
     def _column(self, node: Any) -> np.ndarray:
-        values, levels = self._vector(node), self._attributes(node).get("levels")
+        attributes = self._attributes(node)
+        if "integer64" in (self._labels(attributes.get("class")) or []):  # bit64 keeps its bits in doubles
+            whole = np.ma.getdata(node.value).astype(np.float64).view(np.int64).tolist()
+            return np.array([None if each == _NA_INTEGER64 else each for each in whole], object)
+        values, levels = self._vector(node), attributes.get("levels")
         if levels is None:
             return values
         return np.array([None, *self._vector(levels)], object)[np.nan_to_num(values).astype(int)]

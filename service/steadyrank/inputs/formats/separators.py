@@ -1,4 +1,7 @@
-"""What separates the fields of a text file."""
+"""What separates the fields of a text file.
+
+csv.Sniffer wants as many separators on every line. R's short header, a title and ragged lists all break that.
+"""
 
 import re
 from collections import Counter

@@ -16,12 +16,13 @@ from steadyrank.inputs.sources import check_size
 from steadyrank.inputs.tables import cells, grid
 from steadyrank.inputs.tables.header import HEAD_ROWS, Row, find_start, is_data, known_names, reach
 from steadyrank.inputs.tables.table import Table
+from steadyrank.spelling import option
 
 
-def read_workbook(source: str, content: bytes, reading: Reading) -> Table | dict[str, Table]:
+def read_workbook(source: str, content: bytes, reading: Reading, settable: bool) -> Table | dict[str, Table]:
     """The one sheet that holds a table, the one asked for, or all that hold one."""
     try:
-        tables = _tables(source, content, reading)
+        tables = _tables(source, content, reading, reading.header if settable else None)
     except (SteadyrankError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever zipfile and the XML parser raise
@@ -35,17 +36,18 @@ def read_workbook(source: str, content: bytes, reading: Reading) -> Table | dict
     if reading.sheet == EVERY_SHEET:
         return data
     if len(data) > 1:
-        raise InputError(
-            f"{source}: the sheets {quoted(data, 12)} each hold a table.\nSave the one to read by itself. "
-            f"For rankings, choose it with --sheet NAME, or make a run of each with --sheet '{EVERY_SHEET}'."
-        )
+        fix = "Save the one to read by itself."
+        if settable:
+            one, every = option("sheet", next(iter(data))), option("sheet", EVERY_SHEET)
+            fix = f"Choose one ({one}), or make a run of each ({every})."
+        raise InputError(f"{source}: the sheets {quoted(data, 12)} each hold a table.\n{fix}")
     ((name, table),) = data.items()
     if len(tables) > 1:
         notes.note(f"{source}: read the sheet {quoted([name])}; the others hold only notes.")
     return table
 
 
-def _tables(source: str, content: bytes, reading: Reading) -> dict[str, Table]:
+def _tables(source: str, content: bytes, reading: Reading, header: str | None) -> dict[str, Table]:
     import openpyxl
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -67,7 +69,7 @@ def _tables(source: str, content: bytes, reading: Reading) -> dict[str, Table]:
             name = source if len(book.worksheets) == 1 else f"{source}, sheet {quoted([sheet.title])}"
             rows = list(_rows(name, sheet, reading.max_bytes))
             if any(map(is_data, rows)):
-                tables[sheet.title] = _table(name, rows, reading)
+                tables[sheet.title] = _table(name, rows, header)
         return tables
 
 
@@ -90,10 +92,10 @@ def _text(value: object) -> str:
     return str(value).upper() if isinstance(value, bool) else cells.text_of(value).strip()
 
 
-def _table(source: str, rows: list[Row], reading: Reading) -> Table:
+def _table(source: str, rows: list[Row], told: str | None) -> Table:
     width = max(len(row.cells) for row in rows)
     head = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows[: 4 * HEAD_ROWS]]
-    start = find_start(source, head, reading.header)
+    start = find_start(source, head, told)
     header = start.header.cells if start.header else [""] * width
     shell = Table(
         source, header, [], np.empty(0, np.intp), "row", start.header.line if start.header else None

@@ -11,18 +11,19 @@ import pandas as pd
 from steadyrank import notes
 from steadyrank.errors import InputError, UsageError, quoted
 from steadyrank.inputs.formats import gsea
-from steadyrank.inputs.formats.containers import load_each, table_of
+from steadyrank.inputs.formats.containers import load, table_of
 from steadyrank.inputs.formats.frames import as_table, is_collection
-from steadyrank.inputs.rankings.parsed_run import ParsedRun
+from steadyrank.inputs.rankings.parsed_run import ParsedRun, check_run_count
 from steadyrank.inputs.rankings.scores import with_one_importance
 from steadyrank.inputs.rankings.tall import tall_runs
 from steadyrank.inputs.rankings.wide import holds_lists, list_runs, matrix_runs
 from steadyrank.inputs.reading import Reading
-from steadyrank.inputs.sources import SOURCE_TYPES, Source, files_of, label, run_name
+from steadyrank.inputs.sources import SOURCE_TYPES, Source, Upload, files_of, label, run_name
 from steadyrank.inputs.tables.known_columns import BEST, has_role
 from steadyrank.inputs.tables.name_columns import Vocabulary, cleaned, names_in
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.ranking import Ranking
+from steadyrank.spelling import Blank, option
 
 
 def runs_from_files(sources: Sequence[Source], reading: Reading) -> Iterator[Ranking]:
@@ -30,10 +31,13 @@ def runs_from_files(sources: Sequence[Source], reading: Reading) -> Iterator[Ran
     files = files_of([sources] if isinstance(sources, SOURCE_TYPES) else sources)
     if reading.run and len(files) > 1:
         raise UsageError(
-            f"--run names one run, but there are {len(files):,} files.\n"
-            "Leave it out, and the runs are named after their files (see --name-from)."
+            f"{option('run')} names one run, but there are {len(files):,} files.\n"
+            f"Leave it out, and the runs are named after their files (see {option('name_from')})."
         )
-    yield from _file_runs(files, reading, Vocabulary())
+    check_run_count(len(files), "The files")
+    for count, run in enumerate(_file_runs(files, reading, Vocabulary()), start=1):
+        check_run_count(count, f"The files up to {run.source}")
+        yield run
 
 
 def runs_from_value(value: object, reading: Reading) -> Iterator[Ranking]:
@@ -56,8 +60,9 @@ class _Origin(NamedTuple):
 
 
 def _file_runs(files: list[Source], reading: Reading, vocabulary: Vocabulary) -> Iterator[Ranking]:
-    values = load_each(files, reading, "one" if reading.layout == "list" else "auto")
-    for file, value in notes.progress(zip(files, values, strict=True), "Reading files", len(files)):
+    in_memory = all(isinstance(file, Upload) for file in files)
+    for file in notes.progress(files, "Reading runs" if in_memory else "Reading files", len(files)):
+        value = load(file, reading, "one" if reading.layout == "list" else "auto", settable=True)
         name = run_name(file, reading.name_from)
         prefix = f"{name}/" if name and reading.name_from != "stem" else ""
         yield from _runs(value, _Origin(label(file), label(file), name, prefix), reading, vocabulary)
@@ -69,6 +74,7 @@ def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: Vocabulary)
     if (members := _members(value, origin.name)) is not None:
         if reading.run and len(members) > 1:
             raise _several(origin.what)
+        check_run_count(len(members), origin.what)
         for key, member in notes.progress(members, "Reading runs", len(members)):
             one = replace(reading, run=reading.run or origin.prefix + key)
             if isinstance(member, SOURCE_TYPES) and not origin.source:
@@ -85,7 +91,9 @@ def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: Vocabulary)
     for parsed in parsed_runs:
         run = reading.run or (origin.name if parsed.name is None else origin.prefix + parsed.name)
         if run is None:
-            raise UsageError(f"{origin.what} holds one run, with no name.\nGive it one with --run NAME.")
+            raise UsageError(
+                f"{origin.what} holds one run, with no name.\nGive {option('run', Blank('NAME'))}."
+            )
         yield parsed.ranking(run, origin.source, reading)
 
 
@@ -113,7 +121,7 @@ def _members(value: object, name: str | None) -> list[tuple[str, object]] | None
 def _several(what: str) -> UsageError:
     return UsageError(
         f"{what} holds several runs, but was given the name of one.\n"
-        "Leave the name (--run) out, or choose one run with --by or --where."
+        f"Leave out {option('run')}, or choose one run with {option('by')} or {option('where')}."
     )
 
 

@@ -29,23 +29,10 @@ def rank_by(
     """
     run = checked_name("run", run)
     names = np.asarray(features, dtype=object)
-    missing = np.isnan(keys[0])
-    order = np.flatnonzero(~missing)
-    order = order[np.argsort(keys[0][order])]
-    places = np.flatnonzero(_tied([keys[0][order]]))
-    contested = order[places]
-    levels = [np.nan_to_num(key[contested], nan=np.inf, posinf=np.inf, neginf=-np.inf) for key in keys]
-    settled = np.lexsort(levels[::-1])
-    contested, levels = contested[settled], [level[settled] for level in levels]
-    drawn = _tied(levels)
-    draws = np.zeros(len(contested), np.uint64)
-    draws[drawn] = _random_keys(run, names[contested[drawn]])
-    order[places] = contested[np.lexsort([draws, *levels[::-1]])]
-    tied = np.zeros(len(order), np.bool_)
-    tied[places] = drawn
+    order, tied = order_by(run, names, keys)
     return Ranking(
         name=run,
-        features=names[order].tolist() + sorted(names[missing]),
+        features=names[order].tolist() + sorted(names[np.isnan(keys[0])]),
         depth=len(order),
         tied=tied,
         ranked_by=ranked_by,
@@ -54,6 +41,28 @@ def rank_by(
         statistics=None if statistics is None else statistics[order],
         source=source,
     )
+
+
+def order_by(
+    run: str, names: NDArray[np.object_], keys: Sequence[NDArray[np.float64]]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """The positions of the ranked features, best first, and for each place whether a draw decided it."""
+    order = np.flatnonzero(~np.isnan(keys[0]))
+    order = order[np.argsort(keys[0][order])]
+    places = np.flatnonzero(_tied([keys[0][order]]))
+    tied = np.zeros(len(order), np.bool_)
+    if not len(places):
+        return order, tied
+    contested = order[places]
+    levels = [np.nan_to_num(key[contested], nan=np.inf, posinf=np.inf, neginf=-np.inf) for key in keys]
+    settled = np.lexsort(levels[::-1])
+    contested, levels = contested[settled], [level[settled] for level in levels]
+    drawn = _tied(levels)
+    draws = np.zeros(len(contested), np.uint64)
+    draws[drawn] = _random_keys(run, names[contested[drawn]])
+    order[places] = contested[np.lexsort([draws, *levels[::-1]])]
+    tied[places] = drawn
+    return order, tied
 
 
 def _tied(levels: Sequence[NDArray[np.float64]]) -> NDArray[np.bool_]:

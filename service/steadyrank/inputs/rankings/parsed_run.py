@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from steadyrank import notes
-from steadyrank.errors import counted
+from steadyrank import limits, notes
+from steadyrank.errors import LimitError, counted
 from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.inputs.rankings.scores import Scores
 from steadyrank.inputs.reading import Reading
@@ -17,6 +17,14 @@ from steadyrank.inputs.tables.table import Rows, Table
 from steadyrank.model.ranking import Ranking
 
 LIST_ORDER = "list order"
+
+
+def check_run_count(count: int, what: str) -> None:
+    if count > limits.RUNS:
+        raise LimitError(
+            f"{what}: there are more than {limits.RUNS:,} runs, which is the limit of an experiment.\n"
+            "Check that these are runs, or share them out among several experiments."
+        )
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from steadyrank import notes
 from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.tables.cells import SPREADSHEET_ERROR, is_missing, is_number
 from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, key, matches
+from steadyrank.spelling import option
 
 HEAD_ROWS = 40
 """How many rows are enough to find the header."""
 
-_REMARK = re.compile(r"#([#\s]|$)|```|sep=.?$")
+_REMARK = re.compile(r"#([#\s]|!\{|$)|```|sep=.?$")  # Perseus describes its columns in rows of #!{Type}
 _ABOUT_NAMES = re.compile(r"(\b|_)(genes?|features?|probes?|symbols?|ids?|names?|samples?)(\b|_)", re.I)
 
 
@@ -55,8 +56,11 @@ def heads_names(cell: str) -> bool:
     return has_role(cell, Role.FEATURE, Role.SAMPLE, Role.RUN) or bool(_ABOUT_NAMES.search(cell))
 
 
-def find_start(source: str, head: list[Row], header: str = "auto") -> Start:
-    """The header and the first line of data, from the first rows that are not empty."""
+def find_start(source: str, head: list[Row], header: str | None) -> Start:
+    """The header and the first line of data, from the first rows that are not empty.
+
+    `header` is the user's option, or None where there is no such option.
+    """
     rows = list(filter(is_data, head))
     if not rows:
         raise InputError(
@@ -65,7 +69,7 @@ def find_start(source: str, head: list[Row], header: str = "auto") -> Start:
         )
     if header == "no":
         return Start(None, rows[0].line)
-    rows = _from_best_header(_without_titles(source, rows))
+    rows = _from_best_header(_without_titles(source, rows, header is not None))
     line, first = rows[0]
     if header == "yes" or _is_header(first, rows[1].cells if len(rows) > 1 else []):
         return Start(Row(line, [first[0].removeprefix("#"), *first[1:]]), line + 1)
@@ -77,7 +81,7 @@ def find_start(source: str, head: list[Row], header: str = "auto") -> Start:
     return Start(None, line)
 
 
-def _without_titles(source: str, rows: list[Row]) -> list[Row]:
+def _without_titles(source: str, rows: list[Row], settable: bool) -> list[Row]:
     """Skip the first rows that are at most half as wide as the table."""
     if _heads_row_names(rows[0].cells, [row.cells for row in rows[1:]]):
         return rows
@@ -86,7 +90,7 @@ def _without_titles(source: str, rows: list[Row]) -> list[Row]:
     headed = (span for span, row in zip(spans, rows, strict=True) if span > 1 and known_names(row.cells) > 1)
     width = max(median_high(spans), next(headed, 0))
     if width == 1:
-        return rows[_list_titles(source, [row.cells[margin] for row in rows]) :]
+        return rows[_list_titles(source, [row.cells[margin] for row in rows], settable) :]
     first = next(at for at, span in enumerate(spans) if 2 * span > width)
     if first and width == 2 and _is_short_header(rows[first - 1], rows[first]):
         first -= 1
@@ -99,14 +103,15 @@ def _heads_row_names(first: list[str], below: list[list[str]]) -> bool:
     return is_score and bool(below) and all(len(row) == 2 and not known_names(row[1:]) for row in below)
 
 
-def _list_titles(source: str, lines: list[str]) -> int:
+def _list_titles(source: str, lines: list[str], settable: bool) -> int:
     """Above names that have no spaces, lines of several words are titles."""
     titles = list(itertools.takewhile(lambda line: " " in line, lines))
     rest = lines[len(titles) :]
     if not titles or len(rest) <= len(titles) or any(" " in line for line in rest):
         return 0
     if len(titles) > 1 or not heads_names(titles[0]):
-        notes.note(f"{source}: {quoted(titles)} is read as a title. If it is a name, give --header no.")
+        fix = f"give {option('header', 'no')}" if settable else "move it down, below a name with no space"
+        notes.note(f"{source}: {quoted(titles)} is read as a title. If it is a name, {fix}.")
     return len(titles)
 
 

@@ -65,7 +65,7 @@ def names_in(table: Table, column: int, kind: str = "feature", *, gaps: bool = F
     for code in np.flatnonzero(unusual).tolist():
         name = cleaned(distinct[code])
         changed, distinct[code] = changed or name != distinct[code], name
-        if kind == "feature" and _DAMAGED.fullmatch(name):
+        if kind == "feature" and is_damaged(name):
             damaged.append(code)
         try:
             if name or not gaps:
@@ -146,6 +146,11 @@ def _unusual(texts: pa.Array) -> NDArray[np.bool_]:
     unusual = sizes > limits.NAME_LENGTH
     unusual[doubtful] |= cells.matching(texts.take(doubtful), _UNUSUAL)
     return unusual
+
+
+def is_damaged(name: str) -> bool:
+    """Whether a spreadsheet has turned the name into a date, a number or an error."""
+    return _DAMAGED.fullmatch(name) is not None
 
 
 def cleaned(name: str) -> str:

@@ -48,11 +48,11 @@ class Table:
         return quoted(map(self.name, range(len(self.header)) if columns is None else columns), 12)
 
     def option(self, column: int) -> str:
-        """How to name the column on a command line."""
+        """What to call the column in an option: its name if that will do, or else its number."""
         name = self.header[column]
-        if not name or self.header.count(name) > 1 or not name.isprintable() or len(name) > 40:
+        if not name or self.header.count(name) > 1 or not name.isprintable() or len(name) > 60:
             return str(column + 1)
-        return name if name.replace(".", "").replace("_", "").isalnum() else repr(name)
+        return name
 
     def error(self, cause: str, fix: str, rows: Iterable[int] = ()) -> InputError:
         return InputError(f"{self.place(rows)}: {cause}.\n{fix}")
