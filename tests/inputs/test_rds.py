@@ -95,7 +95,7 @@ def test_a_data_set(sheet):
     data = read_dataset(R / "matrix.rds", R / sheet)
     assert (data.features, data.samples, data.classes) == (["NA", "g"], ["s1", "s2", "s3"], ["x", "x", "y"])
     np.testing.assert_array_equal(data.values, [[1, np.nan, 5], [2, 4, 6]])
-    assert data.sheet == ({"age": ["40", "50", ""]} if sheet == "sheet.rds" else {})
+    assert dict(data.sheet) == ({"age": ("40", "50", "")} if sheet == "sheet.rds" else {})
 
 
 def test_modules_names_samples_and_errors():

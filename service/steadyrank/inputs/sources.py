@@ -32,7 +32,7 @@ SOURCE_TYPES = (str, os.PathLike, Upload)
 STANDARD_INPUT = "standard input"
 
 _CHUNK = 1 << 20
-_HELD_ON_TRUST = 1 << 25
+_HELD_ON_TRUST = 1 << 24
 _PACKED = re.compile(r"\.(gz|bgz|bz2|xz|zst)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"(?<=.)\.[a-z][a-z0-9]{0,6}$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"^(\.|~\$|Thumbs\.db$|desktop\.ini$)|(~|\.lock)$")
