@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,9 @@ import pandas as pd
 import pytest
 
 import steadyrank
-from steadyrank.operations.catalogue import TEXT
+from steadyrank.operations.columns import TEXT
 from steadyrank.output import table_files
+from tests.support import PROGRAM
 
 NAMES = ["=1+1", "@SUM(A1)", "-x", "NA", 'a,"b"', "[bold]é"]
 SCORES = [np.inf, 0.1 + 0.2, 1e-300, 0.0, -2.5, -np.inf]
@@ -114,3 +117,10 @@ def test_the_screen_aligns_text_left_and_numbers_right():
         "-    1000         -  no",
     ]
     assert "".join(table_files.text_chunks(table[:0], "table")) == "run  k  p  ok\n"
+
+
+@pytest.mark.parametrize("form", ["table", "csv"])
+def test_text_is_utf_8_whatever_the_locale(ranks, form):
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ran = subprocess.run([*PROGRAM, "ranks", "trial", "--format", form], env=plain, capture_output=True)
+    assert "[bold]é" in ran.stdout.decode(), ran.stderr

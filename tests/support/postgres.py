@@ -21,7 +21,7 @@ class Server:
         self._run("initdb", "-U", "steadyrank", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 
     def start(self):
-        settings = f"-k {self.folder} -c listen_addresses= -c fsync=off -c max_connections=200"
+        settings = f"-k {self.folder} -c listen_addresses= -c fsync=off"
         self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", settings, "start")
 
     def stop(self):

@@ -3,14 +3,29 @@
 import copy
 import io
 import tracemalloc
+from collections.abc import Iterable
+from typing import get_args, get_origin
 
-import msgpack
+import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 
+from steadyrank import InputError
+from steadyrank.api.all_operations import every_operation
 from steadyrank.manage.adding import store_runs
+from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.outcome import Classes, Number, Survival
 from steadyrank.model.ranking import Annotation, Ranking
+from steadyrank.model.sheet import Sheet
+from steadyrank.notes import Caution
 from steadyrank.transport import wire
+
+
+@pytest.fixture
+def http(served):
+    with served.http() as client:
+        yield client
 
 
 def ranking(name="a", features=("x", "y", "z")):
@@ -46,11 +61,45 @@ def test_a_ranking_arrives_as_it_left():
     assert repr(arrived) == repr(ranking())
 
 
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        Classes("fusion", ["NEG", "BCR/ABL"], ["NEG", "BCR/ABL"]),
+        Number("age", np.array([19.0, 53.5])),
+        Survival("days", np.array([3.0, 9.0]), np.array([True, False])),
+    ],
+)
+def test_a_data_set_arrives_as_it_left(outcome):
+    values, sheet = np.asfortranarray([[1.0, np.nan], [3.0, 4.0]]), Sheet.of({"dose": [1.5, None]})
+    sent = LabelledMatrix(["a", "b"], ["s", "t"], values, outcome, sheet, labels={"a": "ABL1"})
+    assert sent.measured is values  # What it has cached does not travel.
+    assert repr(wire._decoded(wire._encoded(sent), LabelledMatrix)) == repr(sent)
+
+
+def test_a_value_that_refuses_itself_does_so_in_its_own_words():
+    sent = LabelledMatrix(["a"], ["s"], np.ones((1, 1)), Survival("days", np.ones(1), np.ones(1, bool)))
+    sent.outcome.time[0] = -1
+    with pytest.raises(InputError, match=r'^The time "days" cannot be negative'):
+        wire._decoded(wire._encoded(sent), LabelledMatrix)
+
+
+def test_msgspec_takes_the_types_of_every_operation_that_is_served():
+    served = [each for each in every_operation().values() if each.is_served and not each.on_client]
+    hints = [hint for each in served for hint in (each.result, *wire._values(each).values())]
+    assert all(wire._decoder(get_args(hint)[0] if get_origin(hint) is Iterable else hint) for hint in hints)
+
+
+def test_notes_keep_their_level():
+    answer = wire.pack_answer(pd.DataFrame({"k": [1]}), ["read", Caution("odd")])
+    _, said = wire.unpack_answer(store_runs, answer)
+    assert [(each, type(each)) for each in said] == [("read", str), ("odd", Caution)]
+
+
 def test_a_request_cut_short_anywhere_stores_nothing(http):
     whole = request_for(ranking("a"), ranking("b"))
-    after_one = len(request_for(ranking("a"))) - 1
+    after_one = len(request_for(ranking("a"))) - 8
     for end in (0, 5, after_one - 1, after_one, after_one + 1, len(whole) - 1):
-        assert "cut short" in http.post("/api/operations/add", content=whole[:end]).json()["message"]
+        assert "cut short" in http.post("/api/operations/store_runs", content=whole[:end]).json()["message"]
     assert http.get("/api/experiments").json() == []
 
 
@@ -60,7 +109,7 @@ def test_a_request_cut_short_anywhere_stores_nothing(http):
     ids=repr,
 )
 def test_junk_in_any_place_is_refused_or_leaves_a_sound_store(served, http, junk):
-    messages = list(msgpack.Unpacker(io.BytesIO(request_for(ranking())), strict_map_key=False))
+    messages = list(map(msgspec.msgpack.decode, wire._frames(io.BytesIO(request_for(ranking())))))
     statuses = set()
     for number, (*path, last) in enumerate(list(places(messages))[1:]):
         changed = holder = copy.deepcopy(messages)
@@ -68,9 +117,10 @@ def test_junk_in_any_place_is_refused_or_leaves_a_sound_store(served, http, junk
         for key in path:
             holder = holder[key]
         holder[last] = junk
-        statuses.add(
-            http.post("/api/operations/add", content=b"".join(map(msgpack.packb, changed))).status_code
-        )
+        body = io.BytesIO()
+        for frame in (*map(msgspec.msgpack.encode, changed), b""):
+            wire._write_frame(body, frame)
+        statuses.add(http.post("/api/operations/store_runs", content=body.getvalue()).status_code)
     assert statuses - {200, 400} == {422}
     project = served.open()
     assert project.db_check()["ok"].all()

@@ -12,13 +12,17 @@ import httpx
 import pytest
 
 import steadyrank
+from steadyrank.api.all_operations import every_operation
+from steadyrank.manage.tokens import token_create
 from steadyrank.operations.catalogue import OPERATIONS
+from steadyrank.store.database import Store
 from steadyrank.web.openapi import description
 from tests.support import PROGRAM
 from tests.support.service import serving
 
+_GENERAL = {"call": "add", "operation": "store_runs"}
 ROUTES = [
-    (method, re.sub("{.*}", "add" if "{name}" not in path else "lab", path))
+    (method, re.sub("{.*}", "lab", path.format_map(_GENERAL) if path.endswith("}") else path))
     for path, methods in description()["paths"].items()
     for method in methods
     if path != "/health"
@@ -47,6 +51,36 @@ def test_a_read_token_can_change_nothing(lab):
     experiment = steadyrank.open(lab.url, token=lab.read_token).experiment("lab")
     with pytest.raises(steadyrank.AccessError, match='"reader" may only read'):
         experiment.exclude("run-1")
+
+
+def test_an_add_token_adds_runs_and_changes_nothing_else(served):
+    token = token_create(Store(served.target), "job", "add")
+    trial = steadyrank.open(served.url, token=token).experiment("trial", create=True)
+    trial.add_run("a", ["x", "y"])
+    with pytest.raises(steadyrank.AccessError, match='"job" may only read and add runs'):
+        trial.add_run("a", ["y", "x"], replace=True)
+    with served.http(token) as http:
+        path, file = "/api/experiments/trial/add", {"file": ("b.txt", b"y\nx\n")}
+        assert http.post(path, files=file).is_success
+        for option in ("replace", "only"):
+            assert http.post(path, files=file, data={option: "true", "run": "a"}).status_code == 403
+        allowed = {
+            name
+            for name, each in every_operation().items()
+            if each.writes and each.is_served
+            if http.post(f"/api/{'calls' if each.route else 'operations'}/{name}").status_code != 403
+        }
+    assert allowed == {"add", "create", "store_runs"}
+    assert trial.ranks()["feature"].tolist() == ["x", "y", "y", "x"]
+
+
+def test_the_log_names_what_a_request_was_about(served, http, caplog):
+    with caplog.at_level(logging.INFO, "steadyrank.web"):
+        served.open().experiment("my trial", create=True).delete()
+        http.post("/api/calls/delete", json={"experiment": "other"})
+        http.get("/health")
+    assert re.search(r"writer POST /api/operations/delete 200 \S+ experiment=my%20trial\n", caplog.text)
+    assert re.search(r"writer POST /api/calls/delete 404 \S+ experiment=other\n", caplog.text)
 
 
 def test_the_token_is_checked_before_the_body_is_read(lab):

@@ -8,7 +8,8 @@ from urllib.parse import quote
 import httpx
 import pytest
 
-from steadyrank import LimitError
+from steadyrank import LimitError, UsageError, notes, spelling
+from steadyrank.operations.catalogue import OPERATIONS
 from tests.support import DATA, service
 
 RUN = b"gene,t\nA,3\nB,-4\nC,1\n"
@@ -175,3 +176,21 @@ def test_what_is_past_the_size_limit_is_refused(tmp_path):
         with pytest.raises(LimitError, match="20,000 bytes"):
             served.open().experiment("trial", create=True).add_run("a", large.decode().split())
         assert http.get("/api/experiments/trial/runs").json() == []
+
+
+def test_messages_are_spelt_for_the_caller_and_warnings_stay_warnings(served, http, monkeypatch, cli, said):
+    def refuse(*_, **__):
+        notes.note("Read.")
+        notes.warn("Odd.")
+        raise UsageError(spelling.option("best", "high"))
+
+    monkeypatch.setattr(OPERATIONS["experiments"], "function", refuse)
+    plain = http.get("/api/experiments").json()
+    assert (plain["message"], plain["warnings"]) == ("best=high", ["Warning: Odd."])
+    from_r = http.post("/api/calls/experiments", headers={"Steadyrank-Interface": "r"})
+    assert from_r.json()["message"] == 'best = "high"'
+    with pytest.raises(UsageError, match='best="high"'):
+        served.open().experiments()
+    assert list(map(type, said)) == [str, notes.Caution]
+    monkeypatch.setenv("STEADYRANK_TOKEN", served.token)
+    assert "--best high" in cli("--db", served.url, "experiments", code=2).err

@@ -2,18 +2,23 @@
 
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import pytest
 
 import steadyrank
+from steadyrank.measures.compiled import on_all_cores
 from steadyrank.operations.catalogue import OPERATIONS
-from steadyrank.web.queues import THREADS_A_LANE
+from steadyrank.output import table_files
+from steadyrank.web.queues import THREADS_A_QUEUE
 from steadyrank.web.server import listening
 from tests.support import service
+
+LONG = 1000
 
 
 @pytest.fixture
@@ -57,7 +62,7 @@ def proxy(served, *plan):
 def test_an_add_whose_answer_is_lost_is_sent_again_and_stored_once(served, patient):
     with proxy(served, None, 502) as (trial, seen):
         trial.add_run("a", ["x", "y"])
-        assert seen == ["/lab/api/operations/add"] * 3
+        assert seen == ["/lab/api/operations/store_runs"] * 3
         assert trial.runs()["run"].tolist() == ["a"]
 
 
@@ -145,28 +150,55 @@ def test_slow_work_holds_up_only_its_own_kind(served, http, monkeypatch):
     path, real = "/api/experiments/trial/ranks", OPERATIONS["ranks"].function
     running, release = threading.Semaphore(0), threading.Event()
 
-    def slow_for_one_run(snapshot, run):
-        if run:
-            running.release()
-            release.wait(60)
+    def slow(snapshot, run):
+        running.release()
+        release.wait(60)
         return real(snapshot, run)
 
-    monkeypatch.setattr(OPERATIONS["ranks"], "function", slow_for_one_run)
-    monkeypatch.setattr("steadyrank.web.queues._QUICK_SECONDS", 60)
-    known = http.get(path).json()
+    monkeypatch.setattr(OPERATIONS["ranks"], "function", slow)
     with ThreadPoolExecutor(50) as pool:  # More than Starlette's own pool has threads.
-        slow = [pool.submit(http.get, path, params={"run": "a"}) for _ in range(50)]
+        waiting = [pool.submit(http.get, path, params={"run": "a"}) for _ in range(50)]
         try:
-            assert all(running.acquire(timeout=30) for _ in range(THREADS_A_LANE))
+            assert all(running.acquire(timeout=30) for _ in range(THREADS_A_QUEUE))
             assert http.get("/health").is_success
-            assert http.get(path).json() == known
             trial.add_run("b", ["y", "x"])
             assert len(trial.runs()) == 2
             assert not running.acquire(blocking=False)
-            assert not any(each.done() for each in slow)
+            assert not any(each.done() for each in waiting)
         finally:
             release.set()
-    assert {each.result().status_code for each in slow} == {200}
+    assert {each.result().status_code for each in waiting} == {200}
+
+
+@pytest.mark.parametrize("where", ["compiled loop", "answer"])
+def test_work_stops_when_its_client_has_gone(served, http, monkeypatch, where):
+    served.open().experiment("trial", create=True).add_run("a", ["x", "y"])
+    real, steps, running = OPERATIONS["ranks"].function, [], threading.Semaphore(0)
+
+    def step(number):
+        if number == 0:
+            running.release()
+        steps.append(time.sleep(0.02))
+        return ""
+
+    def in_a_loop(snapshot, run):
+        if run:
+            on_all_cores(step, range(LONG), "Waiting")
+        return real(snapshot, run)
+
+    if where == "answer":
+        monkeypatch.setattr(table_files, "text_chunks", lambda *_: map(step, range(LONG)))
+    else:
+        monkeypatch.setattr(OPERATIONS["ranks"], "function", in_a_loop)
+    path = "/api/experiments/trial/ranks"
+    request = f"GET {path}?run=a HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {served.token}\r\n\r\n"
+    with ExitStack() as clients:
+        for _ in range(2 * THREADS_A_QUEUE):
+            address = "127.0.0.1", httpx.URL(served.url).port
+            clients.enter_context(socket.create_connection(address)).sendall(request.encode())
+        assert all(running.acquire(timeout=30) for _ in range(THREADS_A_QUEUE))
+    assert http.get(path, params={"format": "columns"}).is_success
+    assert len(steps) < LONG
 
 
 def test_a_slow_answer_says_what_the_client_waits_for(served, monkeypatch, caplog):

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,8 @@ from steadyrank.output import table_files
 from steadyrank.output.whole_files import writable, write_whole
 
 _ROWS_ON_A_TERMINAL = 100
-_BY_SUFFIX = {f".{form}": form for form in (*table_files.TEXT_FORMATS[1:], *table_files.FILE_FORMATS)} | {
+_FILE_FORMATS = (*table_files.FILE_FORMATS, "rds")
+_BY_SUFFIX = {f".{form}": form for form in (*table_files.TEXT_FORMATS[1:], *_FILE_FORMATS)} | {
     ".txt": "table"
 }
 
@@ -33,13 +35,13 @@ class Output:
             raise UsageError(
                 f"Cannot tell the format of {file}. End it in {', '.join(_BY_SUFFIX)}, or give --format."
             )
-        if form is not None and named in table_files.FILE_FORMATS:
+        if form is not None and named in _FILE_FORMATS:
             raise UsageError(f"--format {form} does not go with a {path.suffix} file. Leave one out.")
         return cls(form or str(named), path)
 
     def show(self, table: pd.DataFrame) -> None:
         if self.path is not None:
-            write_whole(self.path, lambda path: table_files.write(table, self.form, path))
+            write_whole(self.path, partial(self._write, table))
             return
         cut = self.form == "table" and sys.stdout.isatty() and len(table) > _ROWS_ON_A_TERMINAL
         sys.stdout.writelines(
@@ -48,3 +50,11 @@ class Output:
         sys.stdout.flush()
         if cut:
             note(f"{_ROWS_ON_A_TERMINAL} of {len(table):,} rows. For all, give -o FILE or --format csv.")
+
+    def _write(self, table: pd.DataFrame, path: Path) -> None:
+        if self.form == "rds":
+            import steadyrank_r
+
+            steadyrank_r.write_rds(table, path)
+        else:
+            table_files.write(table, self.form, path)

@@ -12,11 +12,14 @@ from steadyrank.store.database import Store
 
 TokenName = Annotated[str, options.positional(options.name("token", "The token's name: a person or a job."))]
 Role = Annotated[
-    str, options.choice("Whether it may only read, or also add, change and delete.", tokens.ROLES)
+    str,
+    options.choice(
+        "Whether it may only read, also add runs, or also replace, change and delete.", tokens.ROLES
+    ),
 ]
 _COLUMNS = [
     Column("name", TEXT, "Its name, which the runs that it adds record."),
-    Column("role", TEXT, "read or write."),
+    Column("role", TEXT, "read, add or write."),
     Column("created", TIME, "When it was made."),
     Column("revoked", TIME, "When it was revoked; missing while it works."),
 ]
@@ -26,7 +29,7 @@ _COLUMNS = [
     role="write",
     shell_only=True,
     command="token create",
-    example="token create cluster --role write",
+    example="token create cluster --role add",
     prints=lambda token, _: token,
 )
 def token_create(store: Store, name: TokenName, role: Role = "read") -> str:

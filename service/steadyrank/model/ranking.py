@@ -61,6 +61,8 @@ class Ranking:
     statistics: NDArray[np.float64] | None = None
     """For each ranked place, the signed statistic (such as t), where the score is not that itself."""
     source: str = ""
+    fingerprint: str = ""
+    """Of the source file: see `fingerprints`."""
     meta: Mapping[str, str] = field(default_factory=dict)
     annotation: Annotation = Annotation()
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -82,5 +84,5 @@ class Ranking:
             raise InputError(f"Run {quoted([self.name])} has a direction other than 1, -1 or 0.")
         check_names("metadata key", self.meta)
         check_names("label", set(self.labels.values()))
-        for text in (self.ranked_by, self.source, *self.meta.values()):
+        for text in (self.ranked_by, self.source, self.fingerprint, *self.meta.values()):
             checked_text("metadata value", text)

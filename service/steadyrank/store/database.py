@@ -15,8 +15,9 @@ from typing import Any, Self, cast
 from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
+from steadyrank import stopping
 from steadyrank.errors import NotFoundError, StoreError, UsageError
-from steadyrank.store import backup_files, engines, failures, schema
+from steadyrank.store import backup_files, engines, failures, postgres, schema
 from steadyrank.store.ownership import Ownership
 
 _migrating = threading.Lock()  # Alembic keeps its connection in module globals.
@@ -31,7 +32,7 @@ class Store:
         self.user = _login()
         self._ownership = Ownership(parsed.path, self.target.label) if parsed.path else None
         self._engine = engines.make_engine(self.target, read_only=self._is_owned_elsewhere)
-        self._process = os.getpid()
+        self._server = postgres.Connections(self._engine, self.target.label) if parsed.url else None
         in_memory = self.target.path is None and self.target.url is None
         self._turn: AbstractContextManager[object] = threading.RLock() if in_memory else nullcontext()
 
@@ -42,8 +43,10 @@ class Store:
         return other
 
     def close(self) -> None:
-        self._leave_parents_connections()
-        self._engine.dispose()
+        if self._server:
+            self._server.close()
+        else:
+            self._engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -113,17 +116,20 @@ class Store:
     def _transaction(
         self, *, write: bool, seconds: float = engines.LOCK_SECONDS, migrating: bool = False
     ) -> Iterator[Connection]:
-        self._leave_parents_connections()
+        stopping.check()
         self._refuse_one_byte_file()
         if write and self._ownership:
             with failures.of_files(self.target):
                 self._ownership.require()
         try:
-            with self._turn, self._engine.begin() as connection:
+            with self._turn, self._connection(seconds) as connection, connection.begin():
                 engines.begin(connection, write=write, seconds=seconds, migrating=migrating)
                 yield connection
         except DBAPIError as error:
             raise failures.explained(error, self.target) from None
+
+    def _connection(self, seconds: float) -> AbstractContextManager[Connection]:
+        return self._server.one(seconds) if self._server else self._engine.connect()
 
     def _is_owned_elsewhere(self) -> bool:
         with failures.of_files(self.target):
@@ -133,11 +139,6 @@ class Store:
         return (
             self._ownership.undisturbed() if self._ownership and self._is_owned_elsewhere() else nullcontext()
         )
-
-    def _leave_parents_connections(self) -> None:
-        if self._process != os.getpid() and self.target.url is not None:
-            self._engine.dispose(close=False)
-            self._process = os.getpid()
 
     def _require_file(self) -> None:
         with failures.of_files(self.target):
@@ -162,7 +163,7 @@ class Store:
 
     def _absent(self) -> NotFoundError:
         return NotFoundError(
-            f"There is no store at {self.target.label} yet. Add runs to make one, or name another with --db."
+            f"There is no store at {self.target.label} yet. Add runs to make one, or name another store."
         )
 
 

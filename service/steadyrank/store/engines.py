@@ -4,19 +4,17 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from sqlalchemy import URL, Connection, Engine, NullPool, StaticPool, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import Connection, Engine, NullPool, StaticPool, create_engine
 
-from steadyrank.errors import SetupError, StoreError
+from steadyrank.errors import StoreError
+from steadyrank.store import postgres
 
 LOCK_SECONDS = 600
-_CONNECT_SECONDS = 10
-_URL_FORM = "postgresql://USER:PASSWORD@HOST/DATABASE"
+_SCHEME = re.compile(r"(\w+)(\+\w+)?://")  # SQLAlchemy's users name a driver after a plus.
 # Taken for a file name, a mistyped URL would put its password in messages.
 _MISTYPED_URL = re.compile(r"^postgres(ql)?(:|//)|password\s*=|\w\w:[^/]*@")
 
@@ -28,44 +26,32 @@ class Target:
     label: str
     """For messages. It never holds a password."""
     path: Path | None = None
-    url: URL | None = None
+    url: str | None = field(default=None, repr=False)
 
 
 def parse_target(target: str | os.PathLike[str]) -> Target:
     text = os.fspath(target)
-    if "://" in text:
-        url = _parse_url(text)
-        if url.get_backend_name() in ("postgresql", "postgres"):
-            host = url.host or url.query.get("host", "")
-            port = f":{url.port}" if url.port else ""
-            return Target(
-                f"postgresql://{host}{port}/{url.database or ''}",
-                url=url.set(drivername="postgresql+psycopg"),
-            )
-        if url.get_backend_name() != "sqlite":
-            raise StoreError(f"A store is in SQLite or Postgres, not {url.get_backend_name()}.")
-        text = url.database or ":memory:"
-    elif _MISTYPED_URL.search(text):
-        raise StoreError(f"Give a Postgres store as a URL: {_URL_FORM}.")
+    if scheme := _SCHEME.match(text):
+        database, rest = scheme[1].lower(), text[scheme.end() :]
+        if database in ("postgresql", "postgres"):
+            url = f"postgresql://{rest}"
+            return Target(postgres.label_of(url), url=url)
+        if database != "sqlite":
+            raise StoreError(f"A store is in SQLite or Postgres, not {database}.")
+        text = rest.removeprefix("/").partition("?")[0] or ":memory:"
+    elif "://" in text or _MISTYPED_URL.search(text):
+        raise StoreError(f"Give a Postgres store as a URL: {postgres.URL_FORM}.")
     if not text.strip():
         raise StoreError("The store's name is empty. Give a file or a URL.")
     path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises on an unknown ~name)
     return Target(text, path=None if text == ":memory:" else path.absolute())
 
 
-def _parse_url(text: str) -> URL:
-    try:
-        # After a second "@", part of the password would pass for the host, and show in messages.
-        if text.startswith("sqlite") or text.count("@") < 2:
-            return make_url(text)
-    except (ArgumentError, ValueError):
-        pass
-    raise StoreError(f"The store's URL is not of the form {_URL_FORM} (write @ in a password as %40).")
-
-
 def make_engine(target: Target, *, read_only: Callable[[], bool]) -> Engine:
     """`read_only` is asked each time that a SQLite file is opened."""
-    return _sqlite(target.path, read_only) if target.url is None else _postgres(target.url)
+    if target.url is None:
+        return _sqlite(target.path, read_only)
+    return postgres.make_engine(target.url, LOCK_SECONDS)
 
 
 def begin(connection: Connection, *, write: bool, seconds: float, migrating: bool = False) -> None:
@@ -78,6 +64,8 @@ def begin(connection: Connection, *, write: bool, seconds: float, migrating: boo
         if write:
             # Removing the journal is the commit, and only EXTRA makes that outlast a power cut.
             run("PRAGMA synchronous = EXTRA")
+            # What is deleted leaves the file's bytes. Only some builds of SQLite do that unasked.
+            run("PRAGMA secure_delete = ON")
         run("BEGIN IMMEDIATE" if write else "BEGIN")
     else:
         run(
@@ -103,27 +91,3 @@ def _sqlite(path: Path | None, read_only: Callable[[], bool]) -> Engine:
 def _uri(path: Path) -> str:
     """With no host part, which SQLite refuses: a Windows share stays in the path."""
     return "file:///" + quote(os.fsencode(path.as_posix().removeprefix("/")))
-
-
-def _postgres(url: URL) -> Engine:
-    try:
-        from psycopg.pq import Format
-    except ImportError:
-        raise SetupError('Postgres needs the psycopg driver: pip install "psycopg[binary]"') from None
-    # Prepared statements are off because `begin` sends several at once, and for connection poolers' sake.
-    options = {"client_encoding": "utf8", "prepare_threshold": None}
-    if "connect_timeout" not in url.query:
-        url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS)})
-    try:
-        engine = create_engine(url, connect_args=options, pool_pre_ping=True, pool_timeout=LOCK_SECONDS)
-    except ArgumentError:
-        raise StoreError(
-            f"The store's URL is not of the form {_URL_FORM}: check its host and port."
-        ) from None
-
-    @event.listens_for(engine, "before_cursor_execute", named=True)
-    def fetch_blobs_unencoded(cursor: Any, context: Any, **_: Any) -> None:
-        if context is not None and context.execution_options.get("blobs"):
-            cursor.format = Format.BINARY
-
-    return engine

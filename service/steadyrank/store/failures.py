@@ -8,8 +8,9 @@ from sqlalchemy.exc import DBAPIError
 
 from steadyrank.errors import StoreError
 from steadyrank.store.engines import Target
+from steadyrank.store.postgres import has_no_room
 
-NOT_A_STORE = "{store} is not a steadyrank store. Name another file with --db."
+NOT_A_STORE = "{store} is not a steadyrank store. Name another file."
 _FULL = "Cannot write to {store}: the disk is full. Nothing was changed; free some space and try again."
 _READ_ONLY = "Cannot write to {store}: it is read-only for you. Nothing was changed."
 _BUSY = "{store} stayed locked by another writer for too long. Nothing was changed; try again."
@@ -17,6 +18,7 @@ _DAMAGED = "{store} is damaged ({reason}). Go back to a backup."
 _DEADLOCK = "Two writers to {store} were in each other's way. Nothing was changed; try again."
 _LOST = "Lost the connection to {store} ({reason}). It is safe to try again."
 _UNREACHABLE = "Cannot connect to {store}: {reason}."
+_NO_ROOM = "{store} had no free connection for too long. Nothing was changed; try again."
 _UNFINISHED = (
     "{store} has an unfinished write, and is read-only for you here. "
     "Try again; if the writer died, any command by someone who may write to it clears this."
@@ -41,6 +43,7 @@ _POSTGRES = {
     "40P01": _DEADLOCK,
     "XX001": _DAMAGED,
 }
+_PASSING = (_BUSY, _DEADLOCK, _LOST, _NO_ROOM, _UNFINISHED, _UNREACHABLE)
 
 
 class Unavailable(StoreError):
@@ -66,6 +69,6 @@ def explained(error: DBAPIError, target: Target) -> StoreError:
     elif state := getattr(error.orig, "sqlstate", None):
         message = _POSTGRES.get(state)
     else:
-        message = _UNREACHABLE
-    kind = Unavailable if message in (_BUSY, _DEADLOCK, _LOST, _UNFINISHED, _UNREACHABLE) else StoreError
+        message = _NO_ROOM if has_no_room(error) else _UNREACHABLE
+    kind = Unavailable if message in _PASSING else StoreError
     return kind((message or "{store} failed: {reason}.").format(store=target.label, reason=reason))

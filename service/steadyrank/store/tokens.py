@@ -12,7 +12,8 @@ from steadyrank.store import schema
 from steadyrank.store.database import now
 from steadyrank.store.tables import tokens
 
-ROLES = ("read", "write")
+ROLES = ("read", "add", "write")
+"""Each includes those before it."""
 FORM = re.compile("sr_[0-9a-f]{64}")
 
 _LIVE = tokens.c.revoked.is_(None)

@@ -15,7 +15,7 @@ from typing import IO, Any, TypeVar
 import httpx
 import tenacity
 
-from steadyrank import errors, notes
+from steadyrank import errors, notes, spelling
 from steadyrank.errors import AccessError, SteadyrankError, StoreError, UsageError
 from steadyrank.operations.catalogue import Operation
 from steadyrank.operations.clients import Client
@@ -63,7 +63,8 @@ class Remote(Client):
             problem = "what was given is not one" if self._token else "none was given"
             raise AccessError(
                 f"{self.label} wants a token, and {problem}.\n"
-                "Set STEADYRANK_TOKEN to what `steadyrank token create` printed on the service's machine."
+                f"Set STEADYRANK_TOKEN to what {spelling.command('token create')} printed on the service's "
+                "machine."
             )
         with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as body:
             wire.write_request(operation, arguments, body)
@@ -116,10 +117,14 @@ class Remote(Client):
             response = self._client.post(
                 f"{self.label}/api/operations/{name}",
                 content=iter(partial(body.read, _CHUNK), b""),
-                headers={"Authorization": f"Bearer {self._token}", "Content-Length": str(size)},
+                headers={
+                    "Authorization": f"Bearer {self._token}",
+                    "Content-Length": str(size),
+                    wire.INTERFACE_HEADER: spelling.reader(),
+                },
             )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            message = f"Cannot reach {self.label}: {error}.\nIs `steadyrank serve` running there?"
+            message = f"Cannot reach {self.label}: {error}.\nIs {spelling.command('serve')} running there?"
             if _is_about_tls(error):
                 raise StoreError(
                     f"Cannot reach {self.label} safely: {error}.\n"
@@ -146,6 +151,7 @@ class Remote(Client):
         try:
             told = response.json()
             kind, message, said = getattr(errors, told["error"]), str(told["message"]), list(told["notes"])
+            cautions = list(told["warnings"])
             is_ours = issubclass(kind, SteadyrankError)
         except (ValueError, LookupError, TypeError, AttributeError):
             is_ours = False
@@ -155,7 +161,7 @@ class Remote(Client):
                 "Check the address, and any proxy in front of the service."
             )
         for each in said:
-            notes.note(str(each))
+            notes.note(notes.Caution(each) if each in cautions else str(each))
         return kind(message)
 
 

@@ -1,203 +1,178 @@
 """How an operation's arguments and result travel between the Python client and the service.
 
 Both are MessagePack, with a table as an Arrow stream inside. A message never says which class to make:
-the reader follows the operation's own annotations, and refuses whatever does not fit them.
+msgspec follows the operation's own annotations, and refuses whatever does not fit them. It takes no union of
+dataclasses, so a value of several kinds is annotated with their base class, as an `Outcome` is.
 """
 
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
-from types import NoneType, UnionType
-from typing import IO, Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import IO, Any, get_args, get_origin
 
-import msgpack
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from steadyrank.errors import InputError, SteadyrankError
+from steadyrank.errors import InputError, SteadyrankError, quoted
+from steadyrank.notes import Caution
 from steadyrank.operations.catalogue import Operation
 from steadyrank.operations.columns import TEXT
 
 MEDIA_TYPE = "application/vnd.steadyrank+msgpack"
-# A name with undecodable bytes travels as it is, to be refused in the words that a local store uses.
-_TEXT = {"unicode_errors": "surrogatepass"}
+INTERFACE_HEADER = "Steadyrank-Interface"
+"""Who will read the messages of the answer: see `spelling`."""
+
+_LENGTH = struct.Struct(">Q")
 
 
-class _Misfit(Exception):
-    """A value is not of the type that was declared for it."""
-
-
-_MALFORMED = (_Misfit, msgpack.UnpackException, ValueError, TypeError, OverflowError)
+class _Array(msgspec.Struct):
+    dtype: str
+    shape: list[int]
+    content: memoryview
 
 
 def write_request(operation: Operation[..., Any], arguments: Mapping[str, Any], file: IO[bytes]) -> None:
-    """The arguments in one message. Then each item of an ``Iterable`` one in its own, and a closing nil."""
+    """The arguments in one frame. Then each item of an ``Iterable`` one in its own, and an empty frame."""
     streamed = _streamed(operation)
     given = {
         name: value
         for name, value in arguments.items()
         if name != streamed and value is not operation.parameters[name].default
     }
-    file.write(_packed(given))
+    _write_frame(file, _encoded(given))
     for item in arguments[streamed] if streamed else ():
-        file.write(_packed([item]))
-    file.write(_packed(None))
+        _write_frame(file, _encoded(item))
+    _write_frame(file, b"")
 
 
 def read_request(operation: Operation[..., Any], file: IO[bytes]) -> dict[str, Any]:
     """The arguments, with the model values made and the others still to be checked by their options."""
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    # No length that a message claims can be above the size of the whole.
-    messages = msgpack.Unpacker(file, max_buffer_size=max(size, 1), strict_map_key=False, **_TEXT)
-    given = _next(messages, dict[str, Any])
-    for name, parameter in operation.parameters.items():
-        hint = parameter.hint
-        if name == _streamed(operation):
-            given[name] = _items(messages, get_args(hint)[0])
-        elif parameter.option.kind == "value" and name in given:
-            given[name] = _checked(hint, given[name])
-    return dict(given)
+    frames, values = _frames(file), _values(operation)
+    encoded = _decoded(next(frames, b""), dict[str, msgspec.Raw])
+    given = {name: _decoded(each, values.get(name, Any)) for name, each in encoded.items()}
+    if streamed := _streamed(operation):
+        given[streamed] = (_decoded(frame, get_args(values[streamed])[0]) for frame in frames)
+    return given
 
 
-def pack_answer(result: object, notes: list[str]) -> bytes:
-    return _packed([_as_arrow(result) if isinstance(result, pd.DataFrame) else result, notes])
+def pack_answer(result: object, said: Sequence[str]) -> bytes:
+    return _encoded([result, [(str(each), isinstance(each, Caution)) for each in said]])
 
 
 def unpack_answer(operation: Operation[..., Any], content: bytes) -> tuple[Any, list[str]]:
-    result, notes = msgpack.unpackb(content, strict_map_key=False, **_TEXT)
-    hint = operation.result
-    if hint is pd.DataFrame:
-        text = {pa.string(): TEXT, pa.large_string(): TEXT}
-        return pa.ipc.open_stream(result).read_all().to_pandas(types_mapper=text.get), notes
-    return _checked(hint, result), notes
-
-
-def _as_arrow(frame: pd.DataFrame) -> Any:
-    table, sink = pa.Table.from_pandas(frame, preserve_index=False), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
-        writer.write_table(table, max_chunksize=1 << 20)
-    return memoryview(sink.getvalue())
-
-
-def _streamed(operation: Operation[..., Any]) -> str | None:
-    for name, each in operation.parameters.items():
-        is_value = operation.parameters[name].option.kind == "value"
-        if is_value and get_origin(each.hint) is Iterable:
-            return name
-    return None
-
-
-def _packed(value: object) -> bytes:
-    return bytes(msgpack.packb(value, default=_plain, **_TEXT))
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return {"dtype": value.dtype.str, "shape": value.shape, "bytes": value.tobytes()}
-    if isinstance(value, np.generic):
-        return value.item()
-    return dict(value) if isinstance(value, Mapping) else list(value)
-
-
-def _items(messages: Any, hint: Any) -> Iterator[Any]:
-    while wrapped := _next(messages, tuple[hint] | None):
-        yield wrapped[0]
-
-
-def _next(messages: Any, hint: Any) -> Any:
-    try:
-        message = messages.unpack()
-    except _MALFORMED:
-        raise _malformed() from None
-    return _checked(hint, message)
-
-
-def _checked(hint: Any, value: Any) -> Any:
-    try:
-        return _made(hint, value)
-    except SteadyrankError:
-        raise
-    except _MALFORMED:
-        raise _malformed() from None
-
-
-def _malformed() -> InputError:
-    return InputError(
-        "The message is cut short, or is not what this operation takes.\n"
-        "Use the same release of steadyrank on the client and the service."
+    result, said = _decoded(content, tuple[msgspec.Raw, list[tuple[str, bool]]])
+    return (
+        _decoded(result, operation.result),
+        [Caution(text) if is_caution else text for text, is_caution in said],
     )
 
 
-def _made(hint: Any, value: Any) -> Any:
-    """The value of type `hint` that `_plain` turned into `value`."""
-    origin, parts = get_origin(hint), get_args(hint)
-    if hint is Any or hint is object:
-        return value
-    if origin is Annotated:
-        return _made(parts[0], value)
-    if origin is Union or origin is UnionType:
-        for part in parts:
-            with suppress(_Misfit):
-                return _made(part, value)
-        raise _Misfit
-    if origin is Literal:
-        _require(value in parts)
-        return value
-    if origin is NDArray:  # From NumPy 2.5 it is an alias that stays unexpanded.
-        return _array(parts[0], **_of_type(dict, value))
-    if origin is np.ndarray:
-        return _array(get_args(parts[1])[0], **_of_type(dict, value))
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        hints = _fields(hint)
-        _require(_of_type(dict, value).keys() == hints.keys())
-        return hint(**{name: _made(hints[name], each) for name, each in value.items()})
-    if origin is dict or origin is Mapping:
-        return {_made(parts[0], key): _made(parts[1], each) for key, each in _of_type(dict, value).items()}
-    if origin is not None:
-        return _sequence(origin, parts, _of_type(list, value))
-    if hint is float and type(value) is int:
-        return float(value)
-    return _of_type(NoneType if hint is None else hint, value)
+def _values(operation: Operation[..., Any]) -> dict[str, Any]:
+    """The types of the parameters that take model values."""
+    return {
+        name: parameter.hint
+        for name, parameter in operation.parameters.items()
+        if parameter.option.kind == "value"
+    }
 
 
-def _sequence(origin: type, parts: tuple[Any, ...], values: list[Any]) -> Any:
-    if origin is tuple and parts[-1] is not ...:
-        _require(len(parts) == len(values))
-        return tuple(map(_made, parts, values))
-    if parts[0] is str:  # Lists of features are long.
-        _require(set(map(type, values)) <= {str})
-    else:
-        values = [_made(parts[0], each) for each in values]
-    return tuple(values) if origin is tuple else values
+def _streamed(operation: Operation[..., Any]) -> str | None:
+    return next((name for name, hint in _values(operation).items() if get_origin(hint) is Iterable), None)
 
 
-def _array(wanted: Any, /, dtype: Any, shape: Any, bytes: Any) -> Any:
-    _require(isinstance(dtype, str) and len(dtype) == 3 and dtype[1] in "biuf")
-    values = np.frombuffer(bytes, dtype).reshape(shape)
-    if wanted is np.bool_:
-        _require(values.dtype == np.bool_)
-        return values.view(np.uint8) != 0
-    return values.astype(wanted if isinstance(wanted, type) else values.dtype, casting="safe")
+def _write_frame(file: IO[bytes], content: bytes) -> None:
+    file.write(_LENGTH.pack(len(content)))
+    file.write(content)
+
+
+def _frames(file: IO[bytes]) -> Iterator[bytes]:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    while True:
+        with _refusing_misfits():
+            (length,) = _LENGTH.unpack(file.read(_LENGTH.size))
+            if length > size - file.tell():
+                raise ValueError("a frame ends early")
+        if not length:
+            return
+        yield file.read(length)
+
+
+def _encoded(value: object) -> bytes:
+    try:
+        return msgspec.msgpack.encode(value, enc_hook=_plain)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{quoted([error.object])} holds a character that is not text. Remove it.") from None
+
+
+def _decoded(content: bytes | msgspec.Raw, hint: Any) -> Any:
+    with _refusing_misfits():
+        return _decoder(hint).decode(content)
 
 
 @cache
-def _fields(kind: type) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+def _decoder(hint: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(hint, dec_hook=_made)
 
 
-def _of_type(kind: type, value: Any) -> Any:
-    _require(type(value) is kind)
-    return value
+@contextmanager
+def _refusing_misfits() -> Iterator[None]:
+    try:
+        yield
+    except SteadyrankError:
+        raise
+    except (msgspec.DecodeError, struct.error, ValueError, OverflowError, RecursionError) as error:
+        cause: BaseException | None = error
+        while cause := cause and cause.__cause__:
+            if isinstance(cause, SteadyrankError):  # A model value refused itself.
+                raise cause from None
+        raise InputError(
+            f"The message is cut short, or is not what this operation takes ({str(error)[:200]}).\n"
+            "Use the same release of steadyrank on the client and the service."
+        ) from None
 
 
-def _require(fits: bool) -> None:
-    if not fits:
-        raise _Misfit
+def _plain(value: Any) -> Any:
+    """What msgspec cannot encode by itself."""
+    if isinstance(value, pd.DataFrame):
+        table, sink = pa.Table.from_pandas(value, preserve_index=False), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as out:
+            out.write_table(table, max_chunksize=1 << 20)
+        return memoryview(sink.getvalue())
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return _Array(value.dtype.str, list(value.shape), memoryview(value.tobytes()))
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str):
+        return str(value)
+    return dict(value) if isinstance(value, Mapping) else list(value)
+
+
+def _made(hint: Any, value: Any) -> Any:
+    """What msgspec cannot decode by itself."""
+    if hint is object:
+        return value
+    if hint is pd.DataFrame:
+        text = {pa.string(): TEXT, pa.large_string(): TEXT}
+        return pa.ipc.open_stream(value).read_all().to_pandas(types_mapper=text.get)
+    if get_origin(hint) is np.ndarray:
+        return _array(msgspec.convert(value, _Array), get_args(get_args(hint)[1])[0])
+    for kind in hint.__subclasses__():
+        if dataclasses.is_dataclass(kind) and {each.name for each in dataclasses.fields(kind)} == set(value):
+            return msgspec.convert(value, kind, dec_hook=_made)
+    raise ValueError(f"no kind of {hint.__name__} has these fields")
+
+
+def _array(sent: _Array, wanted: Any) -> Any:
+    if len(sent.dtype) != 3 or sent.dtype[1] not in ("b" if wanted is np.bool_ else "biuf"):
+        raise ValueError("an array is of another type")
+    values = np.frombuffer(sent.content, sent.dtype).reshape(sent.shape)
+    if values.dtype == np.bool_:
+        values = values.view(np.uint8) != 0
+    is_exact = isinstance(wanted, type) and wanted in np.sctypeDict.values()
+    return values.astype(wanted if is_exact else values.dtype, casting="safe")

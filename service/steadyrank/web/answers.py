@@ -9,11 +9,12 @@ from typing import IO
 from urllib.parse import quote
 
 import pandas as pd
-from fastapi import Response
-from fastapi.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
+from steadyrank import stopping
 from steadyrank.operations.catalogue import File
 from steadyrank.output import table_files
+from steadyrank.web.refusals import notes_of
 
 COLUMNS = "columns"
 MEDIA_TYPES = {
@@ -45,7 +46,7 @@ def answer(result: pd.DataFrame | File, form: str, said: list[str]) -> Response:
 
 
 def _envelope(result: pd.DataFrame | File, said: list[str]) -> Iterator[str]:
-    yield f'{{"notes": {json.dumps(said)}, '
+    yield json.dumps(notes_of(said)).removesuffix("}") + ", "
     if isinstance(result, File):
         content = base64.b64encode(result.content).decode()
         file = {"name": result.name, "media_type": result.media_type, "content": content}
@@ -62,7 +63,7 @@ def _envelope(result: pd.DataFrame | File, said: list[str]) -> Iterator[str]:
 
 
 def _values(column: pd.Series) -> list[object]:
-    """Cells as `export.records` spells them."""
+    """Cells as `table_files.records` spells them."""
     if column.dtype.kind == "M":
         return [record[str(column.name)] for record in table_files.records(column.to_frame())]
     cells = column.astype(object).where(column.notna(), None)
@@ -75,6 +76,7 @@ def _whole(chunks: Iterable[str], media_type: str) -> Response:
     """The body is finished before it is sent: it has a length, and a failure cannot cut it short."""
     spool = tempfile.SpooledTemporaryFile(_CHUNK)  # noqa: SIM115 (`_drained` closes it)
     for chunk in chunks:
+        stopping.check()
         spool.write(chunk.encode())
     size, body = spool.tell(), _drained(spool)
     if size <= _CHUNK:

@@ -1,17 +1,22 @@
 """The application: its routes, and what is done for every request."""
 
 import time
+from typing import get_args
 from urllib.parse import quote
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
-from starlette.datastructures import MutableHeaders
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from steadyrank.errors import NotFoundError, SteadyrankError, UsageError
+from steadyrank.spelling import Interface, spoken_to
 from steadyrank.store.database import Store, now
+from steadyrank.transport.wire import INTERFACE_HEADER
 from steadyrank.version import VERSION
 from steadyrank.web import openapi, routes
 from steadyrank.web.pages import routes as pages
@@ -26,18 +31,20 @@ _HEADERS = {
 }
 
 
-def create_app(store: Store, max_bytes: int) -> FastAPI:
-    # FastAPI's own pages load their scripts from other hosts.
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+def create_app(store: Store, max_bytes: int) -> Starlette:
+    app = Starlette(
+        routes=[
+            Route("/health", _health),
+            Route("/openapi.json", _description),
+            Route("/api/whoami", _whoami),
+            *routes.routes(),
+            *pages.router().routes,
+        ],
+        middleware=[Middleware(_EveryRequest)],
+        exception_handlers={SteadyrankError: _refused, HTTPException: _misdirected},
+    )
+    app.router.redirect_slashes = False
     app.state.service = Service(store, max_bytes)
-    app.add_route("/health", _health, ["GET"])
-    app.add_route("/openapi.json", _description, ["GET"])
-    app.add_route("/api/whoami", _whoami, ["GET"])
-    app.include_router(routes.router())
-    app.include_router(pages.router())
-    app.add_exception_handler(SteadyrankError, _refused)
-    app.add_exception_handler(HTTPException, _misdirected)
-    app.add_middleware(_EveryRequest)
     return app
 
 
@@ -75,7 +82,7 @@ async def _misdirected(request: Request, error: Exception) -> Response:
 
 
 class _EveryRequest:
-    """Adds the safety headers, answers for a fault, and logs a line that holds no query and no header."""
+    """Says who reads the messages, adds the safety headers, answers for a fault, and logs a line."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -92,7 +99,8 @@ class _EveryRequest:
             await send(message)
 
         try:
-            await self.app(scope, receive, guarded)
+            with spoken_to(_reader(scope)):
+                await self.app(scope, receive, guarded)
         except ClientDisconnect:
             pass
         except Exception:
@@ -101,13 +109,25 @@ class _EveryRequest:
                 fault = SteadyrankError("The service failed on this request. Its log says why.")
                 await refusal(fault, status=500)(scope, receive, guarded)
         if scope["type"] == "http" and scope["path"] not in _POLLED:
-            holder = scope.get("state", {}).get("holder")
-            log.info(
-                "%s %s %s %s %s %.3fs",
-                f"{now():%Y-%m-%dT%H:%M:%SZ}",
-                without_tokens(quote(holder.name)) if holder else "-",
-                scope["method"],
-                without_tokens(quote(scope["path"])),
-                status or "-",
-                time.monotonic() - started,
-            )
+            log.info("%s", _log_line(scope, status, time.monotonic() - started))
+
+
+def _reader(scope: Scope) -> Interface:
+    told = Headers(raw=scope.get("headers", [])).get(INTERFACE_HEADER)
+    return next((each for each in get_args(Interface) if each == told), "http")
+
+
+def _log_line(scope: Scope, status: int | None, seconds: float) -> str:
+    """It holds no query and no header, where a user may have put a token."""
+    client = scope.get("state", {}).get("client")
+    subjects = client.subjects.items() if client else ()
+    words = [
+        f"{now():%Y-%m-%dT%H:%M:%SZ}",
+        quote(client.holder.name) if client else "-",
+        scope["method"],
+        quote(scope["path"]),
+        str(status or "-"),
+        f"{seconds:.3f}s",
+        *(f"{kind}={quote(name, safe=',')}" for kind, name in subjects if kind not in scope["path_params"]),
+    ]
+    return without_tokens(" ".join(words))

@@ -4,20 +4,24 @@ import json
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.parse import parse_qsl
 
-from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.types import Message
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
 
+from steadyrank import spelling
 from steadyrank.errors import LimitError, UsageError, quoted
 from steadyrank.inputs import Upload
+
+T = TypeVar("T")
 
 OPTION_BYTES = 10 * 1000**2
 """The limit of a request that carries no data."""
@@ -56,7 +60,8 @@ async def asked(request: Request, max_bytes: int) -> AsyncIterator[Asked]:
     found.add(_pairs(request.scope["query_string"]))
     kind = request.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     if request.method == "POST" and kind == "multipart/form-data":
-        async with _form(_limited(request, max_bytes)) as form:
+        form = await _within(request, max_bytes, _form)
+        try:
             fields = []
             for name, value in form.multi_items():
                 if isinstance(value, UploadFile):
@@ -67,8 +72,12 @@ async def asked(request: Request, max_bytes: int) -> AsyncIterator[Asked]:
                     fields.append((name, value))
             found.add(fields)
             yield found
+        finally:
+            await form.close()
         return
-    if request.method == "POST" and (body := await _limited(request, min(max_bytes, OPTION_BYTES)).body()):
+    if request.method == "POST" and (
+        body := await _within(request, min(max_bytes, OPTION_BYTES), Request.body)
+    ):
         if kind == "application/json":
             found.add(_json_object(body).items())
         elif kind == "application/x-www-form-urlencoded" and re.match(rb"\w+=", body):
@@ -86,8 +95,12 @@ async def spooled(request: Request, max_bytes: int) -> AsyncIterator[IO[bytes]]:
     """The whole body, which waits on disk if it is large."""
     with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as spool:
         writer = UploadFile(spool)  # type: ignore[arg-type]
-        async for chunk in _limited(request, max_bytes).stream():
-            await writer.write(chunk)
+
+        async def fill(limited: Request) -> None:
+            async for chunk in limited.stream():
+                await writer.write(chunk)
+
+        await _within(request, max_bytes, fill)
         yield spool
 
 
@@ -100,8 +113,7 @@ class _WholeFormParser(MultiPartParser):
         self.ended = True
 
 
-@asynccontextmanager
-async def _form(request: Request) -> AsyncIterator[FormData]:
+async def _form(request: Request) -> FormData:
     parser = _WholeFormParser(
         request.headers,
         request.stream(),
@@ -116,12 +128,10 @@ async def _form(request: Request) -> AsyncIterator[FormData]:
             f"The form cannot be read: {str(getattr(error, 'message', error)).rstrip('.')}.\n"
             "To send a file with curl: -F file=@FILE"
         ) from None
-    try:
-        if not parser.ended:
-            raise UsageError("The form is cut short. Nothing was stored.\nSend it again.")
-        yield form
-    finally:
+    if not parser.ended:
         await form.close()
+        raise UsageError("The form is cut short. Nothing was stored.\nSend it again.")
+    return form
 
 
 def _file_name(file: UploadFile) -> str:
@@ -156,22 +166,19 @@ def _json_object(text: str | bytes) -> dict[str, Any]:
     return options
 
 
-def _limited(request: Request, max_bytes: int) -> Request:
-    """The request, with a body that stops at the limit whether or not it declares its length."""
-    too_large = LimitError(
-        f"The request is larger than the service's limit of {max_bytes:,} bytes.\n"
-        "Send fewer runs at a time, or raise the limit on uploads with `steadyrank serve --max-bytes`."
-    )
-    if int(request.headers.get("Content-Length", 0)) > max_bytes:
-        raise too_large
-    size = 0
+async def _within(request: Request, max_bytes: int, read: Callable[[Request], Awaitable[T]]) -> T:
+    """What `read` makes of the body. Starlette holds it to the limit, and the refusal is in our own words."""
+    made = []
 
-    async def receive() -> Message:
-        nonlocal size
-        message = await request.receive()
-        size += len(message.get("body", b""))
-        if size > max_bytes:
-            raise too_large
-        return message
+    async def reading(scope: Scope, receive: Receive, _: Send) -> None:
+        made.append(await read(Request(scope, receive)))
 
-    return Request(request.scope, receive)
+    async def refuse(_: Message) -> None:
+        raise LimitError(
+            f"The request is larger than the service's limit of {max_bytes:,} bytes.\n"
+            "Send fewer runs at a time, or raise the limit on uploads: "
+            + spelling.command("serve", max_bytes=spelling.Blank("N"))
+        )
+
+    await RequestBodyLimitMiddleware(reading, max_bytes)(request.scope, request.receive, refuse)
+    return made[0]

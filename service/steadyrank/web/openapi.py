@@ -134,11 +134,10 @@ def _schemas() -> Json:
         {"name": _TEXT, "type": {"enum": [*answers.TYPES.values()]}, "values": {"type": "array"}}
     )
     file = _object({"name": _TEXT, "media_type": _TEXT, "content": {**_TEXT, "contentEncoding": "base64"}})
+    said = {"notes": _TEXTS, "warnings": _TEXTS}
     return {
-        "Error": _object({"error": _TEXT, "message": _TEXT, "notes": _TEXTS}),
-        "Result": _object(
-            {"notes": _TEXTS, "columns": {"type": "array", "items": column}, "file": file}, ["notes"]
-        ),
+        "Error": _object({"error": _TEXT, "message": _TEXT, **said}),
+        "Result": _object({**said, "columns": {"type": "array", "items": column}, "file": file}, list(said)),
     }
 
 

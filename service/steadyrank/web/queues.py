@@ -1,17 +1,19 @@
 """Threads for requests, shared out so that slow work cannot take them all."""
 
-import time
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
+from starlette.requests import ClientDisconnect, Request
+
+from steadyrank import stopping
 
 R = TypeVar("R")
 
 THREADS_A_QUEUE = 4
-_QUICK_SECONDS = 1.0
-_REMEMBERED = 10_000
 
 
 class Queues:
@@ -21,22 +23,33 @@ class Queues:
         self._queues: dict[str, anyio.CapacityLimiter] = defaultdict(
             lambda: anyio.CapacityLimiter(THREADS_A_QUEUE)
         )
-        self._quick: OrderedDict[int, None] = OrderedDict()
 
-    async def run(self, queue: str, work: Callable[[], R], query: Hashable = None) -> R:
-        """Do the work on a thread. A `query` that was quick when last asked passes the slow ones."""
-        key, started = hash((queue, query)), 0.0
+    async def run(
+        self, queue: str, work: Callable[[], R], _: object = None, *, unless_gone: Request | None = None
+    ) -> R:
+        """Do the work on a thread.
 
-        def timed() -> R:
-            nonlocal started
-            started = time.monotonic()
-            return work()
+        It is dropped or stopped when the client of `unless_gone` leaves. Read that request's body first.
+        """
+        gone = threading.Event()
 
-        limiter = self._queues[f"quick {queue}" if key in self._quick else queue]
-        result = await anyio.to_thread.run_sync(timed, limiter=limiter)
-        self._quick.pop(key, None)
-        if query is not None and time.monotonic() - started < _QUICK_SECONDS:
-            self._quick[key] = None
-            if len(self._quick) > _REMEMBERED:
-                self._quick.popitem(last=False)
-        return result
+        def while_wanted() -> R:
+            try:
+                with stopping.on(gone):
+                    stopping.check()
+                    return work()
+            except stopping.Stopped:
+                raise ClientDisconnect from None
+
+        watching = None if unless_gone is None else asyncio.create_task(_watch(unless_gone, gone))
+        try:
+            return await anyio.to_thread.run_sync(while_wanted, limiter=self._queues[queue])
+        finally:
+            if watching:
+                watching.cancel()
+
+
+async def _watch(request: Request, gone: threading.Event) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    gone.set()

@@ -4,10 +4,11 @@ import json
 import logging
 from collections.abc import Sequence
 
-from fastapi import Response
+from starlette.responses import Response
 
 from steadyrank import errors
 from steadyrank.errors import AccessError, SteadyrankError
+from steadyrank.notes import Caution
 from steadyrank.store import tokens
 from steadyrank.store.failures import Unavailable
 
@@ -42,9 +43,14 @@ def refusal(error: SteadyrankError, said: Sequence[str] = (), status: int | None
     status = status or status_of(error)
     if status >= 500:
         log.error("%s", error)
-    body = {"error": public.__name__, "message": without_tokens(str(error)), "notes": list(said)}
+    body = {"error": public.__name__, "message": without_tokens(str(error)), **notes_of(said)}
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(json.dumps(body) + "\n", status, headers, "application/json")
+
+
+def notes_of(said: Sequence[str]) -> dict[str, list[str]]:
+    """The notes as an answer's JSON has them: all in order, and again those that are warnings."""
+    return {"notes": list(said), "warnings": [each for each in said if isinstance(each, Caution)]}
 
 
 def without_tokens(text: str) -> str:

@@ -1,9 +1,11 @@
 """The routes, which follow from the operations."""
 
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
 from steadyrank import notes
 from steadyrank.api.all_operations import every_operation
@@ -11,7 +13,6 @@ from steadyrank.errors import LimitError, SteadyrankError, unknown
 from steadyrank.operations import options, requests
 from steadyrank.operations.catalogue import File, Operation
 from steadyrank.operations.parameters import Parameter
-from steadyrank.spelling import spoken_to
 from steadyrank.transport import wire
 from steadyrank.web import answers, bodies, refusals
 from steadyrank.web.service import service_of
@@ -23,8 +24,8 @@ def routed() -> dict[str, Operation[..., Any]]:
     return {name: each for name, each in every_operation().items() if each.route}
 
 
-def router() -> APIRouter:
-    routes, known = APIRouter(), routed()
+def routes() -> list[Route]:
+    known = routed()
 
     async def any_call(request: Request) -> Response:
         name = request.path_params["call"]
@@ -33,11 +34,14 @@ def router() -> APIRouter:
             raise unknown("call", name, known)
         return await _make(known[name], request, answers.COLUMNS)
 
-    for call in known.values():
-        routes.add_route(str(call.route), _endpoint(call), ["POST" if call.writes else "GET"], call.name)
-    routes.add_route("/api/calls/{call}", any_call, ["POST"])
-    routes.add_route("/api/operations/{operation}", _operate, ["POST"])
-    return routes
+    return [
+        *(
+            Route(str(call.route), _endpoint(call), methods=["POST" if call.writes else "GET"])
+            for call in known.values()
+        ),
+        Route("/api/calls/{call}", any_call, methods=["POST"]),
+        Route("/api/operations/{operation}", _operate, methods=["POST"]),
+    ]
 
 
 def _endpoint(call: Operation[..., Any]) -> Callable[[Request], Awaitable[Response]]:
@@ -49,7 +53,7 @@ def _endpoint(call: Operation[..., Any]) -> Callable[[Request], Awaitable[Respon
 
 async def _make(call: Operation[..., Any], request: Request, form: str | None) -> Response:
     service = service_of(request)
-    client = await service.admit(request, write=call.writes)
+    client = await service.admit(request, role=call.role)
     async with bodies.asked(
         request, service.max_bytes if requests.files_of(call) else bodies.OPTION_BYTES
     ) as asked:
@@ -59,19 +63,17 @@ async def _make(call: Operation[..., Any], request: Request, form: str | None) -
             form = FORMAT.read(asked.options.pop("format", accepted))
 
         def work(said: list[str]) -> Response:
-            with spoken_to("http"):
-                given = requests.given_by(call, asked.options, asked.uploads(service.max_bytes))
-                result = client.call(call, **given)
-            return answers.answer(result, form or "", said)
+            given = requests.given_by(call, asked.options, asked.uploads(service.max_bytes))
+            return answers.answer(client.call(call, **given), form or "", said)
 
-        return await _in_its_queue(request, call.name, work, None if call.writes else repr(asked.options))
+        return await _in_its_queue(request, call, work)
 
 
 async def _operate(request: Request) -> Response:
     """An operation as the Python client asks for it."""
     service, name = service_of(request), request.path_params["operation"]
     served = {each.name: each for each in every_operation().values() if each.is_served and not each.on_client}
-    client = await service.admit(request, write=name in served and served[name].writes)
+    client = await service.admit(request, role=served[name].role if name in served else "read")
     if name not in served:
         raise SteadyrankError(
             f"{unknown('operation', name, served)}\nThe service may be of an older release."
@@ -80,18 +82,19 @@ async def _operate(request: Request) -> Response:
     async with bodies.spooled(
         request, service.max_bytes if operation.writes else bodies.OPTION_BYTES
     ) as body:
-        body.seek(0)
 
         def work(said: list[str]) -> Response:
             result = client.call(operation, **wire.read_request(operation, body))
             return Response(wire.pack_answer(result, said), media_type=wire.MEDIA_TYPE)
 
-        return await _in_its_queue(request, name, work, None if operation.writes else body.read())
+        return await _in_its_queue(request, operation, work)
 
 
 async def _in_its_queue(
-    request: Request, queue: str, work: Callable[[list[str]], Response], query: Hashable
+    request: Request, operation: Operation[..., Any], work: Callable[[list[str]], Response]
 ) -> Response:
+    """A question ends when its client goes. A change is made all the same, as it was sent whole."""
+
     def noted() -> Response:
         with notes.collected() as said:
             try:
@@ -101,4 +104,5 @@ async def _in_its_queue(
             except MemoryError:
                 return refusals.refusal(LimitError("The service has not enough memory for this."), said)
 
-    return await service_of(request).queues.run(queue, noted, query)
+    queues = service_of(request).queues
+    return await queues.run(operation.name, noted, unless_gone=None if operation.writes else request)

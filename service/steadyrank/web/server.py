@@ -9,6 +9,7 @@ import uvicorn
 
 from steadyrank.errors import SteadyrankError, quoted
 from steadyrank.notes import note
+from steadyrank.spelling import command, option
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
 from steadyrank.web.app import create_app
@@ -30,7 +31,7 @@ def serve(store: Store, host: str, port: int, max_bytes: int, first_token: bool)
             note("It is shown only this once:")
             print(first, flush=True)
         elif not any_works:
-            note("No token works, so nobody gets in. Make one with `steadyrank token create`.")
+            note(f"No token works, so nobody gets in. Make one with {command('token create')}.")
         if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
             note("Other machines can connect, and tokens travel unencrypted unless a proxy adds TLS.")
         note(f"Serving {store.target.label} at {address_of(listener)}")
@@ -45,7 +46,8 @@ def listening(host: str, port: int) -> socket.socket:
         number = getattr(error, "errno", None) or 0
         reason = os.strerror(number) if number > 0 else "no such host"
         raise SteadyrankError(
-            f"Cannot listen on {host}, port {port}: {reason}.\nChoose another --port or --host."
+            f"Cannot listen on {host}, port {port}: {reason}.\n"
+            f"Choose another {option('port')} or {option('host')}."
         ) from None
     # Connections inherit it. Without it, an answer's body waits some 40 ms behind its headers.
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

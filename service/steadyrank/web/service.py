@@ -1,17 +1,19 @@
 """What every route has: the store, its threads, and the check of a token."""
 
+import re
 from dataclasses import dataclass, field
 
-from fastapi import Request
+from starlette.requests import Request
 
-from steadyrank.errors import AccessError, SteadyrankError, quoted
-from steadyrank.operations.clients import Client, Local
+from steadyrank import spelling
+from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
 from steadyrank.store.failures import Unavailable
 from steadyrank.store.tokens import Holder
 from steadyrank.web.queues import Queues
-from steadyrank.web.refusals import Forbidden, log
+from steadyrank.web.refusals import log
+from steadyrank.web.roles import Admitted
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Service:
     max_bytes: int
     queues: Queues = field(default_factory=Queues)
 
-    async def admit(self, request: Request, *, write: bool = False, token: str | None = None) -> Client:
+    async def admit(self, request: Request, *, role: str = "read", token: str | None = None) -> Admitted:
         """The store as the holder of the token may use it, or an `AccessError`.
 
         The token is by default the one in the Authorization header. It is looked up on every request, so
@@ -35,14 +37,12 @@ class Service:
         if holder is None:
             raise AccessError(
                 "The service does not know this token, or it was revoked.\n"
-                "Ask for a new one: `steadyrank token create` on the service's machine."
+                f"Ask for a new one: {spelling.command('token create')} on the service's machine."
             )
         request.state.holder = holder
-        if write and holder.role != "write":
-            raise Forbidden(
-                f"The token {quoted([holder.name])} may only read.\nAsk for one with --role write."
-            )
-        return Local(self.store.as_user(holder.name))
+        request.state.client = client = Admitted(self.store, holder)
+        client.require(role)
+        return client
 
     def _holder(self, token: str) -> Holder | None:
         if not tokens.FORM.fullmatch(token):
@@ -58,3 +58,12 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+def came_by_tls(request: Request) -> bool:
+    """Whether the browser speaks https, to this service or to a proxy on any host.
+
+    The headers are believed from anyone: a false one only makes its sender's own cookie stricter.
+    """
+    told = " ".join(request.headers.get(name, "") for name in ("X-Forwarded-Proto", "Forwarded", "Origin"))
+    return request.url.scheme == "https" or re.search(r"\bhttps\b(?![.-])", told.lower()) is not None
