@@ -67,7 +67,7 @@ def described(connection):
             found.get_pk_constraint(name),
             sorted(found.get_foreign_keys(name), key=str),
             sorted(found.get_unique_constraints(name), key=str),
-            [(column["name"], column["default"]) for column in found.get_columns(name)],
+            {column["name"]: column["default"] for column in found.get_columns(name)},
             "AUTOINCREMENT" in statements.get(name, ""),
         )
         for name in set(found.get_table_names()) - {VERSION_TABLE}

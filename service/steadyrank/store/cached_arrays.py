@@ -1,18 +1,20 @@
-"""Derived state: arrays that can be made again from the runs, saved with the watermark that they reached."""
+"""Derived state: arrays that can be made again from the runs, saved with the version that they reached."""
 
 import io
 import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, delete, not_, select
+from sqlalchemy import Connection, delete, func, not_, select
 
 from steadyrank.errors import StoreError
+from steadyrank.store.checksums import checksum
 from steadyrank.store.database import Store, insert_or, now
 from steadyrank.store.packing import digest
 from steadyrank.store.tables import derived
@@ -21,6 +23,7 @@ Arrays = dict[str, NDArray[Any]]
 
 _LARGEST_SAVED = 256 << 20
 _ANSWERS_KEPT = 32
+_LEAST_ROOM, _MOST_ROOM = 1 << 20, 64 << 20
 _LOCK_SECONDS = 1.0
 
 
@@ -43,30 +46,47 @@ class Saved:
     arrays: Arrays | None
     """None where the bytes are damaged."""
 
+    @property
+    def version(self) -> int:
+        return self.watermark
+
 
 def load(store: Store, key: Key) -> Saved | None:
-    query = select(derived.c.watermark, derived.c.arrays).execution_options(blobs=True)
+    query = select(derived.c.version, derived.c.arrays).execution_options(blobs=True)
     with store.read() as connection:
         row = connection.execute(query.filter_by(experiment_id=key.experiment_id, key=key.digest)).first()
     if row is None:
         return None
-    try:
-        with np.load(io.BytesIO(row.arrays)) as archive:
-            return Saved(row.watermark, dict(archive))
-    except (BadZipFile, ValueError, EOFError):
-        return Saved(row.watermark, None)
+    return Saved(row.version, _unpacked(row.arrays, row.version))
 
 
-def save(store: Store, key: Key, watermark: int, arrays: Arrays, *, lasting: bool) -> None:
+def _packed(arrays: Arrays, version: int) -> bytes:
+    """An .npz file and a checksum. Before NumPy 2.2, `np.savez` takes `allow_pickle` for one more array."""
+    packed = io.BytesIO()
+    with ZipFile(packed, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
+    return packed.getvalue() + checksum(packed.getvalue(), version).to_bytes(4)
+
+
+def _unpacked(blob: bytes, version: int) -> Arrays | None:
+    if not isinstance(blob, bytes) or checksum(content := blob[:-4], version).to_bytes(4) != blob[-4:]:
+        return None
+    with np.load(io.BytesIO(content)) as archive:
+        return dict(archive)
+
+
+def save(store: Store, key: Key, version: int, arrays: Arrays, *, lasting: bool, room: int = 0) -> None:
     """Save the arrays unless later ones are there. A busy or read-only store costs time, never the answer.
 
-    `lasting` state is brought up to date later. The rest are answers, dropped once they are stale or many.
+    `lasting` state is brought up to date later. The rest are answers. They are dropped once they are stale,
+    and the oldest once an experiment's answers fill `room` bytes, which is held between 1 and 64 MB.
     """
-    if sum(array.nbytes for array in arrays.values()) > _LARGEST_SAVED:
+    room = min(max(room, _LEAST_ROOM), _MOST_ROOM)
+    if sum(array.nbytes for array in arrays.values()) > (_LARGEST_SAVED if lasting else room):
         return
-    packed = io.BytesIO()
-    np.savez(packed, allow_pickle=False, **arrays)
-    content = {"watermark": watermark, "saved": now(), "arrays": packed.getvalue()}
+    content = {"version": version, "saved": now(), "arrays": _packed(arrays, version)}
     row = {
         "experiment_id": key.experiment_id,
         "key": key.digest,
@@ -82,12 +102,16 @@ def save(store: Store, key: Key, watermark: int, arrays: Arrays, *, lasting: boo
         swap = new.on_conflict_do_update(
             index_elements=["experiment_id", "key"],
             set_={column: new.excluded[column] for column in content},
-            where=derived.c.watermark <= new.excluded.watermark,
+            where=derived.c.version <= new.excluded.version,
         )
         connection.execute(swap, row | content)
         if not lasting:
-            fresh = select(derived.c.key).where(answers, derived.c.watermark >= watermark)
-            kept = fresh.order_by(derived.c.saved.desc()).limit(_ANSWERS_KEPT).correlate(None)
+            fresh = select(derived.c.key, func.length(derived.c.arrays)).where(
+                answers, derived.c.version >= version
+            )
+            rows = connection.execute(fresh.order_by(derived.c.saved.desc()).limit(_ANSWERS_KEPT)).all()
+            filled = accumulate(size for _, size in rows)
+            kept = [row.key for row, total in zip(rows, filled, strict=True) if total <= room]
             connection.execute(delete(derived).where(answers, derived.c.key.not_in(kept)))
 
 

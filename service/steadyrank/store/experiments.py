@@ -3,48 +3,142 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, delete, func, select, update
 
-from steadyrank.errors import ConflictError, quoted
-from steadyrank.store import named, universe
+from steadyrank.errors import ConflictError, counted, quoted
+from steadyrank.store import history, named, universe, versions
+from steadyrank.store.checksums import checksum
 from steadyrank.store.database import insert_or, now
+from steadyrank.store.history import State
 from steadyrank.store.packing import pack_names
-from steadyrank.store.tables import datasets, experiments, runs, universes
+from steadyrank.store.tables import (
+    SETTINGS,
+    changes,
+    datasets,
+    experiments,
+    past_settings,
+    run_states,
+    universes,
+)
+
+_EVERY_EXPERIMENT = int.from_bytes(b"stdyexpt")
+_LABELS = ("given_labels", "run_labels")
 
 
 def lock(connection: Connection, name: str, *, create: bool = False) -> Row:
     """The experiment's row, locked. Every change to an experiment starts here."""
-    if create and named.look_up(connection, experiments, name, lock=True) is None:
-        new = {"name": name, "watermark": 0, "dictionary_size": 0, "updated": now()}
-        connection.execute(insert_or(connection, experiments).on_conflict_do_nothing(), new)
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock_shared(_EVERY_EXPERIMENT)))
+    if row := named.look_up(connection, experiments, name, lock=True):
+        return row
+    if create:
+        new = {"name": name, "version": 0, "dictionary_size": 0, "updated": now()}
+        claim = insert_or(connection, experiments).on_conflict_do_nothing().returning(experiments)
+        if row := connection.execute(claim, new).first():
+            record_change(connection, row, "create")
+            return row
     return named.find(connection, experiments, name, lock=True)
 
 
-def record_change(connection: Connection, experiment: Row, **columns: object) -> None:
-    """Raise the locked experiment's watermark, which tells readers to catch up, and set any columns."""
-    values = {"watermark": experiment.watermark + 1, "updated": now(), **columns}
-    connection.execute(update(experiments).filter_by(id=experiment.id), values)
+def lock_all(connection: Connection) -> None:
+    """Keep others from changing or creating any experiment. It must be the transaction's first lock."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_EVERY_EXPERIMENT)))
 
 
-def configure(connection: Connection, experiment: Row, changes: Mapping[str, Any]) -> None:
-    """Set any of "universe" (a size or the names), "dataset", "description" and "name". None clears one."""
-    columns = dict(changes)
-    name = changes.get("name", experiment.name)
+def record_change(
+    connection: Connection,
+    experiment: Row,
+    change: str = "shuffle",
+    detail: str = "",
+    *,
+    its_own: bool = True,
+    **settings: object,
+) -> None:
+    """Log the version that follows the locked row's, and set any of its columns.
+
+    `change` is the command's word. Calls with one row make one version, so each comes after its own writes.
+    A change that is not `its_own` leaves the time at which the experiment was updated.
+    """
+    version, time = experiment.version + 1, now()
+    own = select(changes).filter_by(experiment_id=experiment.id)
+    last = connection.execute(own.order_by(changes.c.version.desc()).limit(1)).first()
+    if last is not None:
+        if last.version > version:
+            raise RuntimeError("The experiment has changed since this row was locked.")
+        time = max(time, history.in_utc(last.time))  # Hosts' clocks differ.
+        if last.version == version:
+            detail = "; ".join(filter(None, [last.detail, detail]))
+    if settings.keys() - {"name"}:
+        _keep_settings(connection, experiment)
+    values = {"version": version, **({"updated": time} if its_own else {}), **settings}
+    after = (experiments.c.universe, experiments.c.dictionary_size, experiments.c.updated)
+    row = connection.execute(update(experiments).filter_by(id=experiment.id).returning(*after), values).one()
+    runs = connection.scalar(select(func.count()).where(universe.counting(experiment.id)))
+    logged = {
+        "time": time,
+        "author": connection.get_execution_options().get("author", ""),
+        "change": change,
+        "detail": detail,
+        "forgotten": False,
+        "dictionary_size": row.dictionary_size,
+        "updated": row.updated,
+        "checksum": checksum(runs, row.universe),
+    }
+    key = {"experiment_id": experiment.id, "version": version}
+    entry = insert_or(connection, changes).values(**key, **logged)
+    connection.execute(entry.on_conflict_do_update(index_elements=list(key), set_=logged))
+
+
+def _keep_settings(connection: Connection, experiment: Row) -> None:
+    latest = select(func.max(past_settings.c.retired)).filter_by(experiment_id=experiment.id)
+    since = connection.scalar(latest) or 1
+    if since <= experiment.version:
+        span = {"experiment_id": experiment.id, "since": since, "retired": experiment.version + 1}
+        settings = {setting: getattr(experiment, setting) for setting in SETTINGS}
+        dataset = history.dataset_of(connection, experiment)
+        connection.execute(past_settings.insert(), {**span, **settings, "dataset": dataset})
+
+
+def configure(
+    connection: Connection, experiment: Row, settings: Mapping[str, Any], change: str = "configure"
+) -> None:
+    """Set "name", "dataset" or any of `SETTINGS`, where None clears one. A "universe" is a size or names."""
+    columns, said = dict(settings), {name: _said(name, value) for name, value in settings.items()}
+    name = settings.get("name", experiment.name)
     if name != experiment.name and named.look_up(connection, experiments, name):
         raise ConflictError(f"There is already an experiment {quoted([name])}.")
-    if "dataset" in changes:
-        dataset = columns.pop("dataset")
+    said["name"] = f"renamed from {quoted([experiment.name])}"
+    if "dataset" in settings:
+        dataset, said["dataset_id"] = columns.pop("dataset"), said["dataset"]
         columns["dataset_id"] = dataset and named.find(connection, datasets, dataset).id
-    if "universe" in changes:
-        connection.execute(delete(universes).filter_by(experiment_id=experiment.id))
-        if isinstance(features := changes["universe"], Sequence):
-            connection.execute(
-                insert(universes), {"experiment_id": experiment.id, "features": pack_names(features)}
-            )
-            columns["universe"] = len(features)
-    if changes:
-        record_change(connection, experiment, **columns)
+    renamed_features = False
+    if "universe" in settings:
+        features = list(given) if isinstance(given := settings["universe"], Sequence) else None
+        columns["universe"] = len(features) if features else given
+        if renamed_features := not universe.is_declared_as(connection, experiment, features):
+            versions.retire(connection, universes, experiment)
+            if features:
+                versions.put(connection, universes, experiment, {"features": pack_names(features)})
+    columns = {
+        name: value
+        for name, value in columns.items()
+        if value != getattr(experiment, name) or (name == "universe" and renamed_features)
+    }
+    if columns:
+        record_change(connection, experiment, change, "; ".join(map(said.__getitem__, columns)), **columns)
         universe.check(connection, experiment.id)
+
+
+def _said(setting: str, value: Any) -> str:
+    word = "labels" if setting in _LABELS else setting.replace("dataset", "data set")
+    if value is None:
+        return f"{word} cleared"
+    if setting == "universe":
+        return f"universe of {counted(len(value), 'named feature') if isinstance(value, Sequence) else f'{value:,}'}"
+    if setting in ("recipe", *_LABELS):
+        return f"{word} set"
+    return f"{word} {quoted(value if setting == 'tags' else [value])}"
 
 
 def remove(connection: Connection, name: str) -> None:
@@ -52,22 +146,24 @@ def remove(connection: Connection, name: str) -> None:
 
 
 def names(connection: Connection) -> list[str]:
-    return sorted(connection.scalars(select(experiments.c.name)))
+    return named.names(connection, experiments)
 
 
 def summary(connection: Connection, name: str) -> dict[str, Any]:
-    row = named.find(connection, experiments, name)
-    counts = select(func.count(), func.count().filter(runs.c.excluded)).where(
-        runs.c.experiment_id == row.id, runs.c.retired == 0
-    )
-    stored, excluded = connection.execute(counts).one()
+    return summary_of(connection, history.state(connection, named.find(connection, experiments, name)))
+
+
+def summary_of(connection: Connection, state: State) -> dict[str, Any]:
+    counts = select(func.count(), func.count().filter(run_states.c.excluded))
+    held = versions.holding(run_states, state.id, state.version)
+    stored, excluded = connection.execute(counts.where(held)).one()
     return {
-        "experiment": row.name,
+        "experiment": state.name,
         "runs": stored - excluded,
         "excluded": excluded,
-        "features": universe.named(connection, row.id).sum(),
-        "universe": row.universe or universe.inferred(connection, row.id),
-        "dataset": connection.scalar(select(datasets.c.name).filter_by(id=row.dataset_id)),
-        "description": row.description,
-        "updated": row.updated,
+        "features": universe.named(connection, state).sum(),
+        "universe": state.universe or universe.inferred(connection, state.id, state.version),
+        "dataset": state.dataset,
+        "description": state.description,
+        "updated": state.updated,
     }

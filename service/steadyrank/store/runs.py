@@ -1,25 +1,30 @@
 """Adding, replacing, annotating, excluding and restoring runs, each under the experiment's lock."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select
 
 from steadyrank import limits, notes
-from steadyrank.errors import ConflictError, LimitError, quoted, unknown
+from steadyrank.errors import ConflictError, LimitError, counted, quoted, unknown
 from steadyrank.model.ranking import Annotation
-from steadyrank.store import annotations, experiments, universe
-from steadyrank.store.batch import Batch, PackedRun
+from steadyrank.spelling import option
+from steadyrank.store import annotations, experiments, tables, universe, versions
+from steadyrank.store.batch import Batch
 from steadyrank.store.database import now
-from steadyrank.store.packing import CODE, digest, pack
-from steadyrank.store.tables import run_lists, run_scores, runs
+from steadyrank.store.run_blobs import CodedRun, is_whole
+from steadyrank.store.tables import run_states, runs
+from steadyrank.store.universe import WITH_STATES
 
-_CURRENT = (runs.c.experiment_id == bindparam("experiment")) & (runs.c.retired == 0)
-_NAMES = select(runs.c.name).where(_CURRENT)
-_BY_NAME = select(runs).where(_CURRENT, runs.c.name == bindparam("run"))
-_SAME_LIST = _NAMES.where(runs.c.ordering == bindparam("digest")).limit(1)
+_STATE = ("annotation_id", "excluded", "reason", "meta")
+_RUNS = select(runs, *(run_states.c[part] for part in _STATE)).select_from(WITH_STATES)
+_SAME_LIST = (
+    select(runs.c.name)
+    .where(runs.c.experiment_id == bindparam("experiment"), runs.c.ordering == bindparam("digest"))
+    .where(select(run_states.c.run_id).filter_by(run_id=runs.c.id, retired=0).exists())
+    .limit(1)
+)
 
 
 @dataclass(frozen=True)
@@ -42,15 +47,26 @@ class Outcome:
 
 def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, replace: bool) -> list[Outcome]:
     """Store the batch in the locked experiment. A run that is there already, the same, is skipped."""
-    stored = set(connection.scalars(_NAMES, {"experiment": experiment.id}))
+    stored = set(connection.scalars(_names(experiment.id)))
     if (total := len(stored | batch.sources.keys())) > limits.RUNS:
         raise LimitError(f"The experiment would have {total:,} runs; the limit is {limits.RUNS:,}.")
-    codes = universe.encode(connection, experiment.id, list(batch.features))
+    codes = universe.encode(connection, experiment, list(batch.features))
     seen, seen_count = codes < experiment.dictionary_size, experiment.dictionary_size
     outcomes = []
     for run in notes.progress(batch, "Storing runs", len(batch)):
         old = find(connection, experiment, run.name) if run.name in stored else None
-        status, copy_of = _put(connection, experiment, run, codes[run.numbers], old, user, replace)
+        coded, copy_of = CodedRun(run, codes[run.numbers]), None
+        if old is not None and old.content == coded.columns["content"]:
+            status = _repeat(connection, experiment, coded, old, replace)
+        elif old is not None and not replace:
+            raise ConflictError(
+                f"{run.source + ': run' if run.source else 'Run'} {quoted([run.name])} is already in "
+                f"{quoted([experiment.name])}, with other content.\nGive {option('replace', True)} to replace "
+                f"it, or another name with {option('run')} or {option('name_from')}."
+            )
+        else:
+            status = "added" if old is None else "replaced"
+            copy_of = _put(connection, experiment, coded, old, user)
         size, familiar = len(run.numbers), int(np.count_nonzero(seen[run.numbers]))
         outcomes.append(
             Outcome(
@@ -68,80 +84,69 @@ def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, rep
         )
         seen[run.numbers] = True
         seen_count += size - familiar
-    if any(outcome.status != "skipped" for outcome in outcomes):
-        experiments.record_change(connection, experiment)
+    if done := {each.run: each.status for each in outcomes if each.status != "skipped"}:
+        change = "replace" if "replaced" in done.values() else "add"
+        experiments.record_change(connection, experiment, change, "; ".join(_tally(done)))
         universe.check(connection, experiment.id)
     return outcomes
 
 
-def _put(
-    connection: Connection,
-    experiment: Row,
-    run: PackedRun,
-    codes: NDArray[np.int32],
-    old: Row | None,
-    user: str,
-    replace: bool,
-) -> tuple[str, str | None]:
-    members, ordering, content = _digests(codes, run.depth, run.score_blobs)
-    if old is not None:
-        this_run = update(runs).filter_by(id=old.id)
-        if old.content == content:
-            changed = annotations.attach(connection, old.id, run.name, run.annotation, overwrite=replace)
-            if replace and not run.meta.items() <= old.meta.items():
-                connection.execute(this_run, {"meta": {**old.meta, **run.meta}})
-                changed = True
-            return "annotated" if changed else "skipped", None
-        if not replace:
-            raise ConflictError(
-                f"{run.source + ': run' if run.source else 'Run'} {quoted([run.name])} is already in "
-                f"{quoted([experiment.name])}, with other content.\n"
-                "Give --replace to replace it, or another name with --run or --name-from."
-            )
-        connection.execute(this_run, {"retired": experiment.watermark + 1})
+def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, replace: bool) -> str:
+    """A run with the stored one's content can still mend it, or bring an annotation or metadata."""
+    run, damaged = coded.run, not is_whole(connection, old)
+    if damaged:
+        coded.write_over(connection, old.id)
+    state: dict[str, object] = {}
+    if annotation_id := _attach(connection, old.id, run.name, run.annotation, replace):
+        state["annotation_id"] = annotation_id
+    if replace and not run.meta.items() <= old.meta.items():
+        state["meta"] = {**old.meta, **run.meta}
+    if state:
+        _restate(connection, experiment, old, **state)
+    return "repaired" if damaged else "annotated" if state else "skipped"
 
-    copy_of = connection.scalar(_SAME_LIST, {"experiment": experiment.id, "digest": ordering})
+
+def _put(connection: Connection, experiment: Row, coded: CodedRun, old: Row | None, user: str) -> str | None:
+    """Returns the name of another run with the same list, if there is one."""
+    run = coded.run
+    if old is not None:
+        versions.retire(connection, run_states, experiment, name=run.name)
+    copy_of = connection.scalar(
+        _SAME_LIST, {"experiment": experiment.id, "digest": coded.columns["ordering"]}
+    )
     row = {
         "experiment_id": experiment.id,
         "name": run.name,
-        "retired": 0,
-        "excluded": bool(old and old.excluded),
-        "reason": old and old.reason,
-        "depth": run.depth,
-        "size": len(codes),
-        "tied": int(run.tied.sum()),
         "ranked_by": run.ranked_by,
         "source": run.source,
-        "meta": run.meta,
         "added": now(),
         "added_by": user,
-        "members": members,
-        "ordering": ordering,
-        "content": content,
     }
-    run_id = connection.scalars(insert(runs).returning(runs.c.id), row).one()
-    tied = np.packbits(run.tied).tobytes() if run.tied.any() else None
-    connection.execute(insert(run_lists), {"run_id": run_id, "tied": tied, "codes": pack(codes, CODE)})
-    connection.execute(insert(run_scores), {"run_id": run_id, **run.score_blobs})
-    annotations.attach(connection, run_id, run.name, run.annotation, overwrite=True)
-    return "added" if old is None else "replaced", copy_of if run.depth else None
+    run_id = connection.scalars(insert(runs).returning(runs.c.id), row | coded.columns).one()
+    coded.write(connection, run_id)
+    state = {
+        "name": run.name,
+        "run_id": run_id,
+        "annotation_id": _attach(connection, run_id, run.name, run.annotation, True),
+        "excluded": bool(old and old.excluded),
+        "reason": old and old.reason,
+        "meta": run.meta,
+    }
+    versions.put(connection, run_states, experiment, state)
+    return copy_of if run.depth else None
 
 
-def _digests(
-    codes: NDArray[np.int32], depth: int, score_blobs: Mapping[str, bytes | None]
-) -> tuple[str, str, str]:
-    members, ordering = digest(pack(np.sort(codes), CODE)), digest(pack(codes[:depth], CODE))
-    scores = (score_blobs[part] for part in ("directions", "scores", "statistics"))
-    return members, ordering, digest(members.encode(), ordering.encode(), *scores)
+def _attach(connection: Connection, run_id: int, run: str, given: Annotation, overwrite: bool) -> int | None:
+    """The id of the run's new annotation, if `given` makes one."""
+    if not annotations.attach(connection, run_id, run, given, overwrite=overwrite):
+        return None
+    return connection.scalar(select(func.max(tables.annotations.c.id)).filter_by(run_id=run_id))
 
 
-def is_whole(connection: Connection, run: Row) -> bool:
-    """Whether the run's list and scores are still the bytes that were stored."""
-    query = select(run_lists.c.codes, run_scores).join(run_scores, run_scores.c.run_id == run_lists.c.run_id)
-    row = connection.execute(query.where(run_lists.c.run_id == run.id).execution_options(blobs=True)).first()
-    if row is None or len(row.codes) != run.size * CODE.itemsize:
-        return False
-    return _digests(np.frombuffer(row.codes, CODE), run.depth, row._asdict())[2] == run.content
+def _restate(connection: Connection, experiment: Row, run: Row, **state: object) -> None:
+    versions.retire(connection, run_states, experiment, name=run.name)
+    kept = {"name": run.name, "run_id": run.id, **{part: getattr(run, part) for part in _STATE}}
+    versions.put(connection, run_states, experiment, kept | state)
 
 
 def annotate(
@@ -149,14 +154,14 @@ def annotate(
 ) -> dict[str, bool]:
     """Attach annotations to stored runs. Returns, for each run, whether it changed."""
     experiment = experiments.lock(connection, name)
-    changed = {
-        run: annotations.attach(
-            connection, find(connection, experiment, run).id, run, annotation, overwrite=replace
-        )
-        for run, annotation in given.items()
-    }
-    if any(changed.values()):
-        experiments.record_change(connection, experiment)
+    changed = {}
+    for run, annotation in given.items():
+        row = find(connection, experiment, run)
+        if annotation_id := _attach(connection, row.id, run, annotation, replace):
+            _restate(connection, experiment, row, annotation_id=annotation_id)
+        changed[run] = annotation_id is not None
+    if done := {run: "annotated" for run in changed if changed[run]}:
+        experiments.record_change(connection, experiment, "annotate", "; ".join(_tally(done)))
     return changed
 
 
@@ -165,31 +170,46 @@ def set_excluded(
 ) -> dict[str, bool]:
     """Exclude or restore runs. Returns, for each run, whether it changed."""
     experiment = experiments.lock(connection, name)
-    changed = {}
+    changed, done = {}, {}
     for run in dict.fromkeys(chosen):
         row = find(connection, experiment, run)
         changed[run] = row.excluded != excluded
-        if changed[run] or reason is not None:
-            connection.execute(update(runs).filter_by(id=row.id), {"excluded": excluded, "reason": reason})
-    if any(changed.values()):
-        experiments.record_change(connection, experiment)
+        if changed[run] or reason not in (None, row.reason):
+            _restate(connection, experiment, row, excluded=excluded, reason=reason)
+            done[run] = "excluded" if excluded else "restored"
+    if done:
+        detail = "; ".join([*_tally(done), *([f"reason: {reason}"] if reason else [])])
+        experiments.record_change(connection, experiment, "exclude" if excluded else "restore", detail)
         universe.check(connection, experiment.id)
     return changed
 
 
-def find(connection: Connection, experiment: Row, name: str) -> Row:
-    row = connection.execute(_BY_NAME, {"experiment": experiment.id, "run": name}).first()
+def _tally(done: Mapping[str, str]) -> Iterator[str]:
+    for status in dict.fromkeys(done.values()):
+        names = [run for run, each in done.items() if each == status]
+        yield f"{counted(len(names), 'run')} {status}: {quoted(names)}"
+
+
+def find(connection: Connection, experiment: Row, name: str, version: int | None = None) -> Row:
+    """A run with its state, now or at a version."""
+    held = versions.holding(run_states, experiment.id, version)
+    row = connection.execute(_RUNS.where(held, run_states.c.name == name)).first()
     if row is None:
-        raise unknown("run", name, connection.scalars(_NAMES, {"experiment": experiment.id}))
+        raise unknown("run", name, connection.scalars(_names(experiment.id, version)))
     return row
 
 
-def listing(connection: Connection, experiment_id: int) -> list[Row]:
-    """The experiment's runs, excluded ones too."""
-    return list(connection.execute(select(runs).where(_CURRENT), {"experiment": experiment_id}))
+def listing(connection: Connection, experiment_id: int, version: int | None = None) -> list[Row]:
+    """The experiment's runs with their states, excluded ones too."""
+    return list(connection.execute(_RUNS.where(versions.holding(run_states, experiment_id, version))))
 
 
 def rules(connection: Connection, experiment_id: int) -> dict[str, int]:
     """How many of the runs that count were ranked by each rule."""
-    query = select(runs.c.ranked_by, func.count()).where(universe.counting(experiment_id), runs.c.depth > 0)
+    query = select(runs.c.ranked_by, func.count()).select_from(WITH_STATES)
+    query = query.where(universe.counting(experiment_id), runs.c.depth > 0)
     return {row[0]: row[1] for row in connection.execute(query.group_by(runs.c.ranked_by))}
+
+
+def _names(experiment_id: int, version: int | None = None) -> Select:
+    return select(run_states.c.name).where(versions.holding(run_states, experiment_id, version))

@@ -7,6 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 import steadyrank_migrations
 from steadyrank.errors import StoreError, quoted
+from steadyrank.spelling import command
 from steadyrank.store import tables
 from steadyrank_migrations import REVISIONS, VERSION_TABLE
 
@@ -55,20 +56,20 @@ def require_current(found: str, label: str) -> None:
     if found != CURRENT:
         raise StoreError(
             f"{label} has format {found}, and this steadyrank has format {CURRENT}. "
-            "Run: steadyrank db upgrade"
+            f"Run: {command('db upgrade').strip('`')}"
         )
 
 
 def migrate(connection: Connection, label: str, revision: str = "head") -> None:
     """Run the migrations that are due, in the caller's transaction."""
-    from alembic import command
+    from alembic.command import upgrade
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     folder = Path(steadyrank_migrations.__file__).parent
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     try:
-        command.upgrade(config, revision)
+        upgrade(config, revision)
         if connection.dialect.name == "sqlite" and connection.scalar(text("PRAGMA foreign_key_check")):
             raise ValueError("rows would refer to others that are gone")
     except DBAPIError:

@@ -4,9 +4,11 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     DateTime,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -15,7 +17,10 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    func,
 )
+
+from steadyrank.store.checksums import checksum_column
 
 metadata = MetaData(
     naming_convention={
@@ -28,9 +33,33 @@ _Time = DateTime(timezone=True)
 _Json = JSON(none_as_null=True)
 
 
-def _part_of(table: str, **options: Any) -> Column[int]:
+def _part_of(table: str, ondelete: str = "CASCADE", **options: Any) -> Column[int]:
     column = table.removesuffix("s") + "_id"
-    return Column(column, Integer, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+    return Column(column, Integer, ForeignKey(f"{table}.id", ondelete=ondelete), **options)
+
+
+def _versioned(name: str, *parts: Any) -> Table:
+    """A table whose rows hold from version `since` of an experiment until `retired`, or still if that is 0."""
+    return Table(
+        name,
+        metadata,
+        _part_of("experiments", primary_key=True),
+        Column("retired", Integer, primary_key=True, default=0),
+        Column("since", Integer, nullable=False, default=0),
+        *parts,
+    )
+
+
+def _settings() -> list[Column[Any]]:
+    return [
+        Column("description", Text),
+        Column("universe", Integer),
+        Column("recipe", _Json),
+        Column("tags", _Json),
+        # The numbers of label sets.
+        Column("given_labels", Integer),
+        Column("run_labels", Integer),
+    ]
 
 
 # Ids are never reused (hence AUTOINCREMENT), so derived state can name what it was made from by id.
@@ -39,10 +68,17 @@ datasets = Table(
     "datasets",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("retired", Integer, nullable=False, default=0),  # its own id, once it is replaced
     Column("feature_count", Integer, nullable=False),
     Column("updated", _Time, nullable=False),
+    Column("counts", Boolean, nullable=False, default=False),
+    Column("outcome", _Json, nullable=False, default={}),
+    Column("sheet", _Json, nullable=False, default={}),
+    checksum_column("counts", "outcome", "sheet", "features", "labels"),
     Column("features", LargeBinary, nullable=False),
+    Column("labels", LargeBinary),
+    UniqueConstraint("name", "retired"),
     sqlite_autoincrement=True,
 )
 
@@ -54,6 +90,9 @@ dataset_samples = Table(
     Column("name", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("sheet", _Json, nullable=False),
+    Column("added", _Time, nullable=False, default=func.now()),
+    checksum_column("name", "label", "sheet", name="sheet_checksum"),
+    checksum_column("measurements"),
     Column("measurements", LargeBinary, nullable=False),
     UniqueConstraint("dataset_id", "name"),
 )
@@ -62,12 +101,20 @@ module_sets = Table(
     "module_sets",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("retired", Integer, nullable=False, default=0),  # its own id, once it is replaced
     Column("source", Text, nullable=False),
     Column("module_count", Integer, nullable=False),
     Column("feature_count", Integer, nullable=False),
     Column("added", _Time, nullable=False),
+    # What correlation modules were measured on.
+    _part_of("datasets", "SET NULL"),
+    Column("dataset_samples", Integer),
+    Column("threshold", Float),
+    Column("costs", _Json),
+    checksum_column("costs", "sets"),
     Column("sets", LargeBinary, nullable=False),
+    UniqueConstraint("name", "retired"),
     sqlite_autoincrement=True,
 )
 
@@ -76,22 +123,64 @@ experiments = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
-    Column("description", Text),
-    Column("universe", Integer),
-    Column("dataset_id", Integer, ForeignKey("datasets.id", ondelete="SET NULL")),
-    Column("recipe", _Json),
+    _part_of("datasets", "SET NULL"),
+    *_settings(),
     # Counts the experiment's changes. It is raised under the row's lock, so it has no gaps.
-    Column("watermark", Integer, nullable=False),
+    Column("version", Integer, nullable=False),
     Column("dictionary_size", Integer, nullable=False),
     Column("updated", _Time, nullable=False),
     sqlite_autoincrement=True,
 )
 
-universes = Table(
-    "universes",
+# The log: a row for each version.
+changes = Table(
+    "changes",
     metadata,
     _part_of("experiments", primary_key=True),
-    Column("features", LargeBinary, nullable=False),
+    Column("version", Integer, primary_key=True),
+    Column("time", _Time, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("change", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("forgotten", Boolean, nullable=False),
+    # The experiment's row as the change left it, and a checksum of its number of runs and its universe.
+    Column("dictionary_size", Integer, nullable=False),
+    Column("updated", _Time, nullable=False),
+    Column("checksum", BigInteger, nullable=False),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    _part_of("experiments", primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+)
+
+# These three hold only retired rows. The present is in `experiments`, `datasets` and `module_sets`.
+past_settings = _versioned("past_settings", Column("dataset", Text), *_settings())
+
+# What a name stood for. The id is null once that is deleted.
+past_datasets = _versioned(
+    "past_datasets",
+    Column("name", Text, primary_key=True),
+    _part_of("datasets", "SET NULL"),
+    Column("samples", Integer, nullable=False),
+)
+past_module_sets = _versioned(
+    "past_module_sets", Column("name", Text, primary_key=True), _part_of("module_sets", "SET NULL")
+)
+
+universes = _versioned("universes", Column("features", LargeBinary, nullable=False))
+
+label_sets = Table(
+    "label_sets",
+    metadata,
+    _part_of("experiments", primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("base", Integer),  # the set that it adds to
+    checksum_column("base", "labels"),
+    Column("labels", LargeBinary, nullable=False),
 )
 
 # An experiment's append-only feature dictionary. A feature's code is its place in the joined blocks.
@@ -103,39 +192,50 @@ dictionary_blocks = Table(
     Column("features", LargeBinary, nullable=False),
 )
 
+# Written once, like their lists and annotations. `run_states` says which of them a version has.
 runs = Table(
     "runs",
     metadata,
     Column("id", Integer, primary_key=True),
     _part_of("experiments", nullable=False),
     Column("name", Text, nullable=False),
-    # 0, or the watermark at which the run was replaced. Its list stays, to be taken out of the sums.
-    Column("retired", Integer, nullable=False),
-    Column("excluded", Boolean, nullable=False),
-    Column("reason", Text),
     Column("depth", Integer, nullable=False),
     Column("size", Integer, nullable=False),
     Column("tied", Integer, nullable=False),
+    Column("checksum", Integer),  # the sum of those three
     Column("ranked_by", Text, nullable=False),
     Column("source", Text, nullable=False),
-    Column("meta", _Json, nullable=False),
     Column("added", _Time, nullable=False),
     Column("added_by", Text, nullable=False),
     # Digests: of the set of features named, of the ranked list, and of both with the scores.
     Column("members", Text, nullable=False),
     Column("ordering", Text, nullable=False),
     Column("content", Text, nullable=False),
-    UniqueConstraint("experiment_id", "retired", "name"),
-    Index("runs_by_ordering", "experiment_id", "retired", "ordering"),
+    Index("runs_by_ordering", "experiment_id", "ordering"),
     sqlite_autoincrement=True,
 )
 
+run_states = _versioned(
+    "run_states",
+    Column("name", Text, primary_key=True),
+    _part_of("runs", nullable=False),
+    _part_of("annotations"),
+    Column("excluded", Boolean, nullable=False),
+    Column("reason", Text),
+    Column("meta", _Json, nullable=False),
+    Index("run_states_by_run", "run_id", "retired"),
+    Index("run_states_by_annotation", "annotation_id"),
+)
+
+# Each blob of these two tables has the checksums of its heads beside it.
 run_lists = Table(
     "run_lists",
     metadata,
     _part_of("runs", primary_key=True),
     Column("tied", LargeBinary),  # a bit for each ranked place; null where none is tied
     Column("codes", LargeBinary, nullable=False),  # little-endian int32: best first, then the unranked
+    Column("tied_checksums", LargeBinary),
+    Column("codes_checksums", LargeBinary),
 )
 
 run_scores = Table(
@@ -145,9 +245,11 @@ run_scores = Table(
     Column("directions", LargeBinary),  # int8
     Column("scores", LargeBinary),  # little-endian float64
     Column("statistics", LargeBinary),
+    Column("directions_checksums", LargeBinary),
+    Column("scores_checksums", LargeBinary),
+    Column("statistics_checksums", LargeBinary),
 )
 
-# Written once, like lists: a run's annotation is its row with the highest id.
 annotations = Table(
     "annotations",
     metadata,
@@ -157,16 +259,31 @@ annotations = Table(
     Column("errors", _Json),
     Column("tested", _Json),
     Column("missed", _Json),
+    Column("measured_on", Text),
+    checksum_column("samples", "errors", "tested", "missed", "measured_on"),
     Index("annotations_by_run", "run_id", "id"),
     sqlite_autoincrement=True,
 )
 
-shuffles = Table(
+shuffles = _versioned(
     "shuffles",
+    Column("permutation", Integer, primary_key=True),
+    Column("run", Text, primary_key=True, default=""),  # one outside run, or empty for a whole shuffle
+    Column("excluded", Boolean, nullable=False, default=False),
+    Column("measured_on", Text),
+    Column("result", _Json, nullable=False),
+    # Digests in `shuffle_blobs`.
+    Column("arrays", Text),
+    Column("features", Text),
+    checksum_column("permutation", "excluded", "result"),
+)
+
+shuffle_blobs = Table(
+    "shuffle_blobs",
     metadata,
     _part_of("experiments", primary_key=True),
-    Column("permutation", Integer, primary_key=True),
-    Column("result", _Json, nullable=False),
+    Column("digest", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 
 derived = Table(
@@ -179,7 +296,7 @@ derived = Table(
     Column("kind", Text, nullable=False),
     Column("settings", _Json, nullable=False),
     Column("lasting", Boolean, nullable=False),
-    Column("watermark", Integer, nullable=False),
+    Column("version", Integer, nullable=False),
     Column("saved", _Time, nullable=False),
     Column("arrays", LargeBinary, nullable=False),
 )
@@ -195,3 +312,6 @@ tokens = Table(
     Column("revoked", _Time),
     sqlite_autoincrement=True,
 )
+
+SETTINGS = tuple(column.name for column in _settings())
+VERSIONED = tuple(table for table in metadata.sorted_tables if "since" in table.c)

@@ -1,13 +1,16 @@
 """Derived state: how a reader catches up with the runs."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from steadyrank.errors import NotFoundError
 from steadyrank.store import cached_arrays
 from steadyrank.store.cached_arrays import Arrays, Key
+from steadyrank.store.checksums import DamageError
 from steadyrank.store.snapshot import Snapshot
 
 TOLERANCE = 1e-9
@@ -54,18 +57,27 @@ class Cache(ABC):
 
     def of(self, snapshot: Snapshot) -> Arrays:
         """The arrays for exactly this snapshot's runs."""
-        return self.from_saved(snapshot, cached_arrays.load(snapshot.store, self.key(snapshot)))
+        key = self.key(snapshot)
+
+        def caught_up() -> Arrays:
+            return self.from_saved(snapshot, cached_arrays.load(snapshot.store, key))
+
+        return snapshot.once(key.digest, caught_up) if snapshot.is_past else caught_up()
 
     def from_saved(self, snapshot: Snapshot, saved: cached_arrays.Saved | None) -> Arrays:
-        if saved is None or saved.arrays is None or saved.watermark > snapshot.watermark:
+        """Arrays of the past are never saved, so they take no lock and push out none of the present."""
+        arrays = None
+        if saved is not None and saved.arrays is not None:
+            if saved.version == snapshot.version:
+                return saved.arrays
+            if saved.version < snapshot.version:
+                with suppress(DamageError, NotFoundError):  # A run that must be taken out may be unreadable.
+                    arrays = self.update(snapshot, saved.arrays)
+        if arrays is None:
             arrays = self.build(snapshot)
-        elif saved.watermark < snapshot.watermark:
-            arrays = self.update(snapshot, saved.arrays)
-        else:
-            return saved.arrays
-        cached_arrays.save(
-            snapshot.store, self.key(snapshot), snapshot.watermark, arrays, lasting=self.lasting
-        )
+        if not snapshot.is_past:
+            key, room = self.key(snapshot), int(snapshot.depths.sum())  # a quarter of the lists' bytes
+            cached_arrays.save(snapshot.store, key, snapshot.version, arrays, lasting=self.lasting, room=room)
         return arrays
 
     def is_right(self, snapshot: Snapshot, arrays: Arrays) -> bool:
