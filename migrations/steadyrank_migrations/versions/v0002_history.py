@@ -22,6 +22,18 @@ _TIME = sa.DateTime(timezone=True)
 _JSON = sa.JSON(none_as_null=True)
 _BLOBS = {"run_lists": ("tied", "codes"), "run_scores": ("directions", "scores", "statistics")}
 _CORRELATED = re.compile(r"\|r\| > (\S+) in (.+), ([\d,]+) samples")
+# Errors that `assess` measured are of the present data set if that is older than the run, or if no data
+# set before it was ever replaced. Those of a recipe are tied to their content by its digest.
+_MEASURED_ON = """
+UPDATE annotations SET measured_on = COALESCE(
+    (SELECT 'data set ' || CAST(d.id AS TEXT)
+     FROM runs r JOIN experiments e ON e.id = r.experiment_id JOIN datasets d ON d.id = e.dataset_id
+     WHERE r.id = annotations.run_id
+     AND (d.updated <= r.added OR d.id = (SELECT count(*) FROM datasets o WHERE o.id <= d.id))),
+    'unknown')
+WHERE tested IS NOT NULL
+AND run_id IN (SELECT r.id FROM runs r JOIN experiments e ON e.id = r.experiment_id WHERE e.recipe IS NULL)
+"""
 
 
 def upgrade() -> None:
@@ -107,14 +119,18 @@ def _runs() -> None:
         for column in ("retired", "excluded", "reason", "meta"):
             table.drop_column(column)
         table.add_column(sa.Column("checksum", sa.Integer()))
+        table.add_column(sa.Column("fingerprint", sa.Text()))
     op.create_index("runs_by_ordering", "runs", ["experiment_id", "ordering"])
-    op.execute("UPDATE runs SET checksum = depth + size + tied")
+    op.execute("UPDATE runs SET checksum = depth + size + tied, fingerprint = ''")
+    _require("runs", "fingerprint")
 
     op.add_column("annotations", sa.Column("measured_on", sa.Text()))
     op.add_column("annotations", sa.Column("checksum", sa.BigInteger()))
+    op.execute(_MEASURED_ON)
     annotations = _table("annotations")
     for row in _rows(annotations):
-        _update(annotations, row, checksum=_checksum(row.samples, row.errors, row.tested, row.missed, None))
+        parts = (row.samples, row.errors, row.tested, row.missed, row.measured_on)
+        _update(annotations, row, checksum=_checksum(*parts))
 
 
 def _run_checksums() -> None:
@@ -153,7 +169,6 @@ def _shuffles() -> None:
             _required("permutation", sa.Integer()),
             _required("run", sa.Text()),
             _required("excluded", sa.Boolean()),
-            sa.Column("measured_on", sa.Text()),
             _required("result", _JSON),
             sa.Column("arrays", sa.Text()),
             sa.Column("features", sa.Text()),
@@ -186,19 +201,24 @@ def _datasets() -> None:
         table.create_unique_constraint("datasets_name_retired_key", ["name", "retired"])
     with _altered("dataset_samples") as table:
         _add_before(
-            table, "measurements", added=_TIME, sheet_checksum=sa.BigInteger(), checksum=sa.BigInteger()
+            table, "measurements", added=_TIME, digest=sa.Text(), sheet_checksum=sa.BigInteger(), checksum=sa.BigInteger()
         )
     datasets, samples = _table("datasets"), _table("dataset_samples")
     for dataset in _rows(datasets):
         levels = set()
+        features = zlib.decompress(dataset.features).decode().split("\n") if _unpacks(dataset.features) else []
+        in_order = np.argsort(np.array(features, object))
+        names = "\n".join(sorted(features)).encode()
         for sample in _rows(samples, dataset_id=dataset.id):
             levels.add(sample.label)
             whole = len(sample.measurements) == 8 * dataset.feature_count
+            digest = _sample_digest(names, np.frombuffer(sample.measurements, "<f8")[in_order]) if whole else ""
             _update(
                 samples,
                 sample,
                 added=dataset.updated,
-                sheet_checksum=_checksum(sample.name, sample.label, sample.sheet),
+                digest=digest,
+                sheet_checksum=_checksum(sample.name, sample.label, sample.sheet, digest),
                 checksum=_checksum(sample.measurements) if whole else None,
             )
         outcome = {"kind": "classes", "name": "class", "levels": sorted(levels)}
@@ -207,7 +227,13 @@ def _datasets() -> None:
         )
         _update(datasets, dataset, retired=0, counts=False, outcome=outcome, sheet={}, checksum=checksum)
     _require("datasets", *new)
-    _require("dataset_samples", "added")
+    _require("dataset_samples", "added", "digest")
+
+
+def _sample_digest(names: bytes, values: Any) -> str:
+    """Every NaN is one value, and so is every zero."""
+    plain = np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8")
+    return hashlib.sha256(names + plain.tobytes()).hexdigest()[:32]
 
 
 def _module_sets() -> None:

@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank import limits
-from steadyrank.errors import LimitError
+from steadyrank.errors import LimitError, unknown
+from steadyrank.spelling import option
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, TIME, Column
@@ -34,12 +35,9 @@ RUN_COLUMNS = [
 @operation(RUN_COLUMNS, command="runs", example="runs golub", route="/api/experiments/{experiment}/runs")
 def runs(snapshot: OfExperiment) -> pd.DataFrame:
     """An experiment's runs, excluded ones too, with a column for each metadata key."""
-    with snapshot.store.read() as connection:
-        rows = stored.listing(connection, snapshot.id)
-    rows.sort(key=lambda row: in_name_order(row.name))
     own = [column.name for column in RUN_COLUMNS[1:]]
     return pd.DataFrame(
-        [{"run": row.name, **{name: getattr(row, name) for name in own}, **row.meta} for row in rows]
+        [{"run": row.name, **{name: getattr(row, name) for name in own}, **row.meta} for row in snapshot.runs]
     )
 
 
@@ -60,17 +58,13 @@ def ranks(
     run: Annotated[str | None, options.name("run", "Only this run, even if it is excluded.")] = None,
 ) -> pd.DataFrame:
     """The stored lists, a row for each feature of each run."""
-    with snapshot.store.read() as connection:
-        row = named.find(connection, tables.experiments, snapshot.name)
-        if run is None:
-            rows = [each for each in stored.listing(connection, row.id) if not each.excluded]
-        else:
-            rows = [stored.find(connection, row, run)]
-    rows.sort(key=lambda each: in_name_order(each.name))
+    rows = [each for each in snapshot.runs if (not each.excluded if run is None else each.name == run)]
+    if run is not None and not rows:
+        raise unknown("run", run, [each.name for each in snapshot.runs])
     sizes = np.array([each.size for each in rows], np.int64)
     if sizes.sum() > limits.ROWS:
         raise LimitError(
-            f"That is {sizes.sum():,} rows; the limit is {limits.ROWS:,}.\nAsk for one run with --run."
+            f"That is {sizes.sum():,} rows; the limit is {limits.ROWS:,}.\nAsk for one run with {option('run')}."
         )
     ids = [each.id for each in rows]
 

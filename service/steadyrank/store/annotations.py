@@ -1,13 +1,13 @@
 """What is recorded of a run besides its list: its samples and its test errors."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Row
 
 from steadyrank.errors import ConflictError, quoted
 from steadyrank.model.ranking import Annotation
-from steadyrank.store.tables import annotations
+from steadyrank.spelling import option
 
 _WORDS = {
     "samples": "training samples",
@@ -18,35 +18,28 @@ _WORDS = {
 
 
 def unpacked(row: Row) -> Annotation:
-    return Annotation(**{part: _canonical(getattr(row, part)) for part in _WORDS})
+    return Annotation(**{part: _canonical(getattr(row, part)) for part in _WORDS}, measured_on=row.measured_on)
 
 
-def attach(connection: Connection, run_id: int, run: str, given: Annotation, *, overwrite: bool) -> bool:
-    """Record the parts that are given, and keep the others. Returns whether anything changed."""
-    if given == Annotation():
-        return False
-    latest = select(annotations).filter_by(run_id=run_id).order_by(annotations.c.id.desc())
-    row = connection.execute(latest.limit(1)).first()
-    stored = Annotation() if row is None else unpacked(row)
+def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) -> Annotation:
+    """The parts that are given, and the stored ones besides."""
     changes = {}
-    for part in fields(Annotation)[:4]:
-        old, new = getattr(stored, part.name), _canonical(getattr(given, part.name))
+    for part, words in _WORDS.items():
+        old, new = getattr(stored, part), _canonical(getattr(given, part))
         if new is None or new == old:
             continue
         if old is not None and not overwrite:
             raise ConflictError(
-                f"Run {quoted([run])} already has other {_WORDS[part.name]}.\nGive --replace to change them."
+                f"Run {quoted([run])} already has other {words}.\n"
+                f"Give {option('replace', True)} to change them."
             )
-        changes[part.name] = new
+        changes[part] = new
     if "samples" in changes and stored.tested is not None:
         # Those errors were measured on the samples that the old training set left out.
         changes = {part: _canonical(getattr(given, part)) for part in _WORDS}
-    if changes:
-        connection.execute(
-            insert(annotations),
-            {"run_id": run_id, **{part: getattr(replace(stored, **changes), part) for part in _WORDS}},
-        )
-    return bool(changes)
+    if "errors" in changes or given.measured_on:
+        changes["measured_on"] = given.measured_on
+    return replace(stored, **changes)
 
 
 def _canonical(part: Any) -> Any:

@@ -33,9 +33,13 @@ def of_run(connection: Connection, experiment: Row | State, run_id: int) -> Stea
         return NotFoundError(
             f"The history of {quoted([experiment.name])} was forgotten while it was being read."
         )
+    return naming(experiment.name, name)
+
+
+def naming(experiment: str, run: str) -> DamageError:
     return DamageError(
-        f"Run {quoted([name])} of {quoted([experiment.name])} is damaged in the store.\nAdd it again, or go "
-        f"back to a backup: {command('add', experiment.name, Blank('FILE'), replace=True)}"
+        f"Run {quoted([run])} of {quoted([experiment])} is damaged in the store.\nAdd it again, or go "
+        f"back to a backup: {command('add', experiment, Blank('FILE'), replace=True)}"
     )
 
 

@@ -135,7 +135,8 @@ def _said(setting: str, value: Any) -> str:
     if value is None:
         return f"{word} cleared"
     if setting == "universe":
-        return f"universe of {counted(len(value), 'named feature') if isinstance(value, Sequence) else f'{value:,}'}"
+        size, kind = (len(value), "named feature") if isinstance(value, Sequence) else (value, "feature")
+        return f"universe of {counted(size, kind)}"
     if setting in ("recipe", *_LABELS):
         return f"{word} set"
     return f"{word} {quoted(value if setting == 'tags' else [value])}"

@@ -90,10 +90,10 @@ def version_at(connection: Connection, experiment: Row, when: When) -> int:
         if when not in versions:
             raise NotFoundError(f"In {quoted([experiment.name])}: {unknown('mark', when, versions)}")
         return versions[when]
-    if isinstance(when, datetime) or not _VERSION.fullmatch(str(when)):
+    if is_time(when):
         by_then = changes.c.time <= period(when)[1]
         version = connection.scalar(own.with_only_columns(func.max(changes.c.version)).where(by_then)) or 0
-    elif (version := int(when)) > experiment.version:
+    elif (version := int(str(when))) > experiment.version:
         raise NotFoundError(
             f"{quoted([experiment.name])} has no version {version}: its latest is {experiment.version}. "
             f"See {command('history', experiment.name)}"
@@ -106,6 +106,10 @@ def version_at(connection: Connection, experiment: Row, when: When) -> int:
             f"{shown(first.time)}{why}. Nothing earlier is known."
         )
     return version
+
+
+def is_time(when: When) -> bool:
+    return isinstance(when, datetime) or bool(_DATE.fullmatch(str(when)))
 
 
 def can_be_a_mark(text: str) -> bool:

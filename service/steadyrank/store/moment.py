@@ -1,27 +1,129 @@
 """A store at one moment, now or earlier. It is the one place where snapshots are made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from typing import TypeVar
 
-from steadyrank.errors import UsageError
+from sqlalchemy import Connection, func, select
+
+from steadyrank.errors import NotFoundError, UsageError, counted, quoted
+from steadyrank.model.dataset import DatasetVersion
+from steadyrank.notes import note
+from steadyrank.spelling import option
+from steadyrank.store import history, named, superseding
 from steadyrank.store.database import Store
+from steadyrank.store.history import State, When
 from steadyrank.store.snapshot import Snapshot
+from steadyrank.store.tables import dataset_samples, datasets, experiments, module_sets
+
+T = TypeVar("T")
 
 
 class Moment:
-    """Each experiment is read once, so that all parts of a report or a page show the same runs."""
+    """Each experiment is read once, so that all parts of a report or a page show the same runs.
 
-    def __init__(self, store: Store, as_of: str | datetime | None = None) -> None:
-        if as_of is not None:
-            raise UsageError("This store keeps no history.")
-        self.store = store
+    `as_of` serves every experiment, unless it lists a version for each in turn, as "12,7" does.
+    """
+
+    def __init__(self, store: Store, as_of: When | None = None) -> None:
+        self.store, self.as_of = store, as_of
         self._taken: dict[str, Snapshot] = {}
+
+    @property
+    def time(self) -> datetime | None:
+        """The instant that was asked for, where that was a date or time."""
+        return history.period(self.as_of)[1] if self.as_of and history.is_time(self.as_of) else None
 
     def snapshot(self, experiment: str) -> Snapshot:
         return self.snapshots([experiment])[0]
 
     def snapshots(self, experiments: Sequence[str]) -> list[Snapshot]:
-        for name in experiments:
-            if name not in self._taken:
-                self._taken[name] = Snapshot(self.store, name)
+        if new := [name for name in dict.fromkeys(experiments) if name not in self._taken]:
+            with self.store.read() as connection:
+                for name in new:
+                    self._taken[name] = Snapshot(self.store, name, self._when(len(self._taken)), connection)
+            for name in new if self.as_of is not None else []:
+                note(_described(self._taken[name]))
         return [self._taken[name] for name in experiments]
+
+    def names(self) -> list[str]:
+        """The experiments that have this moment in their history."""
+        with self.store.read() as connection:
+            if self.as_of is None:
+                return named.names(connection, experiments)
+            return sorted(state.name for state in self._states(connection))
+
+    def dataset_version(self, name: str) -> DatasetVersion:
+        """A data set as it was then. Where the query has an experiment, take its snapshot first."""
+        return self._shared(name, superseding.dataset_at, _dataset_by)
+
+    def module_set_id(self, name: str) -> int:
+        """The module set that had this name then."""
+        return self._shared(name, superseding.module_set_at, _module_set_by)
+
+    def _shared(
+        self,
+        name: str,
+        at_version: Callable[[Connection, State, str], T],
+        by_time: Callable[[Connection, str, datetime | None], T],
+    ) -> T:
+        with self.store.read() as connection:
+            if self._taken:
+                return at_version(connection, next(iter(self._taken.values())).state, name)
+            if self.as_of is None or self.time:
+                return by_time(connection, name, self.time)
+            states = self._states(connection)
+            linked = [state for state in states if state.dataset == name]
+            found = {at_version(connection, state, name) for state in linked or states}
+        if len(found) != 1:
+            whose = "stands for different times in different experiments" if found else "is in no experiment"
+            raise NotFoundError(
+                f"The version or mark {quoted([self.as_of])} {whose}. Give {option('as_of')} a date or time."
+            )
+        return found.pop()
+
+    def _states(self, connection: Connection) -> list[State]:
+        states = []
+        for row in connection.execute(select(experiments)).all():
+            with suppress(NotFoundError):
+                states.append(history.state(connection, row, self.as_of))
+        return states
+
+    def _when(self, place: int) -> When | None:
+        if not (isinstance(self.as_of, str) and "," in self.as_of) or history.is_time(self.as_of):
+            return self.as_of
+        each = self.as_of.split(",")
+        if place >= len(each):
+            raise UsageError(
+                f"{option('as_of')} lists {counted(len(each), 'version')}. Give one, or one for each experiment."
+            )
+        return each[place].strip()
+
+
+def _described(snapshot: Snapshot) -> str:
+    marked = f", marked {quoted(snapshot.marks)}" * bool(snapshot.marks)
+    latest = f"The latest is version {snapshot.state.latest}." if snapshot.is_past else "It is the latest."
+    return (
+        f"{quoted([snapshot.name])} as of version {snapshot.version}{marked}, made on "
+        f"{history.shown(snapshot.time)}. {latest}"
+    )
+
+
+def _dataset_by(connection: Connection, name: str, time: datetime | None) -> DatasetVersion:
+    if time is None:
+        return superseding.present_dataset(connection, name)
+    query = select(datasets.c.id, func.count()).join_from(datasets, dataset_samples)
+    query = query.where(datasets.c.name == name, dataset_samples.c.added <= time).group_by(datasets.c.id)
+    if row := connection.execute(query.order_by(datasets.c.id.desc())).first():
+        return DatasetVersion(row[0], name, row[1])
+    raise NotFoundError(f"The store has no data set {quoted([name])} as of {history.shown(time)}.")
+
+
+def _module_set_by(connection: Connection, name: str, time: datetime | None) -> int:
+    if time is None:
+        return named.find(connection, module_sets, name).id
+    query = select(func.max(module_sets.c.id)).where(module_sets.c.name == name, module_sets.c.added <= time)
+    if found := connection.scalar(query):
+        return found
+    raise NotFoundError(f"The store has no module set {quoted([name])} as of {history.shown(time)}.")

@@ -10,7 +10,7 @@ from steadyrank import limits, notes
 from steadyrank.errors import ConflictError, LimitError, counted, quoted, unknown
 from steadyrank.model.ranking import Annotation
 from steadyrank.spelling import option
-from steadyrank.store import annotations, experiments, tables, universe, versions
+from steadyrank.store import annotations, checksums, experiments, tables, universe, versions
 from steadyrank.store.batch import Batch
 from steadyrank.store.database import now
 from steadyrank.store.run_blobs import CodedRun, is_whole
@@ -61,8 +61,8 @@ def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, rep
         elif old is not None and not replace:
             raise ConflictError(
                 f"{run.source + ': run' if run.source else 'Run'} {quoted([run.name])} is already in "
-                f"{quoted([experiment.name])}, with other content.\nGive {option('replace', True)} to replace "
-                f"it, or another name with {option('run')} or {option('name_from')}."
+                f"{quoted([experiment.name])}, with other content.\n"
+                f"Give {option('replace', True)} to replace it, or another name with {option('run')} or {option('name_from')}."
             )
         else:
             status = "added" if old is None else "replaced"
@@ -97,7 +97,7 @@ def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, 
     if damaged:
         coded.write_over(connection, old.id)
     state: dict[str, object] = {}
-    if annotation_id := _attach(connection, old.id, run.name, run.annotation, replace):
+    if annotation_id := _attach(connection, old.id, old.annotation_id, run.name, run.annotation, replace):
         state["annotation_id"] = annotation_id
     if replace and not run.meta.items() <= old.meta.items():
         state["meta"] = {**old.meta, **run.meta}
@@ -127,7 +127,7 @@ def _put(connection: Connection, experiment: Row, coded: CodedRun, old: Row | No
     state = {
         "name": run.name,
         "run_id": run_id,
-        "annotation_id": _attach(connection, run_id, run.name, run.annotation, True),
+        "annotation_id": _attach(connection, run_id, None, run.name, run.annotation, True),
         "excluded": bool(old and old.excluded),
         "reason": old and old.reason,
         "meta": run.meta,
@@ -136,11 +136,18 @@ def _put(connection: Connection, experiment: Row, coded: CodedRun, old: Row | No
     return copy_of if run.depth else None
 
 
-def _attach(connection: Connection, run_id: int, run: str, given: Annotation, overwrite: bool) -> int | None:
-    """The id of the run's new annotation, if `given` makes one."""
-    if not annotations.attach(connection, run_id, run, given, overwrite=overwrite):
+def _attach(
+    connection: Connection, run_id: int, stored_id: int | None, run: str, given: Annotation, overwrite: bool
+) -> int | None:
+    """The id of the run's new annotation, if `given` makes one. It takes the place of a damaged one."""
+    if given == Annotation():
         return None
-    return connection.scalar(select(func.max(tables.annotations.c.id)).filter_by(run_id=run_id))
+    table = tables.annotations
+    row = connection.execute(select(table).filter_by(id=stored_id)).first() if stored_id else None
+    stored = annotations.unpacked(row) if row and checksums.is_whole(table, row) else Annotation()
+    if (merged := annotations.merged(stored, given, run, overwrite=overwrite)) == stored:
+        return None
+    return connection.scalar(insert(table).returning(table.c.id), {"run_id": run_id, **vars(merged)})
 
 
 def _restate(connection: Connection, experiment: Row, run: Row, **state: object) -> None:
@@ -157,7 +164,7 @@ def annotate(
     changed = {}
     for run, annotation in given.items():
         row = find(connection, experiment, run)
-        if annotation_id := _attach(connection, row.id, run, annotation, replace):
+        if annotation_id := _attach(connection, row.id, row.annotation_id, run, annotation, replace):
             _restate(connection, experiment, row, annotation_id=annotation_id)
         changed[run] = annotation_id is not None
     if done := {run: "annotated" for run in changed if changed[run]}:
@@ -182,6 +189,13 @@ def set_excluded(
         experiments.record_change(connection, experiment, "exclude" if excluded else "restore", detail)
         universe.check(connection, experiment.id)
     return changed
+
+
+def retire_all(connection: Connection, experiment: Row) -> None:
+    """Leave the locked experiment with no runs. Its earlier versions keep them."""
+    if count := len(connection.scalars(_names(experiment.id)).all()):
+        versions.retire(connection, run_states, experiment)
+        experiments.record_change(connection, experiment, "replace", f"{counted(count, 'run')} taken out")
 
 
 def _tally(done: Mapping[str, str]) -> Iterator[str]:

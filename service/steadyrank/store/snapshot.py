@@ -4,19 +4,20 @@ One short transaction reads which runs count. Their lists and annotations never 
 fetched later, a few at a time, and no reader holds up the writers. All that is read is checked.
 """
 
-import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Column, ColumnElement, LargeBinary, Row, Table, bindparam, func, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Row, Table, bindparam, func, select
 
 from steadyrank import notes
 from steadyrank.errors import NotFoundError, SteadyrankError, quoted
 from steadyrank.model.dataset import DatasetVersion
+from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.spelling import Blank, command
 from steadyrank.store import checksums, damage, history, named, superseding, universe, versions
@@ -32,7 +33,6 @@ Ids = Sequence[int] | NDArray[np.int64]
 
 _BYTES_A_FETCH = 1 << 22
 _ROWS_A_FETCH = 1000
-_DIGITS = re.compile("[0-9]+")
 _ROSTER = select(
     run_states.c.name,
     runs.c.members,
@@ -45,16 +45,11 @@ _ROSTER = select(
 ).select_from(universe.WITH_STATES)
 
 
-def in_name_order(name: str) -> tuple[str, str]:
-    """A sort key that puts run-2 before run-10."""
-    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name), name
-
-
 class Snapshot:
     """The runs that count, in the order of their names, so that the order of arrival never shows."""
 
-    def __init__(self, store: Store, name: str, as_of: When | None = None) -> None:
-        with store.read() as connection:
+    def __init__(self, store: Store, name: str, as_of: When | None = None, within: Connection | None = None) -> None:
+        with nullcontext(within) if within else store.read() as connection:
             state = history.state(connection, named.find(connection, experiments, name), as_of)
             past = state.version if state.version < state.latest else None
             roster = list(connection.execute(_ROSTER.where(universe.counting(state.id, past))))
@@ -62,7 +57,7 @@ class Snapshot:
         roster.sort(key=lambda run: in_name_order(run[0]))
         self.store, self.state = store, state
         self.id, self.name, self.version, self.time = state.id, state.name, state.version, state.time
-        self.is_past = past is not None
+        self.is_past, self._as_of = past is not None, as_of
         self.dataset, self.recipe, self.description = state.dataset, state.recipe, state.description
         self.given_labels, self.run_labels, self.tags = state.given_labels, state.run_labels, state.tags or []
         self.universe_declared = state.universe is not None
@@ -75,7 +70,7 @@ class Snapshot:
         self._one_of_each_feature_set = list({run[1]: run[3] for run in roster}.values())
         self._remembered: dict[Hashable, Any] = {}
         if wrong.any():
-            raise self._damaged(self.run_ids[wrong != 0][0])
+            raise damage.naming(name, self.run_names[np.flatnonzero(wrong)[0]])
         if checksums.checksum(len(roster), state.universe) != state.checksum:
             raise checksums.DamageError(
                 f"The record of the runs and settings of {quoted([name])} is damaged. Go back to a backup."
@@ -134,6 +129,13 @@ class Snapshot:
         """The module set that had this name at this version."""
         with self.store.read() as connection:
             return superseding.module_set_at(connection, self.state, name)
+
+    def sibling(self, name: str) -> "Snapshot | None":
+        """Another experiment: now or, if a version was asked for, when that was made. None if there is none."""
+        try:
+            return Snapshot(self.store, name, None if self._as_of is None else self.time)
+        except NotFoundError:
+            return None
 
     def holding(self, table: Table) -> ColumnElement[bool]:
         """The clause for this version's rows of a versioned table."""

@@ -51,6 +51,10 @@ def dataset_at(connection: Connection, state: State, name: str) -> DatasetVersio
     """The data set as that version knew it. One that came later is taken as it first was."""
     if past := _then(connection, datasets, state, name):
         return DatasetVersion(past.dataset_id, name, past.samples)
+    return present_dataset(connection, name)
+
+
+def present_dataset(connection: Connection, name: str) -> DatasetVersion:
     dataset_id = named.find(connection, datasets, name).id
     last = select(func.max(tables.dataset_samples.c.position)).filter_by(dataset_id=dataset_id)
     return DatasetVersion(dataset_id, name, (connection.scalar(last) or 0) + 1)

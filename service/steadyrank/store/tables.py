@@ -39,7 +39,7 @@ def _part_of(table: str, ondelete: str = "CASCADE", **options: Any) -> Column[in
 
 
 def _versioned(name: str, *parts: Any) -> Table:
-    """A table whose rows hold from version `since` of an experiment until `retired`, or still if that is 0."""
+    """Its rows hold from version `since` of an experiment until `retired`, or still if that is 0."""
     return Table(
         name,
         metadata,
@@ -91,7 +91,8 @@ dataset_samples = Table(
     Column("label", Text, nullable=False),
     Column("sheet", _Json, nullable=False),
     Column("added", _Time, nullable=False, default=func.now()),
-    checksum_column("name", "label", "sheet", name="sheet_checksum"),
+    Column("digest", Text, nullable=False, default=""),  # of the values, whatever the features' order
+    checksum_column("name", "label", "sheet", "digest", name="sheet_checksum"),
     checksum_column("measurements"),
     Column("measurements", LargeBinary, nullable=False),
     UniqueConstraint("dataset_id", "name"),
@@ -205,6 +206,7 @@ runs = Table(
     Column("checksum", Integer),  # the sum of those three
     Column("ranked_by", Text, nullable=False),
     Column("source", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False, default=""),  # of the source file
     Column("added", _Time, nullable=False),
     Column("added_by", Text, nullable=False),
     # Digests: of the set of features named, of the ranked list, and of both with the scores.
@@ -270,7 +272,6 @@ shuffles = _versioned(
     Column("permutation", Integer, primary_key=True),
     Column("run", Text, primary_key=True, default=""),  # one outside run, or empty for a whole shuffle
     Column("excluded", Boolean, nullable=False, default=False),
-    Column("measured_on", Text),
     Column("result", _Json, nullable=False),
     # Digests in `shuffle_blobs`.
     Column("arrays", Text),
