@@ -201,18 +201,27 @@ def _datasets() -> None:
         table.create_unique_constraint("datasets_name_retired_key", ["name", "retired"])
     with _altered("dataset_samples") as table:
         _add_before(
-            table, "measurements", added=_TIME, digest=sa.Text(), sheet_checksum=sa.BigInteger(), checksum=sa.BigInteger()
+            table,
+            "measurements",
+            added=_TIME,
+            digest=sa.Text(),
+            sheet_checksum=sa.BigInteger(),
+            checksum=sa.BigInteger(),
         )
     datasets, samples = _table("datasets"), _table("dataset_samples")
     for dataset in _rows(datasets):
         levels = set()
-        features = zlib.decompress(dataset.features).decode().split("\n") if _unpacks(dataset.features) else []
+        features = (
+            zlib.decompress(dataset.features).decode().split("\n") if _unpacks(dataset.features) else []
+        )
         in_order = np.argsort(np.array(features, object))
         names = "\n".join(sorted(features)).encode()
         for sample in _rows(samples, dataset_id=dataset.id):
             levels.add(sample.label)
             whole = len(sample.measurements) == 8 * dataset.feature_count
-            digest = _sample_digest(names, np.frombuffer(sample.measurements, "<f8")[in_order]) if whole else ""
+            digest = (
+                _sample_digest(names, np.frombuffer(sample.measurements, "<f8")[in_order]) if whole else ""
+            )
             _update(
                 samples,
                 sample,

@@ -9,14 +9,11 @@ from numpy.typing import NDArray
 
 from steadyrank import limits
 from steadyrank.errors import LimitError, unknown
-from steadyrank.spelling import option
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, TIME, Column
 from steadyrank.operations.options import OfExperiment
-from steadyrank.store import named, tables
-from steadyrank.store import runs as stored
-from steadyrank.store.snapshot import in_name_order
+from steadyrank.spelling import option
 
 RUN = Column("run", TEXT, "The run's name.")
 RUN_COLUMNS = [
@@ -64,7 +61,8 @@ def ranks(
     sizes = np.array([each.size for each in rows], np.int64)
     if sizes.sum() > limits.ROWS:
         raise LimitError(
-            f"That is {sizes.sum():,} rows; the limit is {limits.ROWS:,}.\nAsk for one run with {option('run')}."
+            f"That is {sizes.sum():,} rows; the limit is {limits.ROWS:,}.\n"
+            f"Ask for one run with {option('run')}."
         )
     ids = [each.id for each in rows]
 

@@ -18,7 +18,9 @@ _WORDS = {
 
 
 def unpacked(row: Row) -> Annotation:
-    return Annotation(**{part: _canonical(getattr(row, part)) for part in _WORDS}, measured_on=row.measured_on)
+    return Annotation(
+        **{part: _canonical(getattr(row, part)) for part in _WORDS}, measured_on=row.measured_on
+    )
 
 
 def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) -> Annotation:

@@ -96,7 +96,8 @@ class Moment:
         each = self.as_of.split(",")
         if place >= len(each):
             raise UsageError(
-                f"{option('as_of')} lists {counted(len(each), 'version')}. Give one, or one for each experiment."
+                f"{option('as_of')} lists {counted(len(each), 'version')}. "
+                "Give one, or one for each experiment."
             )
         return each[place].strip()
 

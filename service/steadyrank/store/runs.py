@@ -62,7 +62,8 @@ def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, rep
             raise ConflictError(
                 f"{run.source + ': run' if run.source else 'Run'} {quoted([run.name])} is already in "
                 f"{quoted([experiment.name])}, with other content.\n"
-                f"Give {option('replace', True)} to replace it, or another name with {option('run')} or {option('name_from')}."
+                f"Give {option('replace', True)} to replace it, or another name with {option('run')} "
+                f"or {option('name_from')}."
             )
         else:
             status = "added" if old is None else "replaced"

@@ -48,7 +48,9 @@ _ROSTER = select(
 class Snapshot:
     """The runs that count, in the order of their names, so that the order of arrival never shows."""
 
-    def __init__(self, store: Store, name: str, as_of: When | None = None, within: Connection | None = None) -> None:
+    def __init__(
+        self, store: Store, name: str, as_of: When | None = None, within: Connection | None = None
+    ) -> None:
         with nullcontext(within) if within else store.read() as connection:
             state = history.state(connection, named.find(connection, experiments, name), as_of)
             past = state.version if state.version < state.latest else None
@@ -131,7 +133,7 @@ class Snapshot:
             return superseding.module_set_at(connection, self.state, name)
 
     def sibling(self, name: str) -> "Snapshot | None":
-        """Another experiment: now or, if a version was asked for, when that was made. None if there is none."""
+        """Another experiment, if it is there: now or, if a version was asked for, when that was made."""
         try:
             return Snapshot(self.store, name, None if self._as_of is None else self.time)
         except NotFoundError:
