@@ -1,15 +1,18 @@
 """Summing up the runs on one shuffle, where they were made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from steadyrank.errors import InputError, quoted
+from steadyrank.inputs.rankings.carried_statistic import carried_statistic
 from steadyrank.measures.canberra.curve import mean_distances
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.measures.selection.totals import Totals, fixed_sizes
+from steadyrank.model.ranking import Ranking
 from steadyrank.model.shuffle import Shuffle
 
 
@@ -38,6 +41,27 @@ def summed_up(
         return Shuffle(features, lists.depths, canberra, orders=lists.flat)
     sizes = np.concatenate([fixed_sizes(each[lists[run]]) for run, each in enumerate(statistics)])
     return Shuffle(features, lists.depths, canberra, orders=lists.flat, sizes=sizes)
+
+
+def from_rankings(rankings: Iterable[Ranking], features: int, depths: ArrayLike) -> Shuffle:
+    """As `summed_up`, from runs that were read from tables."""
+    codes: dict[str, int] = {}
+    orders, carried = [], []
+    for run in rankings:
+        orders.append(
+            np.array([codes.setdefault(name, len(codes)) for name in run.features[: run.depth]], np.int32)
+        )
+        carried.append(carried_statistic(run.ranked_by, run.scores, run.statistics))
+        if len(np.unique(orders[-1])) < run.depth:
+            raise InputError(f"Run {quoted([run.name])} names a feature twice.")
+    if not orders:
+        raise InputError("There are no runs to add.")
+    features, statistics = max(features, len(codes)), None
+    if all(each is not None for each in carried):
+        statistics = np.zeros((len(orders), features))
+        for row, order, each in zip(statistics, orders, carried, strict=True):
+            row[order] = each
+    return summed_up(orders, features, depths, statistics)
 
 
 def null_curve(lists: Lists, depths: ArrayLike) -> dict[int, float]:
