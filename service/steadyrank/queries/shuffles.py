@@ -5,7 +5,6 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 
-from steadyrank import limits
 from steadyrank.errors import counted
 from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note
