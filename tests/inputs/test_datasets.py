@@ -6,6 +6,7 @@ import pytest
 from steadyrank import notes
 from steadyrank.errors import InputError
 from steadyrank.inputs import (
+    DatasetReading,
     Upload,
     read_dataset,
     read_modules,
@@ -25,7 +26,7 @@ def given(value, name="file.txt"):
 
 
 def dataset(matrix, sheet, *column):
-    return read_dataset(given(matrix, "matrix.txt"), given(sheet, "sheet.txt"), *column)
+    return read_dataset(given(matrix, "matrix.txt"), given(sheet, "sheet.txt"), DatasetReading(*column))
 
 
 @pytest.mark.parametrize(
@@ -57,11 +58,12 @@ def test_every_form_gives_the_same_data_set(matrix, sheet):
 def test_samples_on_one_side_only_are_named():
     with notes.collected() as said:
         data = dataset(MATRIX, "sample,class,patient\ns2,x,p\ns3,NA,q\ns4,y,r\n")
-    assert (data.samples, data.values.tolist(), data.sheet) == (["s2"], [[2], [5]], {"patient": ["p"]})
+    assert (data.samples, data.values.tolist(), dict(data.sheet)) == (["s2"], [[2], [5]], {"patient": ("p",)})
     assert said == [
         'Left out 1 sample in matrix.txt but not in sheet.txt: "s1".',
         'Left out 1 sample in sheet.txt but not in matrix.txt: "s4".',
         'Left out 1 sample with no class in sheet.txt: "s3".',
+        "The outcome, from sheet.txt, is the column class: x (1).",
     ]
 
 
@@ -72,7 +74,7 @@ def test_numbers_as_names():
 
 def test_the_class_column_is_asked_for():
     sheet = "sample,sex,tumour\ns1,f,x\ns2,m,x\ns3,f,y"
-    with pytest.raises(InputError, match="--class sex"):
+    with pytest.raises(InputError, match='any of "sex" and "tumour"'):
         dataset(MATRIX, sheet)
     assert dataset(MATRIX, sheet, "tumour").classes == ["x", "x", "y"]
 

@@ -5,7 +5,9 @@
 """
 
 from steadyrank.inputs.about import read_names, read_run_errors, read_run_samples
-from steadyrank.inputs.datasets import read_dataset
+from steadyrank.inputs.datasets.choices import DatasetReading
+from steadyrank.inputs.datasets.study import read_dataset
+from steadyrank.inputs.labels import read_labels
 from steadyrank.inputs.modules import read_modules
 from steadyrank.inputs.rankings.layouts import runs_from_files, runs_from_value
 from steadyrank.inputs.reading import LAYOUTS, Reading
@@ -13,10 +15,12 @@ from steadyrank.inputs.sources import Source, Upload
 
 __all__ = [
     "LAYOUTS",
+    "DatasetReading",
     "Reading",
     "Source",
     "Upload",
     "read_dataset",
+    "read_labels",
     "read_modules",
     "read_names",
     "read_run_errors",

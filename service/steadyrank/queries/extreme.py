@@ -1,5 +1,6 @@
 """Luke's extreme score of each feature in a data set."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from numpy.typing import NDArray
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.extreme.chance import LUKES_FEATURES, least_log_p_class, noise_threshold
 from steadyrank.measures.extreme.score import HIGH, LOW, Scores, is_significant, score
+from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, Column
 from steadyrank.operations.options import DatasetName
 from steadyrank.queries.cache.extreme_totals import run_columns
-from steadyrank.store import datasets, named, tables
+from steadyrank.spelling import command
+from steadyrank.store import datasets
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
@@ -34,6 +37,8 @@ _COLUMNS = [
     Column("p_class", NUMBER, "A p-value that is fair to small classes. The table is sorted by it."),
     Column("significant", FLAG, "Whether p_class, times the number of features, is at most alpha."),
     Column("marker_of", TEXT, "The class that gives p_class, where the feature is significant."),
+    Column("marker_end", TEXT, "Whether that class lies at the low or the high end."),
+    Column("high_in", TEXT, "The class with the high values: of two classes, the other one at a low end."),
     Column("runs", COUNT, "The runs that were scored.", optional=True),
     Column("mean_score", NUMBER, "The mean score, each run on its own training samples.", optional=True),
     Column("min_score", COUNT_OR_MISSING, "The lowest of those scores.", optional=True),
@@ -60,30 +65,49 @@ def extreme(
     ] = 0.05,
 ) -> pd.DataFrame:
     """Luke's extreme score: for each feature, how many samples of one class lie past all the others."""
-    with moment.store.read() as connection:
-        dataset_id = named.find(connection, tables.datasets, dataset).id
-        matrix = datasets.load(connection, dataset_id)
+    version = moment.dataset_version(dataset) if snapshot is None else snapshot.dataset_version(dataset)
+    if snapshot is None:
+        with moment.store.read() as connection:
+            matrix = datasets.load(connection, version)
+        return extreme_table(matrix, dataset, alpha)
+    matrix = datasets.matrix_of(snapshot, version)
+    _check_classes(matrix, dataset)
+    return extreme_table(matrix, dataset, alpha, run_columns(snapshot, version, alpha))
+
+
+def extreme_table(
+    matrix: LabelledMatrix,
+    dataset: str,
+    alpha: float = 0.05,
+    by_run: Mapping[str, NDArray[Any]] | None = None,
+) -> pd.DataFrame:
+    """The rows of `extreme`, for a data set that has been read."""
+    _check_classes(matrix, dataset)
     names, classes, sizes = np.unique(
         np.array(matrix.classes, object), return_inverse=True, return_counts=True
     )
-    if len(names) < 2:
-        raise InputError(
-            f"Every sample of {quoted([dataset])} is of the class {quoted(names)}, and the score compares "
-            "classes.\nAdd samples of another with `steadyrank dataset append`."
-        )
-    by_run = {} if snapshot is None else run_columns(snapshot, dataset, dataset_id, matrix, alpha)
-    found = score(matrix.values, classes)
-    table = pd.DataFrame({"feature": matrix.features, **_columns(found, names, alpha), **by_run})
+    found = score(matrix.measured, classes)
+    table = pd.DataFrame({"feature": matrix.features, **_columns(found, names, alpha), **(by_run or {})})
     _explain(table, names, sizes, alpha)
     order = table[["feature"]].assign(key=found.key, p_value=found.log_p_value.round(8))
-    return table.loc[order.sort_values(["key", "p_value", "feature"]).index]
+    return table.loc[order.sort_values(["key", "p_value", "feature"]).index].reset_index(drop=True)
+
+
+def _check_classes(matrix: LabelledMatrix, dataset: str) -> None:
+    if len(levels := matrix.outcome.classes("The extreme score").levels) < 2:
+        raise InputError(
+            f"Every sample of {quoted([dataset])} is of the class {quoted(levels)}, and the score compares "
+            f"classes.\nAdd samples of another with {command('dataset append')}."
+        )
 
 
 def _columns(found: Scores, names: NDArray[np.object_], alpha: float) -> dict[str, NDArray[Any]]:
     rows = np.arange(len(found.counts))
     labels = np.append(names, np.array([None]))[found.classes]
     significant = is_significant(found.log_p_class, len(rows), alpha)
-    end = found.end
+    end, nothing = found.end, np.array([None])
+    marked, is_high = found.classes[rows, found.rarer_end], found.rarer_end == HIGH
+    other = names[1 - marked.clip(0)] if len(names) == 2 else nothing
     return {
         "score": found.score,
         "end": np.array(["low", "high", None])[np.where(found.score > 0, end, -1)],
@@ -96,7 +120,9 @@ def _columns(found: Scores, names: NDArray[np.object_], alpha: float) -> dict[st
         "p_value": np.exp(found.log_p_value),
         "p_class": np.exp(found.log_p_class),
         "significant": significant,
-        "marker_of": np.where(significant, labels[rows, found.rarer_end], np.array([None])),
+        "marker_of": np.where(significant, names[marked], nothing),
+        "marker_end": np.where(significant, np.where(is_high, "high", "low"), nothing),
+        "high_in": np.where(significant, np.where(is_high, names[marked], other), nothing),
     }
 
 

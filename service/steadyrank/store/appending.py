@@ -1,55 +1,44 @@
 """Adding samples to a data set. Stored samples never change, so scores made from them stay right."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, update
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, InputError, LimitError, counted, quoted
-from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.store import named
+from steadyrank.model.dataset import LabelledMatrix, Samples
+from steadyrank.model.outcome import KINDS, Classes
+from steadyrank.spelling import command, option
+from steadyrank.store import datasets as stored
+from steadyrank.store import superseding
 from steadyrank.store.database import now
-from steadyrank.store.datasets import features_of, put_samples
-from steadyrank.store.packing import NUMBER
-from steadyrank.store.tables import dataset_samples, datasets
+from steadyrank.store.dataset_changes import put_samples, same_cells
+from steadyrank.store.experiments import lock_all
+from steadyrank.store.tables import datasets
 
 
 def append(connection: Connection, name: str, matrix: LabelledMatrix) -> tuple[int, list[str]]:
     """Store the samples that are new. Returns their number, and the classes that are new."""
-    dataset_id = named.find(connection, datasets, name, lock=True).id
-    matrix = _aligned(name, features_of(connection, dataset_id), matrix)
-    columns = dataset_samples.c
-    listing = select(columns.name, columns.label, columns.sheet).filter_by(dataset_id=dataset_id)
-    stored = {sample.name: sample for sample in connection.execute(listing)}
-    new_classes = _new_classes(name, list(stored.values()), matrix)
-
-    def differs(column: int, sample: Row) -> bool:
-        blob = connection.scalars(
-            listing.with_only_columns(columns.measurements).where(columns.name == sample.name)
-        )
-        return (
-            sample.label != matrix.classes[column]
-            or any(
-                sample.sheet.get(key, cells[column]) != cells[column] for key, cells in matrix.sheet.items()
-            )
-            or not np.array_equal(np.frombuffer(blob.one(), NUMBER), matrix.values[:, column], equal_nan=True)
-        )
-
-    if changed := [
-        each for at, each in enumerate(matrix.samples) if each in stored and differs(at, stored[each])
-    ]:
+    lock_all(connection)
+    version = stored.current(connection, name)
+    matrix = _aligned(name, stored.features_of(connection, version), matrix)
+    old, given = stored.cohort(connection, version), matrix.without_values()
+    _check_alike(name, old, given)
+    new_classes = _new_classes(name, old, given)
+    if changed := _changed(old, given):
         raise ConflictError(
-            f"{quoted([name])} already has {quoted(changed)}, with other values, class or details.\n"
-            "Give new samples new names. To correct stored ones, use `steadyrank dataset add --replace`."
+            f"{quoted([name])} already has {quoted(changed)}, with other values, outcome or details.\n"
+            f"Give new samples new names. To correct stored ones, use {command('dataset add')} with "
+            f"{option('replace', True)}."
         )
-    new = [at for at, sample in enumerate(matrix.samples) if sample not in stored]
-    if (total := len(stored) + len(new)) > limits.SAMPLES:
+    known = set(old.names)
+    new = [at for at, sample in enumerate(matrix.samples) if sample not in known]
+    if (total := version.samples + len(new)) > limits.SAMPLES:
         raise LimitError(f"{quoted([name])} would have {total:,} samples; the limit is {limits.SAMPLES:,}.")
     if new:
-        put_samples(connection, dataset_id, matrix, new, first=len(stored))
-        connection.execute(update(datasets).filter_by(id=dataset_id), {"updated": now()})
+        put_samples(connection, version.id, matrix, given, new, first=version.samples)
+        connection.execute(update(datasets).filter_by(id=version.id), {"updated": now()})
+        superseding.dataset_changed(connection, version, "appended to", version.id)
     return len(new), new_classes
 
 
@@ -75,22 +64,59 @@ def _aligned(name: str, features: list[str], matrix: LabelledMatrix) -> Labelled
     return replace(matrix, features=features, values=matrix.values[[row_of[each] for each in features]])
 
 
-def _new_classes(name: str, stored: Sequence[Row], matrix: LabelledMatrix) -> list[str]:
+def _check_alike(name: str, old: Samples, given: Samples) -> None:
+    if old.outcome.kind != given.outcome.kind:
+        raise InputError(
+            f"The outcome of {quoted([name])} is {KINDS[old.outcome.kind]}, and that of the new samples is "
+            f"{KINDS[given.outcome.kind]}.\nName no column, to take the same as before."
+        )
+    if old.counts != given.counts:
+        raise InputError(
+            f"Either {quoted([name])} or the new samples hold read counts, and the other does not."
+        )
+    for heading in given.sheet.keys() & old.sheet.keys():
+        if misfits := old.sheet.types[heading].misfits(given.sheet[heading]):
+            raise InputError(
+                f"In {quoted([name])}, the sheet's column {quoted([heading])} holds "
+                f"{quoted(old.sheet.levels(heading), 3)}, and so cannot hold {quoted(misfits, 3)}.\n"
+                "Correct that. "
+                f"If the column names groups, add the data set again with {option('factors', heading)}."
+            )
+
+
+def _changed(old: Samples, given: Samples) -> list[str]:
+    """The samples that both have, and that differ. A column that a stored sample lacks does not count."""
+    row_of = {sample: row for row, sample in enumerate(old.names)}
+    ours, theirs = old.outcome.texts(), given.outcome.texts()
+    shared = given.sheet.keys() & old.sheet.keys()
+
+    def differs(row: int, at: int) -> bool:
+        cells = ((old.sheet[heading][row], given.sheet[heading][at]) for heading in shared)
+        same = (old.digests[row], ours[row]) == (given.digests[at], theirs[at])
+        return not same or not all(same_cells(was, cell) for was, cell in cells if was)
+
+    return [
+        sample for at, sample in enumerate(given.names) if sample in row_of and differs(row_of[sample], at)
+    ]
+
+
+def _new_classes(name: str, old: Samples, given: Samples) -> list[str]:
     """The classes that the data set does not have yet, unless they are plainly a slip."""
-    known = {sample.label for sample in stored}
-    new = sorted(set(matrix.classes) - known)
-    folded = {label.casefold(): label for label in known}
-    if respelt := [label for label in new if label.casefold() in folded]:
+    if not (isinstance(old.outcome, Classes) and isinstance(given.outcome, Classes)):
+        return []
+    known = set(old.outcome.levels)
+    new = sorted(set(given.outcome.levels) - known)
+    folded = {level.casefold(): level for level in known}
+    if respelt := [level for level in new if level.casefold() in folded]:
         raise InputError(
             f"The class {quoted(respelt[:1])} is {quoted([folded[respelt[0].casefold()]])} in "
             f"{quoted([name])}.\nSpell it alike, or its samples would count as a class of their own."
         )
-    if known.isdisjoint(matrix.classes):
-        headings = {heading for sample in stored for heading in sample.sheet}
-        for heading, cells in matrix.sheet.items():
-            if heading not in headings and known.issuperset(cells):
+    if known.isdisjoint(given.outcome.levels):
+        for heading, cells in given.sheet.items():
+            if heading not in old.sheet and known.issuperset(cells):
                 raise InputError(
                     f"The classes {quoted(new)} are not those of {quoted([name])}, which are in the column "
-                    f"{quoted([heading])}.\nChoose that column with --class."
+                    f"{quoted([heading])}.\nChoose that column with {option('class')}."
                 )
     return new

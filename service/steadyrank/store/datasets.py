@@ -1,134 +1,190 @@
-"""Data sets, held as one blob a sample: both databases stop at 1 GB a value."""
+"""Reading data sets. They are held as one blob a sample: both databases stop at 1 GB a value.
+
+Stored content never changes. Samples may be added after it, and a replacement gets a new id.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, Select, func, select
 
-from steadyrank import notes
-from steadyrank.errors import ConflictError, NotFoundError, quoted
-from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.model.outcome import Classes
-from steadyrank.model.sheet import Sheet
+from steadyrank.errors import NotFoundError, SteadyrankError, quoted
+from steadyrank.model.dataset import DatasetVersion, LabelledMatrix, Samples
+from steadyrank.model.outcome import Classes, Number, Outcome, Survival
+from steadyrank.model.sheet import ColumnType, Sheet
+from steadyrank.spelling import Blank, command
 from steadyrank.store import named
-from steadyrank.store.database import insert_or, now
-from steadyrank.store.packing import NUMBER, pack, pack_names, unpack_names
-from steadyrank.store.tables import dataset_samples, datasets, experiments
+from steadyrank.store.checksums import DamageError, is_whole
+from steadyrank.store.database import Store
+from steadyrank.store.packing import NUMBER, unpack_names
+from steadyrank.store.snapshot import Snapshot
+from steadyrank.store.superseding import present_dataset
+from steadyrank.store.tables import dataset_samples, datasets
+
+_SAMPLE = dataset_samples.c
 
 
-def add(connection: Connection, name: str, matrix: LabelledMatrix, *, replace: bool) -> str:
-    """Store a data set, and say whether it was "added", "replaced" or "skipped" as the same."""
-    new = {
-        "name": name,
-        "feature_count": len(matrix.features),
-        "updated": now(),
-        "features": pack_names(matrix.features),
-    }
-    claim = insert_or(connection, datasets).on_conflict_do_nothing().returning(datasets.c.id)
-    dataset_id, status = connection.scalar(claim, new), "added"
-    if dataset_id is None:
-        old = named.find(connection, datasets, name, lock=True)
-        if _same(load(connection, old.id), matrix):
-            return "skipped"
-        if not replace:
-            raise ConflictError(
-                f"There is already a data set {quoted([name])}, with other content.\n"
-                "Give --replace to replace it, or add samples to it with `steadyrank dataset append`."
-            )
-        # A new id, so that nothing derived from the old values can pass for current.
-        users = connection.scalars(select(experiments.c.id).filter_by(dataset_id=old.id)).all()
-        connection.execute(delete(datasets).filter_by(id=old.id))
-        dataset_id, status = connection.scalars(claim, new).one(), "replaced"
-        connection.execute(update(experiments).where(experiments.c.id.in_(users)), {"dataset_id": dataset_id})
-    put_samples(connection, dataset_id, matrix, range(len(matrix.samples)))
-    return status
-
-
-def put_samples(
-    connection: Connection, dataset_id: int, matrix: LabelledMatrix, columns: Sequence[int], first: int = 0
-) -> None:
-    for position, column in enumerate(notes.progress(columns, "Storing samples", len(columns)), start=first):
-        row = {
-            "dataset_id": dataset_id,
-            "position": position,
-            "name": matrix.samples[column],
-            "label": matrix.classes[column],
-            "sheet": {heading: cells[column] for heading, cells in matrix.sheet.items()},
-            "measurements": pack(matrix.values[:, column], NUMBER),
-        }
-        connection.execute(insert(dataset_samples), row)
-
-
-def features_of(connection: Connection, dataset_id: int) -> list[str]:
-    blob = connection.scalar(select(datasets.c.features).filter_by(id=dataset_id))
-    if blob is None:
-        raise NotFoundError("The data set was replaced while it was being read. Try again.")
-    return unpack_names(blob)
-
-
-def load(connection: Connection, dataset_id: int) -> LabelledMatrix:
-    features = features_of(connection, dataset_id)
-    columns = dataset_samples.c
-    in_order = (
-        select(columns.name, columns.label, columns.sheet)
-        .filter_by(dataset_id=dataset_id)
-        .order_by(columns.position)
-    )
-    samples = connection.execute(in_order).all()
-    values = np.empty((len(samples), len(features)))
-    blobs = in_order.with_only_columns(columns.measurements).execution_options(blobs=True)
-    for sample, blob in enumerate(connection.scalars(blobs)):
-        values[sample] = np.frombuffer(blob, NUMBER)
-    headings = dict.fromkeys(heading for sample in samples for heading in sample.sheet)
-    return LabelledMatrix(
-        features=features,
-        samples=[sample.name for sample in samples],
-        values=values.T,
-        outcome=Classes("class", [sample.label for sample in samples]),
-        sheet=Sheet({heading: [sample.sheet.get(heading, "") for sample in samples] for heading in headings}),
-    )
-
-
-def classes(connection: Connection, name: str) -> dict[str, str]:
-    """Each sample's class, without the data set's values."""
-    query = select(dataset_samples.c.name, dataset_samples.c.label)
-    rows = connection.execute(query.filter_by(dataset_id=named.find(connection, datasets, name).id))
-    return {row.name: row.label for row in rows}
+def current(connection: Connection, name: str) -> DatasetVersion:
+    return present_dataset(connection, name)
 
 
 def names(connection: Connection) -> list[str]:
-    return sorted(connection.scalars(select(datasets.c.name)))
+    return named.names(connection, datasets)
 
 
-def summary(connection: Connection, name: str) -> dict[str, Any]:
-    row = named.find(connection, datasets, name)
-    sizes = Counter(classes(connection, name).values())
-    return {
-        "dataset": name,
-        "features": row.feature_count,
-        "samples": sizes.total(),
-        "classes": ", ".join(f"{label} ({size})" for label, size in sorted(sizes.items())),
-        "updated": row.updated,
-    }
+def name_of(connection: Connection, dataset_id: int) -> str:
+    name = connection.scalar(select(datasets.c.name).filter_by(id=dataset_id))
+    if name is None:
+        raise NotFoundError("The data set was deleted while it was being read.")
+    return name
 
 
-def _same(stored: LabelledMatrix, given: LabelledMatrix) -> bool:
-    """Whether the content is the same, in whatever order the features and samples come."""
-    if set(stored.features) != set(given.features) or _labels(stored) != _labels(given):
-        return False
-    row_of = {feature: row for row, feature in enumerate(given.features)}
-    rows = np.array([row_of[feature] for feature in stored.features])
-    column_of = {sample: column for column, sample in enumerate(given.samples)}
-    return all(
-        np.array_equal(values, given.values[rows, column_of[sample]], equal_nan=True)
-        for sample, values in zip(stored.samples, stored.values.T, strict=True)
+def heading(connection: Connection, version: DatasetVersion) -> Row:
+    """The data set's own row, checked."""
+    query = select(datasets).filter_by(id=version.id).execution_options(blobs=True)
+    row = connection.execute(query).first()
+    if row is None or not is_whole(datasets, row):
+        raise damaged(connection, version)
+    return row
+
+
+def feature_count(connection: Connection, version: DatasetVersion) -> int:
+    return connection.scalar(select(datasets.c.feature_count).filter_by(id=version.id)) or 0
+
+
+def features_of(connection: Connection, version: DatasetVersion) -> list[str]:
+    return unpack_names(heading(connection, version).features)
+
+
+def labels_of(connection: Connection, version: DatasetVersion) -> dict[str, str]:
+    if not connection.scalar(select(datasets.c.labels.is_not(None)).filter_by(id=version.id)):
+        return {}
+    return _labels(heading(connection, version))
+
+
+def cohort(connection: Connection, version: DatasetVersion) -> Samples:
+    """The samples, their outcome and their sheet, without the values."""
+    return _samples(connection, version, heading(connection, version))
+
+
+def load(connection: Connection, version: DatasetVersion) -> LabelledMatrix:
+    row = heading(connection, version)
+    features, samples = unpack_names(row.features), _samples(connection, version, row)
+    values = np.empty((version.samples, len(features)))
+    for at, stored in enumerate(connection.execute(measurements(version))):
+        if not is_whole(dataset_samples, stored):
+            raise damaged(connection, version, samples.names[at])
+        values[at] = np.frombuffer(stored.measurements, NUMBER)
+    return LabelledMatrix(
+        features, samples.names, values.T, samples.outcome, samples.sheet, row.counts, _labels(row)
     )
 
 
-def _labels(matrix: LabelledMatrix) -> dict[str, tuple[str, dict[str, str]]]:
+def measurements(version: DatasetVersion) -> Select:
+    return _in_order(version, _SAMPLE.checksum, _SAMPLE.measurements).execution_options(
+        blobs=True, yield_per=8
+    )
+
+
+def matrix_of(snapshot: Snapshot, version: DatasetVersion | None = None) -> LabelledMatrix:
+    """A data set, by default the linked one, read once for all who share the snapshot."""
+    wanted = version or snapshot.dataset_version()
+
+    def read() -> LabelledMatrix:
+        with snapshot.store.read() as connection:
+            return load(connection, wanted)
+
+    return snapshot.once(wanted, read)
+
+
+def digest_of(
+    store: Store, version: DatasetVersion, samples: Iterable[str], columns: Iterable[str] = ()
+) -> str | None:
+    """`Samples.digest`, or None if the data set lacks one of the samples. No value is read."""
+    with store.read() as connection:
+        known = cohort(connection, version)
+    wanted = set(samples)
+    return known.digest(wanted, columns) if wanted.issubset(known.names) else None
+
+
+def summary(connection: Connection, version: DatasetVersion) -> dict[str, Any]:
+    about = select(datasets.c.feature_count, datasets.c.counts, datasets.c.outcome).filter_by(id=version.id)
+    row = connection.execute(about).first()
+    texts = connection.scalars(_in_order(version, _SAMPLE.label)).all()
+    if row is None or not texts:
+        raise damaged(connection, version)
+    outcome = _outcome(row.outcome, texts)
+    sizes = Counter(texts)
+    levels = outcome.levels if isinstance(outcome, Classes) else ()
     return {
-        sample: (matrix.classes[at], {heading: cells[at] for heading, cells in matrix.sheet.items()})
-        for at, sample in enumerate(matrix.samples)
+        "dataset": version.name,
+        "features": row.feature_count,
+        "samples": version.samples,
+        "classes": ", ".join(f"{level} ({sizes[level]})" for level in levels) or None,
+        "updated": connection.scalar(_in_order(version, func.max(_SAMPLE.added)).order_by(None)),
+        "outcome": outcome.describe(),
+        "values": "counts" if row.counts else "measured",
     }
+
+
+def damaged(connection: Connection, version: DatasetVersion, sample: str | None = None) -> SteadyrankError:
+    """The error for a data set whose stored bytes are wrong or gone."""
+    if connection.scalar(select(datasets.c.id).filter_by(id=version.id)) is None:
+        return NotFoundError(f"The data set {quoted([version.name])} was deleted while it was being read.")
+    again = command("dataset add", version.name, Blank("MATRIX"), samples=Blank("SHEET"), replace=True)
+    return DamageError(
+        f"The data set {quoted([version.name])} is damaged in the store"
+        + f", at the sample {quoted([sample])}" * (sample is not None)
+        + f".\nAdd it again, or go back to a backup: {again}"
+    )
+
+
+def packed_outcome(outcome: Outcome) -> dict[str, Any]:
+    """What its `texts` do not say of an outcome."""
+    about: dict[str, Any] = {"kind": outcome.kind, "name": outcome.name}
+    if isinstance(outcome, Classes):
+        about["levels"] = list(outcome.levels)
+    if isinstance(outcome, Survival):
+        about["event"] = outcome.event_name
+    return about
+
+
+def _outcome(about: dict[str, Any], texts: Sequence[str]) -> Outcome:
+    """Classes that were appended later follow the first ones, so the reference stays."""
+    if about["kind"] == "classes":
+        return Classes(about["name"], texts, [*about["levels"], *sorted(set(texts))])
+    numbers = np.array([float(text.removesuffix("+")) for text in texts])
+    if about["kind"] == "number":
+        return Number(about["name"], numbers)
+    return Survival(about["name"], numbers, np.array([text[-1] != "+" for text in texts]), about["event"])
+
+
+def _samples(connection: Connection, version: DatasetVersion, row: Row) -> Samples:
+    columns = (_SAMPLE.name, _SAMPLE.label, _SAMPLE.sheet, _SAMPLE.digest, _SAMPLE.sheet_checksum)
+    samples = connection.execute(_in_order(version, *columns)).all()
+    if len(samples) != version.samples or not all(is_whole(dataset_samples, each) for each in samples):
+        raise damaged(connection, version)
+    headings = dict.fromkeys(name for sample in samples for name in sample.sheet)
+    cells = {name: [sample.sheet.get(name, "") for sample in samples] for name in headings}
+    types = {name: ColumnType(each["kind"], tuple(each["levels"])) for name, each in row.sheet.items()}
+    return Samples(
+        [sample.name for sample in samples],
+        _outcome(row.outcome, [sample.label for sample in samples]),
+        Sheet(cells, types),
+        row.counts,
+        [sample.digest for sample in samples],
+    )
+
+
+def _labels(row: Row) -> dict[str, str]:
+    if row.labels is None:
+        return {}
+    pairs = zip(unpack_names(row.features), unpack_names(row.labels), strict=True)
+    return {feature: label for feature, label in pairs if label}
+
+
+def _in_order(version: DatasetVersion, *columns: Any) -> Select:
+    held = (_SAMPLE.dataset_id == version.id) & (_SAMPLE.position < version.samples)
+    return select(*columns).where(held).order_by(_SAMPLE.position)

@@ -1,6 +1,6 @@
 """The extreme score in each run's training samples, totalled run by run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.extreme.score import Totals, score_runs
-from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.notes import note
+from steadyrank.model.dataset import DatasetVersion, LabelledMatrix
+from steadyrank.notes import note, warn
 from steadyrank.queries.cache.catching_up import Cache
-from steadyrank.store import cached_arrays, datasets
+from steadyrank.spelling import Blank, command, option
+from steadyrank.store import datasets
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
 
@@ -25,7 +26,8 @@ _TOTALS = ("total", "least", "most", "significant")
 class ExtremeTotals(Cache):
     """The arrays of `Totals`, and for each run its place in `annotation_ids` and `fates`.
 
-    A run's scores depend on its own samples alone, so appending others leaves them as they are.
+    A run's scores depend on its own samples alone, so appending others leaves them as they are,
+    unless they are counts: those are normalised all together.
     """
 
     dataset_id: int
@@ -44,21 +46,14 @@ class ExtremeTotals(Cache):
         scored = ids[fates == _SCORED]
         if not np.isin(scored, snapshot.annotation_ids).all():  # A minimum cannot be taken back.
             return self.build(snapshot)
+        matrix = self._matrix(snapshot)
+        if matrix.counts and earlier["samples"] != len(matrix.samples):
+            return self.build(snapshot)
         settled = dict(zip(ids[fates != _WAITING].tolist(), fates[fates != _WAITING].tolist(), strict=True))
         return self._completed(snapshot, settled, Totals(len(scored), *(earlier[each] for each in _TOTALS)))
 
-    def from_saved(self, snapshot: Snapshot, saved: cached_arrays.Saved | None) -> Arrays:
-        if (
-            saved
-            and saved.arrays
-            and saved.watermark == snapshot.watermark
-            and _WAITING in saved.arrays["fates"]
-        ):
-            saved = replace(saved, watermark=saved.watermark - 1)  # Appending samples moves no watermark.
-        return super().from_saved(snapshot, saved)
-
     def _completed(self, snapshot: Snapshot, settled: dict[int, int], earlier: Totals | None) -> Arrays:
-        matrix = snapshot.once(("matrix", self.dataset_id), lambda: self._load(snapshot))
+        matrix = self._matrix(snapshot)
         classes = np.unique(np.array(matrix.classes, object), return_inverse=True)[1]
         column = {sample: at for at, sample in enumerate(matrix.samples)}
         ids = snapshot.annotation_ids
@@ -71,21 +66,21 @@ class ExtremeTotals(Cache):
             elif column.keys() >= set(annotation.samples):
                 marks[[column[sample] for sample in annotation.samples]] = True
                 fates[run] = _SCORED if np.ptp(classes[marks]) else _ONE_CLASS
-        totals = score_runs(matrix.values, classes, trained[fates[new] == _SCORED], self.alpha)
+        totals = score_runs(matrix.measured, classes, trained[fates[new] == _SCORED], self.alpha)
         totals = totals if earlier is None else earlier + totals
-        return {"annotation_ids": ids, "fates": fates, **{each: getattr(totals, each) for each in _TOTALS}}
+        arrays = {each: getattr(totals, each) for each in _TOTALS}
+        return {"annotation_ids": ids, "fates": fates, "samples": np.array(len(classes)), **arrays}
 
-    def _load(self, snapshot: Snapshot) -> LabelledMatrix:
+    def _matrix(self, snapshot: Snapshot) -> LabelledMatrix:
         with snapshot.store.read() as connection:
-            return datasets.load(connection, self.dataset_id)
+            name = datasets.name_of(connection, self.dataset_id)
+        return datasets.matrix_of(snapshot, snapshot.dataset_version(name))
 
 
-def run_columns(
-    snapshot: Snapshot, dataset: str, dataset_id: int, matrix: LabelledMatrix, alpha: float
-) -> dict[str, NDArray[Any]]:
+def run_columns(snapshot: Snapshot, version: DatasetVersion, alpha: float) -> dict[str, NDArray[Any]]:
     """For each feature of the data set, how it scores over the experiment's runs."""
-    snapshot.once(("matrix", dataset_id), lambda: matrix)  # Catching up need not read it again.
-    state = ExtremeTotals(dataset_id, alpha).of(snapshot)
+    matrix, dataset = datasets.matrix_of(snapshot, version), version.name
+    state = ExtremeTotals(version.id, alpha).of(snapshot)
     names, fates = np.array(snapshot.run_names, object), state["fates"]
     if len(waiting := names[fates == _WAITING]):
         first = snapshot.annotations(snapshot.annotation_ids[fates == _WAITING][:1])[0]
@@ -94,15 +89,16 @@ def run_columns(
         raise InputError(
             f"Run {quoted(waiting[:1])} was trained on {quoted(lacking)}, which the data set "
             f"{quoted([dataset])} lacks: it has {quoted(matrix.samples, 3)}.{others}\n"
-            "Add the samples with `steadyrank dataset append`, or correct them with "
-            "`steadyrank annotate --replace`."
+            f"Add the samples with {command('dataset append')}, or correct them with {command('annotate')} "
+            f"and {option('replace', True)}."
         )
     if snapshot.dataset not in (None, dataset):
-        note(f"Warning: {quoted([snapshot.name])} came from the data set {quoted([snapshot.dataset])}.")
+        warn(f"{quoted([snapshot.name])} came from the data set {quoted([snapshot.dataset])}.")
     if len(without := names[fates == _NO_SAMPLES]):
         note(
             f"Left out, with no training samples recorded: {counted(len(without), 'run')} of "
-            f"{len(names):,} ({quoted(without)}). `steadyrank annotate --samples FILE` records them."
+            f"{len(names):,} ({quoted(without)}). To record them: "
+            + command("annotate", snapshot.name, samples=Blank("FILE"))
         )
     if len(alike := names[fates == _ONE_CLASS]):
         note(f"Left out, as trained on one class only: {counted(len(alike), 'run')} ({quoted(alike)}).")

@@ -1,0 +1,132 @@
+"""AnnData objects and .h5ad files, and the refusal of a sparse matrix that is too large to expand."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadyrank import limits, notes
+from steadyrank.errors import InputError, LimitError, SetupError, SteadyrankError, quoted
+from steadyrank.inputs.sources import check_size
+from steadyrank.spelling import option
+
+HDF5 = b"\x89HDF"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What an object holds, as the tables that a user could have given."""
+
+    matrix: object
+    sheet: object = None
+    features: pd.DataFrame | None = None
+    """What it says of its features, in the matrix's order."""
+
+
+def is_anndata(value: object) -> bool:
+    return all(hasattr(type(value), part) for part in ("obs", "var", "layers", "X"))
+
+
+def from_anndata(source: str, data: Any, layer: str | None, max_bytes: int) -> Parts:
+    _check_shape(source, data.n_vars, data.n_obs, max_bytes)
+    _check_layer(source, layer, [name for name in data.layers if name], data.X is not None)
+    return _parts(data.X if layer is None else data.layers[layer], data.obs, data.var)
+
+
+def from_h5ad(source: str, content: bytes, layer: str | None, max_bytes: int) -> Parts:
+    """Only the chosen values, `obs` and `var` are read."""
+    try:
+        import h5py
+        from anndata.io import read_elem
+    except ImportError as error:
+        raise SetupError(
+            f"{source} is an HDF5 file, and reading .h5ad takes anndata.\n"
+            "Install steadyrank with its extra `anndata`."
+        ) from error
+    try:
+        with h5py.File(io.BytesIO(content)) as file, warnings.catch_warnings(action="ignore"):
+            _check_self_contained(source, file)
+            if "obs" not in file or "var" not in file:
+                raise InputError(
+                    f"{source} is an HDF5 file, but no .h5ad.\nWrite it with AnnData's write_h5ad."
+                )
+            _check_layer(source, layer, list(file.get("layers", ())), "X" in file)
+            values = file["X"] if layer is None else file["layers"][layer]
+            samples, features = map(int, values.attrs.get("shape", getattr(values, "shape", ())))
+            _check_shape(source, features, samples, max_bytes)
+            stored = [values, file["obs"], file["var"]]
+            check_size(source, sum(map(_size, stored)), 2 * max_bytes)
+            return _parts(*map(read_elem, stored))
+    except (SteadyrankError, MemoryError):
+        raise
+    except Exception as error:  # h5py and anndata report damage by OSError, KeyError, TypeError and more
+        raise InputError(
+            f"{source} is a damaged .h5ad file, or was cut short.\nCopy or write it again."
+        ) from error
+
+
+def check_frame(source: str, value: object, max_bytes: int) -> None:
+    """Refuse a matrix without names, and a sparse DataFrame that is too large to expand."""
+    if hasattr(value, "toarray") or (isinstance(value, np.ndarray) and value.ndim == 2):
+        raise InputError(
+            f"{source} has no names for its features and samples.\nGive it as an AnnData, or as a DataFrame "
+            "(for a sparse one, pandas.DataFrame.sparse.from_spmatrix takes an index and columns)."
+        )
+    if isinstance(value, pd.DataFrame) and any(isinstance(each, pd.SparseDtype) for each in value.dtypes):
+        _check_shape(source, max(value.shape), min(value.shape), max_bytes)
+
+
+def _check_shape(source: str, features: int, samples: int, max_bytes: int) -> None:
+    fewer = "Sum the cells of each donor into one sample, or keep fewer features."
+    for kind, number, most in (("features", features, limits.FEATURES), ("samples", samples, limits.SAMPLES)):
+        if number > most:
+            raise LimitError(f"{source} has {number:,} {kind}; the limit is {most:,}.\n{fewer}")
+    if (size := 8 * features * samples) > max_bytes:
+        raise LimitError(
+            f"{source} has {features:,} × {samples:,} values, which take {size:,} bytes with their zeros; "
+            "the "
+            f"limit is {max_bytes:,}.\n{fewer} With memory to spare, raise {option('max_bytes')}."
+        )
+
+
+def _check_layer(source: str, layer: str | None, layers: list[str], has_x: bool) -> None:
+    if layer not in layers and (layer is not None or not has_x):
+        lacking = "nothing in X" if layer is None else f"no layer {quoted([layer])}"
+        fix = f"Choose one of {quoted(layers)} with {option('layer')}." if layers else "It has no layers."
+        raise InputError(f"{source} has {lacking}.\n{fix}")
+    if layer is None and layers:
+        notes.note(f"{source}: the values are those of X. {option('layer')} takes {quoted(layers)} instead.")
+
+
+def _check_self_contained(source: str, file: Any) -> None:
+    """HDF5 can point at other files, which an upload must never make a service read."""
+    import h5py
+
+    def leads_out(name: str, link: object) -> bool | None:
+        if not isinstance(link, h5py.HardLink):
+            return True
+        item = file[name]
+        return (isinstance(item, h5py.Dataset) and (item.is_virtual or bool(item.external))) or None
+
+    if file.visititems_links(leads_out):
+        raise InputError(
+            f"{source} points at data outside itself.\nWrite it again with AnnData's write_h5ad."
+        )
+
+
+def _size(item: Any) -> int:
+    return sum(map(_size, item.values())) if hasattr(item, "values") else int(item.nbytes)
+
+
+def _parts(values: Any, obs: pd.DataFrame, var: pd.DataFrame) -> Parts:
+    if hasattr(values, "to_memory"):  # a backed AnnData's sparse matrix
+        values = values.to_memory()
+    if hasattr(values, "check_format"):
+        values.check_format()
+    dense = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
+    samples = pd.Index(obs.index, name="sample")
+    matrix = pd.DataFrame(dense.T, pd.Index(var.index, name="feature"), samples, copy=False)
+    return Parts(matrix, obs.rename(columns={"sample": "sample.1"}).set_axis(samples), var)

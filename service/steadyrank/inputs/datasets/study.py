@@ -1,0 +1,203 @@
+"""A matrix of measurements, its sample sheet and its labels, put together as a data set."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from steadyrank import limits, notes
+from steadyrank.errors import InputError, LimitError, UsageError, counted, quoted
+from steadyrank.inputs.datasets import geo, joining, matrices, objects
+from steadyrank.inputs.datasets.choices import DatasetReading
+from steadyrank.inputs.datasets.counts import are_counts
+from steadyrank.inputs.datasets.matrices import Measurements
+from steadyrank.inputs.datasets.objects import Parts
+from steadyrank.inputs.datasets.outcomes import announce, outcome_columns
+from steadyrank.inputs.datasets.sheets import declared_types, sheet_of
+from steadyrank.inputs.formats.containers import contents, load, table_of, unpacked
+from steadyrank.inputs.labels import labels_beside, read_labels, symbol_column
+from steadyrank.inputs.reading import Reading
+from steadyrank.inputs.sources import SOURCE_TYPES, Upload
+from steadyrank.inputs.tables.name_columns import cleaned, names_in, once_each
+from steadyrank.inputs.tables.table import Table
+from steadyrank.model.dataset import LabelledMatrix, Samples
+from steadyrank.model.outcome import Classes, Number, Outcome
+from steadyrank.spelling import option
+
+
+def read_dataset(
+    matrix: object,
+    samples: object = None,
+    reading: DatasetReading | None = None,
+    *,
+    labels: object = None,
+    like: Samples | None = None,
+) -> LabelledMatrix:
+    """Features may be in rows or in columns: the sample names tell which.
+
+    `like` is the data set that the samples are to join, which settles what `reading` leaves open.
+    """
+    reading = reading or DatasetReading()
+    source, parts = _parts(matrix, reading)
+    table = table_of(source, parts.matrix).row_as_header()
+    _check_filled(table, "names and numbers")
+    described = (source, parts.sheet)
+    if samples is not None and not _is_same(matrix, samples):
+        described = contents(samples, "The sample sheet", Reading(max_bytes=reading.max_bytes), "several")
+    is_own = described[1] is None
+    if is_own:
+        sheet = joining.own_sheet(table, _settled(reading, like, table.header))
+    else:
+        sheet = joining.sheet_table(*described, table)
+    _check_filled(sheet, "a column of samples and a column with their outcome")
+    table = table if is_own else joining.with_sample_names(table, sheet)
+    sheet, sample_column, ids = joining.join(table, sheet)
+    _check_limits(table, ids)
+
+    reading = _settled(reading, like, sheet.header)
+    types = declared_types(parts.matrix if is_own else described[1])
+    listed = once_each(sheet, names_in(sheet, sample_column, "sample"), "sample", matrices.ONE_ROW_EACH)
+    chosen = outcome_columns(sheet, sample_column, reading, types)
+    row_of = {listed[row]: row for row in np.flatnonzero(chosen.known()).tolist()}
+    own = set(sheet.header) if is_own else set()
+    if ids is None:
+        found = matrices.samples_in_columns(table, set(listed), row_of, own)
+    else:
+        found = matrices.samples_in_rows(table, ids, row_of, own)
+    kept = [name for name in found.present if name in row_of]
+    if not kept:
+        raise sheet.error(
+            f"no sample of the matrix has a value in {sheet.listed(chosen.columns)}", "Fill them in."
+        )
+    rows = np.array([row_of[name] for name in kept])
+    outcome = chosen.read(rows, doubt=like is None)
+    _name_strays(table, sheet, found.present, listed, row_of, chosen.what)
+    found = found.without(source, _recodings(found, outcome))
+    if like is None:
+        announce(
+            sheet.source[0].lower() + sheet.source[1:] if sheet.source[:4] == "The " else sheet.source,
+            outcome,
+        )
+
+    others = [
+        at for at, name in enumerate(sheet.header) if name and at not in (sample_column, *chosen.columns)
+    ]
+    about = sheet_of(sheet.take(rows), others, types, [sheet.find(name) for name in reading.factors])
+    counts = (
+        reading.values == "counts" if reading.values else are_counts(source, found.values, found.from_counter)
+    )
+    named = _labels(found, source, parts, labels, reading.max_bytes)
+    return LabelledMatrix(
+        found.features, kept, np.ascontiguousarray(found.values), outcome, about, counts, named
+    )
+
+
+def _parts(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:
+    source, limit = "The matrix", Reading(max_bytes=reading.max_bytes)
+    if objects.is_anndata(matrix):
+        return "The AnnData", objects.from_anndata("The AnnData", matrix, reading.layer, reading.max_bytes)
+    if isinstance(matrix, SOURCE_TYPES):
+        file = unpacked(matrix, limit)
+        if file.content.startswith(objects.HDF5):
+            most = min(reading.max_bytes, file.max_bytes or reading.max_bytes)
+            return file.name, objects.from_h5ad(file.name, file.content, reading.layer, most)
+        source, parts = file.name, Parts(load(file, limit, "several"), geo.sheet_in(file.name, file.content))
+    else:
+        objects.check_frame(source, matrix, reading.max_bytes)
+        parts = Parts(matrix)
+    if reading.layer is not None:
+        raise UsageError(f"{option('layer')} chooses among an AnnData's values, and this is a plain table.")
+    return source, parts
+
+
+def _is_same(matrix: object, samples: object) -> bool:
+    if isinstance(matrix, Upload) and isinstance(samples, Upload):
+        return matrix.content == samples.content
+    if isinstance(matrix, SOURCE_TYPES) and isinstance(samples, SOURCE_TYPES):
+        return str(matrix) == str(samples)
+    return matrix is samples
+
+
+def _check_filled(table: Table, needs: str) -> None:
+    if not len(table) or len(table.header) < 2:
+        raise table.error("there are no rows, or only one column", f"It needs {needs}.")
+
+
+def _check_limits(table: Table, ids: int | None) -> None:
+    """Before any cell is read as a number. Other columns than the samples' may describe the features."""
+    kind, most = ("samples", limits.SAMPLES) if ids is None else ("features", limits.FEATURES)
+    if len(table.header) > 2 * most:
+        raise LimitError(
+            f"{table.source} has {len(table.header) - 1:,} columns of {kind}; the limit is {most:,}."
+        )
+
+
+def _settled(reading: DatasetReading, like: Samples | None, headings: Collection[str]) -> DatasetReading:
+    """The reading, with the kind of values and the outcome's columns of the data set that is there."""
+    if like is None:
+        return reading
+    reading = replace(reading, values=reading.values or ("counts" if like.counts else "measured"))
+    outcome = like.outcome
+    if reading.class_column or reading.outcome or reading.time:
+        return reading
+    if isinstance(outcome, Classes):
+        return replace(reading, class_column=outcome.name if outcome.name in headings else None)
+    if isinstance(outcome, Number):
+        return replace(reading, outcome=outcome.name)
+    return replace(reading, time=outcome.name, event=outcome.event_name)
+
+
+def _recodings(found: Measurements, outcome: Outcome) -> list[int]:
+    """The features that are the outcome again. The gene TP53 beside the classes TP53 is none."""
+    columns = {name.casefold(): column for name, column in outcome.columns().items()}
+    named = [
+        (row, columns[name]) for row, name in enumerate(map(str.casefold, found.features)) if name in columns
+    ]
+    return [
+        row
+        for row, column in named
+        if len(set(zip(column, found.values[row], strict=True))) == len(set(column))
+        and (isinstance(outcome, Classes) or np.array_equal(column, found.values[row]))
+    ]
+
+
+def _labels(found: Measurements, source: str, parts: Parts, given: object, max_bytes: int) -> dict[str, str]:
+    known: Mapping[str, str] = found.labels
+    if given is not None:
+        known = read_labels(given, max_bytes=max_bytes)
+        if known.keys().isdisjoint(found.features):
+            raise InputError(
+                f"None of the labels is for a feature of the matrix. They are for {quoted(known, 3)}, and "
+                "it has "
+                f"{quoted(found.features, 3)}.\n"
+                "Give a table of the matrix's own feature names and their labels."
+            )
+    elif parts.features is not None:
+        about = table_of(source, parts.features.reset_index(drop=True))
+        if (column := symbol_column(about)) is not None:
+            known = labels_beside(about, column, (cleaned(str(name)) for name in parts.features.index))
+    labels = {feature: known[feature] for feature in found.features if feature in known}
+    if all(feature == label for feature, label in labels.items()):
+        return {}
+    feature, label = next(pair for pair in labels.items() if pair[0] != pair[1])
+    notes.note(
+        f"{len(labels):,} of {counted(len(found.features), 'feature')} have a label, such as "
+        f"{quoted([label])} for {quoted([feature])}."
+    )
+    return labels
+
+
+def _name_strays(
+    matrix: Table, sheet: Table, present: list[str], listed: list[str], known: Collection[str], what: str
+) -> None:
+    in_sheet, in_matrix = set(listed), set(present)
+    strays = {
+        f"in {matrix.source} but not in {sheet.source}": [name for name in present if name not in in_sheet],
+        f"in {sheet.source} but not in {matrix.source}": [name for name in listed if name not in in_matrix],
+        f"with no {what} in {sheet.source}": [
+            name for name in present if name in in_sheet and name not in known
+        ],
+    }
+    for why, names in strays.items():
+        if names:
+            notes.note(f"Left out {counted(len(names), 'sample')} {why}: {quoted(names, 20)}.")

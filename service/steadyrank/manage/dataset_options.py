@@ -1,0 +1,57 @@
+"""The options that say how to read a study's matrix and sample sheet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from steadyrank.manage.reading_options import READING
+from steadyrank.operations import options
+from steadyrank.operations.parameters import Option, Parameter
+
+
+def _column(name: str, help: str) -> Parameter:
+    return Parameter(name, replace(options.name("column", help), metavar="COLUMN"), None, str | None)
+
+
+def _columns(help: str) -> Option:
+    one = options.name("column", help)
+
+    def parse(given: Any) -> list[str]:
+        return [one.parse(each) for each in (given.split(",") if isinstance(given, str) else given)]
+
+    return Option(help, parse, metavar="COLUMN,…")
+
+
+_OUTCOME = [
+    _column("class", "The sheet's column of classes."),
+    _column("outcome", "The sheet's column with a number as the outcome, such as age."),
+    _column("time", "The sheet's column of survival times."),
+    _column(
+        "event",
+        "Its column of events: 1 where one was seen, 0 where censored. For other codes, COLUMN=VALUE.",
+    ),
+]
+_LAYER = Parameter(
+    "layer", options.name("layer", "The layer of an AnnData to take, in the place of X."), None, str | None
+)
+_REFERENCE = options.name(
+    "class",
+    "The class that the others are set against. By default a factor's first level, or the first by name.",
+)
+_VALUES = options.choice(
+    "Read counts, or values that are ready to compare. By default, what they look like.",
+    ("counts", "measured"),
+)
+_LABELS = options.file("A table of feature and label, such as probe and gene symbol.")
+_FACTORS = _columns("The sheet's columns whose numbers only name groups, such as a batch.")
+
+DATASET_OPTIONS = [
+    *_OUTCOME,
+    Parameter("reference", replace(_REFERENCE, metavar="LEVEL"), None, str | None),
+    Parameter("values", _VALUES, None, Literal["counts", "measured"] | None),
+    Parameter("labels", _LABELS, None, Any),
+    Parameter("factors", _FACTORS, (), str | Sequence[str]),
+    _LAYER,
+    READING["max_bytes"],
+]
+OF_NEW_SAMPLES = [*_OUTCOME, _LAYER, READING["max_bytes"]]
