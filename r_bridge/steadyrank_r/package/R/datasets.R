@@ -1,20 +1,32 @@
 #' Store a data set
 #'
-#' `sr_dataset_add()` stores a matrix of features and samples with each sample's class, and
-#' `sr_dataset_append()` adds more samples of the same features. `sr_add_dataset()` is another name
-#' for the first.
+#' `sr_dataset_add()` stores a matrix of features and samples with each sample's outcome: classes, a
+#' number or survival. `sr_dataset_append()` adds more samples of the same features, whose outcome is
+#' by default in the same columns. `sr_add_dataset()` is another name for the first.
+#'
+#' The outcome is named as a column: of the object's sample sheet, of `samples`, or of a data.frame
+#' `x` with a row for each sample. Or it is given itself, named by sample or in the order of `x`.
+#' A sample whose outcome is `NA` is left out. The sheet's other columns are kept with their types.
 #'
 #' @inheritParams sr_connect
 #' @param dataset The data set's name.
-#' @param x An `ExpressionSet`, a `SummarizedExperiment`, limma's `EList`, a matrix or data.frame
-#'   with features in rows or in columns, or a file. Values are stored as they are, so normalise
-#'   counts first.
-#' @param class The name of the column of classes: in the object's sample sheet, in `samples`, or in
-#'   a data.frame `x` with a row for each sample. Or the classes themselves, named by sample or in
-#'   the order of `x`. A sample whose class is `NA` is left out.
+#' @param x An `ExpressionSet`, a `SummarizedExperiment`, a `DESeqDataSet`, edgeR's `DGEList`,
+#'   limma's `EList`, a matrix (dense or sparse) or data.frame with features in rows or in columns,
+#'   or a file.
+#' @param class The classes. The first level of a factor is the reference.
 #' @param samples A sample sheet, as a data.frame or a file. It is joined by sample name.
-#' @param assay The assay of a `SummarizedExperiment` that has several.
+#' @param assay The assay of a `SummarizedExperiment` that has several, or the layer of an .h5ad file.
 #' @param replace Replace a data set that has the same name and other content.
+#' @param reference The class that the others are set against.
+#' @param outcome A number for each sample, such as its age, or a right-censored `Surv`.
+#' @param time,event The survival time, and whether the event was seen then (1 or `TRUE`). For other
+#'   codes, say which marks an event, as in `event = "status=2"`.
+#' @param values `"counts"` for read counts, or `"measured"` for values that are ready to compare.
+#'   By default the object or the values tell.
+#' @param labels The features' labels, such as gene symbols: a vector named by feature, a table of
+#'   feature and label, or a file. By default, a column of symbols in `fData()`, `rowData()` or `$genes`.
+#' @param factors Columns of the sheet whose numbers only name groups, such as a batch.
+#' @param max_bytes Refuse values that take more bytes than this, a sparse matrix's zeros included.
 #' @inherit sr_dataset_summary return
 #' @export
 #' @examples
@@ -22,12 +34,16 @@
 #' values <- matrix(1:18, 3, dimnames = list(c("CST3", "ZYX", "CFD"), paste0("s", 1:6)))
 #' sr_dataset_add(con, "pilot", values[, 1:4], class = c("ALL", "ALL", "AML", "AML"))
 #' sr_dataset_append(con, "pilot", values[, 5:6], class = c(s6 = "AML", s5 = "ALL"))
+#' sr_dataset_add(con, "by age", values, outcome = c(53, 19, 31, 64, 27, 45))
 #' sr_dataset_list(con)
 sr_dataset_add <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
-                           replace = FALSE) {
-  data <- plain_dataset(x, class, samples, assay)
-  options <- list(dataset = dataset, class = data$class, replace = replace)
-  invisible(perform(con, "dataset_add", options, data$uploads))
+                           replace = FALSE, reference = NULL, outcome = NULL, time = NULL,
+                           event = NULL, values = NULL, labels = NULL, factors = NULL,
+                           max_bytes = NULL) {
+  outcomes <- list(class = class, outcome = outcome, time = time, event = event)
+  data <- plain_dataset(x, outcomes, samples, assay, values, labels, max_bytes)
+  options <- list(dataset = dataset, replace = replace, reference = reference, factors = factors)
+  invisible(perform(con, "dataset_add", c(options, data$options), data$uploads))
 }
 
 #' @rdname sr_dataset_add
@@ -36,68 +52,66 @@ sr_add_dataset <- sr_dataset_add
 
 #' @rdname sr_dataset_add
 #' @export
-sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL) {
-  data <- plain_dataset(x, class, samples, assay)
-  options <- list(dataset = dataset, class = data$class)
-  invisible(perform(con, "dataset_append", options, data$uploads))
+sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
+                              outcome = NULL, time = NULL, event = NULL, max_bytes = NULL) {
+  outcomes <- list(class = class, outcome = outcome, time = time, event = event)
+  data <- plain_dataset(x, outcomes, samples, assay, max_bytes = max_bytes)
+  data$options$values <- NULL
+  invisible(perform(con, "dataset_append", c(list(dataset = dataset), data$options), data$uploads))
 }
 
-#' Store a module set
-#'
-#' Modules are groups of features that may stand in for one another, such as pathways or clusters of
-#' correlated genes. `sr_add_modules()` is another name for this function.
-#'
-#' @inheritParams sr_connect
-#' @param name The module set's name.
-#' @param modules A `GeneSetCollection`, a named list of feature names, a vector of modules named by
-#'   feature (WGCNA's colours), a table of feature and module, or a file such as a GMT.
-#' @param replace Replace a module set that has the same name and other content.
-#' @inherit sr_modules_correlate return
-#' @export
-#' @examples
-#' con <- sr_connect()
-#' sr_modules_add(con, "pathways", list(granule = c("MPO", "ELANE"), cystatin = c("CST3", "CSTA")))
-#' sr_modules_show(con, "pathways")
-sr_modules_add <- function(con, name, modules, replace = FALSE) {
-  uploads <- list(file = uploads_of(modules, unpack = plain_modules))
-  invisible(perform(con, "modules_add", list(name = name, replace = replace), uploads))
-}
-
-#' @rdname sr_modules_add
-#' @export
-sr_add_modules <- sr_modules_add
-
-# The uploads of a matrix and its sample sheet, and the name of the sheet's column of classes.
-plain_dataset <- function(x, class, samples, assay) {
-  parts <- dataset_parts(x, class, assay, has_sheet = !is.null(samples))
+# The uploads of a matrix, its sample sheet and its labels, and the options that say how to read them.
+# `outcomes` has the user's class, outcome, time and event: each a column's name, or the values.
+plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NULL, labels = NULL,
+                          max_bytes = NULL) {
+  outcomes <- Filter(Negate(is.null), outcomes)
+  parts <- dataset_parts(x, outcomes, assay, !is.null(samples), max_bytes)
   sheet <- samples %||% parts$sheet
-  if (length(class) > 1L) {
-    if (!is.null(samples)) fail("usage", "Beside `samples`, `class` takes the name of its column.")
-    sheet <- with_classes(parts$values, sheet, class)
-    class <- "class"
+  unpacked <- without_surv(outcomes, sheet)
+  outcomes <- unpacked$outcomes
+  sheet <- unpacked$sheet
+  for (name in names(Filter(function(given) length(given) > 1L, outcomes))) {
+    if (!is.null(samples)) fail("usage", "Beside `samples`, `", name, "` takes the name of its column.")
+    sheet <- with_column(parts$values, sheet, name, outcomes[[name]])
+    outcomes[[name]] <- name
   }
-  if (is.null(sheet)) fail("usage", "Give each sample's class, as `class` or in `samples`.")
-  uploads <- list(matrix = uploads_of(parts$values, "x"), samples = uploads_of(sheet, "samples"))
-  list(uploads = uploads, class = class)
+  if (is.null(sheet) && !is_string(x)) {
+    fail("usage", "Give each sample's outcome: as `class`, `outcome`, or `time` and `event`, or in `samples`.")
+  }
+  uploads <- list(
+    matrix = uploads_of(with_symbols(parts$values, parts$features), "x"),
+    samples = uploads_of(sheet, "samples", plain_sheet),
+    labels = uploads_of(labels)
+  )
+  layer <- if (is_string(x)) assay
+  options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes)
+  list(uploads = uploads, options = c(outcomes, options))
 }
 
-dataset_parts <- function(x, class, assay, has_sheet) {
-  described <- function(values, sheet) {
+dataset_parts <- function(x, outcomes, assay, has_sheet, max_bytes) {
+  described <- function(values, sheet, features, kind = NULL) {
     if (is.null(rownames(values)) || is.null(colnames(values))) {
       fail("input", "`x` needs row names and column names, to name its features and samples.")
     }
-    list(values = as.matrix(values), sheet = sheet_with(list(sample = colnames(values)), sheet))
+    sheet <- sheet_with(list(sample = colnames(values)), sheet)
+    list(values = dense(values, "`x`", max_bytes), sheet = sheet, features = features, kind = kind)
   }
   if (inherits(x, "SummarizedExperiment")) {
-    described(one_assay(x, assay), SummarizedExperiment::colData(x))
+    counted <- inherits(x, "DESeqDataSet") && is.null(assay)
+    described(
+      one_assay(x, if (counted) "counts" else assay), SummarizedExperiment::colData(x),
+      SummarizedExperiment::rowData(x), if (counted) "counts"
+    )
   } else if (inherits(x, "ExpressionSet")) {
-    described(Biobase::exprs(x), Biobase::pData(x))
+    described(Biobase::exprs(x), Biobase::pData(x), Biobase::fData(x))
+  } else if (inherits(x, "DGEList")) {
+    described(x$counts, x$samples[!names(x$samples) %in% c("lib.size", "norm.factors")], x$genes, "counts")
   } else if (inherits(x, "EList")) {
-    described(x$E, x$targets)
-  } else if (is.data.frame(x) && !has_sheet && is_string(class)) {
-    split_table(plain_table(x), class)
+    described(x$E, x$targets, x$genes, "measured")
+  } else if (is.data.frame(x) && !has_sheet && length(outcomes) && all(vapply(outcomes, is_string, NA))) {
+    split_table(x, sub("=.*", "", unlist(outcomes)))
   } else {
-    list(values = x)
+    list(values = if (inherits(x, c("Matrix", "DelayedMatrix"))) dense(x, "`x`", max_bytes) else x)
   }
 }
 
@@ -110,42 +124,80 @@ one_assay <- function(x, assay) {
   SummarizedExperiment::assay(x, assay)
 }
 
-# A data.frame with a row for each sample. Its numbers are features, and the rest is its sheet.
-split_table <- function(table, class) {
-  if (!class %in% names(table)) {
-    fail("input", "`x` has no column ", quoted(class), ". It has ", quoted(names(table)), ".")
+# The store takes labels from a column of symbols beside the values, as it does in a file.
+with_symbols <- function(values, features) {
+  about <- if (length(features)) as.list(plain_table(features))
+  about <- Filter(is.character, about[grepl("symbol|gene|feature.name", names(about), ignore.case = TRUE)])
+  about <- about[!names(about) %in% colnames(values)]
+  if (!length(about)) {
+    return(values)
   }
+  list2DF(c(list(feature = rownames(values)), about, as.data.frame(values, optional = TRUE)))
+}
+
+# A data.frame with a row for each sample. Its numbers are features, and the rest is its sheet.
+split_table <- function(table, outcomes) {
+  if (length(absent <- setdiff(outcomes, names(table)))) {
+    fail("input", "`x` has no column ", quoted(absent), ". It has ", quoted(names(table)), ".")
+  }
+  table <- as.data.frame(table)
   samples <- as.character(table[["sample"]] %||% row.names(table))
   table[["sample"]] <- NULL
-  measured <- vapply(table, is.numeric, NA) & names(table) != class
+  is_measured <- function(column) is.numeric(column) && !is.object(column) && NCOL(column) == 1L
+  measured <- vapply(table, is_measured, NA) & !names(table) %in% outcomes
   values <- do.call(rbind, as.list(table)[measured])
   if (is.null(values)) fail("input", "`x` has no column of numbers.")
   colnames(values) <- samples
   list(values = values, sheet = sheet_with(list(sample = samples), table[!measured]))
 }
 
-with_classes <- function(values, sheet, class) {
-  classes <- plain_vector(class)
-  samples <- sheet$sample %||% names(classes) %||% samples_along(values, length(classes))
-  if (!is.null(sheet) && !is.null(names(classes))) classes <- classes[match(samples, names(classes))]
-  if (length(classes) != length(samples)) {
-    fail("input", "`x` has ", length(samples), " samples, but `class` has ", length(classes), ".")
+# A Surv, given itself or as a column of the sheet, becomes a time and an event.
+without_surv <- function(outcomes, sheet) {
+  given <- if (length(outcomes) == 1L) outcomes[[1L]]
+  in_sheet <- is_string(given) && is_table(sheet) && inherits(sheet[[given]], "Surv")
+  surv <- if (in_sheet) sheet[[given]] else given
+  if (!inherits(surv, "Surv")) {
+    return(list(outcomes = outcomes, sheet = sheet))
   }
-  sheet_with(list(sample = samples, class = unname(classes)), sheet[-1L])
+  if (!identical(attr(surv, "type"), "right")) {
+    fail("input", "The Surv is of type ", quoted(attr(surv, "type")), ".\nGive Surv(time, event).")
+  }
+  outcomes <- list(time = unclass(surv)[, 1L], event = unclass(surv)[, 2L])
+  if (in_sheet) {
+    columns <- list(time = given, event = paste0(given, "_event"))
+    for (part in names(columns)) sheet[[columns[[part]]]] <- unname(outcomes[[part]])
+    outcomes <- columns
+  }
+  list(outcomes = outcomes, sheet = sheet)
 }
 
-# The names along the one side of a matrix that is as long as the classes.
-samples_along <- function(values, count) {
+with_column <- function(values, sheet, name, given) {
+  column <- if (is.factor(given)) given else plain_vector(given)
+  samples <- sheet[["sample"]] %||% names(column) %||% samples_along(values, length(column), name)
+  if (!is.null(sheet) && !is.null(names(column))) column <- column[match(samples, names(column))]
+  if (length(column) != length(samples)) {
+    fail("input", "`x` has ", length(samples), " samples, but `", name, "` has ", length(column), ".")
+  }
+  sheet_with(stats::setNames(list(samples, unname(column)), c("sample", name)), sheet[-1L])
+}
+
+# The names along the one side of a matrix that is as long as the outcome.
+samples_along <- function(values, count, name) {
   side <- which(dim(values) == count)
   samples <- if (length(side) == 1L) dimnames(values)[[side]]
   samples %||% fail(
-    "input", "It is not clear which samples of `x` the ", count, " classes belong to.\n",
-    "Give `x` row and column names, and name each class by its sample."
+    "input", "It is not clear which samples of `x` the ", count,
+    if (name == "class") " classes" else " values", " belong to.\n",
+    "Give `x` row and column names, and name each entry of `", name, "` by its sample."
   )
 }
 
 # A column of `sheet` that is named like one of the `first` gets a suffix.
 sheet_with <- function(first, sheet) {
-  columns <- c(first, if (length(sheet)) as.list(plain_table(sheet)))
-  list2DF(stats::setNames(columns, make.unique(names(columns))))
+  is_kept <- function(column) inherits(column, "Surv") || (is.atomic(column) && NCOL(column) == 1L)
+  columns <- c(first, if (length(sheet)) Filter(is_kept, as.list(sheet)))
+  structure(
+    stats::setNames(columns, make.unique(names(columns))),
+    class = "data.frame", row.names = .set_row_names(length(first[[1L]]))
+  )
 }

@@ -4,8 +4,8 @@
 #' object's own order. A feature that the result lacks gets `NA`. A result with a row for each
 #' sample goes into `colData()` or `pData()`.
 #'
-#' @param x A `SummarizedExperiment` (such as a `DESeqDataSet`), an `ExpressionSet`, or a table
-#'   with the features as its row names.
+#' @param x A `SummarizedExperiment` (such as a `DESeqDataSet`), an `ExpressionSet`, a `DGEList`,
+#'   an `EList`, or a table with the features as its row names.
 #' @param result A result with one row for each feature or sample, as [sr_consensus()] gives.
 #' @param prefix What the names of the new columns start with.
 #' @param replace Replace columns that have those names already.
@@ -61,9 +61,13 @@ sheet_of <- function(x, key) {
     accessors("SummarizedExperiment", "rowData", "colData")
   } else if (inherits(x, "eSet")) {
     accessors("Biobase", "fData", "pData")
-  } else if (key == "feature" && (is.data.frame(x) || inherits(x, "DataFrame"))) {
+  } else if (inherits(x, c("DGEList", "EList"))) {
+    part <- if (key == "feature") "genes" else if (inherits(x, "DGEList")) "samples" else "targets"
+    empty <- data.frame(row.names = dimnames(x)[[if (key == "feature") 1L else 2L]])
+    list(get = function(x) x[[part]] %||% empty, set = function(x, value) `[[<-`(x, part, value))
+  } else if (key == "feature" && is_table(x)) {
     list(get = identity, set = function(x, value) value)
   } else {
-    fail("usage", "`x` takes a SummarizedExperiment, an ExpressionSet or a table of features.")
+    fail("usage", "`x` takes a SummarizedExperiment, an ExpressionSet, a DGEList or a table of features.")
   }
 }

@@ -58,14 +58,14 @@ how_to_unpack <- c(
   cv.glmnet = "Give coef(fit, s = \"lambda.min\"), or \"lambda.1se\".",
   glmnet = "Give coef(fit, s = lambda), at the penalty that you want.",
   randomForest = "Give importance(fit).",
-  DGEList = "Give a matrix such as cpm(y, log = TRUE), or a test's results."
+  DGEList = "Give a test's results, as glmQLFTest() makes them. Its counts go to sr_dataset_add()."
 )
 
 plain <- function(x, what) {
-  if (is.data.frame(x) || inherits(x, "DataFrame")) {
+  if (is_table(x)) {
     plain_table(x)
   } else if (inherits(x, c("Matrix", "DelayedMatrix"))) {
-    as.matrix(x)
+    dense(x, what)
   } else if (is.atomic(x)) {
     plain_vector(x)
   } else if (is_plain_list(x)) {
@@ -81,13 +81,31 @@ plain <- function(x, what) {
 
 is_plain_list <- function(x) is.list(x) && all(oldClass(x) %in% c("list", "by", "AsIs"))
 
-plain_table <- function(x) {
+is_table <- function(x) is.data.frame(x) || inherits(x, "DataFrame")
+
+dense <- function(x, what, max_bytes = NULL) {
+  max_bytes <- max_bytes %||% 4e9
+  if (8 * prod(dim(x)) > max_bytes) {
+    written <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
+    fail(
+      "limit", what, " has ", paste(written(dim(x)), collapse = " x "), " values, which take ",
+      written(8 * prod(dim(x))), " bytes with their zeros; the limit is ", written(max_bytes), ".\n",
+      "Sum the cells of each donor into one sample, or keep fewer features."
+    )
+  }
+  as.matrix(x)
+}
+
+# A sample sheet keeps its factors, whose first level is the reference.
+plain_sheet <- function(x) {
+  if (is_table(x)) plain_table(x, factors = TRUE) else if (is.factor(x)) x else plain(x, "`samples`")
+}
+
+plain_table <- function(x, factors = FALSE) {
   x <- as.data.frame(x, optional = TRUE)
   columns <- Filter(function(column) is.atomic(column) && NCOL(column) == 1L, as.list(x))
-  structure(
-    lapply(columns, function(column) as.vector(plain_vector(column))),
-    class = "data.frame", row.names = .row_names_info(x, 0L)
-  )
+  unpack <- function(column) if (factors && is.factor(column)) column else as.vector(plain_vector(column))
+  structure(lapply(columns, unpack), class = "data.frame", row.names = .row_names_info(x, 0L))
 }
 
 # Factors, dates and 64-bit integers are kept as other numbers than the ones that they show.
