@@ -74,24 +74,34 @@ def genes(features: int) -> NDArray[np.object_]:
     return np.array([f"ENSG{number:011}" for number in range(features)], object)
 
 
-def statistics(runs: range, features: int, seed: int = 0) -> Iterator[NDArray[np.float64]]:
-    """Each run's t statistics: one truth, under noise about as large as that of the Golub subsamples."""
-    truth = np.random.default_rng(0).standard_t(4, features)
-    return (truth + np.random.default_rng([seed, run]).normal(0, 0.5, features) for run in runs)
+SHAPES = ("heavy-tailed", "exponential")
+"""Lists about as steady as those of the Golub subsamples, and lists that are mostly noise."""
 
 
-def orders(runs: range, features: int, seed: int = 0) -> Iterator[NDArray[np.intp]]:
-    return (np.argsort(-np.abs(t)) for t in statistics(runs, features, seed))
+def statistics(
+    runs: range, features: int, seed: int = 0, shape: str = SHAPES[0]
+) -> Iterator[NDArray[np.float64]]:
+    """Each run's statistics: t with 4 degrees of freedom plus noise of SD 0.5, or exponential plus SD 1."""
+    fixed = np.random.default_rng(0)
+    truth, sd = (
+        (fixed.standard_t(4, features), 0.5) if shape == SHAPES[0] else (fixed.exponential(size=features), 1)
+    )
+    return (truth + np.random.default_rng([seed, run + 1]).normal(0, sd, features) for run in runs)
+
+
+def orders(runs: range, features: int, seed: int = 0, shape: str = SHAPES[0]) -> Iterator[NDArray[np.intp]]:
+    size = np.abs if shape == SHAPES[0] else np.positive
+    return (np.argsort(-size(t)) for t in statistics(runs, features, seed, shape))
 
 
 def fill(
-    project: steadyrank.Project, name: str, runs: range, features: int, seed: int = 0
+    project: steadyrank.Project, name: str, runs: range, features: int, seed: int = 0, shape: str = SHAPES[0]
 ) -> steadyrank.Experiment:
     """Add those lists to an experiment."""
     names, untied = genes(features), np.zeros(features, np.bool_)
     rankings = (
         Ranking(f"run-{run}", names[order].tolist(), features, untied, "list order")
-        for run, order in zip(runs, orders(runs, features, seed), strict=True)
+        for run, order in zip(runs, orders(runs, features, seed, shape), strict=True)
     )
     project.client.call(adding.store_runs, name, rankings)
     return project.experiment(name)

@@ -9,12 +9,13 @@ import itertools
 import json
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import steadyrank
-from benchmarks.common import PROGRAM, benchmark, fill, forget, orders, seconds
+from benchmarks.common import PROGRAM, SHAPES, benchmark, fill, forget, orders, seconds
 
 RUNS, FEATURES, PAPERS_KS = 400, 20_000, 80
 TIMED_KS = [2_500, 7_500, 12_500, 17_500]
@@ -28,9 +29,9 @@ print(json.dumps(found))
 """
 
 
-def run_mlpy(folder: Path) -> tuple[list[float], float]:
+def run_mlpy(folder: Path, shape: str) -> tuple[list[float], float]:
     """Its values at the timed ks, and its mean time for one."""
-    np.save(folder / "ranks.npy", [np.argsort(order) for order in orders(range(RUNS), FEATURES)])
+    np.save(folder / "ranks.npy", [np.argsort(order) for order in orders(range(RUNS), FEATURES, shape=shape)])
     python = os.environ.get("MLPY_PYTHON", "/usr/bin/python3")
     values, times = zip(
         *json.loads(subprocess.check_output([python, "-c", MLPY, folder / "ranks.npy", str(TIMED_KS)])),
@@ -40,19 +41,20 @@ def run_mlpy(folder: Path) -> tuple[list[float], float]:
 
 
 with benchmark() as (folder, report), steadyrank.open(store := folder / "store.db") as project:
-    trial = fill(project, "trial", range(RUNS), FEATURES)
-    ours = trial.stability(k="all").set_index("k")["canberra_norm"][TIMED_KS]
-    theirs, one_k = run_mlpy(folder)
-    np.testing.assert_allclose(ours, theirs, rtol=1e-9)
-    mlpy = one_k * PAPERS_KS
-    print(
-        f"mlpy: {one_k:.2f} s a k, so {mlpy:.0f} s for {PAPERS_KS}. "
-        f"Ours differs by at most {abs(ours - theirs).max():.0e}."
-    )
+    for shape in reversed(SHAPES):
+        trial = fill(project, shape, range(RUNS), FEATURES, shape=shape)
+        ours = trial.stability(k="all").set_index("k")["canberra_norm"][TIMED_KS]
+        theirs, one_k = run_mlpy(folder, shape)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9)
+        mlpy = one_k * PAPERS_KS
+        print(
+            f"{shape} lists. mlpy: {one_k:.2f} s a k, so {mlpy:.0f} s for {PAPERS_KS}. "
+            f"Ours differs by at most {abs(ours - theirs).max():.0e}."
+        )
+        call = seconds(partial(trial.stability, k="all"), before=lambda: forget(store))
+        report.at_least(f'stability(k="all"), nothing cached, {call:.2f} s, against mlpy', mlpy / call, 400)
 
-    call = seconds(lambda: trial.stability(k="all"), before=lambda: forget(store))
-    report.at_least(f'stability(k="all"), nothing cached, {call:.2f} s, against mlpy', mlpy / call, 300)
-    command = [PROGRAM, "--db", store, "stability", "trial", "--k", "all", "--format", "csv"]
+    command = [PROGRAM, "--db", store, "stability", trial.name, "--k", "all", "--format", "csv"]
     whole = seconds(
         lambda: subprocess.run(command, check=True, capture_output=True), before=lambda: forget(store)
     )
@@ -61,7 +63,7 @@ with benchmark() as (folder, report), steadyrank.open(store := folder / "store.d
     rebuild = seconds(trial.stability, before=lambda: forget(store))
     further = (range(run, run + 1) for run in itertools.count(RUNS))
     update = seconds(
-        trial.stability, rounds=9, before=lambda: fill(project, "trial", next(further), FEATURES)
+        trial.stability, rounds=9, before=lambda: fill(project, trial.name, next(further), FEATURES)
     )
     report.at_least(
         f"stability() after one more run, {update * 1000:.0f} ms, against a rebuild, {rebuild:.2f} s",

@@ -50,9 +50,9 @@ def from_r(frame: Any) -> pd.DataFrame:
         _series(name, column) for name, column in zip(names, interface().ListSexpVector(frame), strict=True)
     ]
     table = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(function("nrow")(frame)[0]))
-    table.columns = pd.Index(names)
+    table.columns = pd.Index(names.tolist())
     if function('function(x) is.character(attr(x, "row.names"))')(frame)[0]:
-        table.index = pd.Index(_texts(function("row.names")(frame)))
+        table.index = pd.Index(_texts(function("row.names")(frame)).tolist())
     return table
 
 

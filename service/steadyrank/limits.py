@@ -9,6 +9,9 @@ RUNS = 100_000
 SAMPLES = 100_000
 """Samples in a data set."""
 
+SHUFFLES = 10_000
+"""Shuffles of an experiment's outcome."""
+
 NAME_LENGTH = 500
 """Characters in any name."""
 

@@ -89,13 +89,16 @@ def test_the_separation_holds_its_error_bound(top):
     assert np.abs(phi @ phi.T * (x[:, None] + x) - 1).max() < 1.1 * separable.RELATIVE_ERROR
 
 
-@pytest.mark.parametrize("low", [1, 2, 13, 501, 100_000])
-@pytest.mark.parametrize("stretch", [1, 1.25, separable.NEAR])
-def test_fewer_terms_hold_it_too_where_one_member_is_near_them(low, stretch):
-    top = int(low * stretch)
-    x, y = (np.unique(np.geomspace(start, top, 700).round().astype(int)) for start in (1, low))
-    phi = separable.phi_near(low, top)
-    assert np.abs(phi[x] @ phi[y].T * (x[:, None] + y) - 1).max() < separable.RELATIVE_ERROR
+@pytest.mark.parametrize("noise", [0.02, 1, 100])
+def test_the_sums_by_series_are_those_of_every_pair(noise, monkeypatch):
+    """So many runs that each feature has bands of several blocks, shared among several tasks."""
+    monkeypatch.setattr("steadyrank.measures.canberra.sums._WORTH_SHARING", 1000)
+    rng = np.random.default_rng(0)
+    orders = np.argsort(rng.exponential(size=400) + rng.normal(0, noise, (150, 400)))
+    ranks, ks = np.argsort(orders) + 1, [1, 7, 9, 300, 400]
+    cut = np.minimum(ranks[..., None], np.add(ks, 1))
+    right = [(abs(run - cut) / (run + cut)).sum(axis=(0, 1)) for run in cut]
+    assert run_sums(Lists.of(orders, 400), ks) == pytest.approx(np.array(right), rel=1e-11, abs=1e-10)
 
 
 @pytest.mark.parametrize("case", VALUES["expected_distance"]["values"])

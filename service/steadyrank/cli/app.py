@@ -23,7 +23,7 @@ PANELS = {
     "Putting things in": "demo study add annotate configure exclude restore delete dataset modules",
     "Results": "experiments runs ranks select stability consensus agreement distances outliers convergence "
     "compare replicate feature extreme power plot report",
-    "Resampling": "resample recipe splits assess accuracy shuffle baseline samples enrich",
+    "Resampling": "resample recipe splits assess accuracy shuffle shuffles baseline samples enrich",
     "History": "history mark diff revert export import",
     "Sharing and upkeep": "serve token watch db r",
 }
@@ -99,8 +99,13 @@ def shows_table(operation: Operation[..., Any]) -> bool:
     return operation.result is pd.DataFrame and not operation.prints
 
 
+def _of_its_table(operation: Operation[..., Any]) -> list[Parameter]:
+    """Where an operation has an output of its own, such as a report, the table is printed."""
+    return [each for each in _OUTPUT if shows_table(operation) and each.name not in operation.parameters]
+
+
 def add_command(operation: Operation[..., Any]) -> None:
-    shown = [*shown_options(operation), *(_OUTPUT if shows_table(operation) else []), _DB]
+    shown = [*shown_options(operation), *_of_its_table(operation), _DB]
 
     def run(context: typer.Context, **words: Any) -> None:
         given = {name.removesuffix("_"): None if each in ([], ()) else each for name, each in words.items()}
@@ -127,7 +132,8 @@ def _perform(operation: Operation[..., Any], client: Client, given: dict[str, An
         return
     output = None
     if shows_table(operation):
-        output = Output.chosen(*(each.read(given.pop(each.name)) for each in _OUTPUT))
+        chosen = {each.name: each.read(given.pop(each.name)) for each in _of_its_table(operation)}
+        output = Output.chosen(chosen.get("format"), chosen.get("output"))
     confirmed = given.pop("yes", None)
     arguments = operation.bind(**given)
     if operation.asks and not confirmed:

@@ -8,7 +8,7 @@ import numbers
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -75,6 +75,8 @@ def when(help: str) -> Option:
     """A version, a mark, or a date or time: as text, which the store makes sense of."""
 
     def parse(given: object) -> str:
+        if isinstance(given, datetime):  # One without a zone is in local time.
+            return datetime.fromtimestamp(given.timestamp(), UTC).isoformat()
         if isinstance(given, date):
             return given.isoformat()
         is_version = isinstance(given, numbers.Integral) and not isinstance(given, bool)

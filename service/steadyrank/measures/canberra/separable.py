@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 from steadyrank.measures.compiled import kernel
 
 RELATIVE_ERROR = 1e-12
-NEAR = 2
 _FEWEST_TERMS = 48  # LLVM unrolls a shorter loop, where it would vectorise this one.
 _LANES = 16  # The kernels' loops take this many terms a step; a remainder would cost more than it saves.
 
@@ -43,14 +42,6 @@ def phi(x: ArrayLike, z: NDArray[np.float64]) -> NDArray[np.float64]:
 def phi_up_to(top: int) -> NDArray[np.float64]:
     """A table whose row x is φ(x), for x from 1 to `top`."""
     return phi(np.arange(top + 1), basis(top))
-
-
-def phi_near(low: int, top: int) -> NDArray[np.float64]:
-    """The same in fewer terms, for pairs whose larger member is from `low` to `top`, at most `NEAR` × `low`.
-
-    The error is the product for x times that for y. The first is at most 1, so poles near y suffice.
-    """
-    return phi(np.arange(top + 1), np.geomspace(low, top, _LANES))
 
 
 def aligned_zeros(rows: int, terms: int) -> NDArray[np.float64]:

@@ -1,22 +1,29 @@
 """Algorithm C: each run's sum S_b of top-k Canberra distances to all others, in time linear in the runs.
 
-For x ≤ y, c(x, y) = 1 − 2x·φ(x)·φ(y). So a walk down the positions, which keeps Σ x·φ(x) for each feature,
-gives every place its distance to the same feature's better places. That part does not depend on k, and
-one walk serves all the values of k that have the same runs. A walk up from each k, with Σ φ(y) over the
-places past the k before, adds the distance to those worse places, and gives that to the runs that have the
-feature outside their top k.
-"""
+The distance is a sum over features, so each feature is taken alone, with its places in all the runs sorted.
+For x ≤ y, c(x, y) = 1 − 2x/(x + y). Where y lies in a narrow band around m,
 
-from collections.abc import Callable
-from functools import partial
+    x/(x + y) = Σ_n  x·t^(n+1) · (m − y)^n,    with t = 1/(x + m)
+
+and a few terms suffice. Each term is a product of a part in x and a part in y, so the distances between a
+band's places and all better ones follow from the sums of those parts, and no pair is visited.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from steadyrank.measures.canberra.separable import NEAR, aligned_zeros, phi_near, phi_up_to
-from steadyrank.measures.compiled import kernel, on_all_cores
-from steadyrank.measures.coverage import unanimous
+from steadyrank.measures.compiled import cores, kernel, on_all_cores
+from steadyrank.measures.coverage import rank_ranges, unanimous
 from steadyrank.measures.lists import TILE, Lists
+
+# A band ends at 4/3 of its start, so each term is under 1/7 of the last, and twelve give c to 5e-12.
+_BAND = 4 / 3
+_TERMS = 12
+_BLOCK = 16  # So few places are quicker pair by pair.
+_FEW = 4
+_PLACES_A_TASK = 1 << 24
+_WORTH_SHARING = 1 << 18
+_MOST_TASKS = 8  # Each reads all the lists to find its features' places.
 
 
 def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
@@ -30,123 +37,151 @@ def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
     steps = np.asarray(ks, dtype=np.int64)
     reach = lists.depths[:, None] >= steps
     runs = reach.sum(axis=0)
-    paired = np.flatnonzero(runs > 1)
     sums = np.zeros(reach.shape)
-    if not len(paired):
-        return sums
-    phi = phi_up_to(int(steps[paired[-1]]))
-
-    def walk(
-        walker: Callable[..., NDArray[np.float64]],
-        bounds: NDArray[np.int64],
-        table: NDArray[np.float64],
-        *more: object,
-    ) -> NDArray[np.float64]:
-        chosen = lists.select(lists.depths >= bounds[-1]).top(bounds[-1])
-        slots, used = chosen.slots()
-        return walker(
-            chosen.flat, chosen.starts, bounds, slots, table, aligned_zeros(used, table.shape[1]), *more
-        )
-
-    def down(bounds: NDArray[np.int64]) -> NDArray[np.float64]:
-        # A tuple's length is compiled in, and the inner loop then runs twice as fast.
-        return walk(_down, bounds, phi, (0,) * phi.shape[1])
-
-    def up(bounds: NDArray[np.int64]) -> NDArray[np.float64]:
-        before, k = bounds.tolist()
-        return walk(_up, bounds, phi_near(before + 1, k) if k <= NEAR * before else phi)
-
-    alike = [np.flatnonzero(runs == count) for count in np.unique(runs[paired])]
-    walks = []
-    for columns in alike:
-        bounds = np.append(0, steps[columns])
-        walks.append(partial(down, bounds[1:]))
-        walks += [partial(up, bounds[at : at + 2]) for at in reversed(range(len(columns)))]
-    workspace = min(lists.features, len(phi) * len(lists)) * phi[0].nbytes
-    walked = iter(on_all_cores(lambda each: each(), walks, "Summing distances at each k", workspace))
-    for columns in alike:
-        from_better = next(walked)
-        from_worse, from_limit = np.stack([next(walked) for _ in columns][::-1], axis=2)
-        sums[np.ix_(reach[:, columns[0]], columns)] = from_better + from_worse.cumsum(axis=1) + from_limit
+    for count in np.unique(runs[runs > 1]):
+        columns = np.flatnonzero(runs == count)
+        rows = reach[:, columns[0]]
+        sums[np.ix_(rows, columns)] = _of_whole_lists(lists.select(rows), steps[columns]).T
     return np.where(unanimous(lists, steps), 0.0, np.maximum(sums, 0.0))
 
 
+def _of_whole_lists(lists: Lists, ks: NDArray[np.int64]) -> NDArray[np.float64]:
+    """For runs that all reach the last k. The features are shared out, with about as many places each."""
+    first = np.append(0, np.cumsum(rank_ranges(lists.top(ks[-1])).runs, dtype=np.int64))
+    tasks = min(max(cores(), first[-1] // _PLACES_A_TASK), _MOST_TASKS, 1 + first[-1] // _WORTH_SHARING)
+    bounds = np.searchsorted(first, np.linspace(0, first[-1], tasks + 1))
+
+    def some(task: int) -> NDArray[np.float64]:
+        own = first[bounds[task] : bounds[task + 1] + 1] - first[bounds[task]]
+        places = _sorted_places(lists.flat, lists.starts, int(ks[-1]), bounds[task], own)
+        return _summed(places, own, ks, len(lists))
+
+    workspace = int(8 * first[-1] // tasks)
+    return np.sum(on_all_cores(some, range(tasks), "Summing distances", workspace), axis=0)
+
+
 @kernel
-def _down(
-    flat: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    ks: NDArray[np.int64],
-    slots: NDArray[np.uint32],
-    phi: NDArray[np.float64],
-    held: NDArray[np.float64],
-    terms: tuple[int, ...],
-) -> NDArray[np.float64]:
-    runs = len(starts)
-    so_far, sums = np.zeros(runs), np.empty((runs, len(ks)))
-    tile, count = np.empty((TILE, runs), np.uint32), np.zeros(len(held))
-    step = 0
-    for x in range(1, ks[-1] + 1):
-        if x % TILE == 1:
-            for run in range(runs):
-                for place in range(x - 1, min(x - 1 + TILE, ks[-1])):
-                    tile[place % TILE, run] = slots[np.uint32(flat[starts[run] + place])]
-        here = tile[(x - 1) % TILE]
-        row = phi[x]
+def _sorted_places(
+    flat: NDArray[np.int32], starts: NDArray[np.int64], top: int, lowest: int, first: NDArray[np.int64]
+) -> NDArray[np.uint32]:
+    """Rows of place and run. Those of feature ``lowest + j`` start at ``first[j]``, best first."""
+    runs, features = len(starts), np.uint32(len(first) - 1)
+    places, free = np.empty((first[-1], 2), np.uint32), first.astype(np.uint64)
+    found, counts = np.empty((TILE, runs + 1, 2), np.uint32), np.zeros(TILE, np.uint32)
+    for start in range(0, top, TILE):
+        width = min(TILE, top - start)
         for run in range(runs):
-            slot, dot = here[run], 0.0
-            for r in range(len(terms)):
-                dot += held[slot, r] * row[r]
-                held[slot, r] += x * row[r]
-            so_far[run] += count[slot] - 2 * dot
-            count[slot] += 1
-        if x == ks[step]:
-            for run in range(runs):
-                sums[run, step] = so_far[run]
-            step += 1
-    return sums
+            order = flat[starts[run] + start : starts[run] + start + width]
+            for at in range(width):
+                # Another task's feature is written too, and then overwritten: a branch would cost more.
+                feature = np.uint32(order[at] - lowest)
+                found[at, counts[at], 0], found[at, counts[at], 1] = feature, run
+                counts[at] += feature < features
+        for at in range(width):
+            for each in range(counts[at]):
+                row = free[found[at, each, 0]]
+                places[row, 0], places[row, 1] = start + at + 1, found[at, each, 1]
+                free[found[at, each, 0]] = row + np.uint64(1)
+            counts[at] = 0
+    return places
 
 
 @kernel
-def _up(
-    flat: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    bounds: NDArray[np.int64],
-    slots: NDArray[np.uint32],
-    phi: NDArray[np.float64],
-    held: NDArray[np.float64],
+def _summed(
+    places: NDArray[np.uint32], first: NDArray[np.int64], ks: NDArray[np.int64], runs: int
 ) -> NDArray[np.float64]:
-    """Two rows: the distances to worse places past the k before and up to this one, and those to L."""
-    runs, before, k = len(starts), bounds[0], bounds[1]
-    sums, tile = np.zeros((2, runs)), np.empty((TILE, runs), np.uint32)
-    new, count, to_limit = np.zeros(len(held)), np.zeros(len(held)), np.zeros(len(held))
-    outside = np.empty(k + 1)  # c(x, L)
-    for x in range(k, 0, -1):
-        if x % TILE == 0 or x == k:
-            for run in range(runs):
-                for place in range((x - 1) // TILE * TILE, x):
-                    tile[place % TILE, run] = slots[np.uint32(flat[starts[run] + place])]
-        here = tile[(x - 1) % TILE]
-        row, outside[x] = phi[x], (k + 1 - x) / (k + 1 + x)
-        for run in range(runs - 1, -1, -1):
-            slot, dot = here[run], 0.0
-            if x > before:
-                for r in range(len(row)):
-                    dot += held[slot, r] * row[r]
-                    held[slot, r] += row[r]
-            else:
-                for r in range(len(row)):
-                    dot += held[slot, r] * row[r]
-            sums[0, run] += new[slot] - 2 * x * dot
-            new[slot] += x > before
-            count[slot] += 1
-            to_limit[slot] += outside[x]
+    """These features' part of S_b, with a row for each k."""
+    sums, in_every_run = np.zeros((len(ks), runs)), np.zeros((len(ks), 1))
+    x, inside, term = np.empty(runs), np.empty(runs), np.empty(runs)
+    t, xt, offset, ones = np.empty(runs), np.empty(runs), np.empty(runs), np.ones(runs)
+    moments = np.empty(_TERMS)
 
-    # This run's features in the runs that lack them, and the others' features that this run lacks.
-    everywhere = to_limit.sum()
-    for run in range(runs):
-        order, total = flat[starts[run] : starts[run] + k], everywhere
-        for x in range(1, k + 1):
-            slot = slots[np.uint32(order[x - 1])]
-            total += (runs - count[slot]) * outside[x] - to_limit[slot]
-        sums[1, run] = total
-    return sums
+    def gather(low: int, high: int, factors: NDArray[np.float64], bases: NDArray[np.float64]) -> None:
+        """Add factor·base^n of these places to each moment n."""
+        base, power = bases[low:high], term[low:high]
+        factor = factors[low:high]
+        for n in range(0, _TERMS, 4):
+            first = second = third = fourth = 0.0
+            for i in range(len(base)):
+                one, square = factor[i], base[i] * base[i]
+                first += one
+                second += one * base[i]
+                third += one * square
+                fourth += one * square * base[i]
+                power[i] = one * square * square
+            moments[n] += first
+            moments[n + 1] += second
+            moments[n + 2] += third
+            moments[n + 3] += fourth
+            factor = power
+
+    def spread(
+        low: int, high: int, factors: NDArray[np.float64], bases: NDArray[np.float64], others: int
+    ) -> None:
+        """Give these places their distances to the `others` that were gathered."""
+        factor, base, total = factors[low:high], bases[low:high], inside[low:high]
+        for i in range(len(base)):
+            series = 0.0
+            for n in range(_TERMS - 1, -1, -1):
+                series = series * base[i] + moments[n]
+            total[i] += others - 2 * factor[i] * series
+
+    def pair_by_pair(low: int, start: int, high: int) -> None:
+        """Between each place from `start` and the better ones from `low`."""
+        for worse in range(start, high):
+            better, total, own, y = x[low:worse], inside[low:worse], 0.0, x[worse]
+            for i in range(len(better)):
+                distance = (y - better[i]) / (y + better[i])
+                total[i] += distance
+                own += distance
+            inside[worse] += own
+
+    def take_in(start: int, stop: int) -> None:
+        """Between the places of one band, and between those and all better ones."""
+        middle = (x[start] + x[stop - 1]) / 2
+        for i in range(stop):
+            t[i] = 1 / (x[i] + middle)
+            xt[i], offset[i] = x[i] * t[i], middle - x[i]
+        moments[:] = 0.0
+        gather(0, start, xt, t)
+        for low in range(start, stop, _BLOCK):
+            high = min(low + _BLOCK, stop)
+            spread(low, high, ones, offset, low)
+            pair_by_pair(low, low, high)
+            if high < stop:
+                gather(low, high, xt, t)
+        moments[:] = 0.0
+        for low in range(start + (stop - start - 1) // _BLOCK * _BLOCK, start - 1, -_BLOCK):
+            high = min(low + _BLOCK, stop)
+            if high < stop:
+                spread(low, high, xt, t, stop - high)
+            gather(low, high, ones, offset)
+        spread(0, start, xt, t, stop - start)
+
+    for feature in range(len(first) - 1):
+        own = places[first[feature] : first[feature + 1]]
+        if not len(own):
+            continue
+        for i in range(len(own)):
+            x[i], inside[i] = own[i, 0], 0.0
+        taken = 0
+        for step in range(np.searchsorted(ks, own[0, 0]), len(ks)):
+            while taken < len(own) and x[taken] <= ks[step]:
+                start, end = taken, min(x[taken] * _BAND, ks[step])
+                while taken < len(own) and x[taken] <= end:
+                    taken += 1
+                if taken - start <= _FEW:
+                    pair_by_pair(0, start, taken)
+                else:
+                    take_in(start, taken)
+
+            # The runs that lack the feature in their top k have it at L = k + 1.
+            limit, to_limit, row = ks[step] + 1.0, 0.0, sums[step]
+            for i in range(taken):
+                distance = (limit - x[i]) / (limit + x[i])
+                term[i] = inside[i] + (runs - taken) * distance
+                to_limit += distance
+            in_every_run[step, 0] += to_limit
+            for i in range(taken):
+                row[own[i, 1]] += term[i] - to_limit
+    return sums + in_every_run
