@@ -24,9 +24,10 @@ from steadyrank.queries import (
     distances,
     outliers,
     runs,
+    shuffles,
     stability,
 )
-from steadyrank.resampling import assessing, commands, planning, recipes, shuffles
+from steadyrank.resampling import assessing, commands, planning, recipes
 
 
 class Experiment:
@@ -841,15 +842,17 @@ class Experiment:
         )
 
     def shuffles(self, *, as_of: When | None = None) -> pd.DataFrame:
-        """The shuffles of the labels that an experiment's recipe has been repeated on.
+        """The shuffles of the outcome that an experiment's runs have been repeated on.
 
         Args:
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
-            permutation: The number of a shuffle of the labels.
-            runs: The runs that were made on it.
+            permutation: The number of a shuffle of the outcome.
+            runs: The runs on it that count.
+            status: counts; excluded; incomplete, with fewer runs than the median shuffle; copy, of an earlier
+                one; baseline only, as an earlier release stored it; or damaged.
 
         Raises:
             NotFoundError: There is no such experiment.

@@ -77,20 +77,38 @@ class Project:
         self,
         name: str,
         matrix: Any,
-        samples: Any,
+        samples: Any = None,
         *,
-        class_column: str | None = None,
         replace: bool = False,
+        class_column: str | None = None,
+        outcome: str | None = None,
+        time: str | None = None,
+        event: str | None = None,
+        reference: str | None = None,
+        values: Literal["counts", "measured"] | None = None,
+        labels: Any = None,
+        factors: str | Sequence[str] = (),
+        layer: str | None = None,
         max_bytes: int = 4000000000,
     ) -> Dataset:
-        """Store a matrix of features and samples, with each sample's class. Samples are joined by name.
+        """Store a matrix of features and samples, with each sample's outcome. Samples are joined by name.
 
         Args:
             name: The data set.
             matrix: The values: a file or a DataFrame.
             samples: Each sample's class: a file, a DataFrame, a Series or a mapping.
-            class_column: The sheet's column of classes, where it has several.
             replace: Replace what is stored under the same name.
+            class_column: The sheet's column of classes.
+            outcome: The sheet's column with a number as the outcome, such as age.
+            time: The sheet's column of survival times.
+            event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
+                COLUMN=VALUE.
+            reference: The class that the others are set against. By default a factor's first level, or the
+                first by name.
+            values: Read counts, or values that are ready to compare. By default, what they look like.
+            labels: A table of feature and label, such as probe and gene symbol.
+            factors: The sheet's columns whose numbers only name groups, such as a batch.
+            layer: The layer of an AnnData to take, in the place of X.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this.
 
         Returns:
@@ -109,33 +127,52 @@ class Project:
             name,
             matrix,
             samples,
-            class_=class_column,
             replace=replace,
+            class_=class_column,
+            outcome=outcome,
+            time=time,
+            event=event,
+            reference=reference,
+            values=values,
+            labels=labels,
+            factors=factors,
+            layer=layer,
             max_bytes=max_bytes,
         )
         return Dataset(self.client, row["dataset"][0])
 
-    def dataset_list(self) -> pd.DataFrame:
+    def dataset_list(self, *, as_of: When | None = None) -> pd.DataFrame:
         """The data sets in the store.
+
+        Args:
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
             dataset: Its name.
             features: Its features.
             samples: Its samples.
-            classes: Each class, with its number of samples.
+            classes: Each class with its number of samples, the reference first.
             updated: When it last changed.
+            outcome: The column that holds the outcome, and how the samples fall.
+            values: counts, or measured for values that are ready to compare.
 
         Raises:
-            StoreError: The store cannot be reached, read or written.
+            UsageError: An option has a value that it cannot take.
 
         Example:
             project.dataset_list()
         """
-        return self.client.call(datasets.dataset_list)
+        return self.client.call(datasets.dataset_list, as_of=as_of)
 
     def add_modules(
-        self, name: str, modules: Any, *, replace: bool = False, max_bytes: int = 4000000000
+        self,
+        name: str,
+        modules: Any,
+        *,
+        replace: bool = False,
+        costs: Any = None,
+        max_bytes: int = 4000000000,
     ) -> pd.DataFrame:
         """Store a module set, for use with any experiment. In a table, WGCNA's grey and 0 are no module.
 
@@ -144,6 +181,7 @@ class Project:
             modules: A GMT file; a file or DataFrame of feature and module; a Series of each feature's module;
                 or a mapping of each module to its features.
             replace: Replace what is stored under the same name.
+            costs: A table of module and cost: how much a change of rank inside it counts, from 0 to 1.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this.
 
         Returns:
@@ -163,7 +201,9 @@ class Project:
         Example:
             project.add_modules("lysosome", {"cystatins": ["M27891_at", "D88422_at"]})
         """
-        return self.client.call(module_sets.modules_add, name, modules, replace=replace, max_bytes=max_bytes)
+        return self.client.call(
+            module_sets.modules_add, name, modules, replace=replace, costs=costs, max_bytes=max_bytes
+        )
 
     def modules_correlate(
         self, name: str, dataset: str, threshold: float = 0.8, replace: bool = False
@@ -195,8 +235,12 @@ class Project:
         """
         return self.client.call(module_sets.modules_correlate, name, dataset, threshold, replace)
 
-    def modules_list(self) -> pd.DataFrame:
-        """The module sets in the store.
+    def modules_delete(self, name: str, *, force: bool = False) -> pd.DataFrame:
+        """Delete a module set with its earlier contents, for good. If it is in use, says by what and refuses.
+
+        Args:
+            name: The module set.
+            force: Delete it although something still uses it.
 
         Returns:
             A table with these columns.
@@ -207,24 +251,49 @@ class Project:
             added: When it was stored.
 
         Raises:
-            StoreError: The store cannot be reached, read or written.
+            NotFoundError: There is no such module set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.modules_delete("kegg")
+        """
+        return self.client.call(module_sets.modules_delete, name, force=force)
+
+    def modules_list(self, *, as_of: When | None = None) -> pd.DataFrame:
+        """The module sets in the store.
+
+        Args:
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            name: The module set's name.
+            modules: Its modules.
+            features: The features in any of them.
+            source: The file that it came from, or the data set and threshold.
+            added: When it was stored.
+
+        Raises:
+            UsageError: An option has a value that it cannot take.
 
         Example:
             project.modules_list()
         """
-        return self.client.call(module_sets.modules_list)
+        return self.client.call(module_sets.modules_list, as_of=as_of)
 
-    def modules_show(self, name: str) -> pd.DataFrame:
+    def modules_show(self, name: str, *, as_of: When | None = None) -> pd.DataFrame:
         """The features of each module in a set. `add_modules` reads this table back.
 
         Args:
             name: The module set.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
             module: A module.
             size: Its number of features.
             feature: One of them.
+            cost: How much a change of rank inside the module counts.
 
         Raises:
             NotFoundError: There is no such module set.
@@ -233,7 +302,7 @@ class Project:
         Example:
             project.modules_show("correlated")
         """
-        return self.client.call(module_sets.modules_show, name)
+        return self.client.call(module_sets.modules_show, name, as_of=as_of)
 
     def experiments(self) -> pd.DataFrame:
         """The experiments in the store.

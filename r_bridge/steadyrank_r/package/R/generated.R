@@ -14,6 +14,7 @@ routed <- c(
   "create",
   "dataset_add",
   "dataset_append",
+  "dataset_delete",
   "dataset_list",
   "dataset_matrix",
   "dataset_samples",
@@ -28,6 +29,7 @@ routed <- c(
   "extreme",
   "modules_add",
   "modules_correlate",
+  "modules_delete",
   "modules_list",
   "modules_show",
   "outliers",
@@ -47,7 +49,7 @@ routed <- c(
   "summary"
 )
 
-sent_once <- c("delete")
+sent_once <- c("dataset_delete", "delete", "modules_delete")
 
 #' The test error beside the stability, for each k
 #'
@@ -420,31 +422,62 @@ sr_create <- function(con, experiment) {
   invisible(perform(con, "create", options))
 }
 
+#' Delete a data set with its earlier contents, for good
+#'
+#' Delete a data set with its earlier contents, for good. If it is in use, says by what and refuses.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param dataset The data set.
+#' @param force Delete it although something still uses it.
+#' @return A data.frame, invisibly, with the columns:
+#' * `dataset` (character): Its name.
+#' * `features` (integer): Its features.
+#' * `samples` (integer): Its samples.
+#' * `classes` (character): Each class with its number of samples, the reference first.
+#' * `updated` (POSIXct): When it last changed.
+#' * `outcome` (character): The column that holds the outcome, and how the samples fall.
+#' * `values` (character): counts, or measured for values that are ready to compare.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_dataset_delete(con, "pilot")
+sr_dataset_delete <- function(con, dataset, force = FALSE) {
+  options <- list(dataset = dataset, force = force)
+  invisible(perform(con, "dataset_delete", options))
+}
+
 #' The data sets in the store
 #'
 #' The data sets in the store.
 #'
 #' @param con A connection, from [sr_connect()].
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `dataset` (character): Its name.
 #' * `features` (integer): Its features.
 #' * `samples` (integer): Its samples.
-#' * `classes` (character): Each class, with its number of samples.
+#' * `classes` (character): Each class with its number of samples, the reference first.
 #' * `updated` (POSIXct): When it last changed.
+#' * `outcome` (character): The column that holds the outcome, and how the samples fall.
+#' * `values` (character): counts, or measured for values that are ready to compare.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' head(sr_dataset_list(con))
-sr_dataset_list <- function(con) {
-  perform(con, "dataset_list")
+sr_dataset_list <- function(con, as_of = NULL) {
+  options <- list(as_of = as_of)
+  perform(con, "dataset_list", options)
 }
 
-#' A data set's samples, with their classes and the sample sheet's other columns
+#' A data set's samples, with their outcome and the sample sheet's other columns
 #'
-#' A data set's samples, with their classes and the sample sheet's other columns.
+#' A data set's samples, with their outcome and the sample sheet's other columns.
+#'
+#' Classes are in the column class. A number, or a time and an event, keep the names that they had.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param dataset The data set.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `sample` (character): The sample.
 #' * `class` (character): Its class.
@@ -452,8 +485,8 @@ sr_dataset_list <- function(con) {
 #' @examples
 #' con <- sr_example()
 #' table(sr_dataset_samples(con, "golub")$class)
-sr_dataset_samples <- function(con, dataset) {
-  options <- list(dataset = dataset)
+sr_dataset_samples <- function(con, dataset, as_of = NULL) {
+  options <- list(dataset = dataset, as_of = as_of)
   perform(con, "dataset_samples", options)
 }
 
@@ -463,18 +496,21 @@ sr_dataset_samples <- function(con, dataset) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param dataset The data set.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `dataset` (character): Its name.
 #' * `features` (integer): Its features.
 #' * `samples` (integer): Its samples.
-#' * `classes` (character): Each class, with its number of samples.
+#' * `classes` (character): Each class with its number of samples, the reference first.
 #' * `updated` (POSIXct): When it last changed.
+#' * `outcome` (character): The column that holds the outcome, and how the samples fall.
+#' * `values` (character): counts, or measured for values that are ready to compare.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' sr_dataset_summary(con, "golub")
-sr_dataset_summary <- function(con, dataset) {
-  options <- list(dataset = dataset)
+sr_dataset_summary <- function(con, dataset, as_of = NULL) {
+  options <- list(dataset = dataset, as_of = as_of)
   perform(con, "dataset_summary", options)
 }
 
@@ -753,6 +789,9 @@ sr_experiments <- function(con) {
 #' * `p_class` (numeric): A p-value that is fair to small classes. The table is sorted by it.
 #' * `significant` (logical): Whether p_class, times the number of features, is at most alpha.
 #' * `marker_of` (character): The class that gives p_class, where the feature is significant.
+#' * `marker_end` (character): Whether that class lies at the low or the high end.
+#' * `high_in` (character): The class with the high values: of two classes, the other one at a low
+#'   end.
 #' * `runs` (integer): The runs that were scored.
 #' * `mean_score` (numeric): The mean score, each run on its own training samples.
 #' * `min_score` (integer): The lowest of those scores.
@@ -793,11 +832,35 @@ sr_modules_correlate <- function(con, name, dataset, threshold = 0.8, replace = 
   invisible(perform(con, "modules_correlate", options))
 }
 
+#' Delete a module set with its earlier contents, for good
+#'
+#' Delete a module set with its earlier contents, for good. If it is in use, says by what and
+#' refuses.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param name The module set.
+#' @param force Delete it although something still uses it.
+#' @return A data.frame, invisibly, with the columns:
+#' * `name` (character): The module set's name.
+#' * `modules` (integer): Its modules.
+#' * `features` (integer): The features in any of them.
+#' * `source` (character): The file that it came from, or the data set and threshold.
+#' * `added` (POSIXct): When it was stored.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_modules_delete(con, "kegg")
+sr_modules_delete <- function(con, name, force = FALSE) {
+  options <- list(name = name, force = force)
+  invisible(perform(con, "modules_delete", options))
+}
+
 #' The module sets in the store
 #'
 #' The module sets in the store.
 #'
 #' @param con A connection, from [sr_connect()].
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `name` (character): The module set's name.
 #' * `modules` (integer): Its modules.
@@ -808,8 +871,9 @@ sr_modules_correlate <- function(con, name, dataset, threshold = 0.8, replace = 
 #' @examples
 #' con <- sr_example()
 #' head(sr_modules_list(con))
-sr_modules_list <- function(con) {
-  perform(con, "modules_list")
+sr_modules_list <- function(con, as_of = NULL) {
+  options <- list(as_of = as_of)
+  perform(con, "modules_list", options)
 }
 
 #' The features of each module in a set
@@ -818,16 +882,18 @@ sr_modules_list <- function(con) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param name The module set.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `module` (character): A module.
 #' * `size` (integer): Its number of features.
 #' * `feature` (character): One of them.
+#' * `cost` (numeric): How much a change of rank inside the module counts.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' head(sr_modules_show(con, "correlated"))
-sr_modules_show <- function(con, name) {
-  options <- list(name = name)
+sr_modules_show <- function(con, name, as_of = NULL) {
+  options <- list(name = name, as_of = as_of)
   perform(con, "modules_show", options)
 }
 
@@ -1001,6 +1067,27 @@ sr_runs <- function(con, experiment, as_of = NULL) {
 sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
   options <- list(experiment = experiment, k = k, as_of = as_of)
   perform(con, "samples", options)
+}
+
+#' The shuffles of the outcome that an experiment's runs have been repeated on
+#'
+#' The shuffles of the outcome that an experiment's runs have been repeated on.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `permutation` (integer): The number of a shuffle of the outcome.
+#' * `runs` (integer): The runs on it that count.
+#' * `status` (character): counts; excluded; incomplete, with fewer runs than the median shuffle;
+#'   copy, of an earlier one; baseline only, as an earlier release stored it; or damaged.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' head(sr_shuffles(con, "golub-svm"))
+sr_shuffles <- function(con, experiment, as_of = NULL) {
+  options <- list(experiment = experiment, as_of = as_of)
+  perform(con, "shuffles", options)
 }
 
 #' The training and test samples of a [sr_resample()] experiment, for other tools to use the same

@@ -13,7 +13,15 @@ sr_dataset_add(
   class = NULL,
   samples = NULL,
   assay = NULL,
-  replace = FALSE
+  replace = FALSE,
+  reference = NULL,
+  outcome = NULL,
+  time = NULL,
+  event = NULL,
+  values = NULL,
+  labels = NULL,
+  factors = NULL,
+  max_bytes = NULL
 )
 
 sr_add_dataset(
@@ -23,29 +31,63 @@ sr_add_dataset(
   class = NULL,
   samples = NULL,
   assay = NULL,
-  replace = FALSE
+  replace = FALSE,
+  reference = NULL,
+  outcome = NULL,
+  time = NULL,
+  event = NULL,
+  values = NULL,
+  labels = NULL,
+  factors = NULL,
+  max_bytes = NULL
 )
 
-sr_dataset_append(con, dataset, x, class = NULL, samples = NULL, assay = NULL)
+sr_dataset_append(
+  con,
+  dataset,
+  x,
+  class = NULL,
+  samples = NULL,
+  assay = NULL,
+  outcome = NULL,
+  time = NULL,
+  event = NULL,
+  max_bytes = NULL
+)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{dataset}{The data set's name.}
 
-\item{x}{An \code{ExpressionSet}, a \code{SummarizedExperiment}, limma's \code{EList}, a matrix or data.frame
-with features in rows or in columns, or a file. Values are stored as they are, so normalise
-counts first.}
+\item{x}{An \code{ExpressionSet}, a \code{SummarizedExperiment}, a \code{DESeqDataSet}, edgeR's \code{DGEList},
+limma's \code{EList}, a matrix (dense or sparse) or data.frame with features in rows or in columns,
+or a file.}
 
-\item{class}{The name of the column of classes: in the object's sample sheet, in \code{samples}, or in
-a data.frame \code{x} with a row for each sample. Or the classes themselves, named by sample or in
-the order of \code{x}. A sample whose class is \code{NA} is left out.}
+\item{class}{The classes. The first level of a factor is the reference.}
 
 \item{samples}{A sample sheet, as a data.frame or a file. It is joined by sample name.}
 
-\item{assay}{The assay of a \code{SummarizedExperiment} that has several.}
+\item{assay}{The assay of a \code{SummarizedExperiment} that has several, or the layer of an .h5ad file.}
 
 \item{replace}{Replace a data set that has the same name and other content.}
+
+\item{reference}{The class that the others are set against.}
+
+\item{outcome}{A number for each sample, such as its age, or a right-censored \code{Surv}.}
+
+\item{time, event}{The survival time, and whether the event was seen then (1 or \code{TRUE}). For other
+codes, say which marks an event, as in \code{event = "status=2"}.}
+
+\item{values}{\code{"counts"} for read counts, or \code{"measured"} for values that are ready to compare.
+By default the object or the values tell.}
+
+\item{labels}{The features' labels, such as gene symbols: a vector named by feature, a table of
+feature and label, or a file. By default, a column of symbols in \code{fData()}, \code{rowData()} or \verb{$genes}.}
+
+\item{factors}{Columns of the sheet whose numbers only name groups, such as a batch.}
+
+\item{max_bytes}{Refuse values that take more bytes than this, a sparse matrix's zeros included.}
 }
 \value{
 A data.frame with the columns:
@@ -53,19 +95,27 @@ A data.frame with the columns:
 \item \code{dataset} (character): Its name.
 \item \code{features} (integer): Its features.
 \item \code{samples} (integer): Its samples.
-\item \code{classes} (character): Each class, with its number of samples.
+\item \code{classes} (character): Each class with its number of samples, the reference first.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{outcome} (character): The column that holds the outcome, and how the samples fall.
+\item \code{values} (character): counts, or measured for values that are ready to compare.
 }
 }
 \description{
-\code{sr_dataset_add()} stores a matrix of features and samples with each sample's class, and
-\code{sr_dataset_append()} adds more samples of the same features. \code{sr_add_dataset()} is another name
-for the first.
+\code{sr_dataset_add()} stores a matrix of features and samples with each sample's outcome: classes, a
+number or survival. \code{sr_dataset_append()} adds more samples of the same features, whose outcome is
+by default in the same columns. \code{sr_add_dataset()} is another name for the first.
+}
+\details{
+The outcome is named as a column: of the object's sample sheet, of \code{samples}, or of a data.frame
+\code{x} with a row for each sample. Or it is given itself, named by sample or in the order of \code{x}.
+A sample whose outcome is \code{NA} is left out. The sheet's other columns are kept with their types.
 }
 \examples{
 con <- sr_connect()
 values <- matrix(1:18, 3, dimnames = list(c("CST3", "ZYX", "CFD"), paste0("s", 1:6)))
 sr_dataset_add(con, "pilot", values[, 1:4], class = c("ALL", "ALL", "AML", "AML"))
 sr_dataset_append(con, "pilot", values[, 5:6], class = c(s6 = "AML", s5 = "ALL"))
+sr_dataset_add(con, "by age", values, outcome = c(53, 19, 31, 64, 27, 45))
 sr_dataset_list(con)
 }

@@ -10,6 +10,8 @@ sr_dataset_matrix(con, dataset)
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{dataset}{The data set.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A numeric matrix with features in rows and samples in columns.

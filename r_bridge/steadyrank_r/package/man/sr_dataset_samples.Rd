@@ -2,14 +2,16 @@
 % Please edit documentation in R/generated.R
 \name{sr_dataset_samples}
 \alias{sr_dataset_samples}
-\title{A data set's samples, with their classes and the sample sheet's other columns}
+\title{A data set's samples, with their outcome and the sample sheet's other columns}
 \usage{
-sr_dataset_samples(con, dataset)
+sr_dataset_samples(con, dataset, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{dataset}{The data set.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:
@@ -19,7 +21,10 @@ A data.frame with the columns:
 }
 }
 \description{
-A data set's samples, with their classes and the sample sheet's other columns.
+A data set's samples, with their outcome and the sample sheet's other columns.
+}
+\details{
+Classes are in the column class. A number, or a time and an event, keep the names that they had.
 }
 \examples{
 con <- sr_example()

@@ -4,12 +4,14 @@
 \alias{sr_dataset_summary}
 \title{One data set's row of \code{\link[=sr_dataset_list]{sr_dataset_list()}}}
 \usage{
-sr_dataset_summary(con, dataset)
+sr_dataset_summary(con, dataset, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{dataset}{The data set.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:
@@ -17,8 +19,10 @@ A data.frame with the columns:
 \item \code{dataset} (character): Its name.
 \item \code{features} (integer): Its features.
 \item \code{samples} (integer): Its samples.
-\item \code{classes} (character): Each class, with its number of samples.
+\item \code{classes} (character): Each class with its number of samples, the reference first.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{outcome} (character): The column that holds the outcome, and how the samples fall.
+\item \code{values} (character): counts, or measured for values that are ready to compare.
 }
 }
 \description{

@@ -33,6 +33,9 @@ A data.frame with the columns:
 \item \code{p_class} (numeric): A p-value that is fair to small classes. The table is sorted by it.
 \item \code{significant} (logical): Whether p_class, times the number of features, is at most alpha.
 \item \code{marker_of} (character): The class that gives p_class, where the feature is significant.
+\item \code{marker_end} (character): Whether that class lies at the low or the high end.
+\item \code{high_in} (character): The class with the high values: of two classes, the other one at a low
+end.
 \item \code{runs} (integer): The runs that were scored.
 \item \code{mean_score} (numeric): The mean score, each run on its own training samples.
 \item \code{min_score} (integer): The lowest of those scores.

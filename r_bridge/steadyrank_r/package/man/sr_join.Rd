@@ -7,8 +7,8 @@
 sr_join(x, result, prefix = "sr_", replace = FALSE)
 }
 \arguments{
-\item{x}{A \code{SummarizedExperiment} (such as a \code{DESeqDataSet}), an \code{ExpressionSet}, or a table
-with the features as its row names.}
+\item{x}{A \code{SummarizedExperiment} (such as a \code{DESeqDataSet}), an \code{ExpressionSet}, a \code{DGEList},
+an \code{EList}, or a table with the features as its row names.}
 
 \item{result}{A result with one row for each feature or sample, as \code{\link[=sr_consensus]{sr_consensus()}} gives.}
 

@@ -4,10 +4,12 @@
 \alias{sr_modules_list}
 \title{The module sets in the store}
 \usage{
-sr_modules_list(con)
+sr_modules_list(con, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:

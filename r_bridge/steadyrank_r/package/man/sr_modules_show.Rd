@@ -4,12 +4,14 @@
 \alias{sr_modules_show}
 \title{The features of each module in a set}
 \usage{
-sr_modules_show(con, name)
+sr_modules_show(con, name, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{name}{The module set.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:
@@ -17,6 +19,7 @@ A data.frame with the columns:
 \item \code{module} (character): A module.
 \item \code{size} (integer): Its number of features.
 \item \code{feature} (character): One of them.
+\item \code{cost} (numeric): How much a change of rank inside the module counts.
 }
 }
 \description{
