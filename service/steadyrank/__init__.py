@@ -9,7 +9,7 @@
 
 import importlib
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from steadyrank.errors import (
     AccessError,
@@ -27,7 +27,10 @@ from steadyrank.version import VERSION as __version__
 if TYPE_CHECKING:
     from steadyrank.api.dataset import Dataset
     from steadyrank.api.experiment import Experiment
+    from steadyrank.api.joining import join
     from steadyrank.api.project import Project
+
+_HOMES = {"Dataset": "dataset", "Experiment": "experiment", "Project": "project", "join": "joining"}
 
 __all__ = [
     "AccessError",
@@ -43,6 +46,7 @@ __all__ = [
     "StoreError",
     "UsageError",
     "__version__",
+    "join",
     "open",
 ]
 
@@ -59,11 +63,11 @@ def open(target: str | os.PathLike[str] | None = None, *, token: str | None = No
     return Project(connect(target, token))
 
 
-def __getattr__(name: str) -> type:
-    """The classes load on first use, so that the program can prepare for pandas before it is imported."""
-    if name not in ("Dataset", "Experiment", "Project"):
+def __getattr__(name: str) -> Any:
+    """These load on first use, so that the program can prepare for pandas before it is imported."""
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"steadyrank.api.{name.lower()}"), name)
+    return getattr(importlib.import_module(f"steadyrank.api.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

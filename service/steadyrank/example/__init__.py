@@ -19,6 +19,8 @@ from steadyrank.operations.clients import Client
 NAME = "golub"
 EXPRESSION = Path(__file__).with_name("expression.csv.gz")
 SAMPLES = Path(__file__).with_name("samples.csv")
+LABELS = Path(__file__).with_name("labels.csv.gz")
+"""Each probe's gene: the symbol of 1999 that multtest's description gives, or else that description."""
 RUNS = Path(__file__).with_name("limma.csv.gz")
 """A long table of run, probe, t and P.Value. Each run saw 80% of the samples."""
 TRAINING_SAMPLES = Path(__file__).with_name("training-samples.csv")
@@ -35,14 +37,14 @@ def load(project: Project) -> Experiment:
             if not set(golub.runs()["run"]) <= _RUN_NAMES:
                 raise ConflictError
         with suppress(NotFoundError):
-            project.add_dataset(project.dataset(NAME).name, EXPRESSION, SAMPLES)
+            project.add_dataset(project.dataset(NAME).name, EXPRESSION, SAMPLES, labels=LABELS)
         golub.add(RUNS, samples=TRAINING_SAMPLES)
     except ConflictError:
         raise ConflictError(
             f'This store has a "{NAME}" that is not the example. Nothing was stored.\n'
             "Load it into another store."
         ) from None
-    project.add_dataset(NAME, EXPRESSION, SAMPLES)
+    project.add_dataset(NAME, EXPRESSION, SAMPLES, labels=LABELS)
     if golub.summary()["dataset"].isna().all():
         golub.configure(dataset=NAME)
     return golub
@@ -57,7 +59,7 @@ def load_example(client: Client) -> pd.DataFrame:
 def write_files(folder: Path) -> None:
     """Write the example as a lab would have it: a table for each run, the matrix and the sample sheets."""
     files = {each.name: each.read_bytes() for each in (SAMPLES, TRAINING_SAMPLES)}
-    files[EXPRESSION.stem] = gzip.decompress(EXPRESSION.read_bytes())
+    files |= {each.stem: gzip.decompress(each.read_bytes()) for each in (EXPRESSION, LABELS)}
     for run, table in pd.read_csv(RUNS, dtype=str, keep_default_na=False).groupby("run"):
         files[f"runs/{run}.csv"] = table.drop(columns="run").to_csv(index=False).encode()
     for name, content in files.items():

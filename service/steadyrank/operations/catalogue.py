@@ -13,13 +13,14 @@ import keyword
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, get_args
+from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, cast, get_args
 
 import pandas as pd
 
 from steadyrank.errors import UsageError, quoted
 from steadyrank.operations import options
 from steadyrank.operations.columns import Column, conformed
+from steadyrank.operations.labelling import labelled
 from steadyrank.operations.parameters import Parameter, Role
 from steadyrank.store.database import Store
 from steadyrank.store.moment import Moment
@@ -133,7 +134,11 @@ class Operation(Generic[P, R]):
             if (parameter := self._declared.get(argument)) and not parameter.option.snapshot:
                 given.arguments[argument] = parameter.read(value)
         result = self.function(*given.args, **given.kwargs)
-        return conformed(result, self.columns) if isinstance(result, pd.DataFrame) else result  # type: ignore[return-value]
+        if not isinstance(result, pd.DataFrame):
+            return result
+        table = conformed(result, self.columns)
+        has_features = any(each.name == "feature" for each in self.columns)
+        return cast(R, labelled(table, given.arguments) if has_features else table)
 
     def bind(self, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """The checked value of every parameter, from what a user gave."""
