@@ -82,8 +82,9 @@ class Dataset:
         By default their outcome is in the same columns as the data set's.
 
         Args:
-            matrix: The values: a file or a DataFrame.
-            samples: Each sample's class: a file, a DataFrame, a Series or a mapping.
+            matrix: The values: a file, a DataFrame, an AnnData or a sparse matrix.
+            samples: The sample sheet, or each sample's outcome: a file, a DataFrame, a Series or a mapping.
+                An AnnData brings its own.
             class_column: The sheet's column of classes.
             outcome: The sheet's column with a number as the outcome, such as age.
             time: The sheet's column of survival times.

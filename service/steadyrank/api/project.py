@@ -95,8 +95,9 @@ class Project:
 
         Args:
             name: The data set.
-            matrix: The values: a file or a DataFrame.
-            samples: Each sample's class: a file, a DataFrame, a Series or a mapping.
+            matrix: The values: a file, a DataFrame, an AnnData or a sparse matrix.
+            samples: The sample sheet, or each sample's outcome: a file, a DataFrame, a Series or a mapping.
+                An AnnData brings its own.
             replace: Replace what is stored under the same name.
             class_column: The sheet's column of classes.
             outcome: The sheet's column with a number as the outcome, such as age.
