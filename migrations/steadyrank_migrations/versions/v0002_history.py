@@ -50,9 +50,13 @@ def upgrade() -> None:
 
 def _experiments() -> None:
     op.alter_column("experiments", "watermark", new_column_name="version")
-    op.execute("UPDATE experiments SET version = version + 1")
-    for column in _new_settings():
+    for column in (*_new_settings(), sa.Column("runs_ever", sa.Integer())):
         op.add_column("experiments", column)
+    op.execute(
+        "UPDATE experiments SET version = version + 1, "
+        "runs_ever = (SELECT count(*) FROM runs WHERE experiment_id = experiments.id)"
+    )
+    _require("experiments", "runs_ever")
     _create_versioned(
         "past_settings",
         sa.Column("dataset", sa.Text()),
@@ -195,7 +199,7 @@ def _shuffles() -> None:
 def _datasets() -> None:
     new = {"retired": sa.Integer(), "counts": sa.Boolean(), "outcome": _JSON, "sheet": _JSON}
     with _altered("datasets") as table:
-        _add_before(table, "features", **new, checksum=sa.BigInteger())
+        _add_before(table, "features", **new, replaced=_TIME, checksum=sa.BigInteger())
         table.add_column(sa.Column("labels", sa.LargeBinary()))
         table.drop_constraint("datasets_name_key", type_="unique")
         table.create_unique_constraint("datasets_name_retired_key", ["name", "retired"])
@@ -251,6 +255,7 @@ def _module_sets() -> None:
             table,
             "sets",
             retired=sa.Integer(),
+            replaced=_TIME,
             dataset_id=sa.Integer(),
             dataset_samples=sa.Integer(),
             threshold=sa.Float(),

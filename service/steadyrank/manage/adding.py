@@ -1,5 +1,6 @@
 """Storing runs, and saying how they were read and what looks odd about them."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -12,7 +13,7 @@ from steadyrank.inputs import Reading, Source, runs_from_files, runs_from_value
 from steadyrank.manage.reading_options import META, READING
 from steadyrank.manage.run_details import Errors, Samples, annotated, read_parts
 from steadyrank.model.ranking import Ranking
-from steadyrank.notes import note
+from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import Arguments, operation
 from steadyrank.operations.clients import Client, all_or_nothing
@@ -20,6 +21,7 @@ from steadyrank.operations.columns import COUNT, TEXT, Column
 from steadyrank.operations.options import ExperimentName, Replace
 from steadyrank.queries.runs import RUN, RUN_COLUMNS
 from steadyrank.queries.universe import how_to_declare
+from steadyrank.spelling import command
 from steadyrank.store import experiments, recipes, runs, universe
 from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
@@ -30,11 +32,17 @@ _FEWEST_TO_JUDGE_NAMES = 10
 _FAMILIAR_SHARE = 0.2
 _COLUMNS = [
     RUN,
-    Column("status", TEXT, "added, replaced, annotated, or skipped as stored already."),
+    Column("status", TEXT, "added, replaced, annotated, repaired, or skipped as stored already."),
     Column("ranked_by", TEXT, "The rule that it was ranked by."),
     Column("depth", COUNT, "Its ranked features."),
     Column("unranked", COUNT, "The features that it names without a rank."),
     Column("tied", COUNT, "The places that a draw among ties decided."),
+]
+Only = Annotated[
+    bool,
+    dataclasses.replace(
+        options.flag("Exclude the experiment's other runs, so that these alone count."), role="write"
+    ),
 ]
 
 
@@ -62,11 +70,12 @@ def add(
     replace: Replace = False,
     samples: Samples = None,
     errors: Errors = None,
+    only: Only = False,
     **more: Any,
 ) -> pd.DataFrame:
     """Store runs, all or none, and create the experiment if it is new. Repeating it is harmless."""
     return _read_and_stored(
-        client, experiment, partial(runs_from_files, file), replace, samples, errors, **more
+        client, experiment, partial(runs_from_files, file), replace, samples, errors, only, **more
     )
 
 
@@ -81,11 +90,12 @@ def add_runs(
     replace: Replace = False,
     samples: Samples = None,
     errors: Errors = None,
+    only: Only = False,
     **more: Any,
 ) -> pd.DataFrame:
     """Store runs that are in memory, all or none. Repeating it is harmless."""
     return _read_and_stored(
-        client, experiment, partial(runs_from_value, runs), replace, samples, errors, **more
+        client, experiment, partial(runs_from_value, runs), replace, samples, errors, only, **more
     )
 
 
@@ -96,13 +106,14 @@ def _read_and_stored(
     replace: bool,
     samples: Any,
     errors: Any,
+    only: bool,
     meta: Mapping[str, object] | None,
     **reading: Any,
 ) -> pd.DataFrame:
     rankings = read(Reading(**reading))
     with all_or_nothing():
         whole = annotated(rankings, read_parts(samples, errors), meta or {})
-        return client.call(store_runs, experiment, whole, replace)
+        return client.call(store_runs, experiment, whole, replace, only)
 
 
 @operation(_COLUMNS, role="add", served=True)
@@ -111,6 +122,7 @@ def store_runs(
     experiment: ExperimentName,
     rankings: Annotated[Iterable[Ranking], options.value("The runs.")],
     replace: Replace = False,
+    only: Only = False,
 ) -> pd.DataFrame:
     """Store runs, all or none, and create the experiment if it is new. Repeating it is harmless."""
     with batch_of(map(_with_free_keys, rankings)) as batch:
@@ -118,13 +130,24 @@ def store_runs(
             raise InputError("There are no runs to add.")
         with store.write(create=True) as connection:
             row = experiments.lock(connection, experiment, create=True)
-            recipes.check_added(row, batch)
+            trained = recipes.check_added(row, batch)
             was_unknown = row.dictionary_size > 0 and universe.inferred(connection, row.id) is None
-            outcomes = runs.add(connection, row, batch, store.user, replace=replace)
+            others = runs.keep_only(connection, row, batch.sources) if only else {}
+            outcomes = runs.add(connection, row, batch, store.user, replace=replace, trained=trained)
+            if others:
+                universe.check(connection, row.id)
             is_unknown = row.universe is None and universe.inferred(connection, row.id) is None
             rules = runs.rules(connection, row.id)
-    for line in (*_readings(outcomes), *_oddities(outcomes, rules)):
+    for line in _readings(outcomes):
         note(line)
+    for line in _oddities(outcomes, rules):
+        warn(line)
+    if "excluded" in others:
+        note(f"Excluded, as not among these runs: {quoted(others['excluded'])}.")
+    if "restored" in others:
+        note(f"Restored, as among these runs again: {quoted(others['restored'])}.")
+    if excluded := [each.run for each in outcomes if each.excluded]:
+        note(f"Still excluded: {quoted(excluded)}. {command('restore')} brings a run back.")
     if is_unknown and not was_unknown:
         note(
             f"The universe of {quoted([experiment])} is {'now ' if row.dictionary_size else ''}unknown: "
@@ -168,7 +191,7 @@ def _oddities(outcomes: list[Outcome], rules: Mapping[str, int]) -> Iterator[str
             len(copies) > 1
         )
         yield (
-            f"Warning: {quoted([copies[0].run])} is a copy of {quoted([copies[0].copy_of])}{more}. "
+            f"{quoted([copies[0].run])} is a copy of {quoted([copies[0].copy_of])}{more}. "
             "One result added twice makes the lists look steadier than they are."
         )
     # Between rules with as many runs each, the usual one is that of the earlier runs.
@@ -177,16 +200,14 @@ def _oddities(outcomes: list[Outcome], rules: Mapping[str, int]) -> Iterator[str
     )
     if odd := [each for each in new if each.depth and each.ranked_by != usual and usual]:
         yield (
-            f"Warning: {quoted(each.run for each in odd)}: ranked by another rule ({odd[0].ranked_by}) "
+            f"{quoted(each.run for each in odd)}: ranked by another rule ({odd[0].ranked_by}) "
             f"than the rest ({usual})."
         )
     judged = [each for each in new if each.comparable >= _FEWEST_TO_JUDGE_NAMES]
     if strangers := [each.run for each in judged if each.familiar < _FAMILIAR_SHARE * each.comparable]:
         yield (
-            f"Warning: {quoted(strangers)}: few feature names are shared with the other runs. "
+            f"{quoted(strangers)}: few feature names are shared with the other runs. "
             "Are they of one kind, such as symbols or probe ids?"
         )
     if drawn := [each.run for each in new if each.tied > each.depth / 2]:
-        yield f"Warning: {quoted(drawn)}: most scores are tied, so much of the order is a draw."
-    if excluded := [each.run for each in outcomes if each.excluded]:
-        yield f"Still excluded: {quoted(excluded)}. `steadyrank restore` brings a run back."
+        yield f"{quoted(drawn)}: most scores are tied, so much of the order is a draw."

@@ -2,24 +2,30 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
+from itertools import chain
 from numbers import Real
 from typing import Annotated, Any
 
 import pandas as pd
 
 from steadyrank import limits
-from steadyrank.errors import UsageError, counted, quoted
+from steadyrank.errors import ConflictError, UsageError, counted, quoted
 from steadyrank.inputs import Source, read_names
-from steadyrank.model.names import check_distinct, checked_title
+from steadyrank.model.names import check_distinct, checked_name, checked_title
+from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import Arguments, operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, TEXT, TIME, Column
 from steadyrank.operations.options import ExperimentName
 from steadyrank.operations.parameters import Option
+from steadyrank.spelling import option
 from steadyrank.store import experiments as stored
-from steadyrank.store import recipes
+from steadyrank.store import history, recipes
 from steadyrank.store.database import Store
+from steadyrank.store.history import State
+from steadyrank.store.moment import Moment
 
 _COLUMNS = [
     Column("experiment", TEXT, "Its name."),
@@ -30,6 +36,7 @@ _COLUMNS = [
     Column("dataset", TEXT, "The data set that it is linked to."),
     Column("description", TEXT, "Its description."),
     Column("updated", TIME, "When it last changed."),
+    Column("tags", TEXT, "Its tags."),
 ]
 
 
@@ -47,18 +54,52 @@ _UNIVERSE = Option(
 )
 
 
+def _tag(given: object) -> str:
+    if "," in (tag := checked_name("tag", given)):
+        raise UsageError("one tag at a time, with no comma in it")
+    return tag
+
+
+def _tags(help: str) -> Option:
+    return options.several(Option(f"{help} It can be given more than once.", _tag, metavar="TAG"))
+
+
 @operation(_COLUMNS, command="experiments", example="experiments", route="/api/experiments")
-def experiments(store: Store) -> pd.DataFrame:
+def experiments(
+    store: Store,
+    tag: Annotated[str | Sequence[str] | None, _tags("Only those with this tag.")] = None,
+    search: Annotated[
+        str | None,
+        options.text("search", "Only those with these words in their name, description, tags or data set."),
+    ] = None,
+    since: Annotated[
+        str | date | None,
+        replace(options.when("Only those changed since this date or time."), metavar="DATE"),
+    ] = None,
+) -> pd.DataFrame:
     """The experiments in the store."""
+    start = None if since is None else history.period(str(since))[0]
+
+    def is_wanted(state: State) -> bool:
+        tags = state.tags or []
+        text = " ".join([state.name, state.description or "", state.dataset or "", *tags]).casefold()
+        return (
+            set(map(str.casefold, tag or [])) <= set(map(str.casefold, tags))
+            and all(word in text for word in (search or "").casefold().split())
+            and (start is None or state.updated >= start)
+        )
+
     with store.read() as connection:
-        return pd.DataFrame([stored.summary(connection, name) for name in stored.names(connection)])
+        wanted = filter(is_wanted, stored.states(connection))
+        return pd.DataFrame([stored.summary_of(connection, state) for state in wanted])
 
 
 @operation(_COLUMNS, route="/api/experiments/{experiment}/summary")
-def summary(store: Store, experiment: ExperimentName) -> pd.DataFrame:
+def summary(moment: Moment, experiment: ExperimentName) -> pd.DataFrame:
     """One experiment's row of `experiments`."""
-    with store.read() as connection:
-        return pd.DataFrame([stored.summary(connection, experiment)])
+    state = moment.state(experiment)
+    with moment.store.read() as connection:
+        return pd.DataFrame([stored.summary_of(connection, state)])
 
 
 @operation(_COLUMNS, role="add", route="/api/experiments/{experiment}/create")
@@ -69,12 +110,7 @@ def create(store: Store, experiment: ExperimentName) -> pd.DataFrame:
         return pd.DataFrame([stored.summary(connection, experiment)])
 
 
-def _keeps_its_name(arguments: Arguments) -> bool:
-    """A name that was freed may be another's by the time that a request is sent again."""
-    return not arguments.get("rename")
-
-
-@operation(_COLUMNS, role="write", served=True, repeatable=_keeps_its_name)
+@operation(_COLUMNS, role="write", served=True)
 def store_settings(
     store: Store,
     experiment: ExperimentName,
@@ -91,13 +127,21 @@ def store_settings(
         ),
     ] = None,
     description: Annotated[str | None, options.text("description", "A description.")] = None,
-    rename: Annotated[str | None, options.title("experiment", "A new name.")] = None,
+    rename: Annotated[
+        str | None, replace(options.title("experiment", "A new name."), repeatable=False)
+    ] = None,
+    tag: Annotated[str | Sequence[str] | None, _tags("Add a tag.")] = None,
+    untag: Annotated[str | Sequence[str] | None, _tags("Take a tag away.")] = None,
 ) -> pd.DataFrame:
-    """Set an experiment's universe, data set, description or name. An empty value clears a setting."""
+    """Set an experiment's universe, data set, description, tags or name. An empty value clears a setting."""
     given = {"universe": universe, "dataset": dataset, "description": description, "name": rename}
     with store.write() as connection:
-        changes = {setting: value or None for setting, value in given.items() if value is not None}
+        changes: dict[str, Any] = {
+            setting: value or None for setting, value in given.items() if value is not None
+        }
         row = stored.lock(connection, experiment)
+        if tag or untag:
+            changes["tags"] = _retagged(row.tags or [], tag or [], untag or []) or None
         recipes.check_configured(row, changes)
         stored.configure(connection, row, changes)
         return pd.DataFrame([stored.summary(connection, rename or experiment)])
@@ -108,7 +152,6 @@ def store_settings(
     more=list(store_settings.parameters.values())[2:],
     role="write",
     route="/api/experiments/{experiment}/configure",
-    repeatable=_keeps_its_name,
     command="configure",
     example="configure golub --universe 3051",
 )
@@ -126,10 +169,24 @@ def configure(
     ] = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Set an experiment's universe, data set, description or name. An empty value clears a setting."""
+    """Set an experiment's universe, data set, description, tags or name. An empty value clears a setting."""
     is_size = isinstance(universe, Real) or (isinstance(universe, str) and not universe.strip("0123456789-"))
     declared = universe if universe is None or is_size else read_names(universe)
     return client.call(store_settings, experiment, declared, **settings)
+
+
+def _retagged(tags: Sequence[str], more: Sequence[str], fewer: Sequence[str]) -> list[str]:
+    """Tags that differ only in case are one, spelt as it was last given."""
+    kept = {each.casefold(): each for each in (*tags, *more)}
+    for each in fewer:
+        if kept.pop(each.casefold(), None) is None:
+            note(f"There was no tag {quoted([each])} to take away.")
+    return [kept[each] for each in sorted(kept)]
+
+
+def _question(client: Client, given: Arguments) -> str:
+    row = client.call(summary, given["experiment"])
+    return f"Delete {_with_its_runs(row)}? This cannot be undone."
 
 
 def _with_its_runs(row: pd.DataFrame) -> str:
@@ -143,15 +200,22 @@ def _with_its_runs(row: pd.DataFrame) -> str:
     repeatable=False,
     command="delete",
     example="delete golub --yes",
-    asks=lambda client, given: (
-        f"Delete {_with_its_runs(client.call(summary, given['experiment']))}? This cannot be undone."
-    ),
+    asks=_question,
     prints=lambda row, _: f"Deleted {_with_its_runs(row)}.",
 )
-def delete(store: Store, experiment: ExperimentName) -> pd.DataFrame:
-    """Delete an experiment with all its runs, for good. Gives the row that it had."""
+def delete(
+    store: Store,
+    experiment: ExperimentName,
+    force: Annotated[bool, options.flag("Delete it although it has marks.")] = False,
+) -> pd.DataFrame:
+    """Delete an experiment with all its runs and history, for good. Gives the row that it had."""
     with store.write() as connection:
-        stored.lock(connection, experiment)
+        marked = history.marks_by_version(connection, stored.lock(connection, experiment).id)
+        if marked and not force:
+            raise ConflictError(
+                f"{quoted([experiment])} has the marks {quoted(chain(*marked.values()))}, whose results "
+                f"could never be had again.\nGive {option('force', True)} to delete it all the same."
+            )
         gone = stored.summary(connection, experiment)
         stored.remove(connection, experiment)
     return pd.DataFrame([gone])

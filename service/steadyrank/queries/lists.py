@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import StoreError, counted, quoted
 from steadyrank.measures import modules
+from steadyrank.measures.depths import common_depth
 from steadyrank.measures.lists import Lists
 from steadyrank.notes import note
 from steadyrank.queries.cache.module_groups import groups_of
@@ -22,7 +23,7 @@ def lists_of(snapshot: Snapshot, top: int | None = None, module_set_id: int | No
     """The lists of the runs that count, cut at `top`, with features reordered inside any modules."""
     depths = snapshot.depths if top is None else np.minimum(snapshot.depths, top)
     read = partial(
-        RECENT.get,
+        RECENT.copy if snapshot.is_past else RECENT.get,
         (snapshot.store.target, snapshot.id),
         snapshot.orderings,
         depths,
@@ -52,7 +53,7 @@ def read_lists(
 def single_k(snapshot: Snapshot, k: int | None) -> int:
     """The k of a table that has only one, with a note of it and of the runs that do not reach it."""
     if k is None:
-        k = int(snapshot.depths[snapshot.depths > 0].min(initial=DEFAULT_K))
+        k = common_depth(snapshot.depths, DEFAULT_K)
     short = [name for name, depth in zip(snapshot.run_names, snapshot.depths, strict=True) if depth < k]
     left_out = f" Left out, as shorter than that: {counted(len(short), 'run')} ({quoted(short)})."
     note(f"k = {k:,}.{left_out if short else ''}")
@@ -62,12 +63,8 @@ def single_k(snapshot: Snapshot, k: int | None) -> int:
 def _heads(
     snapshot: Snapshot, run_ids: NDArray[np.int64], depths: NDArray[np.int64]
 ) -> Iterator[NDArray[np.int32]]:
-    for codes, depth in zip(
-        snapshot.codes(run_ids, int(depths.max(initial=1))), depths.tolist(), strict=True
-    ):
-        # The kernels index by these codes without looking.
-        if len(codes) < depth or (depth and codes.view("<u4").max() >= snapshot.dictionary_size):
-            raise StoreError(
-                f"A run of {quoted([snapshot.name])} is damaged. `steadyrank db check` names it."
-            )
+    heads = snapshot.codes(run_ids, int(depths.max(initial=1)))
+    for codes, depth in zip(heads, depths.tolist(), strict=True):
+        if len(codes) < depth:  # Only a store that steadyrank did not write could say so.
+            raise StoreError(f"A run of {quoted([snapshot.name])} has fewer features than its depth.")
         yield codes[:depth]

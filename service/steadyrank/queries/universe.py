@@ -1,7 +1,5 @@
 """The universe p, and the no-information distance that depends on it."""
 
-import shlex
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,11 +7,12 @@ from steadyrank.errors import quoted
 from steadyrank.measures.canberra.expected import expected_distance
 from steadyrank.notes import note
 from steadyrank.queries.cache.module_groups import Grouping, ModuleBaseline
+from steadyrank.spelling import Blank, command
 from steadyrank.store.snapshot import Snapshot
 
 
 def how_to_declare(experiment: str, what: str = "N") -> str:
-    return f"steadyrank configure {shlex.quote(experiment)} --universe {what}"
+    return command("configure", experiment, universe=Blank(what))
 
 
 def unknown_universe(experiment: str) -> str:

@@ -16,6 +16,7 @@ from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, StoreError, quoted
 from steadyrank.model.names import check_names
 from steadyrank.model.ranking import Annotation, Ranking
+from steadyrank.spelling import option
 from steadyrank.store.packing import NUMBER, pack
 
 _HELD_IN_MEMORY = 256 << 20
@@ -31,6 +32,7 @@ class PackedRun:
     tied: NDArray[np.bool_]
     ranked_by: str
     source: str
+    fingerprint: str
     meta: Mapping[str, str]
     annotation: Annotation
     score_blobs: Mapping[str, bytes | None]
@@ -42,6 +44,7 @@ class Batch:
     def __init__(self, spool: IO[bytes]) -> None:
         self.features: dict[str, int] = defaultdict(count().__next__)
         self.sources: dict[str, str] = {}
+        self.labels: dict[str, str] = {}
         self._spool = spool
 
     def append(self, run: Ranking) -> None:
@@ -50,11 +53,12 @@ class Batch:
             raise InputError(
                 f"{' and '.join(both) if all(both) else 'Two rankings'} "
                 f"would both be run {quoted([run.name])}.\n"
-                "Rename one, or name runs by --name-from folder or --name-from path."
+                f"Rename one, or give {option('name_from', 'folder')} or {option('name_from', 'path')}."
             )
         if len(self.sources) == limits.RUNS:
             raise LimitError(f"There are more runs than the limit of {limits.RUNS:,} an experiment.")
         self.sources[run.name] = run.source
+        self.labels.update(run.labels)
         packed = PackedRun(
             name=run.name,
             numbers=self._number(run),
@@ -62,6 +66,7 @@ class Batch:
             tied=run.tied,
             ranked_by=run.ranked_by,
             source=run.source,
+            fingerprint=run.fingerprint,
             meta=dict(run.meta),
             annotation=run.annotation,
             score_blobs={

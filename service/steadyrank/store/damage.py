@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Row, Table, func, literal, select
 
 from steadyrank.errors import NotFoundError, SteadyrankError, quoted
 from steadyrank.spelling import Blank, command
@@ -12,8 +12,10 @@ from steadyrank.store import checksums, tables
 from steadyrank.store.checksums import DamageError
 from steadyrank.store.history import State
 from steadyrank.store.packing import digest
-from steadyrank.store.tables import experiments, runs
+from steadyrank.store.tables import changes, experiments, run_states, runs
+from steadyrank.store.versions import holding
 
+_PAST = " (in an earlier version)"
 _PARTS = {
     tables.dictionary_blocks: "the feature names",
     tables.universes: "the declared universe",
@@ -66,10 +68,17 @@ def is_whole(table: Table, row: Mapping[str, Any]) -> bool:
 
 def damaged(connection: Connection) -> list[str]:
     """Read all that is stored, the past too, and name what is damaged. Cached arrays mend themselves."""
-    found = [
-        _named(connection, table, keys) for table in _CHECKED for keys in list(_damaged(connection, table))
-    ]
-    return list(dict.fromkeys(found))
+    found = [(table, row) for table in _CHECKED for row in _damaged(connection, table)]
+    for table in (tables.run_lists, tables.run_scores):
+        lost = select(runs.c.id).where(~select(table.c.run_id).filter_by(run_id=runs.c.id).exists())
+        found += [(table, {"run_id": run_id}) for run_id in connection.scalars(lost)]
+    names = [_named(connection, table, row) for table, row in found]
+    for row in connection.execute(select(experiments)).all():
+        counting = select(func.count()).where(holding(run_states, row.id), ~run_states.c.excluded)
+        logged = select(changes.c.checksum).filter_by(experiment_id=row.id, version=row.version)
+        if checksums.checksum(connection.scalar(counting), row.universe) != connection.scalar(logged):
+            names.append(f"the record of the runs and settings of {quoted([row.name])}")
+    return list(filter(None, dict.fromkeys(names)))
 
 
 def _damaged(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:
@@ -80,16 +89,31 @@ def _damaged(connection: Connection, table: Table) -> Iterator[dict[str, Any]]:
                 yield {name: value for name, value in values.items() if not isinstance(value, bytes)}
 
 
-def _named(connection: Connection, table: Table, row: Mapping[str, Any]) -> str:
-    def name_of(owner: Table, owner_id: int) -> str:
-        return quoted([connection.scalar(select(owner.c.name).filter_by(id=owner_id))])
+def _named(connection: Connection, table: Table, row: Mapping[str, Any]) -> str | None:
+    """None for a run or annotation that no version has, such as one replaced before the store's upgrade."""
+
+    def owner(of: Table, owner_id: int) -> str:
+        found = connection.execute(
+            select(of.c.name, of.c.get("retired", literal(0))).filter_by(id=owner_id)
+        ).first()
+        return quoted([found[0]]) + _PAST * bool(found[1]) if found else "something that is gone"
 
     if table in _PARTS:
-        return f"{_PARTS[table]} of {name_of(experiments, row['experiment_id'])}"
+        return f"{_PARTS[table]} of {owner(experiments, row['experiment_id'])}" + _PAST * bool(
+            row.get("retired")
+        )
     if table in _OF_RUNS:
-        run_id = row["id" if table is runs else "run_id"]
-        experiment_id = connection.scalar(select(runs.c.experiment_id).filter_by(id=run_id)) or 0
-        return f"run {name_of(runs, run_id)} of {name_of(experiments, experiment_id)}"
+        key = (
+            {"annotation_id": row["id"]}
+            if table is tables.annotations
+            else {"run_id": row.get("run_id", row.get("id"))}
+        )
+        state = connection.execute(select(run_states).filter_by(**key).order_by(run_states.c.retired)).first()
+        if state is None:
+            return None
+        return f"run {quoted([state.name])} of {owner(experiments, state.experiment_id)}" + _PAST * bool(
+            state.retired
+        )
     if table is tables.module_sets:
-        return f"the module set {quoted([row['name']])}"
-    return f"the data set {name_of(tables.datasets, row.get('dataset_id') or row['id'])}"
+        return f"the module set {owner(table, row['id'])}"
+    return f"the data set {owner(tables.datasets, row.get('dataset_id') or row['id'])}"

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, func, select, update
 
 from steadyrank.errors import ConflictError, counted, quoted
+from steadyrank.notes import warn
 from steadyrank.store import history, named, universe, versions
-from steadyrank.store.checksums import checksum
+from steadyrank.store.checksums import DamageError, checksum
 from steadyrank.store.database import insert_or, now
 from steadyrank.store.history import State
 from steadyrank.store.packing import pack_names
@@ -32,7 +33,7 @@ def lock(connection: Connection, name: str, *, create: bool = False) -> Row:
     if row := named.look_up(connection, experiments, name, lock=True):
         return row
     if create:
-        new = {"name": name, "version": 0, "dictionary_size": 0, "updated": now()}
+        new = {"name": name, "version": 0, "dictionary_size": 0, "runs_ever": 0, "updated": now()}
         claim = insert_or(connection, experiments).on_conflict_do_nothing().returning(experiments)
         if row := connection.execute(claim, new).first():
             record_change(connection, row, "create")
@@ -69,7 +70,7 @@ def record_change(
         time = max(time, history.in_utc(last.time))  # Hosts' clocks differ.
         if last.version == version:
             detail = "; ".join(filter(None, [last.detail, detail]))
-    if settings.keys() - {"name"}:
+    if settings.keys() & {*SETTINGS, "dataset_id"}:
         _keep_settings(connection, experiment)
     values = {"version": version, **({"updated": time} if its_own else {}), **settings}
     after = (experiments.c.universe, experiments.c.dictionary_size, experiments.c.updated)
@@ -130,8 +131,12 @@ def configure(
         universe.check(connection, experiment.id)
 
 
+def word_for(setting: str) -> str:
+    return "labels" if setting in _LABELS else "data set" if setting.startswith("dataset") else setting
+
+
 def _said(setting: str, value: Any) -> str:
-    word = "labels" if setting in _LABELS else setting.replace("dataset", "data set")
+    word = word_for(setting)
     if value is None:
         return f"{word} cleared"
     if setting == "universe":
@@ -150,6 +155,12 @@ def names(connection: Connection) -> list[str]:
     return named.names(connection, experiments)
 
 
+def states(connection: Connection) -> list[State]:
+    """Every experiment as it is now, by name."""
+    rows = sorted(connection.execute(select(experiments)), key=lambda row: row.name)
+    return [history.state(connection, row) for row in rows]
+
+
 def summary(connection: Connection, name: str) -> dict[str, Any]:
     return summary_of(connection, history.state(connection, named.find(connection, experiments, name)))
 
@@ -158,13 +169,19 @@ def summary_of(connection: Connection, state: State) -> dict[str, Any]:
     counts = select(func.count(), func.count().filter(run_states.c.excluded))
     held = versions.holding(run_states, state.id, state.version)
     stored, excluded = connection.execute(counts.where(held)).one()
+    try:
+        features = int(universe.named(connection, state).sum())
+    except DamageError as error:  # An experiment must still open, or it could not be repaired.
+        features = state.dictionary_size
+        warn(str(error))
     return {
         "experiment": state.name,
         "runs": stored - excluded,
         "excluded": excluded,
-        "features": universe.named(connection, state).sum(),
+        "features": features,
         "universe": state.universe or universe.inferred(connection, state.id, state.version),
         "dataset": state.dataset,
         "description": state.description,
         "updated": state.updated,
+        "tags": ", ".join(state.tags or []) or None,
     }

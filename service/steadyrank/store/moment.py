@@ -1,11 +1,11 @@
 """A store at one moment, now or earlier. It is the one place where snapshots are made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from steadyrank.errors import NotFoundError, UsageError, counted, quoted
 from steadyrank.model.dataset import DatasetVersion
@@ -46,6 +46,18 @@ class Moment:
             for name in new if self.as_of is not None else []:
                 note(_described(self._taken[name]))
         return [self._taken[name] for name in experiments]
+
+    def every(self) -> Iterator[Snapshot]:
+        """Each experiment that has this moment in its history, in turn. None is kept."""
+        for name in self.names():
+            yield self._taken[name] if name in self._taken else Snapshot(self.store, name, self.as_of)
+
+    def state(self, experiment: str) -> State:
+        """An experiment's settings, without reading its runs."""
+        if experiment in self._taken:
+            return self._taken[experiment].state
+        with self.store.read() as connection:
+            return history.state(connection, named.find(connection, experiments, experiment), self.as_of)
 
     def names(self) -> list[str]:
         """The experiments that have this moment in their history."""
@@ -111,12 +123,16 @@ def _described(snapshot: Snapshot) -> str:
     )
 
 
+def _held(table: Table, time: datetime) -> ColumnElement[bool]:
+    return table.c.replaced.is_(None) | (table.c.replaced > time)
+
+
 def _dataset_by(connection: Connection, name: str, time: datetime | None) -> DatasetVersion:
     if time is None:
         return superseding.present_dataset(connection, name)
     query = select(datasets.c.id, func.count()).join_from(datasets, dataset_samples)
     query = query.where(datasets.c.name == name, dataset_samples.c.added <= time).group_by(datasets.c.id)
-    if row := connection.execute(query.order_by(datasets.c.id.desc())).first():
+    if row := connection.execute(query.where(_held(datasets, time)).order_by(datasets.c.id.desc())).first():
         return DatasetVersion(row[0], name, row[1])
     raise NotFoundError(f"The store has no data set {quoted([name])} as of {history.shown(time)}.")
 
@@ -125,6 +141,6 @@ def _module_set_by(connection: Connection, name: str, time: datetime | None) -> 
     if time is None:
         return named.find(connection, module_sets, name).id
     query = select(func.max(module_sets.c.id)).where(module_sets.c.name == name, module_sets.c.added <= time)
-    if found := connection.scalar(query):
+    if found := connection.scalar(query.where(_held(module_sets, time))):
         return found
     raise NotFoundError(f"The store has no module set {quoted([name])} as of {history.shown(time)}.")

@@ -1,28 +1,31 @@
 """Adding, replacing, annotating, excluding and restoring runs, each under the experiment's lock."""
 
-from collections.abc import Collection, Iterator, Mapping
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select
+from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select, update
 
 from steadyrank import limits, notes
 from steadyrank.errors import ConflictError, LimitError, counted, quoted, unknown
+from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.spelling import option
-from steadyrank.store import annotations, checksums, experiments, tables, universe, versions
+from steadyrank.store import annotations, checksums, damage, experiments, tables, universe, versions
 from steadyrank.store.batch import Batch
 from steadyrank.store.database import now
 from steadyrank.store.run_blobs import CodedRun, is_whole
 from steadyrank.store.tables import run_states, runs
 from steadyrank.store.universe import WITH_STATES
 
+_NOT_AMONG = "not among the runs that were added as the only ones"
 _STATE = ("annotation_id", "excluded", "reason", "meta")
 _RUNS = select(runs, *(run_states.c[part] for part in _STATE)).select_from(WITH_STATES)
 _SAME_LIST = (
     select(runs.c.name)
     .where(runs.c.experiment_id == bindparam("experiment"), runs.c.ordering == bindparam("digest"))
-    .where(select(run_states.c.run_id).filter_by(run_id=runs.c.id, retired=0).exists())
+    .where(select(run_states.c.run_id).filter_by(run_id=runs.c.id, retired=0, excluded=False).exists())
     .limit(1)
 )
 
@@ -45,8 +48,19 @@ class Outcome:
     """The most that `familiar` could be."""
 
 
-def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, replace: bool) -> list[Outcome]:
-    """Store the batch in the locked experiment. A run that is there already, the same, is skipped."""
+def add(
+    connection: Connection,
+    experiment: Row,
+    batch: Batch,
+    user: str,
+    *,
+    replace: bool,
+    trained: Mapping[str, Sequence[str]] | None = None,
+) -> list[Outcome]:
+    """Store the batch in the locked experiment. A run that is there already, the same, is skipped.
+
+    `trained` has the training samples of runs that may not give their own.
+    """
     stored = set(connection.scalars(_names(experiment.id)))
     if (total := len(stored | batch.sources.keys())) > limits.RUNS:
         raise LimitError(f"The experiment would have {total:,} runs; the limit is {limits.RUNS:,}.")
@@ -54,6 +68,9 @@ def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, rep
     seen, seen_count = codes < experiment.dictionary_size, experiment.dictionary_size
     outcomes = []
     for run in notes.progress(batch, "Storing runs", len(batch)):
+        if trained and run.name in trained and run.annotation.samples is None:
+            annotation = dataclasses.replace(run.annotation, samples=tuple(trained[run.name]))
+            run = dataclasses.replace(run, annotation=annotation)
         old = find(connection, experiment, run.name) if run.name in stored else None
         coded, copy_of = CodedRun(run, codes[run.numbers]), None
         if old is not None and old.content == coded.columns["content"]:
@@ -87,7 +104,8 @@ def add(connection: Connection, experiment: Row, batch: Batch, user: str, *, rep
         seen_count += size - familiar
     if done := {each.run: each.status for each in outcomes if each.status != "skipped"}:
         change = "replace" if "replaced" in done.values() else "add"
-        experiments.record_change(connection, experiment, change, "; ".join(_tally(done)))
+        ever = experiment.runs_ever + sum(status in ("added", "replaced") for status in done.values())
+        experiments.record_change(connection, experiment, change, "; ".join(_tally(done)), runs_ever=ever)
         universe.check(connection, experiment.id)
     return outcomes
 
@@ -98,6 +116,12 @@ def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, 
     if damaged:
         coded.write_over(connection, old.id)
     state: dict[str, object] = {}
+    if old.annotation_id and _stored_annotation(connection, old.annotation_id) is None:
+        damaged = True
+        if not _mend_annotation(connection, old.annotation_id, run.annotation):
+            if not replace:
+                raise damage.naming(experiment.name, run.name)
+            state["annotation_id"] = None
     if annotation_id := _attach(connection, old.id, old.annotation_id, run.name, run.annotation, replace):
         state["annotation_id"] = annotation_id
     if replace and not run.meta.items() <= old.meta.items():
@@ -120,6 +144,7 @@ def _put(connection: Connection, experiment: Row, coded: CodedRun, old: Row | No
         "name": run.name,
         "ranked_by": run.ranked_by,
         "source": run.source,
+        "fingerprint": run.fingerprint,
         "added": now(),
         "added_by": user,
     }
@@ -143,12 +168,29 @@ def _attach(
     """The id of the run's new annotation, if `given` makes one. It takes the place of a damaged one."""
     if given == Annotation():
         return None
-    table = tables.annotations
-    row = connection.execute(select(table).filter_by(id=stored_id)).first() if stored_id else None
-    stored = annotations.unpacked(row) if row and checksums.is_whole(table, row) else Annotation()
+    table, stored = (
+        tables.annotations,
+        (stored_id and _stored_annotation(connection, stored_id)) or Annotation(),
+    )
     if (merged := annotations.merged(stored, given, run, overwrite=overwrite)) == stored:
         return None
     return connection.scalar(insert(table).returning(table.c.id), {"run_id": run_id, **vars(merged)})
+
+
+def _stored_annotation(connection: Connection, annotation_id: int) -> Annotation | None:
+    """None if it is damaged."""
+    try:
+        row = connection.execute(select(tables.annotations).filter_by(id=annotation_id)).first()
+    except ValueError:  # Its JSON cannot be parsed.
+        return None
+    return annotations.unpacked(row) if row and checksums.is_whole(tables.annotations, row) else None
+
+
+def _mend_annotation(connection: Connection, annotation_id: int, given: Annotation) -> bool:
+    """Write a damaged annotation again, if its checksum shows `given` to be what it was."""
+    table, parts = tables.annotations, vars(annotations.merged(Annotation(), given, "", overwrite=True))
+    same = checksums.checksum(*map(parts.get, table.c.checksum.info["covers"]))
+    return bool(connection.execute(update(table).filter_by(id=annotation_id, checksum=same), parts).rowcount)
 
 
 def _restate(connection: Connection, experiment: Row, run: Row, **state: object) -> None:
@@ -190,6 +232,21 @@ def set_excluded(
         experiments.record_change(connection, experiment, "exclude" if excluded else "restore", detail)
         universe.check(connection, experiment.id)
     return changed
+
+
+def keep_only(connection: Connection, experiment: Row, chosen: Collection[str]) -> dict[str, list[str]]:
+    """Exclude the locked experiment's other runs, and restore chosen ones that an earlier call left out."""
+    done = {}
+    for row in sorted(listing(connection, experiment.id), key=lambda row: in_name_order(row.name)):
+        if row.name not in chosen and not row.excluded:
+            _restate(connection, experiment, row, excluded=True, reason=_NOT_AMONG)
+            done[row.name] = "excluded"
+        elif row.name in chosen and row.excluded and row.reason == _NOT_AMONG:
+            _restate(connection, experiment, row, excluded=False, reason=None)
+            done[row.name] = "restored"
+    if done:
+        experiments.record_change(connection, experiment, "add", "; ".join(_tally(done)))
+    return {status: [run for run in done if done[run] == status] for status in set(done.values())}
 
 
 def retire_all(connection: Connection, experiment: Row) -> None:

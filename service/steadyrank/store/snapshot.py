@@ -153,12 +153,16 @@ class Snapshot:
         """The depths of any runs, even of those that no longer count."""
         return np.array([row[0] for row in self._fetch(runs.c.id, run_ids, [runs.c.depth])], np.int64)
 
+    def rules_of(self, run_ids: Ids) -> list[str]:
+        """What any runs were ranked by."""
+        return [row[0] for row in self._fetch(runs.c.id, run_ids, [runs.c.ranked_by])]
+
     def codes(self, run_ids: Ids, top: int | None = None) -> Iterator[NDArray[np.int32]]:
         """Each run's features, best first and then the unranked ones; with `top`, only the first so many."""
         blobs = self._blobs(run_lists.c.codes, run_ids, CODE.itemsize, top)
         for run_id, blob in zip(run_ids, blobs, strict=True):
             codes = np.frombuffer(blob or b"", CODE)[: top or None]
-            if codes.view("<u4").max(initial=0) >= max(self.dictionary_size, 1):  # Kernels index by them.
+            if len(codes) and codes.view("<u4").max() >= self.dictionary_size:  # Kernels index by them.
                 raise self._damaged(run_id)
             yield codes
 

@@ -6,11 +6,12 @@ experiment, which keeps what the name stood for until then. One version thus has
 
 from typing import Literal
 
-from sqlalchemy import Connection, Row, Table, delete, func, insert, select
+from sqlalchemy import Connection, Row, Table, delete, func, insert, select, update
 
 from steadyrank.errors import NotFoundError, quoted
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.store import history, named, tables
+from steadyrank.store.database import now
 from steadyrank.store.experiments import record_change
 from steadyrank.store.history import State
 from steadyrank.store.tables import datasets, derived, experiments, marks, module_sets
@@ -34,6 +35,7 @@ def dataset_changed(
             detail = f"data set {quoted([old.name])} {how}"
             record_change(connection, experiment, "dataset", detail, its_own=linked, **link)
     if new_id != old.id:
+        connection.execute(update(datasets).filter_by(id=old.id), {"replaced": now()})
         connection.execute(delete(derived).filter_by(dataset_id=old.id))
 
 
@@ -44,6 +46,7 @@ def module_set_changed(
     for experiment in connection.execute(select(experiments).where(experiments.c.dictionary_size > 0)).all():
         _keep(connection, module_sets, experiment, name, module_set_id=old_id)
         record_change(connection, experiment, "modules", f"module set {quoted([name])} {how}", its_own=False)
+    connection.execute(update(module_sets).filter_by(id=old_id), {"replaced": now()})
     connection.execute(delete(derived).filter_by(module_set_id=old_id))
 
 

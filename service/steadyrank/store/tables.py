@@ -72,6 +72,7 @@ datasets = Table(
     Column("retired", Integer, nullable=False, default=0),  # its own id, once it is replaced
     Column("feature_count", Integer, nullable=False),
     Column("updated", _Time, nullable=False),
+    Column("replaced", _Time),
     Column("counts", Boolean, nullable=False, default=False),
     Column("outcome", _Json, nullable=False, default={}),
     Column("sheet", _Json, nullable=False, default={}),
@@ -108,6 +109,7 @@ module_sets = Table(
     Column("module_count", Integer, nullable=False),
     Column("feature_count", Integer, nullable=False),
     Column("added", _Time, nullable=False),
+    Column("replaced", _Time),
     # What correlation modules were measured on.
     _part_of("datasets", "SET NULL"),
     Column("dataset_samples", Integer),
@@ -129,6 +131,7 @@ experiments = Table(
     # Counts the experiment's changes. It is raised under the row's lock, so it has no gaps.
     Column("version", Integer, nullable=False),
     Column("dictionary_size", Integer, nullable=False),
+    Column("runs_ever", Integer, nullable=False),  # replaced and forgotten ones too
     Column("updated", _Time, nullable=False),
     sqlite_autoincrement=True,
 )
@@ -206,7 +209,11 @@ runs = Table(
     Column("checksum", Integer),  # the sum of those three
     Column("ranked_by", Text, nullable=False),
     Column("source", Text, nullable=False),
-    Column("fingerprint", Text, nullable=False, default=""),  # of the source file
+    Column(
+        "fingerprint",
+        Text,
+        nullable=False,
+    ),  # of the source file
     Column("added", _Time, nullable=False),
     Column("added_by", Text, nullable=False),
     # Digests: of the set of features named, of the ranked list, and of both with the scores.

@@ -16,7 +16,6 @@ from steadyrank.store.checksums import DamageError, heads_agree
 from steadyrank.store.history import State
 from steadyrank.store.packing import CODE, pack_names, unpack_names
 from steadyrank.store.tables import (
-    changes,
     dictionary_blocks,
     experiments,
     run_lists,
@@ -76,8 +75,9 @@ def named(connection: Connection, state: State) -> NDArray[np.bool_]:
     """For each code, whether a run that counts names it, ranked or not."""
     counts = counting(state.id, state.version)
     sizes = select(func.count(), func.max(runs.c.size)).select_from(WITH_STATES).where(counts)
+    ever = select(experiments.c.runs_ever).filter_by(id=state.id)
     count, largest = connection.execute(sizes).one()
-    if largest == state.dictionary_size or count == _runs_ever(connection, state.id):
+    if largest == state.dictionary_size or count == connection.scalar(ever):
         return np.ones(state.dictionary_size, np.bool_)
     mask = np.zeros(state.dictionary_size, np.bool_)
     one_of_each = select(func.min(runs.c.id)).select_from(WITH_STATES).where(counts).group_by(runs.c.members)
@@ -88,14 +88,6 @@ def named(connection: Connection, state: State) -> NDArray[np.bool_]:
                 raise damage.of_run(connection, state, row.run_id)
             mask[np.frombuffer(row.codes, CODE)] = True
     return mask
-
-
-def _runs_ever(connection: Connection, experiment_id: int) -> int | None:
-    """None where some may have been forgotten."""
-    forgotten = select(changes.c.version).filter_by(experiment_id=experiment_id, forgotten=True).limit(1)
-    if connection.scalar(forgotten):
-        return None
-    return connection.scalar(select(func.count()).where(runs.c.experiment_id == experiment_id))
 
 
 def inferred(connection: Connection, experiment_id: int, version: int | None = None) -> int | None:

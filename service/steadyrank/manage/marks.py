@@ -1,0 +1,123 @@
+"""Naming a version, and going back to one."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import pandas as pd
+from sqlalchemy import Connection, Row, delete, insert, select
+
+from steadyrank.errors import ConflictError, NotFoundError, UsageError, quoted
+from steadyrank.model.names import checked_name
+from steadyrank.notes import warn
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import Arguments, operation
+from steadyrank.operations.columns import COUNT, TEXT, TIME, Column
+from steadyrank.operations.options import ExperimentName, When
+from steadyrank.operations.parameters import Option
+from steadyrank.spelling import command, option
+from steadyrank.store import experiments, history, reverting, superseding
+from steadyrank.store.database import Store
+from steadyrank.store.history import State
+from steadyrank.store.tables import marks
+
+
+def _mark_name(given: object) -> str:
+    name = checked_name("mark", given)
+    if "," in name or not history.can_be_a_mark(name):
+        raise UsageError("a name that is no number or date, and has no comma")
+    return name
+
+
+def _marked(row: pd.DataFrame, arguments: Arguments) -> str:
+    state = "is no longer" if arguments["remove"] else "is"
+    return f"Version {row['version'][0]} of {quoted([arguments['experiment']])} {state} marked {quoted(row['mark'])}."
+
+
+@operation(
+    [
+        Column("mark", TEXT, "The mark."),
+        Column("version", COUNT, "The version that it names."),
+        Column("time", TIME, "When that version was made."),
+    ],
+    command="mark",
+    example="mark golub submitted",
+    role="write",
+    route="/api/experiments/{experiment}/mark",
+    prints=_marked,
+)
+def mark(
+    store: Store,
+    experiment: ExperimentName,
+    name: Annotated[str, Option("The mark, such as submitted.", _mark_name, metavar="NAME", positional=True)],
+    at: Annotated[When | None, options.when("Name this earlier version, and not the present one.")] = None,
+    replace: Annotated[bool, options.flag("Move the mark if it names another version.")] = False,
+    remove: Annotated[
+        bool, replace(options.flag("Take the mark away. Its version stays in the history."), repeatable=False)
+    ] = False,
+) -> pd.DataFrame:
+    """Name the present version of an experiment, so that its results can be asked for again."""
+    if remove and at is not None:
+        raise UsageError(f"Give {option('at')} or {option('remove')}, not both.")
+    with store.write() as connection:
+        row = experiments.lock(connection, experiment)
+        state = history.state(connection, row, name if remove else at and str(at))
+        key = {"experiment_id": row.id, "name": name}
+        named = connection.scalar(select(marks.c.version).filter_by(**key))
+        if named not in (None, state.version) and not replace:
+            raise ConflictError(
+                f"The mark {quoted([name])} names version {named} of {quoted([experiment])} already.\n"
+                f"Choose another name, or give {option('replace', True)} to move it to version {state.version}."
+            )
+        connection.execute(delete(marks).filter_by(**key))
+        if not remove:
+            connection.execute(insert(marks), {**key, "version": state.version})
+    return pd.DataFrame([{"mark": name, "version": state.version, "time": state.time}])
+
+
+def _reverted(rows: pd.DataFrame, arguments: Arguments) -> str:
+    row, name = rows.iloc[0], quoted([arguments["experiment"]])
+    if pd.isna(row["detail"]):
+        return f"{name} has the runs and settings of version {row['like']} already."
+    return f"{name} is as it was at version {row['like']}: {row['detail']}. That is version {row['version']}."
+
+
+@operation(
+    [
+        Column("version", COUNT, "The experiment's version now."),
+        Column("like", COUNT, "The earlier version whose runs and settings it has."),
+        Column("detail", TEXT, "What was changed; missing if nothing had to be."),
+    ],
+    command="revert",
+    example="revert golub --to submitted",
+    role="write",
+    route="/api/experiments/{experiment}/revert",
+    repeatable=False,
+    prints=_reverted,
+)
+def revert(
+    store: Store,
+    experiment: ExperimentName,
+    to: Annotated[When, options.when("The version, mark, or date or time to go back to.")],
+) -> pd.DataFrame:
+    """Bring back an experiment's runs and settings as they were. It is a new change, so it can be undone."""
+    with store.write() as connection:
+        row = experiments.lock(connection, experiment)
+        then = history.state(connection, row, str(to))
+        _warn_of_other_data(connection, row, then)
+        detail = reverting.revert(connection, row, then)
+    return pd.DataFrame([{"version": row.version + bool(detail), "like": then.version, "detail": detail}])
+
+
+def _warn_of_other_data(connection: Connection, experiment: Row, then: State) -> None:
+    if then.dataset is None:
+        return
+    try:
+        was = superseding.dataset_at(connection, then, then.dataset)
+    except NotFoundError:
+        warn(f"The data set {quoted([then.dataset])} of that version has been deleted, and cannot come back.")
+        return
+    if was.id != superseding.present_dataset(connection, then.dataset).id:
+        warn(
+            f"The data set {quoted([then.dataset])} has been replaced since, and stays as it is now. To "
+            f"bring it back too: {command('revert', experiment.name, to=then.version, with_data=True)}"
+        )
