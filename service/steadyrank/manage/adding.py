@@ -8,10 +8,11 @@ from typing import Annotated, Any
 
 import pandas as pd
 
-from steadyrank.errors import InputError, counted, quoted
+from steadyrank.errors import InputError, UsageError, counted, quoted
 from steadyrank.inputs import Reading, Source, runs_from_files, runs_from_value
 from steadyrank.manage.reading_options import META, READING
 from steadyrank.manage.run_details import Errors, Samples, annotated, read_parts
+from steadyrank.manage.shuffled_runs import Permutation, add_shuffled
 from steadyrank.model.ranking import Ranking
 from steadyrank.notes import note, warn
 from steadyrank.operations import options
@@ -21,7 +22,7 @@ from steadyrank.operations.columns import COUNT, TEXT, Column
 from steadyrank.operations.options import ExperimentName, Replace
 from steadyrank.queries.runs import RUN, RUN_COLUMNS
 from steadyrank.queries.universe import how_to_declare
-from steadyrank.spelling import command
+from steadyrank.spelling import command, option
 from steadyrank.store import experiments, recipes, runs, universe
 from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
@@ -71,11 +72,20 @@ def add(
     samples: Samples = None,
     errors: Errors = None,
     only: Only = False,
+    permutation: Permutation = None,
     **more: Any,
 ) -> pd.DataFrame:
     """Store runs, all or none, and create the experiment if it is new. Repeating it is harmless."""
     return _read_and_stored(
-        client, experiment, partial(runs_from_files, file), replace, samples, errors, only, **more
+        client,
+        experiment,
+        partial(runs_from_files, file),
+        replace,
+        samples,
+        errors,
+        only,
+        permutation,
+        **more,
     )
 
 
@@ -91,11 +101,20 @@ def add_runs(
     samples: Samples = None,
     errors: Errors = None,
     only: Only = False,
+    permutation: Permutation = None,
     **more: Any,
 ) -> pd.DataFrame:
     """Store runs that are in memory, all or none. Repeating it is harmless."""
     return _read_and_stored(
-        client, experiment, partial(runs_from_value, runs), replace, samples, errors, only, **more
+        client,
+        experiment,
+        partial(runs_from_value, runs),
+        replace,
+        samples,
+        errors,
+        only,
+        permutation,
+        **more,
     )
 
 
@@ -107,13 +126,14 @@ def _read_and_stored(
     samples: Any,
     errors: Any,
     only: bool,
+    permutation: int | None,
     meta: Mapping[str, object] | None,
     **reading: Any,
 ) -> pd.DataFrame:
     rankings = read(Reading(**reading))
     with all_or_nothing():
         whole = annotated(rankings, read_parts(samples, errors), meta or {})
-        return client.call(store_runs, experiment, whole, replace, only)
+        return client.call(store_runs, experiment, whole, replace, only, permutation)
 
 
 @operation(_COLUMNS, role="add", served=True)
@@ -123,8 +143,13 @@ def store_runs(
     rankings: Annotated[Iterable[Ranking], options.value("The runs.")],
     replace: Replace = False,
     only: Only = False,
+    permutation: Permutation = None,
 ) -> pd.DataFrame:
     """Store runs, all or none, and create the experiment if it is new. Repeating it is harmless."""
+    if permutation is not None:
+        if only:
+            raise UsageError(f"{option('only')} is for the real runs, and not for {option('permutation')}.")
+        return add_shuffled(store, experiment, rankings, permutation, replace=replace)
     with batch_of(map(_with_free_keys, rankings)) as batch:
         if not len(batch):
             raise InputError("There are no runs to add.")

@@ -30,7 +30,8 @@ def _mark_name(given: object) -> str:
 
 def _marked(row: pd.DataFrame, arguments: Arguments) -> str:
     state = "is no longer" if arguments["remove"] else "is"
-    return f"Version {row['version'][0]} of {quoted([arguments['experiment']])} {state} marked {quoted(row['mark'])}."
+    experiment = quoted([arguments["experiment"]])
+    return f"Version {row['version'][0]} of {experiment} {state} marked {quoted(row['mark'])}."
 
 
 @operation(
@@ -66,7 +67,7 @@ def mark(
         if named not in (None, state.version) and not replace:
             raise ConflictError(
                 f"The mark {quoted([name])} names version {named} of {quoted([experiment])} already.\n"
-                f"Choose another name, or give {option('replace', True)} to move it to version {state.version}."
+                f"Choose another name, or give {option('replace', True)} to move it."
             )
         connection.execute(delete(marks).filter_by(**key))
         if not remove:

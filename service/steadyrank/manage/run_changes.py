@@ -5,7 +5,9 @@ from typing import Annotated
 
 import pandas as pd
 
+from steadyrank import limits
 from steadyrank.errors import UsageError
+from steadyrank.manage import shuffled_runs
 from steadyrank.manage.run_details import Errors, Samples, by_run, read_parts
 from steadyrank.model.ranking import Annotation
 from steadyrank.operations import options
@@ -20,7 +22,11 @@ from steadyrank.store.database import Store
 
 _CHANGES = [RUN, Column("status", TEXT, "What was done to it, or unchanged.")]
 _RunNames = Annotated[
-    str | Sequence[str], options.positional(options.several(options.name("run", "The runs.")))
+    str | Sequence[str] | None, options.positional(options.several(options.name("run", "The runs.")))
+]
+_Permutation = Annotated[
+    int | None,
+    options.integer("The runs are those of this shuffle. With none named, all of it.", 1, limits.SHUFFLES),
 ]
 
 
@@ -34,12 +40,14 @@ _RunNames = Annotated[
 def exclude(
     store: Store,
     experiment: ExperimentName,
-    runs: _RunNames,
+    runs: _RunNames = None,
     reason: Annotated[str | None, options.text("reason", "Why, for the record.")] = None,
+    permutation: _Permutation = None,
 ) -> pd.DataFrame:
     """Take runs out of every result. They stay in the store, and `restore` brings them back."""
-    with store.write() as connection:
-        return _changes(stored.set_excluded(connection, experiment, runs, True, reason), "excluded")
+    if reason is not None and permutation is not None:
+        raise UsageError(f"{option('reason')} is kept for the real runs only.")
+    return _changes(_set_excluded(store, experiment, runs, permutation, True, reason), "excluded")
 
 
 @operation(
@@ -49,10 +57,27 @@ def exclude(
     role="write",
     route="/api/experiments/{experiment}/restore",
 )
-def restore(store: Store, experiment: ExperimentName, runs: _RunNames) -> pd.DataFrame:
+def restore(
+    store: Store, experiment: ExperimentName, runs: _RunNames = None, permutation: _Permutation = None
+) -> pd.DataFrame:
     """Bring excluded runs back into every result."""
+    return _changes(_set_excluded(store, experiment, runs, permutation, False), "restored")
+
+
+def _set_excluded(
+    store: Store,
+    experiment: str,
+    runs: Sequence[str] | None,
+    permutation: int | None,
+    excluded: bool,
+    reason: str | None = None,
+) -> dict[str, bool]:
+    if permutation is not None:
+        return shuffled_runs.set_excluded(store, experiment, permutation, runs or [], excluded)
+    if not runs:
+        raise UsageError(f"Name the runs, or give {option('permutation')} for a whole shuffle.")
     with store.write() as connection:
-        return _changes(stored.set_excluded(connection, experiment, runs, False), "restored")
+        return stored.set_excluded(connection, experiment, runs, excluded, reason)
 
 
 @operation(
