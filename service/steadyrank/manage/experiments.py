@@ -1,6 +1,6 @@
 """Listing, configuring and deleting experiments."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import chain
@@ -11,7 +11,7 @@ import pandas as pd
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, UsageError, counted, quoted
-from steadyrank.inputs import Source, read_names
+from steadyrank.inputs import Source, read_labels, read_names
 from steadyrank.model.names import check_distinct, checked_name, checked_title
 from steadyrank.notes import note
 from steadyrank.operations import options
@@ -23,6 +23,7 @@ from steadyrank.operations.parameters import Option
 from steadyrank.spelling import option
 from steadyrank.store import experiments as stored
 from steadyrank.store import history, recipes
+from steadyrank.store import labels as label_sets
 from steadyrank.store.database import Store
 from steadyrank.store.history import State
 from steadyrank.store.moment import Moment
@@ -118,6 +119,7 @@ def store_settings(
         int | Sequence[str] | str | None,
         _UNIVERSE,
     ] = None,
+    labels: Annotated[Mapping[str, str] | None, options.value("Each feature's label.")] = None,
     dataset: Annotated[
         str | None,
         Option(
@@ -133,13 +135,15 @@ def store_settings(
     tag: Annotated[str | Sequence[str] | None, _tags("Add a tag.")] = None,
     untag: Annotated[str | Sequence[str] | None, _tags("Take a tag away.")] = None,
 ) -> pd.DataFrame:
-    """Set an experiment's universe, data set, description, tags or name. An empty value clears a setting."""
+    """Set an experiment's universe, data set, labels, description, tags or name. An empty value clears a setting."""
     given = {"universe": universe, "dataset": dataset, "description": description, "name": rename}
     with store.write() as connection:
         changes: dict[str, Any] = {
             setting: value or None for setting, value in given.items() if value is not None
         }
         row = stored.lock(connection, experiment)
+        if labels is not None:
+            changes["given_labels"] = label_sets.put(connection, row.id, labels)
         if tag or untag:
             changes["tags"] = _retagged(row.tags or [], tag or [], untag or []) or None
         recipes.check_configured(row, changes)
@@ -149,7 +153,7 @@ def store_settings(
 
 @operation(
     _COLUMNS,
-    more=list(store_settings.parameters.values())[2:],
+    more=list(store_settings.parameters.values())[3:],
     role="write",
     route="/api/experiments/{experiment}/configure",
     command="configure",
@@ -167,12 +171,18 @@ def configure(
             metavar="N|FILE",
         ),
     ] = None,
+    labels: Annotated[
+        Any, options.file("A table of feature and label, such as probe and gene symbol.")
+    ] = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Set an experiment's universe, data set, description, tags or name. An empty value clears a setting."""
+    """Set an experiment's universe, data set, labels, description, tags or name. An empty value clears a setting."""
     is_size = isinstance(universe, Real) or (isinstance(universe, str) and not universe.strip("0123456789-"))
     declared = universe if universe is None or is_size else read_names(universe)
-    return client.call(store_settings, experiment, declared, **settings)
+    symbols = (
+        None if labels is None else {} if isinstance(labels, str) and not labels else read_labels(labels)
+    )
+    return client.call(store_settings, experiment, declared, symbols, **settings)
 
 
 def _retagged(tags: Sequence[str], more: Sequence[str], fewer: Sequence[str]) -> list[str]:

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Annotated
 
 import pandas as pd
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from steadyrank.errors import ConflictError, NotFoundError, UsageError, quoted
+from steadyrank.model.dataset import DatasetVersion
 from steadyrank.model.names import checked_name
 from steadyrank.notes import warn
 from steadyrank.operations import options
@@ -15,10 +16,10 @@ from steadyrank.operations.columns import COUNT, TEXT, TIME, Column
 from steadyrank.operations.options import ExperimentName, When
 from steadyrank.operations.parameters import Option
 from steadyrank.spelling import command, option
-from steadyrank.store import experiments, history, reverting, superseding
+from steadyrank.store import dataset_changes, datasets, experiments, history, reverting, superseding
 from steadyrank.store.database import Store
 from steadyrank.store.history import State
-from steadyrank.store.tables import marks
+from steadyrank.store.tables import dataset_samples, marks
 
 
 def _mark_name(given: object) -> str:
@@ -99,26 +100,49 @@ def revert(
     store: Store,
     experiment: ExperimentName,
     to: Annotated[When, options.when("The version, mark, or date or time to go back to.")],
+    with_data: Annotated[
+        bool, options.flag("Set its data set back too. That changes it for every experiment that uses it.")
+    ] = False,
 ) -> pd.DataFrame:
     """Bring back an experiment's runs and settings as they were. It is a new change, so it can be undone."""
     with store.write() as connection:
+        if with_data:
+            experiments.lock_all(connection)
         row = experiments.lock(connection, experiment)
-        then = history.state(connection, row, str(to))
-        _warn_of_other_data(connection, row, then)
-        detail = reverting.revert(connection, row, then)
-    return pd.DataFrame([{"version": row.version + bool(detail), "like": then.version, "detail": detail}])
+        then, done = history.state(connection, row, str(to)), []
+        if was := _other_data(connection, then, with_data):
+            dataset_changes.add(connection, was.name, datasets.load(connection, was), replace=True)
+            row = experiments.lock(connection, experiment)
+            done.append(f"data set {quoted([was.name])} set back")
+        done += reverting.revert(connection, row, then)
+        version = experiments.lock(connection, experiment).version
+    return pd.DataFrame([{"version": version, "like": then.version, "detail": "; ".join(done) or None}])
 
 
-def _warn_of_other_data(connection: Connection, experiment: Row, then: State) -> None:
+def _other_data(connection: Connection, then: State, wanted: bool) -> DatasetVersion | None:
+    """The data set of that version, if it has changed since and is wanted back."""
     if then.dataset is None:
-        return
+        return None
     try:
         was = superseding.dataset_at(connection, then, then.dataset)
     except NotFoundError:
         warn(f"The data set {quoted([then.dataset])} of that version has been deleted, and cannot come back.")
-        return
-    if was.id != superseding.present_dataset(connection, then.dataset).id:
+        return None
+    present = datasets.current(connection, was.name)
+    if was == present or (
+        was.samples == present.samples and _content(connection, was) == _content(connection, present)
+    ):
+        return None
+    if not wanted:
         warn(
-            f"The data set {quoted([then.dataset])} has been replaced since, and stays as it is now. To "
-            f"bring it back too: {command('revert', experiment.name, to=then.version, with_data=True)}"
+            f"The data set {quoted([was.name])} has changed since, and stays as it is now. To set it back too, "
+            f"for all its experiments: {command('revert', then.name, to=then.version, with_data=True)}"
         )
+    return was if wanted else None
+
+
+def _content(connection: Connection, version: DatasetVersion) -> list[int]:
+    """The checksums of a data set's rows."""
+    samples = select(dataset_samples.c.sheet_checksum).filter_by(dataset_id=version.id)
+    first = samples.order_by(dataset_samples.c.position).limit(version.samples)
+    return [datasets.heading(connection, version).checksum, *connection.scalars(first)]

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, ColumnElement, Connection, Table, delete, select, update
 
-from steadyrank.store import tables
+from steadyrank.store import labels, tables
 from steadyrank.store.experiments import lock_all
 from steadyrank.store.tables import changes, derived, experiments, marks, run_states, shuffles
 
@@ -23,6 +23,14 @@ def forget_history(connection: Connection) -> int:
         needed = select(marks.c.name).where(marks.c.experiment_id == table.c.experiment_id, within)
         connection.execute(delete(table).where(table.c.retired != 0, ~needed.exists()))
 
+    for experiment_id in connection.scalars(select(tables.label_sets.c.experiment_id).distinct()).all():
+        kept = [
+            number
+            for table, key in ((experiments, "id"), (tables.past_settings, "experiment_id"))
+            for row in connection.execute(select(table).where(table.c[key] == experiment_id))
+            for number in (row.given_labels, row.run_labels)
+        ]
+        labels.forget(connection, experiment_id, kept)
     connection.execute(delete(derived).where(is_past(derived)))
     _drop_unnamed(connection, tables.annotations.c.id, run_states.c.annotation_id)
     _drop_unnamed(connection, tables.runs.c.id, run_states.c.run_id)

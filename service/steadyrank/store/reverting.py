@@ -14,8 +14,8 @@ _SPAN = ("experiment_id", "retired", "since")
 _NOUNS = {run_states: "run", shuffles: "shuffle", universes: "list of features"}
 
 
-def revert(connection: Connection, experiment: Row, then: State) -> str | None:
-    """Returns what it did to the locked experiment, or None if that is as it was then."""
+def revert(connection: Connection, experiment: Row, then: State) -> list[str]:
+    """Returns what it did to the locked experiment. One that is as it was then gets no new version."""
     done = [
         f"{counted(count, noun)} {what}"
         for table, noun in _NOUNS.items()
@@ -26,11 +26,10 @@ def revert(connection: Connection, experiment: Row, then: State) -> str | None:
     settings = {name: value for name, value in wanted.items() if value != getattr(experiment, name)}
     if words := dict.fromkeys(map(experiments.word_for, settings)):
         done.append(f"{', '.join(words)} set back")
-    if not done:
-        return None
-    detail = f"to version {then.version}: {'; '.join(done)}"
-    experiments.record_change(connection, experiment, "revert", detail, **settings)
-    return "; ".join(done)
+    if done:
+        detail = f"to version {then.version}: {'; '.join(done)}"
+        experiments.record_change(connection, experiment, "revert", detail, **settings)
+    return done
 
 
 def _bring_back(connection: Connection, table: Table, experiment: Row, version: int) -> Counter[str]:

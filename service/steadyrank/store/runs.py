@@ -12,16 +12,14 @@ from steadyrank.errors import ConflictError, LimitError, counted, quoted, unknow
 from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.spelling import option
-from steadyrank.store import annotations, checksums, damage, experiments, tables, universe, versions
+from steadyrank.store import annotations, checksums, damage, experiments, labels, tables, universe, versions
 from steadyrank.store.batch import Batch
 from steadyrank.store.database import now
 from steadyrank.store.run_blobs import CodedRun, is_whole
 from steadyrank.store.tables import run_states, runs
-from steadyrank.store.universe import WITH_STATES
+from steadyrank.store.universe import RUN_ROWS, STATE, WITH_STATES
 
 _NOT_AMONG = "not among the runs that were added as the only ones"
-_STATE = ("annotation_id", "excluded", "reason", "meta")
-_RUNS = select(runs, *(run_states.c[part] for part in _STATE)).select_from(WITH_STATES)
 _SAME_LIST = (
     select(runs.c.name)
     .where(runs.c.experiment_id == bindparam("experiment"), runs.c.ordering == bindparam("digest"))
@@ -102,6 +100,11 @@ def add(
         )
         seen[run.numbers] = True
         seen_count += size - familiar
+    run_labels = labels.extend(connection, experiment.id, experiment.run_labels, batch.labels)
+    if run_labels != experiment.run_labels:
+        experiments.record_change(
+            connection, experiment, "add", "labels taken from the runs", run_labels=run_labels
+        )
     if done := {each.run: each.status for each in outcomes if each.status != "skipped"}:
         change = "replace" if "replaced" in done.values() else "add"
         ever = experiment.runs_ever + sum(status in ("added", "replaced") for status in done.values())
@@ -195,7 +198,7 @@ def _mend_annotation(connection: Connection, annotation_id: int, given: Annotati
 
 def _restate(connection: Connection, experiment: Row, run: Row, **state: object) -> None:
     versions.retire(connection, run_states, experiment, name=run.name)
-    kept = {"name": run.name, "run_id": run.id, **{part: getattr(run, part) for part in _STATE}}
+    kept = {"name": run.name, "run_id": run.id, **{part: getattr(run, part) for part in STATE}}
     versions.put(connection, run_states, experiment, kept | state)
 
 
@@ -265,7 +268,7 @@ def _tally(done: Mapping[str, str]) -> Iterator[str]:
 def find(connection: Connection, experiment: Row, name: str, version: int | None = None) -> Row:
     """A run with its state, now or at a version."""
     held = versions.holding(run_states, experiment.id, version)
-    row = connection.execute(_RUNS.where(held, run_states.c.name == name)).first()
+    row = connection.execute(RUN_ROWS.where(held, run_states.c.name == name)).first()
     if row is None:
         raise unknown("run", name, connection.scalars(_names(experiment.id, version)))
     return row
@@ -273,7 +276,7 @@ def find(connection: Connection, experiment: Row, name: str, version: int | None
 
 def listing(connection: Connection, experiment_id: int, version: int | None = None) -> list[Row]:
     """The experiment's runs with their states, excluded ones too."""
-    return list(connection.execute(_RUNS.where(versions.holding(run_states, experiment_id, version))))
+    return list(connection.execute(RUN_ROWS.where(versions.holding(run_states, experiment_id, version))))
 
 
 def rules(connection: Connection, experiment_id: int) -> dict[str, int]:

@@ -25,7 +25,6 @@ from steadyrank.store.annotations import unpacked
 from steadyrank.store.database import Store
 from steadyrank.store.history import When
 from steadyrank.store.packing import CODE, NUMBER
-from steadyrank.store.runs import listing
 from steadyrank.store.tables import annotations, experiments, run_lists, run_scores, run_states, runs
 
 T = TypeVar("T")
@@ -95,7 +94,7 @@ class Snapshot:
     def runs(self) -> list[Row]:
         """Every run's row and state, excluded ones too, in the order of their names."""
         with self.store.read() as connection:
-            rows = listing(connection, self.id, self.version)
+            rows = connection.execute(universe.RUN_ROWS.where(self.holding(run_states))).all()
             damage.require_present(connection, self.state)
         return sorted(rows, key=lambda run: in_name_order(run.name))
 

@@ -29,6 +29,8 @@ FEWEST_INFERRED = 50
 """Fewer features, named by every run, may be a stable top 10 and not the universe."""
 
 WITH_STATES = run_states.join(runs, runs.c.id == run_states.c.run_id)
+STATE = ("annotation_id", "excluded", "reason", "meta")
+RUN_ROWS = select(runs, *(run_states.c[part] for part in STATE)).select_from(WITH_STATES)
 
 
 def counting(experiment_id: int, version: int | None = None) -> ColumnElement[bool]:
