@@ -135,7 +135,7 @@ def store_settings(
     tag: Annotated[str | Sequence[str] | None, _tags("Add a tag.")] = None,
     untag: Annotated[str | Sequence[str] | None, _tags("Take a tag away.")] = None,
 ) -> pd.DataFrame:
-    """Set an experiment's universe, data set, labels, description, tags or name. An empty value clears a setting."""
+    """Set an experiment's universe, data set, labels, description, tags or name. An empty value clears it."""
     given = {"universe": universe, "dataset": dataset, "description": description, "name": rename}
     with store.write() as connection:
         changes: dict[str, Any] = {
@@ -176,7 +176,7 @@ def configure(
     ] = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Set an experiment's universe, data set, labels, description, tags or name. An empty value clears a setting."""
+    """Set an experiment's universe, data set, labels, description, tags or name. An empty value clears it."""
     is_size = isinstance(universe, Real) or (isinstance(universe, str) and not universe.strip("0123456789-"))
     declared = universe if universe is None or is_size else read_names(universe)
     symbols = (

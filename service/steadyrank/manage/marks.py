@@ -135,8 +135,8 @@ def _other_data(connection: Connection, then: State, wanted: bool) -> DatasetVer
         return None
     if not wanted:
         warn(
-            f"The data set {quoted([was.name])} has changed since, and stays as it is now. To set it back too, "
-            f"for all its experiments: {command('revert', then.name, to=then.version, with_data=True)}"
+            f"The data set {quoted([was.name])} has changed since, and stays as it is now. To set it back "
+            f"too, for all its experiments: {command('revert', then.name, to=then.version, with_data=True)}"
         )
     return was if wanted else None
 
