@@ -1,45 +1,87 @@
-"""Classifying the held-out samples with a run's top k features, for each k."""
+"""Predicting the held-out samples' outcome from a run's top k features, for each k."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank.errors import UsageError
+from steadyrank.measures import cox
+from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.resampling.rankers import ramps, svm
 
-Classify = Callable[[NDArray[np.float64], NDArray[np.intp], Sequence[int], int], Iterator[NDArray[np.intp]]]
-"""Takes the values, the training labels, the values of k and a seed. Yields the predictions at each k.
+Predict = Callable[[NDArray[np.float64], Any, Sequence[int], int], Iterator[NDArray[Any]]]
+"""Takes the values, the training samples' outcome, the values of k and a seed. Yields each k's predictions.
 
 The values have the features in rows, best first, and the training samples before the held-out ones.
+Predictions are what `Outcome.error` takes: the codes of classes, numbers, or risks.
 """
+
+_PENALTY = 1.0
+"""A ridge model's, for each standardised feature: it expects as much signal as noise, at every k."""
+
+
+def predictor(
+    outcome: Outcome, C: float = 100.0, ramped: bool = False, estimator: Any = None
+) -> tuple[Predict, dict[str, Any]]:
+    """The model for an outcome's test errors, and what a recipe records of it."""
+    if estimator is not None:
+        if isinstance(outcome, Survival):
+            raise UsageError(
+                "The test errors of survival are those of a ridge Cox model. Give no classifier."
+            )
+        return partial(by_estimator, estimator=estimator), {}
+    if isinstance(outcome, Classes):
+        settings = {"classifier": "trsvm" if ramped else "svm", "classifier_C": C, "svm_tol": svm.TOLERANCE}
+        return partial(by_svm, C=C, ramped=ramped), settings
+    if isinstance(outcome, Number):
+        return by_ridge, {"classifier": "ridge", "classifier_penalty": _PENALTY}
+    return by_ridge_cox, {"classifier": "ridge-cox", "classifier_penalty": _PENALTY}
 
 
 def by_svm(
-    values: NDArray[np.float64],
-    labels: NDArray[np.intp],
-    ks: Sequence[int],
-    seed: int,
-    *,
-    C: float,
-    ramped: bool,
+    values: NDArray[np.float64], outcome: Classes, ks: Sequence[int], seed: int, *, C: float, ramped: bool
 ) -> Iterator[NDArray[np.intp]]:
-    """A linear or a terminated-ramp SVM. The inner products at each k extend those at the one before."""
-    trained = len(labels)
-    products = np.zeros((values.shape[1], trained))
-    for start, stop in zip([0, *ks], ks, strict=False):
-        products += values[start:stop].T @ values[start:stop, :trained]
+    """A linear or a terminated-ramp SVM."""
+    labels, trained = outcome.codes, len(outcome)
+    for products in _products(values, trained, ks):
         kernel = ramps.kernel(products, labels) if ramped else products
         yield svm.fit(kernel[:trained], labels, C).predict(kernel[trained:])
 
 
+def by_ridge(
+    values: NDArray[np.float64], outcome: Number, ks: Sequence[int], seed: int
+) -> Iterator[NDArray[np.float64]]:
+    mean, trained = outcome.values.mean(), len(outcome)
+    for k, products in zip(ks, _products(values, trained, ks), strict=True):
+        alpha = np.linalg.solve(products[:trained] + _PENALTY * k * np.eye(trained), outcome.values - mean)
+        yield mean + products[trained:] @ alpha
+
+
+def by_ridge_cox(
+    values: NDArray[np.float64], outcome: Survival, ks: Sequence[int], seed: int
+) -> Iterator[NDArray[np.float64]]:
+    """Each fit starts from the one before."""
+    times, trained = cox.Times.of(outcome.time, outcome.event), len(outcome)
+    alpha = np.zeros(trained)
+    for k, products in zip(ks, _products(values, trained, ks), strict=True):
+        ordered = products[:, times.order] / (_PENALTY * k)
+        alpha = cox.ridge(ordered[times.order], times, alpha)
+        yield np.einsum(
+            "ij,j->i", ordered[trained:], alpha
+        )  # Equal samples must tie, as BLAS does not promise.
+
+
 def by_estimator(
-    values: NDArray[np.float64], labels: NDArray[np.intp], ks: Sequence[int], seed: int, *, estimator: Any
-) -> Iterator[NDArray[np.intp]]:
-    """Any scikit-learn classifier."""
+    values: NDArray[np.float64], outcome: Classes | Number, ks: Sequence[int], seed: int, *, estimator: Any
+) -> Iterator[NDArray[Any]]:
+    """Any scikit-learn classifier, or for a number any regressor."""
+    target = outcome.codes if isinstance(outcome, Classes) else outcome.values
     for k in ks:
-        train, test = np.split(values[:k].T, [len(labels)])
-        yield seeded_copy(estimator, seed).fit(train, labels).predict(test)
+        train, test = np.split(values[:k].T, [len(target)])
+        yield seeded_copy(estimator, seed).fit(train, target).predict(test)
 
 
 def seeded_copy(estimator: Any, seed: int) -> Any:
@@ -50,3 +92,11 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
         key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
     ]
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))
+
+
+def _products(values: NDArray[np.float64], trained: int, ks: Sequence[int]) -> Iterator[NDArray[np.float64]]:
+    """The inner products of all samples with the training samples. Those at each k extend the ones before."""
+    products = np.zeros((values.shape[1], trained))
+    for start, stop in zip([0, *ks], ks, strict=False):
+        products += values[start:stop].T @ values[start:stop, :trained]
+        yield products

@@ -1,69 +1,237 @@
-"""What a ranker is given, and what it gives back."""
+"""What a ranker is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from steadyrank.inputs.rankings.ordering import rank_by
-from steadyrank.model.ranking import Ranking
+from steadyrank.errors import InputError
+from steadyrank.inputs.rankings.ordering import order_by
+from steadyrank.measures import cox
+from steadyrank.measures.linear_models import independent
+from steadyrank.measures.moments import Moments
+from steadyrank.measures.normalising import Libraries, Scale
+from steadyrank.measures.random_keys import random_keys
+from steadyrank.model.outcome import Classes, Number, Outcome, Survival
+from steadyrank.resampling.ranked import Ranked
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """What all training sets of a cohort are drawn from, whatever its outcome."""
+
+    features: NDArray[np.object_]
+    samples: NDArray[np.object_]
+    by_sample: NDArray[np.float64]
+    """Samples in rows, as measured; NaN where a value is missing."""
+    counts: bool
+    sheet: pd.DataFrame
+    covariates: tuple[str, ...]
+    """Columns of the sheet, with no value missing."""
+
+    @classmethod
+    def of(
+        cls,
+        features: Sequence[str] | NDArray[np.object_],
+        samples: Sequence[str] | NDArray[np.object_],
+        values: NDArray[np.float64],
+        counts: bool = False,
+        sheet: pd.DataFrame | None = None,
+        covariates: Sequence[str] = (),
+    ) -> Self:
+        """From values with features in rows, and a sheet with a row for each of their columns."""
+        names = np.array(samples, dtype=object)
+        sheet = pd.DataFrame(index=names) if sheet is None else sheet.set_axis(pd.Index(names))
+        by_sample = np.ascontiguousarray(values.T, np.float64)
+        return cls(np.array(features, dtype=object), names, by_sample, counts, sheet, tuple(covariates))
+
+    def training(self, run: str, positions: NDArray[np.intp], outcome: Outcome, seed: int) -> "Training":
+        """The samples at `positions`, given the outcome of all."""
+        return Training(run, self, np.ascontiguousarray(positions, np.intp), outcome.take(positions), seed)
+
+    @cached_property
+    def libraries(self) -> Libraries:
+        return Libraries(np.asarray(self.by_sample))
+
+    @cached_property
+    def by_name(self) -> NDArray[np.intp]:
+        return np.argsort(self.features, kind="stable")
+
+    @cached_property
+    def covariate_columns(self) -> NDArray[np.float64]:
+        """A column for each numeric covariate, and one for each level but the first of the others."""
+        columns = [np.empty((len(self.samples), 0))]
+        for name in self.covariates:
+            column = self.sheet[name]
+            if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+                columns.append(column.to_numpy(np.float64)[:, None])
+            else:
+                codes = np.unique(list(map(str, column)), return_inverse=True)[1]
+                columns.append((codes[:, None] == np.arange(1, codes.max() + 1)).astype(np.float64))
+        return np.hstack(columns)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker is sent nothing that it can work out."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """One run's training samples. No held-out sample is in it, so no ranker can learn from one."""
+    """One run's training samples. All that it offers a ranker is worked out from them alone."""
 
     run: str
-    features: NDArray[np.object_]
-    samples: NDArray[np.object_]
-    """A bootstrap repeats some."""
-    values: NDArray[np.float64]
-    """Features in rows, as measured; NaN where a value is missing."""
-    labels: NDArray[np.intp]
-    classes: NDArray[np.object_]
-    """The name of each label, sorted."""
+    _all: Measurements
+    _positions: NDArray[np.intp]
+    outcome: Outcome
     seed: int
+
+    @property
+    def features(self) -> NDArray[np.object_]:
+        return self._all.features
+
+    @property
+    def samples(self) -> NDArray[np.object_]:
+        """A bootstrap repeats some."""
+        return self._all.samples[self._positions]
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        """Each sample's class, as its position in `classes`."""
+        return self.outcome.classes("This ranker").codes
+
+    @property
+    def classes(self) -> NDArray[np.object_]:
+        """Their names, the reference first."""
+        return np.array(self.outcome.classes("This ranker").levels, dtype=object)
+
+    @property
+    def sheet(self) -> pd.DataFrame:
+        """The training samples' rows of the sample sheet, with this run's outcome."""
+        sheet = self._all.sheet.iloc[self._positions].copy()
+        for name, column in self.outcome.columns().items():
+            sheet[name] = column
+        return sheet
+
+    @property
+    def is_counts(self) -> bool:
+        return self._all.counts
+
+    @property
+    def given(self) -> NDArray[np.float64]:
+        """Features in rows, as the data set has them: counts stay counts."""
+        return np.ascontiguousarray(self._all.by_sample[self._positions].T)
+
+    @cached_property
+    def values(self) -> NDArray[np.float64]:
+        """Features in rows, ready to compare: counts are log-CPM. NaN where a value is missing."""
+        matrix, rows = self.in_place
+        return np.ascontiguousarray(matrix[rows].T)
+
+    @cached_property
+    def in_place(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """`values` without a copy: a matrix with samples in rows, and the only rows that may be read."""
+        return self._ready(self._positions)
 
     @cached_property
     def varying(self) -> NDArray[np.bool_]:
         """The features that take two values or more. The others say nothing, and are left unranked."""
-        return np.fmax.reduce(self.values, axis=1) > np.fmin.reduce(self.values, axis=1)
+        if not (varying := self._moments.varying).any():
+            raise InputError(f"No feature varies among the training samples of {self.run}.")
+        return varying
 
     @cached_property
     def standardised(self) -> NDArray[np.float64]:
-        return self.standardise(self.values)
-
-    def standardise(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Any samples, on the scale of the training samples. A missing value becomes their mean, 0."""
-        centre, scale = self._moments
-        scaled = (values - centre) / scale
+        """`values` with mean 0 and standard deviation 1. A missing value becomes the mean."""
+        scaled, values = np.zeros(self.values.shape), self.values[self.varying]
+        scaled[self.varying] = (values - np.nanmean(values, 1)[:, None]) / np.nanstd(values, 1)[:, None]
         scaled[np.isnan(scaled)] = 0
         return scaled
 
+    def with_held_out(
+        self, rows: NDArray[np.integer], held_out: Sequence[int] | NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Some rows of `standardised`, followed by other samples of the cohort on the same scale."""
+        others = np.asarray(held_out, np.intp)
+        matrix, samples = (
+            self._ready(np.concatenate([self._positions, others])) if len(others) else self.in_place
+        )
+        return self._moments.standardised(matrix, samples, rows).T
+
+    @cached_property
+    def covariates(self) -> NDArray[np.float64]:
+        """Their columns, standardised, less those that are constant or follow from others here."""
+        columns = self._all.covariate_columns[self._positions]
+        if not columns.size:
+            return columns
+        columns = _standardised(columns[:, np.ptp(columns, axis=0) > 0])
+        return columns[:, independent(columns)]
+
+    @cached_property
+    def target(self) -> NDArray[np.float64]:
+        """The outcome as columns: 1 for each class but the reference, or the standardised number.
+
+        For survival it is the event less the events to expect by that time, which is high for an early one.
+        """
+        match self.outcome:
+            case Classes(codes=codes, levels=levels):
+                return np.eye(len(levels))[codes, 1:]
+            case Number(values=values):
+                return _standardised(values[:, None]) if np.ptp(values) else np.zeros((len(values), 1))
+            case Survival(time=time, event=event):
+                times = cox.Times.of(time, event)
+                residuals = times.event - times.until(times.event / (times.last + 1))
+                return residuals[np.argsort(times.order), None]
+        raise TypeError(self.outcome)
+
     @cached_property
     def effects(self) -> NDArray[np.float64] | None:
-        """With two classes, the second one's mean less the first one's."""
-        if len(self.classes) != 2:
+        """Positive for a feature that rises with the outcome. None for more than two classes."""
+        if self.target.shape[1] > 1:
             return None
-        return self.standardised @ ((2 * self.labels - 1) / np.bincount(self.labels)[self.labels])
+        if isinstance(self.outcome, Classes):
+            return self.standardised @ ((2 * self.labels - 1) / np.bincount(self.labels)[self.labels])
+        return self.standardised @ self.target[:, 0]
 
-    def by_coefficients(self, rows: NDArray[np.intp], w: NDArray[np.float64], what: str) -> Ranking:
+    def shuffled_rows(self) -> NDArray[np.intp]:
+        """The varying features, in an order drawn for this run.
+
+        Of two equal features a solver favours the first. In the file's order, or the alphabet's, that would
+        be the same one in every run, and pass for stability.
+        """
+        rows = self._all.by_name[np.argsort(random_keys(len(self.features), self.seed, "features"))]
+        return rows[self.varying[rows]]
+
+    def ordered(
+        self,
+        keys: Sequence[NDArray[np.float64]],
+        rule: str,
+        *,
+        scores: NDArray[np.float64] | None = None,
+        effects: NDArray[np.float64] | None = None,
+    ) -> Ranked:
+        """Rank by the keys, lowest first, and draw the ties. NaN in the first leaves a feature unranked."""
+        rows, tied = order_by(self.run, self.features, keys)
+        if not len(rows):
+            self.varying  # noqa: B018  It refuses samples in which nothing varies.
+        return Ranked(self.run, self.features, rows.astype(np.int32), tied, rule, scores, effects)
+
+    def by_coefficients(self, rows: NDArray[np.intp], w: NDArray[np.float64], what: str) -> Ranked:
         """Rank some rows by a linear model's coefficients, a column for each model. 0 is unranked."""
         if w.shape[1] > 1:
             used = w.any(axis=1)
             return self.by_importance(rows[used], np.sum(w[used] ** 2, axis=1), f"sum of squared {what}s")
         signed = self.spread(rows, np.where(w[:, 0] == 0, np.nan, w[:, 0]))
-        rule = f"{what}, largest size first"
-        return rank_by(self.run, self.features, [-np.abs(signed)], rule, scores=signed, effects=signed)
+        return self.ordered([-np.abs(signed)], f"{what}, largest size first", scores=signed, effects=signed)
 
-    def by_importance(self, rows: NDArray[np.intp], values: NDArray[np.float64], what: str) -> Ranking:
+    def by_importance(self, rows: NDArray[np.intp], values: NDArray[np.float64], what: str) -> Ranked:
         """Rank some rows, highest first. Zeros that share the last place are unranked."""
         unused = (values == 0) & (np.sum(values == 0) > 1) & ~np.any(values < 0)
         scores = self.spread(rows, np.where(unused, np.nan, values))
-        rule = f"{what}, highest first"
-        return rank_by(self.run, self.features, [-scores], rule, scores=scores, effects=self.effects)
+        return self.ordered([-scores], f"{what}, highest first", scores=scores, effects=self.effects)
 
     def spread(self, rows: NDArray[np.intp], values: NDArray[np.float64]) -> NDArray[np.float64]:
         """The values of some rows, with NaN for the other features."""
@@ -71,12 +239,26 @@ class Training:
         every[rows] = values
         return every
 
+    def _ready(self, positions: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        if self.is_counts:
+            matrix, positions = self._all.libraries.log_cpm(positions, self._scale), np.arange(len(positions))
+        else:
+            matrix = np.asarray(self._all.by_sample).view()
+        matrix.flags.writeable = False  # A worker's is, and a kernel is compiled anew for each kind.
+        return matrix, positions
+
     @cached_property
-    def _moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        centre, scale = np.full((2, len(self.values), 1), np.nan)
-        values = self.values[self.varying]
-        centre[self.varying, 0], scale[self.varying, 0] = np.nanmean(values, 1), np.nanstd(values, 1)
-        return centre, scale
+    def _scale(self) -> Scale:
+        return self._all.libraries.scale(self._positions)
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return Moments.of(*self.in_place)
 
 
-Rank = Callable[[Training], Ranking]
+def _standardised(columns: NDArray[np.float64]) -> NDArray[np.float64]:
+    centred = columns - columns.mean(axis=0)
+    return centred / np.sqrt(np.mean(centred**2, axis=0))
+
+
+Rank = Callable[[Training], Ranked]

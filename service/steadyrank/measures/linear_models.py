@@ -1,0 +1,189 @@
+"""A linear model for each feature, with variances that borrow from one another (Smyth 2004).
+
+The statistics are those of limma's ``eBayes(lmFit(x, design))``. A design has an intercept first and the
+tested columns last. Values have samples in rows, and only the chosen ones are read.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steadyrank.measures.compiled import kernel
+from steadyrank.measures.variance_prior import moderated_variances
+
+_DEPENDENT = 1e-7
+"""A column is given by the earlier ones if they leave less than this share of its length."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Fits:
+    """For each feature."""
+
+    effects: NDArray[np.float64]
+    """A row for each tested column. Their squares add up to what those columns explain."""
+    residual: NDArray[np.float64]
+    """The sum of squares that is left."""
+    freedom: NDArray[np.float64]
+    mean: NDArray[np.float64]
+    varying: NDArray[np.bool_]
+
+
+def independent(design: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The columns that those before them do not determine.
+
+    >>> independent(np.array([[1.0, 0, 1, 5], [1, 0, 1, 7], [1, 1, 0, 2]])).tolist()
+    [True, True, False, True]
+    """
+    rest, kept = design.T.copy(), np.zeros(design.shape[1], np.bool_)
+    for at, length in enumerate(np.linalg.norm(design, axis=0)):
+        left = np.sqrt(rest[at] @ rest[at])
+        if left > _DEPENDENT * length:
+            kept[at], unit = True, rest[at] / left
+            rest[at + 1 :] -= np.outer(rest[at + 1 :] @ unit, unit)
+    return kept
+
+
+def moderated(
+    values: NDArray[np.float64],
+    samples: NDArray[np.intp],
+    design: NDArray[np.float64],
+    tested: int,
+    trend: bool,
+) -> NDArray[np.float64]:
+    """The moderated t of one tested column, or the moderated F of several. The design has full rank.
+
+    With `trend`, the prior variance follows the feature's mean. A feature that is constant, or whose
+    missing values leave a tested column undetermined, gets NaN.
+    """
+    fits = _fit(values, samples, design, tested)
+    variances = moderated_variances(fits.residual, fits.freedom, fits.mean if trend else None)
+    if tested == 1:
+        statistic = fits.effects[0] / np.sqrt(variances)
+    else:
+        statistic = np.sum(fits.effects**2, axis=0) / tested / variances
+    statistic[~fits.varying] = np.nan
+    return statistic
+
+
+def _fit(
+    values: NDArray[np.float64], samples: NDArray[np.intp], design: NDArray[np.float64], tested: int
+) -> _Fits:
+    basis, triangle = np.linalg.qr(design)
+    signs = np.sign(triangle.diagonal())
+    effects, residual, total, mean = _project(values, samples, np.ascontiguousarray(basis * signs), tested)
+    freedom = np.full(len(total), float(len(samples) - design.shape[1]))
+    if len(gaps := np.flatnonzero(np.isnan(total))):
+        columns = np.ascontiguousarray(design.T)
+        own, corners, rest = _fit_singly(values, samples, gaps, columns, tested, _DEPENDENT)
+        if tested > 1:
+            own = _as_if_complete(own, corners, (triangle * signs[:, None])[-tested:, -tested:])
+        effects[:, gaps] = own.T
+        residual[gaps], total[gaps], mean[gaps], freedom[gaps] = rest
+    return _Fits(effects, residual, freedom, mean, total > 0)
+
+
+def _as_if_complete(
+    effects: NDArray[np.float64], corners: NDArray[np.float64], complete: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """limma's F joins a feature's own t statistics by the correlations that they have with no gaps.
+
+    `corners` and `complete` are the tested columns' part of the triangle of a QR decomposition.
+    """
+    inverses = np.linalg.inv(corners)
+    ratios = np.einsum("fij,fj->fi", inverses, effects) / np.linalg.norm(inverses, axis=2)
+    return (ratios * np.linalg.norm(np.linalg.inv(complete), axis=1)) @ complete.T
+
+
+@kernel
+def _project(
+    values: NDArray[np.float64], samples: NDArray[np.intp], basis: NDArray[np.float64], tested: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    """Effects, residual and total squares, and means, in one pass. A missing value makes them NaN.
+
+    Values are taken from the first sample's, so that large means cost no digits and a constant gives 0.
+    """
+    features, columns = values.shape[1], basis.shape[1]
+    effects, residual = np.empty((tested, features)), np.empty(features)
+    total, mean = np.zeros(features), np.empty(features)
+    sums, shifted = np.empty((columns, 512)), np.empty(512)
+    for start in range(0, features, 512):
+        stop = min(start + 512, features)
+        width, first, squares = stop - start, values[samples[0], start:stop], total[start:stop]
+        sums[:] = 0.0
+        for place in range(1, len(samples)):
+            row = values[samples[place], start:stop]
+            for at in range(width):
+                shifted[at] = row[at] - first[at]
+                squares[at] += shifted[at] * shifted[at]
+            for column in range(columns):
+                weight, into = basis[place, column], sums[column]
+                for at in range(width):
+                    into[at] += weight * shifted[at]
+        for at in range(width):
+            left = squares[at]
+            for column in range(columns):
+                left -= sums[column, at] * sums[column, at]
+            residual[start + at] = max(left, 0.0)
+            mean[start + at] = first[at] + sums[0, at] * basis[0, 0]
+            for column in range(tested):
+                effects[column, start + at] = sums[columns - tested + column, at]
+    return effects, residual, total, mean
+
+
+@kernel
+def _fit_singly(
+    values: NDArray[np.float64],
+    samples: NDArray[np.intp],
+    features: NDArray[np.intp],
+    design: NDArray[np.float64],
+    tested: int,
+    dependent: float,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    """Gram–Schmidt on the samples that each feature has, with its values as one more column.
+
+    It gives effects, corners, and rows of residual squares, total squares, means and degrees of freedom.
+    """
+    columns, untested = len(design), len(design) - tested
+    effects, corners = np.full((len(features), tested), np.nan), np.zeros((len(features), tested, tested))
+    rest = np.zeros((4, len(features)))
+    work, lengths = np.empty((columns + 1, len(samples))), np.empty(columns + 1)
+    for number in range(len(features)):
+        size, first = 0, np.nan
+        lengths[:] = 0.0
+        for place in range(len(samples)):
+            value = values[samples[place], features[number]]
+            if value == value:
+                first = first if size else value
+                for column in range(columns + 1):
+                    entry = design[column, place] if column < columns else value - first
+                    work[column, size] = entry
+                    lengths[column] += entry * entry
+                size += 1
+        rest[1, number], rest[2, number] = lengths[columns], first + work[columns, :size].sum() / size
+        freedom = size
+        for column in range(columns + 1):
+            own, square = work[column], 0.0
+            for at in range(size):
+                square += own[at] * own[at]
+            if column == columns:
+                rest[0, number], rest[3, number] = square, freedom
+                break
+            is_new, corner = square > dependent**2 * lengths[column], column - untested
+            if corner >= 0:
+                corners[number, corner, corner] = np.sqrt(square) if is_new else 1.0
+            if not is_new:
+                continue
+            freedom -= 1
+            for later in range(column + 1, columns + 1):
+                other, product = work[later], 0.0
+                for at in range(size):
+                    product += own[at] * other[at]
+                share = product / square
+                for at in range(size):
+                    other[at] -= share * own[at]
+                if corner >= 0 and later < columns:
+                    corners[number, corner, later - untested] = product / np.sqrt(square)
+                elif corner >= 0:
+                    effects[number, corner] = product / np.sqrt(square)
+    return effects, corners, rest

@@ -1,0 +1,97 @@
+"""Pulling each feature's variance towards those of the others (Smyth 2004, section 6.2).
+
+True variances are taken to follow a scaled inverse χ² with d₀ degrees of freedom around s₀². Both are found
+from the mean and the variance of log s², and a feature with d degrees of freedom then gets
+
+    (d₀·s₀² + d·s²) / (d₀ + d).
+
+With a trend, log s₀² is a natural cubic spline of the feature's mean (Law et al. 2014).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LEAST_SHARE_OF_MEDIAN = 1e-5
+
+
+def moderated_variances(
+    squares: NDArray[np.float64], freedom: NDArray[np.float64], means: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
+    """From each feature's residual sum of squares and degrees of freedom. NaN if none has a variance.
+
+    As in limma, a variance of 0 counts as a very small one. If most are 0, they tell nothing of the prior.
+    """
+    used = freedom > 0
+    squares = np.where(used, squares, 0)
+    if 2 * np.count_nonzero(squares) <= np.count_nonzero(used):
+        used = squares > 0
+    if not used.any():
+        return np.full(len(squares), np.nan)
+    prior, weight = _prior(squares[used] / freedom[used], freedom[used], means, used)
+    with np.errstate(invalid="ignore"):
+        return (
+            prior + np.zeros(len(used))
+            if weight == np.inf
+            else (weight * prior + squares) / (weight + freedom)
+        )
+
+
+def _prior(
+    variances: NDArray[np.float64],
+    freedom: NDArray[np.float64],
+    means: NDArray[np.float64] | None,
+    used: NDArray[np.bool_],
+) -> tuple[NDArray[np.float64] | float, float]:
+    """s₀² and d₀."""
+    from scipy.special import digamma, zeta
+
+    if len(variances) == 1:
+        return float(variances[0]), 0.0
+    if variances.min() < 2 * _LEAST_SHARE_OF_MEDIAN * variances.mean():  # No median is over twice the mean.
+        variances = np.maximum(variances, _LEAST_SHARE_OF_MEDIAN * np.median(variances))
+    whole = freedom.astype(np.intp) - 1
+    halves = np.arange(1, whole.max() + 2) / 2
+    logs = np.log(variances) - (digamma(halves) - np.log(halves))[whole]
+    basis = None if means is None else _spline(means, used)
+    if basis is None:
+        centre, spread = logs.mean(), logs.var(ddof=1)
+    else:
+        coefficients, _, rank, _ = np.linalg.lstsq(basis[used], logs, rcond=1e-10)
+        centre = basis @ coefficients
+        spread = np.sum((logs - centre[used]) ** 2) / (len(logs) - rank)
+    excess = spread - zeta(2, halves)[whole].mean()
+    if excess <= 0:
+        return variances.mean() if basis is None else np.exp(centre), np.inf
+    half = _inverse_trigamma(excess)
+    return np.exp(centre + digamma(half) - np.log(half)), 2 * half
+
+
+def _inverse_trigamma(target: float) -> float:
+    """1/trigamma is convex and nearly straight, so Newton's method on it ends in a few steps."""
+    from scipy.special import zeta
+
+    x = 0.5 + 1 / target
+    for _ in range(100):
+        value, slope = zeta(2, x), -2 * zeta(3, x)
+        step = value * (1 - value / target) / slope
+        x += step
+        if abs(step) < 1e-10 * x:
+            break
+    return float(x)
+
+
+def _spline(means: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64] | None:
+    """A basis of up to four natural cubic splines, with knots at the quantiles of the used means."""
+    ordered = np.sort(means[used])
+    distinct = 1 + np.count_nonzero(np.diff(ordered))
+    size = min(1 + int(np.searchsorted([3, 6, 30], len(ordered), "right")), distinct)
+    if size < 2:
+        return None
+    low, span = ordered[0], ordered[-1] - ordered[0]
+    quantiles = np.interp(np.linspace(0, len(ordered) - 1, size), np.arange(len(ordered)), ordered)
+    x, knots = (means - low) / span, (quantiles[:-1] - low) / span
+    # Each cube is straight at 0, and less the cube of the last knot it is straight at 1 too.
+    cubes = [
+        past * past * past / (1 - knot) for knot in knots[knots < 1] for past in [np.maximum(x - knot, 0)]
+    ]
+    return np.column_stack([np.ones(len(x)), x, *(cube - cubes[-1] for cube in cubes[:-1])])

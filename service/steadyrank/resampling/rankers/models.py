@@ -1,0 +1,86 @@
+"""Rankers that fit one model to all features together."""
+
+import threading
+
+import numpy as np
+
+from steadyrank.measures import lasso
+from steadyrank.model.outcome import Classes
+from steadyrank.resampling.ranked import Ranked
+from steadyrank.resampling.rankers import ramps, svm_rfe
+from steadyrank.resampling.training import Training
+
+# liblinear has one random generator for the whole process, and a Dask worker runs several threads.
+_liblinear = threading.Lock()
+
+
+def by_svm(training: Training, *, C: float) -> Ranked:
+    rows = training.shuffled_rows()
+    w = svm_rfe.coefficients(training.standardised[rows], training.labels, C)
+    return training.by_coefficients(rows, w, "SVM coefficient")
+
+
+def by_rfe(training: Training, *, C: float) -> Ranked:
+    return _by_elimination(training, C, svm_rfe.lightest, "SVM-RFE, last dropped first")
+
+
+def by_erfe(training: Training, *, C: float) -> Ranked:
+    return _by_elimination(training, C, svm_rfe.by_entropy, "entropy-based SVM-RFE, last dropped first")
+
+
+def by_ramps(training: Training, *, C: float) -> Ranked:
+    rows = training.shuffled_rows()
+    weights = ramps.weights(training.standardised[rows], training.labels, C)
+    return training.by_importance(rows, weights, "terminated-ramp weight")
+
+
+def by_lasso(training: Training, *, C: float, tol: float) -> Ranked:
+    rows, logistic = training.shuffled_rows(), isinstance(training.outcome, Classes)
+    samples, targets = training.with_held_out(rows, []).T, training.target.T
+    if len(targets) > 1:
+        targets = np.vstack([1 - targets.sum(axis=0), targets])
+    w = [lasso.coefficients(samples, np.ascontiguousarray(each), C, tol, logistic) for each in targets]
+    return training.by_coefficients(rows, np.column_stack(w), "lasso coefficient")
+
+
+def by_liblinear(
+    training: Training, *, C: float, tol: float, intercept_scaling: float, max_iter: int
+) -> Ranked:
+    """The lasso of recipes that record an `intercept_scaling`. Another solver would change their lists."""
+    from sklearn.linear_model import LogisticRegression
+
+    rows = training.shuffled_rows()
+    samples = training.standardised[rows].T
+    model = LogisticRegression(
+        C=C,
+        l1_ratio=1,
+        solver="liblinear",
+        tol=tol,
+        intercept_scaling=intercept_scaling,
+        max_iter=max_iter,
+        random_state=training.seed,
+    )
+    against_rest = [1] if len(training.classes) == 2 else range(len(training.classes))
+    with _liblinear:
+        w = np.column_stack([model.fit(samples, training.labels == each).coef_[0] for each in against_rest])
+    return training.by_coefficients(rows, w, "lasso coefficient")
+
+
+def by_forest(training: Training, *, trees: int) -> Ranked:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    if isinstance(training.outcome, Classes):
+        kind, target, importance = RandomForestClassifier, training.labels, "Gini importance"
+    else:
+        kind, target, importance = RandomForestRegressor, training.target[:, 0], "fall in squared error"
+    rows = training.shuffled_rows()
+    forest = kind(trees, max_features="sqrt", random_state=training.seed)
+    forest.fit(training.standardised[rows].T, target)
+    return training.by_importance(rows, forest.feature_importances_, importance)
+
+
+def _by_elimination(training: Training, cost: float, step: svm_rfe.Step, rule: str) -> Ranked:
+    rows = training.shuffled_rows()
+    order = svm_rfe.eliminate(training.standardised[rows], training.labels, cost, step)
+    places = training.spread(rows[order], np.arange(len(order), dtype=float))
+    return training.ordered([places], rule, effects=training.effects)
