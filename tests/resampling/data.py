@@ -1,16 +1,22 @@
 """Small data sets, and runs on them with no store."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from steadyrank.manage.datasets import store_dataset
 from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.resampling.designs import Cohort, Design
-from steadyrank.resampling.procedure import Method
-from steadyrank.resampling.training import Training
-from steadyrank.resampling.validation import Study
+from steadyrank.model.outcome import Classes, Number, Survival
+from steadyrank.model.recipe import Design
+from steadyrank.model.sheet import Sheet
+from steadyrank.resampling import commands
+from steadyrank.resampling.designs import Cohort
+from steadyrank.resampling.procedure import Method, described
+from steadyrank.resampling.validation import Validation
 
 
-def matrix(features=40, samples=30, classes=2, effect=2.0, seed=0):
+def matrix(features=40, samples=30, classes=2, effect=2.0, seed=0, **sheet):
     """Noise, but for the first three features, which rise with the class."""
     labels = np.arange(samples) % classes
     values = np.random.default_rng(seed).normal(size=(features, samples))
@@ -19,19 +25,33 @@ def matrix(features=40, samples=30, classes=2, effect=2.0, seed=0):
         [f"g{number:03d}" for number in range(features)],
         [f"s{number:02d}" for number in range(samples)],
         values,
-        ["abcd"[label] for label in labels],
+        Classes("class", ["abcd"[label] for label in labels]),
+        Sheet.of(sheet),
     )
 
 
-def training(data):
-    names, labels = np.unique(np.array(data.classes, dtype=object), return_inverse=True)
-    features, samples = np.array(data.features, dtype=object), np.array(data.samples, dtype=object)
-    return Training("run", features, samples, data.values, labels, names, seed=1)
+def of_kind(kind, samples=40, effect=2.0, seed=0, **sheet):
+    """The first three features rise with the second class, the number or the hazard."""
+    if kind == "classes":
+        return matrix(samples=samples, effect=effect, seed=seed, **sheet)
+    noise, random = matrix(samples=samples, effect=0, seed=seed, **sheet), np.random.default_rng(seed + 999)
+    hidden = random.normal(size=samples)
+    noise.values[:3] += effect * hidden
+    if kind == "number":
+        return replace(noise, outcome=Number("age", np.round(50 + 10 * hidden, 1)))
+    time = np.round(100 * random.exponential(np.exp(-2 * hidden)), 3)
+    return replace(noise, outcome=Survival("days", time, random.random(samples) < 0.7, "died"))
+
+
+def relabelled(data, classes):
+    return replace(data, outcome=Classes("class", list(classes)))
 
 
 def study(data, ranker, design=None, **options):
-    cohort = Cohort.of(design or Design(), data.samples, data.classes, data.sheet)
-    return Study.of(data, cohort, Method.of(ranker, **options))
+    cohort = Cohort.of(design or Design(), data.samples, data.outcome, data.sheet)
+    procedure = described(ranker, cohort.outcome, **options)
+    method = Method.of(procedure, cohort.outcome, ranker, options.get("classifier"))
+    return Validation.of(data, cohort, method, data.digest())
 
 
 def runs(data, ranker, number=1, design=None, **options):
@@ -44,13 +64,15 @@ def content(ranking):
     return ranking.name, list(ranking.features), ranking.depth, scores, ranking.annotation
 
 
-def store(project, data, name="data", **options):
-    frame = pd.DataFrame(data.values, index=data.features, columns=data.samples)
-    sheet = pd.DataFrame({"sample": data.samples, "class": data.classes, **data.sheet})
-    return project.add_dataset(name, frame, sheet, class_column="class", **options)
+def frame(data):
+    return pd.DataFrame(data.values, index=data.features, columns=data.samples)
 
 
-def resampled(project, name="e", ranker="t", runs=5, **options):
-    experiment = project.experiment(name, create=True)
-    experiment.resample("data", ranker, runs, **{"jobs": 1} | options)
-    return experiment
+def store(project, data, name="data", replace=False):
+    project.client.call(store_dataset, name, data, replace)
+    return project.dataset(name)
+
+
+def resampled(project, name="e", ranker="t", runs=5, dataset="data", **options):
+    project.client.call(commands.resample, name, dataset, ranker, runs, **{"jobs": 1} | options)
+    return project.experiment(name)

@@ -10,8 +10,8 @@ from pandas.testing import assert_frame_equal
 import steadyrank
 from steadyrank.errors import ConflictError, InputError, NotFoundError
 from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.resampling.enrichment.plan import whole_run
 from steadyrank.resampling.planning import resample_plan
+from steadyrank.resampling.recipes import whole_run
 from tests.resampling import data
 
 

@@ -23,6 +23,7 @@ from steadyrank.errors import InputError, counted, quoted
 from steadyrank.model.names import check_names
 
 Kind = Literal["classes", "number", "survival"]
+Losses = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 KINDS: dict[Kind, str] = {"classes": "classes", "number": "a number", "survival": "survival"}
 """Each kind, as a sentence names it."""
@@ -40,6 +41,10 @@ class Outcome(ABC):
     """What its test error is, in words."""
     missed_name: ClassVar[str]
     """What is said of a held-out sample that `missed` picks."""
+    worst_error: ClassVar[float] = 1.0
+    judged_together: ClassVar[int] = 1
+    """The samples that share in one term of the error."""
+    headings: ClassVar[tuple[str, ...]]
 
     @abstractmethod
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -66,8 +71,8 @@ class Outcome(ABC):
         """Each sample's outcome as text, which is equal only for equal outcomes."""
 
     @abstractmethod
-    def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
-        """The test error of predictions for the samples at `test`. NaN if they cannot tell."""
+    def losses(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> Losses:
+        """For each sample at `test`: its part of the error's numerator, and of its denominator."""
 
     @abstractmethod
     def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -80,6 +85,15 @@ class Outcome(ABC):
     @abstractmethod
     def chance(self) -> float:
         """The test error of the best answer that looks at no feature."""
+
+    def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
+        """The test error of predictions for the samples at `test`. NaN if they cannot tell."""
+        lost, possible = (float(each.sum()) for each in self.losses(predicted, train, test))
+        return lost / possible if possible else np.nan
+
+    def result_columns(self) -> dict[str, NDArray[Any]]:
+        """As a result shows it, under names that are the same for every data set."""
+        return dict(zip(self.headings, self.columns().values(), strict=True))
 
     def direction(self, sign: float) -> str | None:
         """An effect of this sign in words, such as "higher in BCR/ABL"."""
@@ -122,6 +136,7 @@ class Classes(Outcome):
     kind: ClassVar[Kind] = "classes"
     error_name: ClassVar[str] = "the share of held-out samples that are misclassified"
     missed_name: ClassVar[str] = "misclassified"
+    headings: ClassVar[tuple[str, ...]] = ("class",)
 
     def __post_init__(self) -> None:
         present = set(self.values)
@@ -161,9 +176,9 @@ class Classes(Outcome):
     def identity(self) -> list[Any]:
         return [*super().identity(), list(self.levels)]
 
-    def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
+    def losses(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> Losses:
         """`predicted` holds codes."""
-        return float(np.mean(predicted != self.codes[test]))
+        return self.missed(predicted, test).astype(float), np.ones(len(test))
 
     def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
         return predicted != self.codes[test]
@@ -191,6 +206,8 @@ class Number(Outcome):
     kind: ClassVar[Kind] = "number"
     error_name: ClassVar[str] = "the squared error on held-out samples, over that of the training mean"
     missed_name: ClassVar[str] = "predicted far worse than the others"
+    worst_error: ClassVar[float] = np.inf
+    headings: ClassVar[tuple[str, ...]] = ("outcome",)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", _finite(self.name, self.values))
@@ -221,9 +238,8 @@ class Number(Outcome):
     def texts(self) -> list[str]:
         return list(map(_exact, self.values.tolist()))
 
-    def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
-        of_mean = np.sum((self.values[test] - self.values[train].mean()) ** 2)
-        return float(np.sum((self.values[test] - predicted) ** 2) / of_mean) if of_mean else np.nan
+    def losses(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> Losses:
+        return (self.values[test] - predicted) ** 2, (self.values[test] - self.values[train].mean()) ** 2
 
     def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Those that are over twice as far out as the others' root mean square error."""
@@ -251,6 +267,8 @@ class Survival(Outcome):
     kind: ClassVar[Kind] = "survival"
     error_name: ClassVar[str] = "1 minus Harrell's C on held-out samples"
     missed_name: ClassVar[str] = "put in the wrong order of risk"
+    judged_together: ClassVar[int] = 2
+    headings: ClassVar[tuple[str, ...]] = ("time", "event")
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", _finite(self.name, self.time))
@@ -289,15 +307,17 @@ class Survival(Outcome):
         pairs = zip(self.time.tolist(), self.event, strict=True)
         return [_exact(time) + ("" if seen else "+") for time, seen in pairs]
 
-    def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
-        """`predicted` holds risks."""
-        first, agreement = self._pairs(predicted, test)
-        return float(1 - agreement.sum() / first.sum()) / 2 if first.any() else np.nan
+    def losses(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> Losses:
+        """`predicted` holds risks. A pair counts if one of the two is known to have had the event first."""
+        time, event = self.time[test], self.event[test]
+        first = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
+        wrong = first * (1 - np.sign(predicted[:, None] - predicted)) / 2
+        return wrong.sum(axis=0) + wrong.sum(axis=1), (first.sum(axis=0) + first.sum(axis=1)).astype(float)
 
     def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Those that are in the wrong order in most of their pairs."""
-        _, agreement = self._pairs(predicted, test)
-        return agreement.sum(axis=0) + agreement.sum(axis=1) < 0
+        wrong, pairs = self.losses(predicted, test, test)
+        return 2 * wrong > pairs
 
     def lack(self, train: NDArray[np.intp]) -> str | None:
         if len(train) < _FEWEST_TO_LEARN_FROM:
@@ -306,12 +326,6 @@ class Survival(Outcome):
 
     def chance(self) -> float:
         return 0.5
-
-    def _pairs(self, risks: NDArray[Any], test: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[Any]]:
-        """Where the row is known to have had the event before the column, and if its risk is the higher."""
-        time, event = self.time[test], self.event[test]
-        first = event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
-        return first, np.sign(risks[:, None] - risks) * first
 
 
 def _side(direction: float, down: str, up: str) -> str | None:

@@ -19,6 +19,7 @@ Scheme = Literal["subsample", "bootstrap", "cv", "pairs"]
 Origin = Literal["built-in", "python", "r", "external"]
 
 EXTERNAL = "external"
+NO_GROUP = "none"
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,8 @@ class Resampling:
     drop_samples: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     """The columns of the sample sheet that the runs depend on."""
+    independent: bool = False
+    """Whether the user said that samples need no group, although a column such as patient repeats."""
     outcome: Kind = "classes"
     levels: tuple[str, ...] = ()
     """The classes, the reference first. Format 0001 did not record them: there they are sorted."""
@@ -137,7 +140,9 @@ class Enrichment:
     """The experiment whose runs are enriched."""
     sets: str
     sets_content: str
-    """A digest of the sets' members, as features of that experiment."""
+    """A digest of the sets' members."""
+    labels_content: str = ""
+    """A digest of the labels through which members were matched to features, if any were."""
     weight: float = 1.0
     min_size: int = 5
     max_size: int = 500

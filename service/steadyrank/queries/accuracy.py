@@ -1,6 +1,5 @@
-"""Test errors: their average at each k, and the samples that keep being misclassified."""
+"""Test errors: their average at each k, and the samples that keep being predicted wrongly."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,19 +10,35 @@ import pandas as pd
 from steadyrank import limits
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.average_error import average_error
+from steadyrank.measures.depths import common_depth
+from steadyrank.model.outcome import Classes, Outcome
 from steadyrank.model.ranking import Annotation
-from steadyrank.notes import note
+from steadyrank.model.recipe import Resampling
+from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
-from steadyrank.operations.columns import COUNT, FLAG_OR_MISSING, NUMBER, TEXT, Column
+from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
+from steadyrank.queries.freshness import out_of_date, samples_of, stale_errors, warn_if_out_of_date
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
-from steadyrank.store import datasets
+from steadyrank.spelling import Blank, command, option
 from steadyrank.store.snapshot import Snapshot
 
 RecordedKs = Annotated[
     int | Sequence[int] | None, options.k_values("Only these k. By default all that are recorded.")
+]
+CHANCE = Column(
+    "chance",
+    NUMBER,
+    "The error of the best answer that looks at no feature: the largest class, the mean, or any order of "
+    "risk.",
+)
+OUTCOME_COLUMNS = [
+    Column("class", TEXT, "Its class.", optional=True),
+    Column("outcome", NUMBER, "In place of class, its outcome where that is a number.", optional=True),
+    Column("time", NUMBER, "In place of class, its time of survival.", optional=True),
+    Column("event", COUNT_OR_MISSING, "1 if it had the event then, and 0 if it was censored.", optional=True),
 ]
 
 
@@ -32,13 +47,17 @@ RecordedKs = Annotated[
         K,
         Column("runs", COUNT, "The runs that have a test error at this k."),
         Column(
-            "error", NUMBER, "The average test error of a classifier that uses each run's top k features."
+            "error",
+            NUMBER,
+            "The average test error of a model on each run's top k features: the share misclassified; for a "
+            "number, the squared error over that of the training mean; for survival, 1 minus Harrell's C.",
         ),
         Column(
             "ci_low", NUMBER, "The low end of its 95% interval, which allows for the runs sharing samples."
         ),
         Column("ci_high", NUMBER, "Its high end."),
         CANBERRA_NORM,
+        CHANCE,
     ],
     command="accuracy",
     example="accuracy golub-svm",
@@ -46,38 +65,53 @@ RecordedKs = Annotated[
 )
 def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     """The test error beside the stability, for each k. A good signature is low in both."""
-    cohort = set(held_samples(snapshot))
-    by_k = defaultdict(list)
-    for annotation in snapshot.annotations():
-        sizes = _sizes(annotation, cohort)
+    annotations = _current(snapshot)
+    if annotations is None:
+        return pd.DataFrame()
+    cohort, outcome = held_samples(snapshot, annotations)
+    by_k, known = defaultdict(list), set(cohort)
+    for annotation in annotations:
+        sizes = _sizes(annotation, known)
         for length, error in (annotation.errors or {}).items():
             by_k[length].append((error, *sizes))
     if not by_k:
-        note(f"No run of {quoted([snapshot.name])} has test errors. {_how_to_measure(snapshot.name)}")
+        own = command("annotate", snapshot.name, errors=Blank("FILE"))
+        note(
+            f"No run of {quoted([snapshot.name])} has test errors. {_how_to_assess(snapshot)} Or give your "
+            f"own: {own}"
+        )
         return pd.DataFrame()
     ks = chosen(k, sorted(by_k), "test errors")
     rows = []
     for length in ks:
         errors, trained, tested = np.array(by_k[length]).T
-        rows.append((length, len(errors), *average_error(errors, trained.mean(), tested.mean())))
+        most = (outcome or Classes).worst_error if errors.max() <= 1 else np.inf
+        rows.append((length, len(errors), *average_error(errors, trained.mean(), tested.mean(), most)))
     table = pd.DataFrame(rows, columns=["k", "runs", "error", "ci_low", "ci_high"])
     if (table["ci_low"].isna() & (table["runs"] > 1)).any():
         note(
-            "The interval needs the number of samples on each side. Record every run's training samples "
-            "(steadyrank annotate --samples), and link the data set (steadyrank configure --dataset)."
+            "The interval needs the number of samples on each side. Record every run's training samples with "
+            f"{command('annotate', snapshot.name, samples=Blank('FILE'))}, and link the data set with "
+            f"{command('configure', snapshot.name, dataset=Blank('NAME'))}."
         )
-    if snapshot.recipe and snapshot.recipe.get("drop_samples"):
+    if isinstance(snapshot.recipe, Resampling) and snapshot.recipe.drop_samples:
         note("Samples were dropped. If they were chosen for being misclassified, this error is optimistic.")
     curve = stability(snapshot, k=ks if len(ks) <= options.MOST_KS else "all")
-    return table.merge(curve[["k", "canberra_norm"]], how="left")
+    table = table.merge(curve[["k", "canberra_norm"]], how="left")
+    return table.assign(chance=np.nan if outcome is None else outcome.chance())
 
 
 @operation(
     [
         Column("sample", TEXT, "A sample."),
-        Column("class", TEXT, "Its class."),
+        *OUTCOME_COLUMNS,
         Column("tested", COUNT, "The runs that held it out."),
-        Column("error_rate", NUMBER, "The share of those that misclassified it."),
+        Column(
+            "error_rate",
+            NUMBER,
+            "The share of those that got it wrong: the wrong class; a number over twice as far out as the "
+            "other held-out samples'; or the wrong order of risk in most of its pairs.",
+        ),
         Column("outlier", FLAG_OR_MISSING, "Whether that is over a half."),
     ],
     command="samples",
@@ -88,18 +122,21 @@ def samples(
     snapshot: OfExperiment,
     k: Annotated[
         int | None,
-        options.integer(
-            "The classifier's features. By default 50, or fewer for short runs.", 1, limits.FEATURES
-        ),
+        options.integer("The model's features. By default 50, or fewer for short runs.", 1, limits.FEATURES),
     ] = None,
 ) -> pd.DataFrame:
-    """How often each sample is misclassified when it is held out, worst first."""
-    annotations = [each for each in snapshot.annotations() if each.missed]
+    """How often each sample is predicted wrongly when it is held out, worst first."""
+    current = _current(snapshot)
+    annotations = [each for each in current or () if each.missed]
     if not annotations:
-        note(f"No run of {quoted([snapshot.name])} records its misclassified samples. {_HOW_TO_ASSESS}")
-        return pd.DataFrame()
+        if current is not None:
+            note(
+                f"No run of {quoted([snapshot.name])} records how its held-out samples fared. "
+                f"{_how_to_assess(snapshot)}"
+            )
+        return pd.DataFrame(columns=["class"])
     recorded = sorted({length for each in annotations for length in each.missed or ()})
-    shortest = min(DEFAULT_K, *(max(each.missed or ()) for each in annotations))
+    shortest = common_depth(np.array([max(each.missed or ()) for each in annotations]), DEFAULT_K)
     default = max((length for length in recorded if length <= shortest), default=recorded[0])
     (k,) = chosen([k or default], recorded, "misclassified samples")
     tested, missed = Counter[str](), Counter[str]()
@@ -109,30 +146,37 @@ def samples(
         missed.update((each.missed or {})[k])
     note(f"k = {k:,}, in {len(reaching):,} of {counted(len(snapshot), 'run')}.")
 
-    classes = held_samples(snapshot)
+    names, outcome = held_samples(snapshot, reaching)
     table = pd.DataFrame(
         {"sample": sorted({*tested, *(name for each in reaching for name in each.samples or ())})}
     )
-    table["class"], table["tested"] = table["sample"].map(classes), table["sample"].map(tested)
+    known = pd.DataFrame({"class": []} if outcome is None else outcome.result_columns(), index=names)
+    table = table.join(known.reindex(table["sample"]), on="sample")
+    table["tested"] = table["sample"].map(tested)
     table["error_rate"] = table["sample"].map(missed) / table["tested"]
     table["outlier"] = (table["error_rate"] > 0.5).astype("boolean").mask(table["tested"] == 0)
     table = table.sort_values("error_rate", ascending=False, kind="stable")
     if outliers := table.loc[table["error_rate"] > 0.5, "sample"].tolist():
-        note(
-            f"Misclassified in most of their tests: {quoted(outliers)}. Check their labels and quality. "
-            "`resample --drop-samples` shows the lists without them, but its test error is then optimistic."
-        )
+        note(_about_outliers(outliers, len(tested), (outcome or Classes).missed_name))
     return table
 
 
-def held_samples(snapshot: Snapshot) -> dict[str, str]:
-    """The samples that the experiment's runs draw from, with their classes; none if that is not known."""
-    if snapshot.dataset is None:
-        return {}
-    with snapshot.store.read() as connection:
-        classes = datasets.classes(connection, snapshot.dataset)
-    among = (snapshot.recipe or {}).get("samples", classes)
-    return {sample: classes[sample] for sample in among if sample in classes}
+def held_samples(snapshot: Snapshot, annotations: Sequence[Annotation]) -> tuple[list[str], Outcome | None]:
+    """The samples that the runs draw from, with their outcome; none if no data set is linked.
+
+    Those are the recipe's. For runs from elsewhere they are the data set's, of the classes that were used.
+    """
+    if (linked := samples_of(snapshot)) is None:
+        return [], None
+    if isinstance(snapshot.recipe, Resampling):
+        names = list(snapshot.recipe.samples)
+    elif isinstance(linked.outcome, Classes):
+        classes = dict(zip(linked.names, linked.outcome.values, strict=True))
+        used = {classes.get(name) for each in annotations for name in each.samples or ()} - {None}
+        names = [name for name, level in classes.items() if level in used or not used]
+    else:
+        names = list(linked.names)
+    return names, linked.outcome.take(linked.positions(names))
 
 
 def chosen(k: int | Sequence[int] | None, recorded: list[int], what: str) -> list[int]:
@@ -146,11 +190,37 @@ def chosen(k: int | Sequence[int] | None, recorded: list[int], what: str) -> lis
     return ks
 
 
-_HOW_TO_ASSESS = "`steadyrank assess` finds them, from the runs' training samples and the data set."
+def _current(snapshot: Snapshot) -> list[Annotation] | None:
+    """The annotations whose errors still hold. None, with a warning, if that leaves no errors at all."""
+    if out_of_date(snapshot):
+        warn_if_out_of_date(snapshot)
+        return None
+    annotations = snapshot.annotations()
+    stale = stale_errors(snapshot, annotations)
+    current = [each for each, is_stale in zip(annotations, stale, strict=True) if not is_stale]
+    if any(stale):
+        warn(
+            f"The test errors of {counted(sum(stale), 'run')} are out of date, and are left out: the data "
+            "set has changed since they were measured. Measure them again: "
+            f"{command('assess', snapshot.name)}"
+        )
+        return current if any(each.errors for each in current) else None
+    return current
 
 
-def _how_to_measure(experiment: str) -> str:
-    return f"{_HOW_TO_ASSESS} To attach your own: steadyrank annotate {shlex.quote(experiment)} --errors FILE"
+def _about_outliers(outliers: list[str], tested: int, how: str) -> str:
+    said = f"{how.capitalize()} in most of their tests: {quoted(outliers)}."
+    if len(outliers) > tested / 4:
+        return f"{said} With so many, it is the model that is weak, and this says little of any one sample."
+    return (
+        f"{said} Check their outcome and quality. Resampling with {option('drop_samples')} shows the lists "
+        "without them, but its test error is then optimistic."
+    )
+
+
+def _how_to_assess(snapshot: Snapshot) -> str:
+    how = command("assess", snapshot.name)
+    return f"To measure that from the runs' training samples and the data set: {how}."
 
 
 def _sizes(annotation: Annotation, cohort: set[str]) -> tuple[float, float]:

@@ -1,85 +1,133 @@
-"""Test errors for runs that were ranked elsewhere, by the same classifier as `resample` uses."""
+"""Test errors for runs that were ranked elsewhere, by the same model as `resample` uses."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
-from steadyrank.errors import InputError, counted, quoted
-from steadyrank.manage.datasets import stored_matrix
-from steadyrank.manage.run_changes import store_annotations
-from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
 from steadyrank.model.ranking import Annotation
-from steadyrank.notes import note, progress
+from steadyrank.model.recipe import Design, Procedure, Resampling
+from steadyrank.notes import note, progress, warn
 from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import TEXT, Column
-from steadyrank.operations.options import OfExperiment
+from steadyrank.operations.options import ExperimentName, OfExperiment
 from steadyrank.queries.accuracy import held_samples
+from steadyrank.queries.freshness import refuse_out_of_date, samples_of, stale_errors
 from steadyrank.queries.lists import read_lists
 from steadyrank.queries.runs import RUN
-from steadyrank.resampling.designs import Cohort, Design, Split
-from steadyrank.resampling.planning import cohort_of
+from steadyrank.resampling.designs import Cohort, Split
+from steadyrank.resampling.other_cohort import assess_on
 from steadyrank.resampling.procedure import Method
-from steadyrank.resampling.validation import Study
+from steadyrank.resampling.rankers.custom import runs_against
+from steadyrank.resampling.validation import Validation
+from steadyrank.spelling import Blank, command, option
+from steadyrank.store import datasets, experiments, runs
 from steadyrank.store.snapshot import Snapshot
+
+_ANNOTATED = [RUN, Column("status", TEXT, "annotated.")]
 
 
 @operation(
-    [RUN, Column("status", TEXT, "annotated.")],
-    command="assess",
-    example="assess golub",
+    [
+        *(replace(each, optional=True) for each in _ANNOTATED),
+        *(replace(each, optional=True, help=f"With `on`: {each.help}") for each in assess_on.columns),
+    ],
+    more=[assess_on.parameters["k"], assess_on.parameters["as_of"]],
     role="write",
     route="/api/experiments/{experiment}/assess",
+    command="assess",
+    example="assess golub",
 )
-def assess(snapshot: OfExperiment) -> pd.DataFrame:
-    """Measure the test errors of runs that have none, on the samples that each did not train on.
+def assess(
+    client: Client,
+    experiment: ExperimentName,
+    on: Annotated[str | None, assess_on.parameters["on"].option] = None,
+    **more: object,
+) -> pd.DataFrame:
+    """Measure the test errors of runs that have none or outdated ones, on the samples that each left out.
 
-    The classifier is a linear SVM on the run's top k features. The errors are honest only if each run was
+    The model is that of `resample`, on the run's top k features. The errors are honest only if each run was
     ranked on its recorded training samples alone.
+
+    With --on, store nothing, and give the error of the consensus top k on another cohort.
     """
-    store, experiment = snapshot.store, snapshot.name
+    if on is not None:
+        return client.call(assess_on, experiment, on, **more)
+    if given := [name for name, value in more.items() if value is not None]:
+        raise UsageError(f"{option(given[0])} goes with {option('on')}.")
+    return client.call(assess_runs, experiment)
+
+
+@operation(_ANNOTATED, role="write", served=True)
+def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
+    """Measure and store the test errors of runs that have none, or outdated ones."""
+    refuse_out_of_date(snapshot)
     if snapshot.dataset is None:
-        raise InputError(
-            f"{quoted([experiment])} is linked to no data set.\nLink one: steadyrank configure --dataset"
-        )
-    pending = {at: each for at, each in enumerate(snapshot.annotations()) if each.errors is None}
+        link = command("configure", snapshot.name, dataset=Blank("NAME"))
+        raise InputError(f"{quoted([snapshot.name])} is linked to no data set.\nLink one: {link}")
+    annotations = snapshot.annotations()
+    stale = stale_errors(snapshot, annotations)
+    pending = {at: each for at, each in enumerate(annotations) if each.errors is None or stale[at]}
     if unknown := [snapshot.run_names[at] for at, each in pending.items() if not each.samples]:
         raise InputError(
             f"No training samples are recorded for {counted(len(unknown), 'run')}: {quoted(unknown)}.\n"
-            "Attach them: steadyrank annotate --samples"
+            f"Attach them: {command('annotate', snapshot.name, samples=Blank('FILE'))}"
         )
     if not pending:
-        note(f"Every run of {quoted([experiment])} has test errors already.")
+        note(f"Every run of {quoted([snapshot.name])} has test errors already.")
         return pd.DataFrame()
-    matrix = stored_matrix(store, snapshot.dataset)
-    study = Study.of(matrix, _cohort(snapshot, matrix, pending), Method.of("svm-1rfe"))
-    measured = dict(progress(_measured(snapshot, study, pending), "Classifying", len(pending)))
-    return store_annotations(store, experiment, measured)
+    validation = _validation(snapshot, annotations)
+    measured = dict(progress(_measured(snapshot, validation, pending), "Predicting", len(pending)))
+    with snapshot.store.write() as connection:
+        row = experiments.lock(connection, snapshot.name)
+        for at in pending:
+            now = runs.find(connection, row, snapshot.run_names[at])
+            if now.id != snapshot.run_ids[at]:
+                raise ConflictError(f"Run {quoted([now.name])} was replaced meanwhile.\nRepeat the command.")
+        runs.annotate(connection, snapshot.name, measured, replace=True)
+    return pd.DataFrame({"run": list(measured), "status": "annotated"})
 
 
-def _cohort(snapshot: Snapshot, matrix: LabelledMatrix, runs: dict[int, Annotation]) -> Cohort:
-    """The recipe's samples; or else the data set's, of the classes that the runs trained on."""
-    if "scheme" in (snapshot.recipe or ()):
-        return cohort_of(snapshot.name, snapshot.recipe or {}, matrix)
-    classes = held_samples(snapshot)
-    used = {classes.get(sample) for each in runs.values() for sample in each.samples or ()}
-    among = [sample for sample, label in classes.items() if label in used]
-    return Cohort.of(Design(), matrix.samples, matrix.classes, {}, among or None)
+def _validation(snapshot: Snapshot, annotations: list[Annotation]) -> Validation:
+    matrix, recipe, linked = datasets.matrix_of(snapshot), snapshot.recipe, samples_of(snapshot)
+    assert linked is not None
+    among = held_samples(snapshot, annotations)[0]
+    cohort = Cohort.of(Design(), matrix.samples, matrix.outcome, matrix.sheet, among)
+    content = recipe.data if isinstance(recipe, Resampling) else linked.digest(among)
+    return Validation.of(matrix, cohort, Method.of(Procedure("t"), cohort.outcome, None), content)
 
 
 def _measured(
-    snapshot: Snapshot, study: Study, runs: dict[int, Annotation]
+    snapshot: Snapshot, validation: Validation, pending: dict[int, Annotation]
 ) -> Iterator[tuple[str, Annotation]]:
     dictionary = pd.Index(snapshot.dictionary)
-    row_of = pd.Index(study.features).get_indexer(dictionary)
-    for at, annotation in runs.items():
-        name = snapshot.run_names[at]
-        codes = read_lists(snapshot, snapshot.run_ids[[at]], snapshot.depths[[at]])[0]
+    row_of = pd.Index(validation.measurements.features).get_indexer(dictionary)
+    reversed_runs = []
+    for at, annotation in pending.items():
+        name, run_id = snapshot.run_names[at], snapshot.run_ids[[at]]
+        codes = read_lists(snapshot, run_id, snapshot.depths[[at]])[0]
         if len(foreign := dictionary[codes[row_of[codes] < 0]]):
             raise InputError(f"Run {quoted([name])} ranks {quoted(foreign)}, which the data set lacks.")
-        split = _split(name, list(annotation.samples or ()), study.cohort)
-        yield name, replace(study.test(study.training(split), split, row_of[codes]), samples=None)
+        split = _split(name, list(annotation.samples or ()), validation.cohort)
+        training = validation.training(split)
+        directions = next(snapshot.by_place("directions", run_id))
+        if (
+            at == min(pending)
+            and directions is not None
+            and runs_against(training, row_of[codes], directions)
+        ):
+            reversed_runs.append(name)
+        yield name, validation.test(training, split, row_of[codes])
+    if reversed_runs:
+        warn(
+            f"the signs in {quoted(reversed_runs)} run against the data set, in which a positive one means "
+            f"{validation.cohort.outcome.direction(1)}. Turn the contrast round, or results will name the "
+            "wrong side."
+        )
 
 
 def _split(run: str, trained: list[str], cohort: Cohort) -> Split:
@@ -87,6 +135,8 @@ def _split(run: str, trained: list[str], cohort: Cohort) -> Split:
     if foreign := [sample for sample, place in zip(trained, train, strict=True) if place < 0]:
         raise InputError(f"Run {quoted([run])} trained on {quoted(foreign)}, which the data set lacks.")
     test = np.setdiff1d(np.arange(len(cohort.samples)), train)
-    if not len(test) or set(cohort.labels[train]) != set(cohort.labels):
-        raise InputError(f"Run {quoted([run])} must train on every class, and leave some samples to test on.")
+    if not len(test):
+        raise InputError(f"Run {quoted([run])} must leave some samples to test on.")
+    if lack := cohort.outcome.lack(np.unique(train)):
+        raise InputError(f"Run {quoted([run])} has {lack}, so no model can be fitted.")
     return Split(run, train, test)

@@ -14,32 +14,51 @@ from steadyrank.operations.options import ExperimentName
 from steadyrank.operations.parameters import Option
 from steadyrank.queries.runs import RUN
 from steadyrank.resampling import planning
+from steadyrank.resampling.enrichment.job import enriched_into
 from steadyrank.resampling.enrichment.plan import enrich_plan
+from steadyrank.resampling.handing_out import PERMUTATIONS
 from steadyrank.resampling.jobs import Job
-from steadyrank.resampling.procedure import Method
 from steadyrank.resampling.rankers.built_in import RANKERS
 from steadyrank.resampling.rankers.custom import Best
 from steadyrank.resampling.workers import Workers
 
 _STATUS = Column("status", TEXT, "added, or skipped as stored already.")
-_Jobs = Annotated[int | None, options.integer("Local processes. By default one for each core.", -1, 10_000)]
-_Scheduler = Annotated[
+DESIGN = list(planning.resample_plan.parameters.values())[7:]
+Cost = Annotated[
+    float | None,
+    options.number("The SVM's cost of an error, by default 100; or the lasso's, by default 1.", 0, 1e9),
+]
+BestScores = Annotated[
+    Best | None, options.value('Which of a function\'s scores come first: "high", "low" or "abs".')
+]
+Standardise = Annotated[
+    bool,
+    options.value(
+        "Whether a function or an estimator gets standardised values, with missing ones filled in, or the "
+        "values as stored. A function always gets read counts as they are."
+    ),
+]
+Jobs = Annotated[
+    int | None, options.integer("Local processes or threads. By default one for each core.", -1, 10_000)
+]
+Scheduler = Annotated[
     Any, Option("Run on the Dask cluster at this address.", lambda given: given, metavar="ADDRESS")
 ]
 
 
 def _tally(noun: str, into: str = "experiment") -> Callable[[pd.DataFrame, Arguments], str]:
     def line(table: pd.DataFrame, arguments: Arguments) -> str:
-        added = int((table["status"] == "added").sum())
+        added = int((table["status"] != "skipped").sum())
+        done = "planned" if "planned" in table["status"].array else "added"
         stored = f", {len(table) - added:,} stored already" if added < len(table) else ""
-        return f"{arguments[into]}: {counted(added, noun)} added{stored}"
+        return f"{arguments[into]}: {counted(added, noun)} {done}{stored}"
 
     return line
 
 
 @operation(
-    [RUN, _STATUS],
-    more=list(planning.resample_plan.parameters.values())[3:],
+    [RUN, Column("status", TEXT, "added, skipped as stored already, or planned for an external ranker.")],
+    more=DESIGN,
     role="write",
     command="resample",
     example="resample golub-svm --dataset golub --ranker svm-rfe --runs 100",
@@ -50,36 +69,33 @@ def resample(
     experiment: ExperimentName,
     dataset: Annotated[str, options.title("data set", "The data set to resample.")],
     ranker: Annotated[
-        Any, Option(f"How to rank: {', '.join(RANKERS)}.", lambda given: given, metavar="NAME")
+        Any,
+        Option(
+            f"How to rank: {', '.join(RANKERS)}; or external, for your own pipeline.",
+            lambda given: given,
+            metavar="NAME",
+        ),
     ],
     runs: Annotated[int, planning.RUNS] = planning.DEFAULT_RUNS,
-    C: Annotated[
-        float | None,
-        options.number("The SVM's cost of an error, by default 100; or the lasso's, by default 1.", 0, 1e9),
-    ] = None,
-    best: Annotated[
-        Best | None, options.value('Which of a function\'s scores come first: "high", "low" or "abs".')
-    ] = None,
-    standardise: Annotated[
-        bool,
-        options.value(
-            "Whether a function or an estimator gets standardised values, with missing ones filled in, or "
-            "the values as stored."
-        ),
-    ] = True,
+    C: Cost = None,
+    best: BestScores = None,
+    standardise: Standardise = True,
     classifier: Annotated[
-        Any, options.value("A scikit-learn classifier to measure the test errors with, instead of the SVM.")
+        Any,
+        options.value("A scikit-learn model to measure the test errors with, in place of the built-in one."),
     ] = None,
-    jobs: _Jobs = None,
-    scheduler: _Scheduler = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    replace: planning.Again = False,
     **design: Any,
 ) -> pd.DataFrame:
     """Rank a data set's features on many training sets, and test each list on the samples left out.
 
     A stopped job resumes, and a larger --runs adds the rest. Two rankers get the same splits.
     """
-    method = Method.of(ranker, C=C, classifier=classifier, best=best, standardise=standardise)
-    return Job(client.call, experiment, Workers(jobs, scheduler)).resample(dataset, method, runs, **design)
+    settings = {"C": C, "classifier": classifier, "best": best, "standardise": standardise}
+    job = Job(client, experiment, Workers(jobs, scheduler))
+    return job.resample(dataset, ranker, runs, settings, replace, **design)
 
 
 @operation(
@@ -92,17 +108,18 @@ def resample(
 def shuffle(
     client: Client,
     experiment: ExperimentName,
-    permutations: Annotated[
-        int, options.integer("The shuffles to have in all.", 1, planning.MOST_PERMUTATIONS)
-    ] = 19,
+    permutations: Annotated[int, PERMUTATIONS] = 19,
     ranker: Annotated[
         Any, options.value("The function or estimator that `resample` was given, if any.")
     ] = None,
-    jobs: _Jobs = None,
-    scheduler: _Scheduler = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> pd.DataFrame:
-    """Repeat an experiment's whole resampling on shuffled labels, for `baseline`. A stopped job resumes."""
-    return Job(client.call, experiment, Workers(jobs, scheduler)).shuffle(permutations, ranker)
+    """Repeat an experiment's whole resampling on shuffles of the outcome, for `select` and `baseline`.
+
+    A stopped job resumes.
+    """
+    return Job(client, experiment, Workers(jobs, scheduler)).shuffle(permutations, ranker)
 
 
 @operation(
@@ -118,9 +135,9 @@ def enrich(
     experiment: ExperimentName,
     sets: Annotated[str, enrich_plan.parameters["sets"].option],
     into: Annotated[str, enrich_plan.parameters["into"].option],
-    jobs: _Jobs = None,
-    scheduler: _Scheduler = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     **settings: Any,
 ) -> pd.DataFrame:
     """Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new runs."""
-    return Job(client.call, experiment, Workers(jobs, scheduler)).enrich(sets, into, **settings)
+    return enriched_into(client, experiment, sets, into, Workers(jobs, scheduler), **settings)

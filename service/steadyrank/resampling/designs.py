@@ -1,48 +1,25 @@
-"""A resampling design, and the splits that it gives on a data set's samples."""
+"""The splits and the shuffles that a design gives on a data set's samples."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
-from typing import Literal, Self, get_args
+from itertools import count, islice
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.errors import InputError, UsageError, counted, quoted, unknown
+from steadyrank.errors import InputError, counted, quoted, unknown
 from steadyrank.measures.random_keys import seed_of
-from steadyrank.measures.splits import Units, bootstrap, folds, shuffled, subsample
+from steadyrank.measures.splits import Units, bootstrap, folds, halves, shuffled, subsample
+from steadyrank.model.outcome import Classes, Outcome
+from steadyrank.model.recipe import Design, run_name
+from steadyrank.model.sheet import Sheet
+from steadyrank.spelling import option
 
-Scheme = Literal["subsample", "bootstrap", "cv"]
+T = TypeVar("T")
 
 _ATTEMPTS = 100
-
-
-@dataclass(frozen=True)
-class Design:
-    """How samples are split. A setting that the scheme does not use is None."""
-
-    scheme: Scheme = "subsample"
-    fraction: float | None = None
-    folds: int | None = None
-    group: str | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.scheme not in get_args(Scheme):
-            raise UsageError(f"The scheme {quoted([self.scheme])} is none of {quoted(get_args(Scheme))}.")
-        for option, scheme, default in (("fraction", "subsample", 0.8), ("folds", "cv", 5)):
-            if getattr(self, option) is None and self.scheme == scheme:
-                object.__setattr__(self, option, default)
-            elif getattr(self, option) is not None and self.scheme != scheme:
-                raise UsageError(f"--{option} goes with --scheme {scheme}, not with {self.scheme}.")
-        if self.fraction is not None and not 0 < self.fraction < 1:
-            raise UsageError(f"--fraction is the share trained on, between 0 and 1; got {self.fraction}.")
-        if self.folds is not None and self.folds < 2:
-            raise UsageError(f"--folds must be at least 2; got {self.folds}.")
-
-    def seed_for(self, run: str) -> int:
-        return seed_of(self.seed, run)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +30,8 @@ class Split:
     train: NDArray[np.intp]
     """A bootstrap repeats some."""
     test: NDArray[np.intp]
-
-
-def run_name(number: int) -> str:
-    """The name of split `number`, counted from 1."""
-    return f"run-{number:03d}"
+    seed: int = 0
+    """For a ranker that draws at random."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,76 +40,134 @@ class Cohort:
 
     design: Design
     samples: list[str]
-    classes: list[str]
-    groups: list[str]
+    outcome: Outcome
+    sheet: Sheet
 
     @classmethod
     def of(
         cls,
         design: Design,
         samples: Sequence[str],
-        classes: Sequence[str],
-        sheet: Mapping[str, Sequence[str]],
-        among: Sequence[str] | None = None,
+        outcome: Outcome,
+        sheet: Sheet,
+        among: Iterable[str] | None = None,
     ) -> Self:
         """From a data set's sample sheet: all of it, or the samples in `among`."""
         if design.group is not None and design.group not in sheet:
             raise unknown("sample sheet column", design.group, sheet)
-        groups = samples if design.group is None else sheet[design.group]
         kept = set(samples if among is None else among)
-        rows = sorted(row for row in zip(samples, classes, groups, strict=True) if row[0] in kept)
-        if blank := [sample for sample, _, group in rows if not group]:
-            raise InputError(
-                f"The column {quoted([design.group])} is empty for {quoted(blank)}. "
-                "Give every sample a group, or leave these out with --drop-samples."
-            )
-        cohort = cls(design, *([row[column] for row in rows] for column in range(3)))
+        rows = sorted((at for at, name in enumerate(samples) if name in kept), key=samples.__getitem__)
+        cohort = cls(design, [samples[at] for at in rows], outcome.take(rows), sheet.take(rows))
         cohort._check()
         return cohort
 
-    def shuffled(self, permutation: int) -> Self:
-        """The same samples, with their classes permuted at random."""
-        key = (self.design.seed, "shuffle", permutation)
-        return replace(self, classes=shuffled(self._units, self.samples, self.classes, *key))
-
-    def splits(self, runs: int) -> Iterator[Split]:
-        """The first `runs` splits. Each depends on the seed and its own number, and on no other split."""
-        every = (counts for draw in count(1) for counts in self._draw(draw))
-        for number, counts in zip(range(1, runs + 1), every, strict=False):
-            yield Split(
-                run_name(number), np.repeat(np.arange(len(counts)), counts), np.flatnonzero(counts == 0)
-            )
+    @property
+    def groups(self) -> Sequence[str]:
+        return self.samples if self.design.group is None else self.sheet[self.design.group]
 
     @cached_property
-    def labels(self) -> NDArray[np.intp]:
-        """Each sample's class, numbered in the order of the classes' names."""
-        return np.unique(self.classes, return_inverse=True)[1]
+    def blocks(self) -> list[tuple[str, ...]]:
+        """Each sample's categorical covariates."""
+        columns = [self.sheet[name] for name in self.design.strata]
+        return [tuple(column[at] for column in columns) for at in range(len(self.samples))]
+
+    def splits(self, runs: int) -> list[Split]:
+        """The first `runs` splits, or all if there are fewer. Asking for more leaves these as they are."""
+        draws: Iterator[NDArray[np.int64]] = map(self._draw, count(1))
+        if self.design.scheme != "pairs":  # A pair is new as a whole, so that its halves stay neighbours.
+            draws = (counts[None] for draw in draws for counts in draw)
+        if self.design.distinct:
+            draws = _new_ones(draws, lambda draw: [counts.astype(np.uint8).tobytes() for counts in draw])
+        every = (counts for draw in draws for counts in draw)
+        return [self._split(run_name(number), counts) for number, counts in enumerate(islice(every, runs), 1)]
+
+    def shuffles(self, number: int) -> list[Self]:
+        """The cohort with its outcome permuted: the first `number` ways, or all if there are fewer."""
+        outcomes: Iterator[Outcome] = (self._permuted("shuffle", draw) for draw in count(1))
+        if self.design.distinct:
+            outcomes = _new_ones(outcomes, lambda each: [each.pattern()], [self.outcome.pattern()])
+        return [replace(self, outcome=outcome) for outcome in islice(outcomes, number)]
+
+    def probes(self, split: Split, number: int) -> list[Outcome]:
+        """Outcomes that differ from the real one among the training samples of `split`, and only there."""
+        rows = np.unique(split.train)
+        inside = type(self)(
+            replace(self.design, distinct=True),
+            [self.samples[at] for at in rows],
+            self.outcome.take(rows),
+            self.sheet.take(rows),
+        )
+        texts = np.array(self.outcome.texts(), dtype=object)
+        found = []
+        for each in inside.shuffles(number):
+            texts[rows] = each.outcome.texts()
+            found.append(self._relabelled(texts.tolist()))
+        return found
+
+    def varies_in_a_block(self, rows: NDArray[np.intp]) -> bool:
+        """Whether any two of these samples share their categorical covariates and differ in outcome."""
+        cells = {(self.blocks[at], self._texts[at]) for at in rows.tolist()}
+        return len(cells) > len({block for block, _ in cells})
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return self.outcome.texts()
 
     @cached_property
     def _units(self) -> Units:
-        return Units.of(self.groups, self.classes)
+        return Units.of(self.groups, self.outcome.strata())
+
+    @cached_property
+    def _units_by_outcome(self) -> Units:
+        return Units.of(self.groups, self._texts)
+
+    def _permuted(self, *key: object) -> Outcome:
+        key = (self.design.seed, *key)
+        return self._relabelled(
+            shuffled(self._units_by_outcome, self.samples, self._texts, self.blocks, *key)
+        )
+
+    def _relabelled(self, texts: list[str]) -> Outcome:
+        one_with = {text: at for at, text in enumerate(self._texts)}
+        return self.outcome.take([one_with[text] for text in texts])
+
+    def _split(self, run: str, counts: NDArray[np.int64]) -> Split:
+        train = np.repeat(np.arange(len(counts)), counts)
+        return Split(run, train, np.flatnonzero(counts == 0), seed_of(self.design.seed, run))
 
     def _check(self) -> None:
-        names = sorted(set(self.classes))
-        if len(names) < 2:
+        design = self.design
+        if design.group is not None:
+            # The first format took "NA" for a group's name.
+            gaps = self.sheet.missing(design.group) if design.distinct else [not each for each in self.groups]
+            if blank := [sample for sample, gap in zip(self.samples, gaps, strict=True) if gap]:
+                raise InputError(
+                    f"The column {quoted([design.group])} is empty for {quoted(blank)}. "
+                    f"Give every sample a group, or leave these out with {option('drop_samples')}."
+                )
+        unit = "sample" if design.group is None else "group"
+        if isinstance(self.outcome, Classes):
+            self._check_classes(self.outcome.levels, unit)
+        elif lack := self.outcome.lack(np.arange(len(self.samples))):
+            raise InputError(f"Any split of these {counted(len(self.samples), 'sample')} leaves {lack}.")
+        if (design.folds or 0) > len(self._units.names):
+            raise InputError(f"{counted(len(self._units.names), unit)} cannot fill {design.folds} folds.")
+
+    def _check_classes(self, levels: Sequence[str], unit: str) -> None:
+        if len(levels) < 2:
             raise InputError(
-                f"Resampling needs two classes or more; the samples have {quoted(names) or 'none'}."
+                f"Resampling needs two classes or more; the samples have {quoted(levels) or 'none'}."
             )
-        unit = "sample" if self.design.group is None else "group"
-        for name in names:
+        for name in levels:
             size = sum(len(members) for held, members in self._units.strata.items() if name in held)
             if size < 3:
                 raise InputError(
                     f"Class {quoted([name])} has {counted(size, unit)}. Resampling needs 3: two to train on "
-                    "and one to test. Leave the class's samples out with --drop-samples."
+                    f"and one to test. Leave the class's samples out with {option('drop_samples')}."
                 )
-        if (self.design.folds or 0) > len(self._units.names):
-            raise InputError(
-                f"{counted(len(self._units.names), unit)} cannot fill {self.design.folds} folds."
-            )
 
     def _draw(self, number: int) -> NDArray[np.int64]:
-        """How often each sample is trained on: one row, or one for each fold of a cross-validation."""
+        """How often each sample is trained on: one row, two for a pair, or one for each fold."""
         design, units = self.design, self._units
         for attempt in range(_ATTEMPTS):
             key = (design.seed, design.scheme, number, attempt)
@@ -144,13 +176,38 @@ class Cohort:
             elif design.fraction is not None:
                 by_unit = subsample(units, design.fraction, *key)[None]
             else:
-                by_unit = bootstrap(units, *key)[None]
+                by_unit = halves(units, *key) if design.scheme == "pairs" else bootstrap(units, *key)[None]
             counts = by_unit[:, units.of_sample]
-            fewest = ((counts > 0) @ np.eye(self.labels.max() + 1)[self.labels]).min(axis=0)
-            if fewest.min() >= 2 and not counts.all(axis=1).any():
+            lack = next(filter(None, (self._lack(np.flatnonzero(row)) for row in counts)), None)
+            if lack is None:
                 return counts
-        short = sorted(set(self.classes))[fewest.argmin()]
-        raise InputError(
-            f"This design leaves class {quoted([short])} with fewer than "
-            "two training samples. Train on more: raise --fraction or --folds."
-        )
+        more = option("scheme", "subsample")
+        if design.scheme in ("subsample", "cv"):
+            more = f"raise {option('fraction' if design.folds is None else 'folds')}"
+        raise InputError(f"This design leaves {lack}. Train on more: {more}.")
+
+    def _lack(self, train: NDArray[np.intp]) -> str | None:
+        if len(train) == len(self.samples):
+            return "no sample to test on"
+        if self.design.strata and not self.varies_in_a_block(train):
+            return "training samples whose covariates determine their outcome"
+        return self.outcome.lack(train)
+
+
+def _new_ones(
+    draws: Iterable[T], keys: Callable[[T], list[Hashable]], known: Iterable[Hashable] = ()
+) -> Iterator[T]:
+    """The draws that repeat nothing, until there are no more to be had.
+
+    That is taken to be so after 25 repeats in a row for each one seen. One that is as likely as the others
+    is then overlooked with a chance of exp(-25).
+    """
+    seen, repeats = set(known), 0
+    for draw in draws:
+        own = keys(draw)
+        if seen.isdisjoint(own):
+            seen.update(own)
+            repeats = 0
+            yield draw
+        elif (repeats := repeats + 1) > 25 * (len(seen) + 1):
+            return

@@ -76,4 +76,3 @@ def shuffle_runs(
     return client.call(
         store_shuffled_runs, experiment, recipe, permutation, runs_from_files(file, Reading(**reading))
     )
-from steadyrank.queries.shuffles import shuffles  # noqa: E402, F401  Until its callers import it from there.

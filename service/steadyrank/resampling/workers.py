@@ -1,4 +1,4 @@
-"""Running one task on many items: on local cores through joblib, or on a Dask cluster."""
+"""Running one task on many items: on threads, on local processes through joblib, or on a Dask cluster."""
 
 import os
 import threading
@@ -6,10 +6,10 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, suppress
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from numbers import Integral
 from typing import Any, TypeVar
@@ -17,11 +17,13 @@ from typing import Any, TypeVar
 from steadyrank import notes
 from steadyrank.errors import SetupError, SteadyrankError, UsageError
 from steadyrank.measures.compiled import cores
+from steadyrank.spelling import Interface, option, reader, spoken_to
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _TASKS_AHEAD = 1000
+_AHEAD_ON_THREADS = 32
 _RESUME = "What was finished is stored, and the same command resumes."
 
 
@@ -34,20 +36,56 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.scheduler is not None:
-            raise UsageError("--jobs is for local cores, --scheduler for a cluster. Give one of them.")
+            raise UsageError(
+                f"{option('jobs')} is for local cores, {option('scheduler')} for a cluster. Give one of them."
+            )
         if self.jobs is not None and not (
             isinstance(self.jobs, Integral) and (self.jobs > 0 or self.jobs == -1)
         ):
-            raise UsageError(f"--jobs must be at least 1, or -1 for all cores; got {self.jobs!r}.")
+            raise UsageError(f"{option('jobs')} must be at least 1, or -1 for all cores; got {self.jobs!r}.")
 
-    def each(self, task: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
+    def each(
+        self, task: Callable[[T], R], items: Iterable[T], *, threads: bool = False
+    ) -> Generator[R, None, None]:
         """``map(task, items)``, in parallel and in order. Close it to stop the work.
 
-        The task carries what all items share, such as the matrix.
+        The task carries what all items share, such as the matrix. One that releases the GIL asks for
+        `threads`, which cost nothing to start. Its notes arrive here, each once.
         """
+        heard = partial(_heard, task, reader())
+        jobs = self.jobs if self.jobs and 0 < self.jobs < cores() else cores()
         if self.scheduler is not None:
-            return _on_cluster(task, items, self.scheduler)
-        return _on_cores(task, items, self.jobs if self.jobs and 0 < self.jobs < cores() else cores())
+            results = _on_cluster(heard, items, self.scheduler)
+        elif jobs == 1:
+            results = (_on_one_thread(heard, item) for item in items)
+        else:
+            results = (_on_threads if threads else _on_cores)(heard, items, jobs)
+        said: set[str] = set()
+        with closing(results):
+            for result, its_notes in results:
+                for text in its_notes:
+                    if text not in said:
+                        said.add(text)
+                        notes.note(text)
+                yield result
+
+
+def _heard(task: Callable[[T], R], interface: Interface, item: T) -> tuple[R, list[str]]:
+    """A worker does not inherit who is reading its messages, and has nobody to tell its notes to."""
+    with spoken_to(interface), notes.collected() as said:
+        return task(item), said
+
+
+def _on_threads(task: Callable[[T], R], items: Iterable[T], jobs: int) -> Generator[R, None, None]:
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(jobs) as pool:
+        futures = (pool.submit(task, item) for item in items)
+        try:
+            ahead = deque(islice(futures, max(_AHEAD_ON_THREADS, jobs)))
+            while ahead:
+                yield ahead.popleft().result()
+                ahead.extend(islice(futures, 1))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _on_cores(task: Callable[[T], R], items: Iterable[T], jobs: int) -> Generator[R, None, None]:
@@ -74,7 +112,9 @@ def _on_cluster(task: Callable[[T], R], items: Iterable[T], scheduler: Any) -> G
     try:
         from distributed import Client, KilledWorker, WorkerPlugin
     except ImportError:
-        raise SetupError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
+        raise SetupError(
+            f'{option("scheduler")} needs Dask. Install it with: pip install "dask[distributed]"'
+        ) from None
 
     class Holder(WorkerPlugin):
         """Dask hands a plugin to each worker once: also to one that starts later, or replaces a dead one."""

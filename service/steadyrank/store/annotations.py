@@ -38,8 +38,10 @@ def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) 
         changes[part] = new
     if "samples" in changes and stored.tested is not None:
         # Those errors were measured on the samples that the old training set left out.
-        changes = {part: _canonical(getattr(given, part)) for part in _WORDS}
+        changes = {part: _canonical(getattr(given, part)) for part in _WORDS} | {"measured_on": None}
     if "errors" in changes or given.measured_on:
+        # What went with the old errors says nothing of these.
+        changes |= {part: _canonical(getattr(given, part)) for part in ("tested", "missed")}
         changes["measured_on"] = given.measured_on
     return replace(stored, **changes)
 

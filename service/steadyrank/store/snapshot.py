@@ -19,6 +19,7 @@ from steadyrank.errors import NotFoundError, SteadyrankError, quoted
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
+from steadyrank.model.recipe import recipe_from
 from steadyrank.spelling import Blank, command
 from steadyrank.store import checksums, damage, history, named, superseding, universe, versions
 from steadyrank.store.annotations import unpacked
@@ -59,7 +60,8 @@ class Snapshot:
         self.store, self.state = store, state
         self.id, self.name, self.version, self.time = state.id, state.name, state.version, state.time
         self.is_past, self._as_of = past is not None, as_of
-        self.dataset, self.recipe, self.description = state.dataset, state.recipe, state.description
+        self.dataset, self.description = state.dataset, state.description
+        self.recipe = recipe_from(state.recipe)
         self.given_labels, self.run_labels, self.tags = state.given_labels, state.run_labels, state.tags or []
         self.universe_declared = state.universe is not None
         self.dictionary_size = state.dictionary_size

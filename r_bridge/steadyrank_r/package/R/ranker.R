@@ -2,29 +2,82 @@
 
 seconds_between_saves <- 5
 
-# For each run, the rows of `sr_splits()` that it trains on.
-training_sets <- function(con, experiment, runs = NULL, permutation = NULL) {
-  rows <- sr_splits(con, experiment, runs, permutation)
-  rows$class <- factor(rows$class, sort(unique(rows$class), method = "radix"))
+# The training rows of a table of splits, as one table for each value of `by`.
+training_sets <- function(rows, by = "run") {
   rows <- rows[rows$role == "train", ]
-  split(rows, factor(rows$run, unique(rows$run)))
+  split(rows, factor(rows[[by]], unique(rows[[by]])))
 }
 
 are_stored <- function(splits) vapply(splits, function(split) split$stored[[1L]], NA, USE.NAMES = FALSE)
 
+recipe_of <- function(settings) lapply(stats::setNames(settings$value, settings$setting), jsonlite::fromJSON)
+
+# The name of the parameter that takes the sample sheet: `sheet`, or a third one that has no default.
+sheet_parameter <- function(ranker) {
+  later <- as.list(formals(ranker))[-(1:2)]
+  later <- later[names(later) != "..."]
+  required <- !nzchar(vapply(later, deparse1, ""))
+  utils::head(c(intersect("sheet", names(later)), names(later)[required]), 1L)
+}
+
 # A function from a split to its ranking.
-ranking_by <- function(ranker, values, coef) {
-  force(ranker)
-  force(values)
+ranking_by <- function(con, experiment, recipe, ranker) {
+  values <- sr_dataset_matrix(con, recipe$dataset)
+  third <- sheet_parameter(ranker)
+  whole_sheet <- if (length(third)) perform(con, "ranker_sheet", list(experiment = experiment))
   function(split) {
     x <- values[, split$sample, drop = FALSE]
+    y <- outcome_of(split, recipe)
+    sheet <- if (length(third)) sheet_of(whole_sheet, split, y, recipe)
+    call <- as.call(c(expression(ranker, x, y), stats::setNames(rep(expression(sheet), length(third)), third)))
     what <- paste("The ranker's result for", split$run[[1L]])
     result <- keeping_seed({
       set.seed(split$seed[[1L]] %% 2147483647, "Mersenne-Twister", "Inversion", "Rejection")
-      ranker(x, split$class)
+      eval(call)
     })
-    plain_ranking(named_scores(result, x, what), coef, what)
+    result <- named_scores(result, x, what)
+    if (identical(recipe[["best"]], "abs") && recipe$format > 1L) result <- oriented(result, x, y)
+    plain_ranking(result, recipe[["coef"]], what)
   }
+}
+
+outcome_of <- function(split, recipe) {
+  switch(recipe$outcome,
+    number = split$outcome,
+    survival = {
+      if (!requireNamespace("survival", quietly = TRUE)) {
+        fail("setup", "An R ranker gets survival as a Surv. Install it: install.packages(\"survival\")")
+      }
+      survival::Surv(split$time, split$event)
+    },
+    factor(split$class, unlist(recipe$levels) %||% sort(unique(split$class), method = "radix"))
+  )
+}
+
+# The store's sheet has the sample first, and then the outcome, which this split may have shuffled.
+sheet_of <- function(whole, split, y, recipe) {
+  sheet <- whole[match(split$sample, whole[[1L]]), -1L, drop = FALSE]
+  row.names(sheet) <- make.unique(split$sample)
+  outcome <- if (inherits(y, "Surv")) list(split$time, split$event) else list(y)
+  sheet[seq_along(outcome)] <- outcome
+  for (name in unlist(recipe[c("strata", "group")])) sheet[[name]] <- factor(sheet[[name]])
+  sheet
+}
+
+# Results put signs in words, so scores that took the contrast the other way are turned round.
+oriented <- function(scores, x, y) {
+  if (!is.numeric(scores) || !is.null(dim(scores)) || inherits(y, "Surv") || nlevels(y) > 2L) {
+    return(scores)
+  }
+  best <- utils::head(order(-abs(scores))[seq_len(sum(scores != 0, na.rm = TRUE))], 20L)
+  values <- t(x[match(names(scores)[best], rownames(x)), , drop = FALSE])
+  effects <- if (length(best)) suppressWarnings(stats::cor(values, as.numeric(y), "pairwise.complete.obs"))
+  if (!isTRUE(mean(sign(scores[best] * c(effects)), na.rm = TRUE) <= -0.8)) {
+    return(scores)
+  }
+  side <- if (is.factor(y)) paste("in", levels(y)[[2L]]) else "with a higher outcome"
+  say(paste0("The ranker's signs were reversed, so that a positive one means higher ", side, "."))
+  -scores
 }
 
 named_scores <- function(result, x, what) {
@@ -56,13 +109,21 @@ each_split <- function(splits, rank, jobs) {
   if (jobs == 1L) {
     return(lapply(splits, rank))
   }
-  attempt <- function(split) tryCatch(rank(split), error = identity)
-  rankings <- parallel::mclapply(splits, attempt, mc.cores = jobs, mc.set.seed = FALSE)
-  for (ranking in rankings) {
-    if (is.null(ranking)) fail(NULL, "A process ended while it ranked. Try fewer `jobs`.")
-    if (inherits(ranking, "error")) stop(ranking)
+  attempt <- function(split) {
+    said <- list()
+    keep <- function(condition) {
+      said[[length(said) + 1L]] <<- condition
+      tryInvokeRestart(if (inherits(condition, "warning")) "muffleWarning" else "muffleMessage")
+    }
+    ranking <- tryCatch(withCallingHandlers(rank(split), message = keep, warning = keep), error = identity)
+    list(ranking = ranking, said = said)
   }
-  rankings
+  lapply(parallel::mclapply(splits, attempt, mc.cores = jobs, mc.set.seed = FALSE), function(made) {
+    if (is.null(made)) fail(NULL, "A process ended while it ranked. Try fewer `jobs`.")
+    for (said in made$said) if (inherits(said, "warning")) warning(said) else message(said)
+    if (inherits(made$ranking, "error")) stop(made$ranking)
+    made$ranking
+  })
 }
 
 # Runs are stored a few at a time, so that a job that is stopped loses little. The first is stored
@@ -76,19 +137,26 @@ store_as_made <- function(con, experiment, splits, rank, reading, jobs) {
     waiting <- c(waiting, each_split(splits[round], rank, jobs))
     if (Sys.time() >= due || max(round) == length(splits)) {
       samples <- lapply(splits[names(waiting)], `[[`, "sample")
-      withCallingHandlers(
-        add_objects(con, c(list(experiment = experiment), reading), waiting, samples, errors = NULL),
-        steadyrank_note = function(note) {
-          # How the first run was read stands for all. One that was read otherwise gets a warning.
-          is_routine <- grepl("^(run-[0-9]+|[0-9,]+ runs): ranked by ", conditionMessage(note))
-          if (is_routine && round[[1L]] > 1L) invokeRestart("muffleMessage")
-        }
-      )
+      add_objects(con, c(list(experiment = experiment), reading), waiting, samples, errors = NULL)
       waiting <- list()
       due <- Sys.time() + seconds_between_saves
     }
     tick(length(round))
   }
+}
+
+# What the store or the ranker says of the first run stands for all: it is not said again of others.
+each_note_once <- function(code) {
+  heard <- character()
+  once <- function(condition) {
+    gist <- gsub("\"?run-[0-9]+\"?|[0-9,]+ runs?\\b", "", conditionMessage(condition))
+    gist <- gsub("[0-9][0-9,.]*( to [0-9,]+)?", "", gist)
+    if (gist %in% heard && !inherits(condition, "steadyrank_progress")) {
+      tryInvokeRestart(if (inherits(condition, "warning")) "muffleWarning" else "muffleMessage")
+    }
+    heard <<- union(heard, gist)
+  }
+  withCallingHandlers(code, message = once, warning = once)
 }
 
 # A function that counts steps. Past two seconds, it says now and then how many are done.
@@ -102,57 +170,6 @@ progress <- function(what, total) {
       due <<- Sys.time() + 10
     }
   }
-}
-
-# Text that tells rankers apart, and is the same in every session.
-described <- function(ranker) {
-  before <- options(scipen = 0L)
-  on.exit(options(before))
-  paste0("R function #", digest_of(charToRaw(paste(enc2utf8(definition(ranker)), collapse = "\n"))))
-}
-
-definition <- function(x, within = list()) {
-  if (!is.function(x)) {
-    return(setting(x))
-  }
-  if (is.primitive(x) || isNamespace(environment(x)) || any(vapply(within, identical, NA, x))) {
-    return(deparse(x))
-  }
-  names <- sort(suppressWarnings(codetools::findGlobals(x)), method = "radix")
-  if ("..." %in% setdiff(all.names(body(x)), names(formals(x)))) names <- c(names, "...")
-  values <- lapply(names, own_value, environment(x))
-  c(deparse(x), unlist(lapply(values, definition, c(within, x))))
-}
-
-setting <- function(x) {
-  if (is.list(x)) {
-    return(c(names(x), unlist(lapply(unclass(x), setting), use.names = FALSE)))
-  }
-  if (is.atomic(x) && length(x) > 1000L) {
-    # The first 14 bytes give R's version.
-    return(digest_of(serialize(x, NULL, version = 2L)[-(1:14)]))
-  }
-  if (is.atomic(x) || is.language(x)) deparse(x, control = c("showAttributes", "digits17"))
-}
-
-digest_of <- function(bytes) {
-  file <- tempfile()
-  on.exit(unlink(file))
-  writeBin(bytes, file)
-  substr(unname(tools::md5sum(file)), 1L, 12L)
-}
-
-# What the user's code, and no package, has given that name. An environment if there is nothing.
-own_value <- function(name, where) {
-  while (!isNamespace(where) && !identical(where, parent.env(globalenv())) &&
-    !identical(where, emptyenv())) {
-    if (exists(name, where, inherits = FALSE)) {
-      wanted <- if (name == "...") quote(list(...)) else as.name(name)
-      return(tryCatch(eval(wanted, where), error = function(missing) emptyenv()))
-    }
-    where <- parent.env(where)
-  }
-  emptyenv()
 }
 
 refuse_given <- function(arguments, owner) {

@@ -8,18 +8,22 @@
 #' Python for a service.
 #'
 #' @section Your own ranker:
-#' `ranker(x, y)` gets the training samples alone: `x` is a matrix of the values as stored, with
-#' features in rows, and `y` is a factor of their classes, with its levels in the order of their
-#' character codes. It gives anything that [sr_add_run()] takes, or one score for each row of `x`.
-#' Each run has a random seed of its own, and yours is left alone.
+#' `ranker(x, y)` gets the training samples alone. `x` is a matrix of the values as stored, with
+#' features in rows; counts stay counts. `y` is their outcome: a factor whose first level is the
+#' reference, a number, or a `Surv`. It gives anything that [sr_add_run()] takes, or one score for
+#' each row of `x`. Each run has a random seed of its own, and yours is left alone.
 #'
-#' The experiment records a digest of the function's code, and of the functions, vectors and
-#' lists that it finds outside itself and outside packages. It refuses runs by another.
-#' Test errors are those of a linear SVM on each run's top features.
+#' `ranker(x, y, sheet)` also gets the training samples' rows of the sample sheet, for covariates.
+#' The outcome must come from `y` or `sheet`, where [sr_shuffle()] shuffles it. A ranker that takes
+#' it from elsewhere is refused there.
+#'
+#' Before an experiment is extended or shuffled, the function is run again on a stored run's split,
+#' and is refused if it gives another list. The recipe keeps its text and its packages' versions.
 #'
 #' @template call-resample
-#' @param ranker A function `ranker(x, y)`, or the name of a built-in ranker: `"t"`, `"extreme"`,
-#'   `"svm-1rfe"`, `"svm-rfe"`, `"svm-erfe"`, `"trsvm-1rfe"`, `"lasso"` or `"forest"`.
+#' @param ranker A function, or the name of a built-in ranker: `"limma"`, `"cox"`, `"voom"`,
+#'   `"edger"`, `"deseq2"`, `"t"`, `"extreme"`, `"svm-1rfe"`, `"svm-rfe"`, `"svm-erfe"`,
+#'   `"trsvm-1rfe"`, `"lasso"` or `"forest"`. `"external"` only plans the splits, for [sr_splits()].
 #' @param jobs The number of processes. By default one for each core with a built-in ranker, and one
 #'   with a function, which [parallel::mclapply()] runs if there are more.
 #' @param by,best,id,coef How to read what a function gives, as for [sr_add_run()].
@@ -33,38 +37,26 @@
 sr_resample <- function(con, experiment, dataset, ranker, runs = 100, scheme = "subsample",
                         fraction = NULL, folds = NULL, group = NULL, seed = 0, drop_samples = NULL,
                         C = NULL, jobs = NULL, scheduler = NULL, by = NULL, best = NULL, id = NULL,
-                        coef = NULL) {
+                        coef = NULL, covariates = NULL, replace = FALSE) {
   design <- list(
-    experiment = experiment, dataset = dataset, scheme = scheme, fraction = fraction, folds = folds,
-    group = group, seed = seed, drop_samples = drop_samples
+    experiment = experiment, dataset = dataset, runs = runs, scheme = scheme, fraction = fraction,
+    folds = folds, group = group, covariates = covariates, seed = seed, drop_samples = drop_samples,
+    replace = replace
   )
   reading <- list(by = by, best = best, id = id, coef = coef)
   if (!is.function(ranker)) {
     refuse_given(reading, "an R function")
-    options <- c(design, list(ranker = ranker, runs = runs, C = C, jobs = jobs, scheduler = scheduler))
-    return(invisible(perform(con, "resample", options, client = TRUE)))
+    options <- c(design, list(ranker = ranker, C = C, jobs = jobs, scheduler = scheduler))
+    return(invisible(perform(con, "resample", options)))
   }
   refuse_given(list(C = C, scheduler = scheduler), "a built-in ranker")
-  jobs <- count_of(jobs %||% 1L, "jobs")
-  method <- list(
-    ranker = described(ranker), by = by, best = best, id_column = id, coef = coef,
-    software = list(R = as.character(getRversion()))
-  )
-  perform(con, "resample_plan", c(design, method = as_json(method)))
-  splits <- training_sets(con, experiment, runs)
-  stored <- are_stored(splits)
-  if (!all(stored)) {
-    rank <- ranking_by(ranker, sr_dataset_matrix(con, dataset), coef)
-    store_as_made(con, experiment, splits[!stored], rank, reading[c("by", "best", "id")], jobs)
-  }
-  suppressMessages(sr_assess(con, experiment), "steadyrank_note")
-  invisible(data.frame(run = names(splits), status = ifelse(stored, "skipped", "added")))
+  invisible(each_note_once(resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)))
 }
 
-#' Repeat a resampling on shuffled labels
+#' Repeat a resampling on shuffles of the outcome
 #'
-#' Shuffles the classes, repeats the whole of [sr_resample()], and does that many times, so that
-#' [sr_baseline()] can tell whether the real lists are steadier. A stopped job resumes.
+#' Shuffles the outcome, repeats the whole of [sr_resample()], and does that many times, so that
+#' [sr_select()] and [sr_baseline()] can tell the real lists from chance. A stopped job resumes.
 #'
 #' @template call-shuffle
 #' @param ranker The R function that [sr_resample()] was given, if it was given one.
@@ -78,32 +70,29 @@ sr_resample <- function(con, experiment, dataset, ranker, runs = 100, scheme = "
 #' sr_baseline(con, "by-mean", k = 50)
 sr_shuffle <- function(con, experiment, permutations = 19, ranker = NULL, jobs = NULL,
                        scheduler = NULL) {
-  settings <- suppressMessages(sr_recipe(con, experiment))
-  recipe <- lapply(stats::setNames(settings$value, settings$setting), jsonlite::fromJSON)
-  if (is.null(ranker) && !startsWith(recipe[["ranker"]] %||% "", "R function")) {
+  recipe <- recipe_of(suppressMessages(sr_recipe(con, experiment)))
+  is_own <- identical(recipe[["origin"]], "r")
+  if (!is_own && (is.null(ranker) || !length(recipe) || recipe[["origin"]] == "external")) {
     options <- list(
       experiment = experiment, permutations = permutations, jobs = jobs, scheduler = scheduler
     )
-    return(invisible(perform(con, "shuffle", options, client = TRUE)))
+    return(invisible(perform(con, "shuffle", options)))
   }
-  if (!is.function(ranker) || !identical(described(ranker), recipe[["ranker"]])) {
+  if (!is_own || !is.function(ranker)) {
     fail(
       "conflict", "A baseline must repeat the recipe of ", quoted(experiment), ".\n",
       "Give as `ranker` the R function that sr_resample() was given, and only if it was given one."
     )
   }
   refuse_given(list(scheduler = scheduler), "a built-in ranker")
-  invisible(shuffle_in_r(
-    con, experiment, count_of(permutations, "permutations"), ranker, recipe,
-    count_of(jobs %||% 1L, "jobs")
-  ))
+  invisible(each_note_once(shuffle_in_r(con, experiment, permutations, ranker, recipe, jobs)))
 }
 
 #' Fetch a data set's values
 #'
 #' @template call-dataset_matrix
-#' @return A numeric matrix with features in rows and samples in columns.
-#' @seealso [sr_dataset_samples()] for the classes.
+#' @return A numeric matrix with features in rows and samples in columns. Counts stay counts.
+#' @seealso [sr_dataset_samples()] for the outcome.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -114,22 +103,50 @@ sr_dataset_matrix <- function(con, dataset) {
   matrix(values, nrow(table), dimnames = list(table[[1L]], names(table)[-1L]))
 }
 
+# `written` is the ranker as the user wrote it in the call.
+resample_in_r <- function(con, design, ranker, written, reading, jobs) {
+  jobs <- count_of(jobs %||% 1L, "jobs")
+  experiment <- design$experiment
+  method <- c(described(ranker, written), reading[c("by", "best", "coef")], list(id_column = reading$id))
+  plan <- function(...) recipe_of(perform(con, "resample_plan", c(design, method = as_json(method), ...)))
+  planned <- function() training_sets(sr_splits(con, experiment, design$runs))
+  recipe <- plan()
+  splits <- planned()
+  rank <- ranking_by(con, experiment, recipe, ranker)
+  if (!is.null(run <- first_changed(con, experiment, recipe, splits[are_stored(splits)], rank))) {
+    if (!isTRUE(design$replace)) refuse_changed(experiment, run)
+    recipe <- plan(anew = TRUE)
+    splits <- planned()
+    rank <- ranking_by(con, experiment, recipe, ranker)
+  }
+  stored <- are_stored(splits)
+  store_as_made(con, experiment, splits[!stored], rank, reading_of(recipe), jobs)
+  if (!any(stored) && !is_stored_list(con, experiment, recipe, lapply(splits[1L], rank))) {
+    say(paste("Warning:", unsteady, "These runs cannot be repeated, extended or shuffled.", how_to_steady))
+  }
+  withCallingHandlers(
+    sr_assess(con, experiment),
+    steadyrank_note = function(note) if (all(stored)) invokeRestart("muffleMessage")
+  )
+  data.frame(run = names(splits), status = ifelse(stored, "skipped", "added"))
+}
+
 shuffle_in_r <- function(con, experiment, permutations, ranker, recipe, jobs) {
-  runs <- sum(are_stored(training_sets(con, experiment)))
-  if (runs < 2L) fail("input", "A baseline takes two runs, and ", quoted(experiment), " has ", runs, ".")
-  earlier <- perform(con, "shuffles", list(experiment = experiment))
-  wanted <- sort(union(seq_len(permutations), earlier$permutation))
-  done <- wanted %in% earlier$permutation[earlier$runs == runs]
-  rank <- ranking_by(ranker, sr_dataset_matrix(con, recipe$dataset), recipe[["coef"]])
-  tick <- progress("Shuffles", sum(!done))
-  for (permutation in wanted[!done]) {
-    rankings <- each_split(training_sets(con, experiment, runs, permutation), rank, jobs)
-    options <- list(
-      experiment = experiment, recipe = recipe[["id"]], permutation = permutation,
-      by = recipe[["by"]], best = recipe[["best"]], id = recipe[["id_column"]]
-    )
-    perform(con, "shuffle_runs", options, list(file = ranking_uploads(rankings)))
+  jobs <- count_of(jobs %||% 1L, "jobs")
+  plan <- perform(con, "shuffle_plan", list(experiment = experiment, permutations = permutations))
+  rank <- ranking_by(con, experiment, recipe, ranker)
+  first <- training_sets(sr_splits(con, experiment, min(3L, plan$runs)))
+  if (!is.null(run <- first_changed(con, experiment, recipe, first, rank))) refuse_changed(experiment, run)
+  refuse_outside_outcome(con, experiment, rank)
+  tick <- progress("Shuffles", sum(!plan$stored))
+  for (row in which(!plan$stored)) {
+    splits <- training_sets(sr_splits(con, experiment, plan$runs[[row]], plan$permutation[[row]]))
+    options <- list(experiment = experiment, recipe = recipe[["id"]], permutation = plan$permutation[[row]])
+    uploads <- list(file = ranking_uploads(each_split(splits, rank, jobs)))
+    perform(con, "shuffle_runs", c(options, reading_of(recipe)), uploads)
     tick(1L)
   }
-  data.frame(permutation = wanted, status = ifelse(done, "skipped", "added"))
+  data.frame(permutation = plan$permutation, status = ifelse(plan$stored, "skipped", "added"))
 }
+
+reading_of <- function(recipe) list(by = recipe[["by"]], best = recipe[["best"]], id = recipe[["id_column"]])

@@ -1,30 +1,39 @@
-"""The store's side of enrichment: which sets count, which runs are still to do, and each run whole."""
+"""The store's side of enrichment: which sets count, and which runs are still to do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace as changed
 from itertools import chain, islice
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import pandas as pd
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
+from steadyrank.model.labels import matched_sets
 from steadyrank.model.module_set import ModuleSet
-from steadyrank.model.ranking import Ranking
-from steadyrank.notes import note
+from steadyrank.model.recipe import Enrichment, Recipe, fingerprint, with_id
+from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.options import ExperimentName
+from steadyrank.queries.freshness import (
+    ORIGIN,
+    enrich_command,
+    is_origin,
+    labels_content,
+    members_of,
+    refuse_out_of_date,
+)
 from steadyrank.queries.runs import RUN
-from steadyrank.resampling.planning import Seed
-from steadyrank.store import experiments, module_sets, named, recipes, runs, tables
+from steadyrank.resampling.planning import Again, Seed
+from steadyrank.resampling.recipes import another_recipe, differences
+from steadyrank.spelling import Blank, command, option
+from steadyrank.store import experiments, labels, module_sets, recipes, runs
 from steadyrank.store.database import Store
-from steadyrank.store.snapshot import Snapshot, in_name_order
-
-ORIGIN = "origin"
-"""The metadata key under which a run of gene sets keeps the id of the run that it was made from."""
+from steadyrank.store.snapshot import Snapshot
 
 _FOLLOWED = "its run of features no longer counts"
+_CHOSEN = ("enrich", "sets", "weight", "min_size", "max_size", "permutations", "seed")
 
 
 @operation([RUN], role="write", route="/api/experiments/{experiment}/enrich_plan")
@@ -47,36 +56,33 @@ def enrich_plan(
     ] = 500,
     permutations: Annotated[int, options.integer("Random sets to normalise by.", 100, 1_000_000)] = 1000,
     seed: Seed = 0,
+    replace: Again = False,
 ) -> pd.DataFrame:
     """Record how an experiment's runs are to be enriched, and give the runs that are still to do."""
     if into == experiment:
-        raise UsageError("--into must name another experiment than the one to enrich.")
+        raise UsageError(f"{option('into')} must name another experiment than the one to enrich.")
     snapshot = Snapshot(store, experiment)
     if not len(snapshot):
         raise InputError(f"{quoted([experiment])} has no runs to enrich.")
-    members = _members(store, sets)
-    fitting = _fitting(snapshot, members, min_size, max_size)
+    refuse_out_of_date(snapshot)
+    members, known = _members(snapshot, sets), labels.of(snapshot)
+    fitting = _fitting(snapshot, members, known, min_size, max_size)
     if len(short := snapshot.depths[snapshot.depths < (snapshot.universe or len(snapshot.features)) / 2]):
-        note(
-            f"Warning: in {counted(len(short), 'run')}, under half of the features are ranked. Enrichment "
-            "sees only the ranked ones, and is meant for complete lists."
+        warn(
+            f"in {counted(len(short), 'run')}, under half of the features are ranked. Enrichment sees only "
+            "the ranked ones, and is meant for complete lists."
         )
-    wanted = {
-        "enrich": experiment,
-        "sets": sets,
-        "sets_content": recipes.fingerprint(members),
-        "weight": weight,
-        "min_size": min_size,
-        "max_size": max_size,
-        "permutations": permutations,
-        "seed": seed,
-    }
-    origins = dict(zip(snapshot.run_names, map(str, snapshot.run_ids), strict=True))
+    content = fingerprint(members), labels_content(members, known)
+    wanted = Enrichment(experiment, sets, *content, weight, min_size, max_size, permutations, seed)
+    origins = {run.name: run for run in snapshot.runs if not run.excluded}
     with store.write() as connection:
         row = experiments.lock(connection, into, create=True)
-        if recipes.in_force(connection, row, wanted) is None:
+        recipe = recipes.in_force(connection, row)
+        if (refusal := recipe and _refusal(into, recipe, wanted)) and not replace:
+            raise refusal
+        if recipe is None or refusal:
             # Sets that can never be ranked would swell the universe, and make the lists look steadier.
-            recipes.record(connection, row, wanted | {"kept": fitting}, universe=fitting)
+            recipes.begin(connection, row, with_id(changed(wanted, kept=fitting)), universe=list(fitting))
             note(f"{len(fitting):,} of {counted(len(members), 'set')} are of a size to be ranked.")
         made = [run for run in runs.listing(connection, row.id) if ORIGIN in run.meta]
         gone = [run.name for run in made if run.name not in origins and not run.excluded]
@@ -86,60 +92,60 @@ def enrich_plan(
     for names, change in ((gone, "Excluded from"), (back, "Restored to")):
         if names:
             note(f"{change} {quoted([into])}, like the runs that they came from: {quoted(names)}.")
-    done = {run.name for run in made if run.meta[ORIGIN] == origins.get(run.name)}
-    return pd.DataFrame({"run": sorted(origins.keys() - done, key=in_name_order)})
+    done = {
+        run.name for run in made if run.name in origins and is_origin(run.meta[ORIGIN], origins[run.name])
+    }
+    return pd.DataFrame({"run": [name for name in origins if name not in done]})
 
 
 @operation(served=True)
 def enrich_sets(store: Store, experiment: ExperimentName) -> ModuleSet:
-    """The gene sets that an experiment made by `enrich` ranks."""
-    with store.read() as connection:
-        recipe = named.find(connection, tables.experiments, experiment).recipe or {}
-    if "enrich" not in recipe:
-        raise InputError(f"{quoted([experiment])} was not made by `steadyrank enrich`.")
-    members = _members(store, recipe["sets"])
-    if recipes.fingerprint(members) != recipe["sets_content"]:
-        raise ConflictError(f"The module set {quoted([recipe['sets']])} was replaced.\nUse a new experiment.")
-    return ModuleSet({name: tuple(members[name]) for name in recipe["kept"]})
+    """The gene sets that an experiment made by `enrich` ranks, as features of the enriched one."""
+    recipe = Snapshot(store, experiment).recipe
+    if not isinstance(recipe, Enrichment):
+        raise InputError(f"{quoted([experiment])} was not made by {command('enrich')}.")
+    source = Snapshot(store, recipe.enrich)
+    members, known = _members(source, recipe.sets), labels.of(source)
+    if (fingerprint(members), labels_content(members, known)) != (recipe.sets_content, recipe.labels_content):
+        raise ConflictError(f"The gene sets {quoted([recipe.sets])} have just changed.\nRepeat the command.")
+    matched = matched_sets({name: members[name] for name in recipe.kept}, source.features, known)
+    return ModuleSet({name: tuple(each) for name, each in matched.items() if each})
 
 
-@operation(served=True)
-def whole_run(
-    store: Store, experiment: ExperimentName, run: Annotated[str, options.name("run", "The run.")]
-) -> Ranking:
-    """One stored run, with its scores and its annotation."""
-    with store.read() as connection:
-        row = runs.find(connection, named.find(connection, tables.experiments, experiment), run)
-    snapshot = Snapshot(store, experiment)
-    tied = np.zeros(row.depth, np.bool_)
-    tied[next(snapshot.ties([row.id]))] = True
-    parts: dict[str, Any] = {
-        part: next(snapshot.by_place(part, [row.id])) for part in ("scores", "directions", "statistics")
-    }
-    (annotation,) = snapshot.annotations(snapshot.annotation_ids[snapshot.run_ids == row.id].tolist() or [0])
-    features = [snapshot.dictionary[code] for code in next(snapshot.codes([row.id])).tolist()]
-    meta = {**row.meta, ORIGIN: str(row.id)}
-    return Ranking(run, features, row.depth, tied, row.ranked_by, **parts, meta=meta, annotation=annotation)
+def _members(snapshot: Snapshot, sets: str) -> Mapping[str, Sequence[str]]:
+    return members_of(snapshot, module_sets.seen_by(snapshot, sets).id)
 
 
-def _members(store: Store, sets: str) -> dict[str, list[str]]:
-    with store.read() as connection:
-        return module_sets.load(connection, named.find(connection, tables.module_sets, sets).id)
+def _refusal(into: str, recipe: Recipe, wanted: Enrichment) -> ConflictError | None:
+    if not isinstance(recipe, Enrichment):
+        raise ConflictError(f"{quoted([into])} holds lists of features.\nUse a new experiment.")
+    if other := differences(recipe.to_json(), {key: getattr(wanted, key) for key in _CHOSEN}):
+        return another_recipe(into, other)
+    if (recipe.sets_content, recipe.labels_content) == (wanted.sets_content, wanted.labels_content):
+        return None
+    return ConflictError(
+        f"{quoted([into])} is out of date: the gene sets {quoted([recipe.sets])}, or the labels that match "
+        f"them, were replaced.\nMake its runs again: {enrich_command(into, recipe, replace=True)}"
+    )
 
 
-def _fitting(snapshot: Snapshot, members: Mapping[str, list[str]], fewest: int, most: int) -> list[str]:
-    features = set(snapshot.features)
-    sizes = {name: len(features.intersection(each)) for name, each in members.items()}
+def _fitting(
+    snapshot: Snapshot, members: Mapping[str, Sequence[str]], known: Mapping[str, str], fewest: int, most: int
+) -> tuple[str, ...]:
+    features = snapshot.features
+    sizes = {name: len(each) for name, each in matched_sets(members, features, known).items()}
     if not any(sizes.values()):
         raise InputError(
             f"No member of the sets is in {quoted([snapshot.name])}. The sets have "
-            f"{quoted(islice(chain(*members.values()), 3))}; the runs have {quoted(snapshot.features[:3])}.\n"
-            "Use one kind of name, such as probe ids or symbols, on both sides."
+            f"{quoted(islice(chain(*members.values()), 3))}; the runs have {quoted(features[:3])}.\n"
+            "Use one kind of name on both sides, or say which gene each feature stands for: "
+            f"{command('configure', snapshot.name, labels=Blank('FILE'))}"
         )
-    fitting = [name for name, size in sizes.items() if fewest <= size <= min(most, len(features) - 1)]
+    fitting = tuple(name for name, size in sizes.items() if fewest <= size <= min(most, len(features) - 1))
     if not fitting:
         raise InputError(
-            f"No set has {fewest:,} to {most:,} members among the runs' {len(features):,} features; "
-            f"they have {min(sizes.values()):,} to {max(sizes.values()):,}.\nChange --min-size or --max-size."
+            f"No set has {fewest:,} to {most:,} members among the runs' {len(features):,} features; they "
+            f"have {min(sizes.values()):,} to {max(sizes.values()):,}.\n"
+            f"Change {option('min_size')} or {option('max_size')}."
         )
     return fitting
