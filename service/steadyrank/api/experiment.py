@@ -10,7 +10,7 @@ from steadyrank.api.reading_keywords import ReadingOptions
 from steadyrank.api.saving import Destination, saved
 from steadyrank.figures import documents
 from steadyrank.inputs import Source
-from steadyrank.manage import adding, experiments, run_changes
+from steadyrank.manage import adding, experiments, marks, run_changes
 from steadyrank.model.names import checked_name
 from steadyrank.operations.catalogue import File
 from steadyrank.operations.clients import Client
@@ -22,6 +22,7 @@ from steadyrank.queries import (
     consensus,
     convergence,
     distances,
+    history,
     outliers,
     runs,
     shuffles,
@@ -48,6 +49,7 @@ class Experiment:
         replace: bool = False,
         samples: Any = None,
         errors: Any = None,
+        permutation: int | None = None,
         meta: Mapping[str, object] | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> pd.DataFrame:
@@ -59,6 +61,7 @@ class Experiment:
             replace: Replace a stored run that has the same name and other content.
             samples: Its training samples.
             errors: Its test errors: a mapping of k to error.
+            permutation: It was made on this shuffle of the outcome, and serves `select` and `baseline` only.
             meta: Keys and values to keep with it.
             reading: How to read, where that is in doubt, such as ``best="high"``. See `ReadingOptions`.
 
@@ -73,7 +76,15 @@ class Experiment:
             project.experiment("trial", create=True).add_run("first", ["CST3", "ZYX", "CFD"])
         """
         one = {checked_name("run", name): ranking}
-        return self.add_runs(one, replace=replace, samples=samples, errors=errors, meta=meta, **reading)
+        return self.add_runs(
+            one,
+            replace=replace,
+            samples=samples,
+            errors=errors,
+            permutation=permutation,
+            meta=meta,
+            **reading,
+        )
 
     def add(
         self,
@@ -82,6 +93,8 @@ class Experiment:
         replace: bool = False,
         samples: Any = None,
         errors: Any = None,
+        only: bool = False,
+        permutation: int | None = None,
         meta: Mapping[str, object] | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> pd.DataFrame:
@@ -92,6 +105,9 @@ class Experiment:
             replace: Replace what is stored under the same name.
             samples: Each run's training samples: a file or table of run and sample, or a mapping.
             errors: Each run's test errors: a file or table of run, k and error, or a mapping.
+            only: Exclude the experiment's other runs, so that these alone count.
+            permutation: The runs were made on this shuffle of the outcome. They count only in `select` and
+                `baseline`.
             meta: Keys and values to keep with each run.
             reading: How to read, where that is in doubt: `by`, `best`, `id`, `layout`, `run`, `name_from`,
                 `duplicates`, `where`, `split`, `sheet`, `header`, `max_bytes`. See `ReadingOptions`.
@@ -99,7 +115,7 @@ class Experiment:
         Returns:
             A table with these columns.
             run: The run's name.
-            status: added, replaced, annotated, or skipped as stored already.
+            status: added, replaced, annotated, repaired, or skipped as stored already.
             ranked_by: The rule that it was ranked by.
             depth: Its ranked features.
             unranked: The features that it names without a rank.
@@ -120,6 +136,8 @@ class Experiment:
             replace=replace,
             samples=samples,
             errors=errors,
+            only=only,
+            permutation=permutation,
             meta=meta,
             **reading,
         )
@@ -131,6 +149,8 @@ class Experiment:
         replace: bool = False,
         samples: Any = None,
         errors: Any = None,
+        only: bool = False,
+        permutation: int | None = None,
         meta: Mapping[str, object] | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> pd.DataFrame:
@@ -141,6 +161,9 @@ class Experiment:
             replace: Replace what is stored under the same name.
             samples: Each run's training samples: a file or table of run and sample, or a mapping.
             errors: Each run's test errors: a file or table of run, k and error, or a mapping.
+            only: Exclude the experiment's other runs, so that these alone count.
+            permutation: The runs were made on this shuffle of the outcome. They count only in `select` and
+                `baseline`.
             meta: Keys and values to keep with each run.
             reading: How to read, where that is in doubt: `by`, `best`, `id`, `layout`, `run`, `name_from`,
                 `duplicates`, `where`, `split`, `sheet`, `header`, `max_bytes`. See `ReadingOptions`.
@@ -148,7 +171,7 @@ class Experiment:
         Returns:
             A table with these columns.
             run: The run's name.
-            status: added, replaced, annotated, or skipped as stored already.
+            status: added, replaced, annotated, repaired, or skipped as stored already.
             ranked_by: The rule that it was ranked by.
             depth: Its ranked features.
             unranked: The features that it names without a rank.
@@ -169,6 +192,8 @@ class Experiment:
             replace=replace,
             samples=samples,
             errors=errors,
+            only=only,
+            permutation=permutation,
             meta=meta,
             **reading,
         )
@@ -202,17 +227,25 @@ class Experiment:
         self,
         *,
         universe: int | Source | Iterable[str] | None = None,
+        labels: Any = None,
         dataset: str | None = None,
         description: str | None = None,
         rename: str | None = None,
+        tag: str | Sequence[str] | None = None,
+        untag: str | Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """Set an experiment's universe, data set, description or name. An empty value clears a setting.
+        """Set an experiment's universe, data set, labels, description, tags or name.
+
+        An empty value clears it.
 
         Args:
             universe: The features that the runs were ranked from: their number, their names, or a file.
+            labels: A table of feature and label, such as probe and gene symbol.
             dataset: The data set that the runs came from.
             description: A description.
             rename: A new name.
+            tag: Add a tag. It can be given more than once.
+            untag: Take a tag away. It can be given more than once.
 
         Returns:
             A table with these columns.
@@ -224,6 +257,7 @@ class Experiment:
             dataset: The data set that it is linked to.
             description: Its description.
             updated: When it last changed.
+            tags: Its tags.
 
         Raises:
             InputError: The input has no safe reading. Nothing is stored.
@@ -237,19 +271,28 @@ class Experiment:
             experiments.configure,
             self.name,
             universe=universe,
+            labels=labels,
             dataset=dataset,
             description=description,
             rename=rename,
+            tag=tag,
+            untag=untag,
         )
         self.name = row["experiment"][0]
         return row
 
-    def exclude(self, runs: str | Sequence[str], reason: str | None = None) -> pd.DataFrame:
+    def exclude(
+        self,
+        runs: str | Sequence[str] | None = None,
+        reason: str | None = None,
+        permutation: int | None = None,
+    ) -> pd.DataFrame:
         """Take runs out of every result. They stay in the store, and `restore` brings them back.
 
         Args:
             runs: The runs.
             reason: Why, for the record.
+            permutation: The runs are those of this shuffle. With none named, all of it.
 
         Returns:
             A table with these columns.
@@ -263,13 +306,16 @@ class Experiment:
         Example:
             project.experiment("golub").exclude("run-07", reason="wrong contrast")
         """
-        return self.client.call(run_changes.exclude, self.name, runs, reason)
+        return self.client.call(run_changes.exclude, self.name, runs, reason, permutation)
 
-    def restore(self, runs: str | Sequence[str]) -> pd.DataFrame:
+    def restore(
+        self, runs: str | Sequence[str] | None = None, permutation: int | None = None
+    ) -> pd.DataFrame:
         """Bring excluded runs back into every result.
 
         Args:
             runs: The runs.
+            permutation: The runs are those of this shuffle. With none named, all of it.
 
         Returns:
             A table with these columns.
@@ -283,10 +329,13 @@ class Experiment:
         Example:
             project.experiment("golub").restore("run-07")
         """
-        return self.client.call(run_changes.restore, self.name, runs)
+        return self.client.call(run_changes.restore, self.name, runs, permutation)
 
-    def delete(self) -> pd.DataFrame:
-        """Delete an experiment with all its runs, for good. Gives the row that it had.
+    def delete(self, *, force: bool = False) -> pd.DataFrame:
+        """Delete an experiment with all its runs and history, for good. Gives the row that it had.
+
+        Args:
+            force: Delete it although it has marks.
 
         Returns:
             A table with these columns.
@@ -298,6 +347,7 @@ class Experiment:
             dataset: The data set that it is linked to.
             description: Its description.
             updated: When it last changed.
+            tags: Its tags.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -305,10 +355,13 @@ class Experiment:
         Example:
             project.experiment("golub").delete()
         """
-        return self.client.call(experiments.delete, self.name)
+        return self.client.call(experiments.delete, self.name, force=force)
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, *, as_of: When | None = None) -> pd.DataFrame:
         """One experiment's row of `experiments`.
+
+        Args:
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
@@ -320,14 +373,16 @@ class Experiment:
             dataset: The data set that it is linked to.
             description: Its description.
             updated: When it last changed.
+            tags: Its tags.
 
         Raises:
             NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
 
         Example:
             project.experiment("golub").summary()
         """
-        return self.client.call(experiments.summary, self.name)
+        return self.client.call(experiments.summary, self.name, as_of=as_of)
 
     def runs(self, *, as_of: When | None = None) -> pd.DataFrame:
         """An experiment's runs, excluded ones too, with a column for each metadata key.
@@ -965,3 +1020,102 @@ class Experiment:
             permutations=permutations,
             seed=seed,
         )
+
+    def history(self, *, as_of: When | None = None) -> pd.DataFrame:
+        """Every change to an experiment, oldest first.
+
+        Args:
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            version: The version that the change made.
+            time: When it was made.
+            by: The login or the token that made it.
+            change: Its kind, such as add, replace, exclude, configure or revert.
+            detail: What changed.
+            marks: The names of that version.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.experiment("golub").history()
+        """
+        return self.client.call(history.history, self.name, as_of=as_of)
+
+    def mark(
+        self, name: str, at: When | None = None, *, replace: bool = False, remove: bool = False
+    ) -> pd.DataFrame:
+        """Name the present version of an experiment, so that its results can be asked for again.
+
+        Args:
+            name: The mark, such as submitted.
+            at: Name this earlier version, and not the present one.
+            replace: Move the mark if it names another version.
+            remove: Take the mark away. Its version stays in the history.
+
+        Returns:
+            A table with these columns.
+            mark: The mark.
+            version: The version that it names.
+            time: When that version was made.
+
+        Raises:
+            ConflictError: The name holds other content, and `replace` is not set.
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.experiment("golub").mark("submitted")
+        """
+        return self.client.call(marks.mark, self.name, name, at, replace=replace, remove=remove)
+
+    def diff(self, since: When, k: int | None = None, *, as_of: When | None = None) -> pd.DataFrame:
+        """The features that have entered and left the consensus top k, with a note of how stability moved.
+
+        Args:
+            since: The version, mark, or date or time to compare with.
+            k: The length of the top lists. By default 50, or the depth that all but a few short runs reach.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            feature: A feature in the consensus top k, then or now.
+            rank_then: Its place in the consensus then; missing if no top k had it.
+            rank_now: The same now.
+            frequency_then: The share of runs that had it in their top k then.
+            frequency_now: The same now.
+            change: Whether it entered the consensus top k, left it, or stayed.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.experiment("golub").diff(since="submitted")
+        """
+        return self.client.call(history.diff, self.name, since, k, as_of=as_of)
+
+    def revert(self, to: When, *, with_data: bool = False) -> pd.DataFrame:
+        """Bring back an experiment's runs and settings as they were. It is a new change, so it can be undone.
+
+        Args:
+            to: The version, mark, or date or time to go back to.
+            with_data: Set its data set back too. That changes it for every experiment that uses it.
+
+        Returns:
+            A table with these columns.
+            version: The experiment's version now.
+            like: The earlier version whose runs and settings it has.
+            detail: What was changed; missing if nothing had to be.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.experiment("golub").revert(to="submitted")
+        """
+        return self.client.call(marks.revert, self.name, to, with_data=with_data)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -305,8 +306,18 @@ class Project:
         """
         return self.client.call(module_sets.modules_show, name, as_of=as_of)
 
-    def experiments(self) -> pd.DataFrame:
+    def experiments(
+        self,
+        tag: str | Sequence[str] | None = None,
+        search: str | None = None,
+        since: str | datetime.date | None = None,
+    ) -> pd.DataFrame:
         """The experiments in the store.
+
+        Args:
+            tag: Only those with this tag. It can be given more than once.
+            search: Only those with these words in their name, description, tags or data set.
+            since: Only those changed since this date or time.
 
         Returns:
             A table with these columns.
@@ -318,14 +329,15 @@ class Project:
             dataset: The data set that it is linked to.
             description: Its description.
             updated: When it last changed.
+            tags: Its tags.
 
         Raises:
-            StoreError: The store cannot be reached, read or written.
+            UsageError: An option has a value that it cannot take.
 
         Example:
             project.experiments()
         """
-        return self.client.call(experiments.experiments)
+        return self.client.call(experiments.experiments, tag, search, since)
 
     def compare(
         self,
