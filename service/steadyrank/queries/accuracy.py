@@ -19,10 +19,10 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
-from steadyrank.queries.freshness import out_of_date, samples_of, stale_errors, warn_if_out_of_date
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.spelling import Blank, command, option
+from steadyrank.store.freshness import out_of_date, samples_of, stale_errors, warn_if_out_of_date
 from steadyrank.store.snapshot import Snapshot
 
 RecordedKs = Annotated[

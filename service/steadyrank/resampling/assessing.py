@@ -16,7 +16,6 @@ from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, OfExperiment
 from steadyrank.queries.accuracy import held_samples
-from steadyrank.queries.freshness import refuse_out_of_date, samples_of, stale_errors
 from steadyrank.queries.lists import read_lists
 from steadyrank.queries.runs import RUN
 from steadyrank.resampling.designs import Cohort, Split
@@ -26,6 +25,7 @@ from steadyrank.resampling.rankers.custom import runs_against
 from steadyrank.resampling.validation import Validation
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store import datasets, experiments, runs
+from steadyrank.store.freshness import refuse_out_of_date, samples_of, stale_errors
 from steadyrank.store.snapshot import Snapshot
 
 _ANNOTATED = [RUN, Column("status", TEXT, "annotated.")]

@@ -17,13 +17,13 @@ from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries import shuffles as stored_shuffles
 from steadyrank.queries.accuracy import OUTCOME_COLUMNS
-from steadyrank.queries.freshness import refuse_out_of_date, samples_of
 from steadyrank.queries.runs import RUN
 from steadyrank.resampling.covariates import typed_sheet
 from steadyrank.resampling.designs import Cohort, Split
 from steadyrank.resampling.planning import DEFAULT_RUNS, cohort_of
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store import shuffles
+from steadyrank.store.freshness import refuse_out_of_date, samples_of
 from steadyrank.store.snapshot import Snapshot
 
 PERMUTATIONS = options.integer("The shuffles to have in all.", 1, limits.SHUFFLES)

@@ -24,7 +24,6 @@ from steadyrank.model.recipe import EXTERNAL, Resampling
 from steadyrank.notes import collected, note, progress
 from steadyrank.operations.clients import Client
 from steadyrank.queries import runs
-from steadyrank.queries.freshness import is_content_of
 from steadyrank.resampling import handing_out, planning, recipes, shuffles
 from steadyrank.resampling.designs import Cohort
 from steadyrank.resampling.procedure import Method, described
@@ -34,6 +33,7 @@ from steadyrank.resampling.shuffle_sums import summed_up
 from steadyrank.resampling.validation import Validation
 from steadyrank.resampling.workers import Workers
 from steadyrank.spelling import Blank, command, option, spoken_to
+from steadyrank.store.freshness import is_content_of
 
 _SECONDS_BETWEEN_SAVES = 2.0
 

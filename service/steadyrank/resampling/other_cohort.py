@@ -23,7 +23,6 @@ from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.accuracy import CHANCE, held_samples
 from steadyrank.queries.consensus import consensus
-from steadyrank.queries.freshness import refuse_out_of_date
 from steadyrank.queries.stability import K
 from steadyrank.resampling.classifiers import predictor
 from steadyrank.resampling.covariates import repeating_individuals
@@ -31,6 +30,7 @@ from steadyrank.resampling.rankers.built_in import SVM_COST
 from steadyrank.resampling.validation import check_finite
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store import datasets, labels
+from steadyrank.store.freshness import refuse_out_of_date
 
 _LONGEST_BY_DEFAULT = 500
 

@@ -26,7 +26,6 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.options import ExperimentName
 from steadyrank.operations.parameters import Option
-from steadyrank.queries.freshness import holds, out_of_date
 from steadyrank.resampling import covariates as sheets
 from steadyrank.resampling.designs import Cohort
 from steadyrank.resampling.rankers import built_in
@@ -34,6 +33,7 @@ from steadyrank.resampling.recipes import RECIPE_COLUMNS, another_recipe, as_tab
 from steadyrank.spelling import option
 from steadyrank.store import datasets, experiments, recipes
 from steadyrank.store.database import Store
+from steadyrank.store.freshness import holds, out_of_date
 from steadyrank.store.snapshot import Snapshot
 
 DEFAULT_RUNS = 100

@@ -15,12 +15,12 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, OfExperiment, Replace
-from steadyrank.queries.freshness import ORIGIN
 from steadyrank.queries.runs import RUN
 from steadyrank.spelling import option
 from steadyrank.store import recipes, runs
 from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
+from steadyrank.store.freshness import ORIGIN
 
 RecipeId = Annotated[str, options.text("recipe", "The id of the recipe that was followed.")]
 

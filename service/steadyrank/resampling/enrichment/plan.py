@@ -16,7 +16,13 @@ from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.options import ExperimentName
-from steadyrank.queries.freshness import (
+from steadyrank.queries.runs import RUN
+from steadyrank.resampling.planning import Again, Seed
+from steadyrank.resampling.recipes import another_recipe, differences
+from steadyrank.spelling import Blank, command, option
+from steadyrank.store import experiments, labels, module_sets, recipes, runs
+from steadyrank.store.database import Store
+from steadyrank.store.freshness import (
     ORIGIN,
     enrich_command,
     is_origin,
@@ -24,12 +30,6 @@ from steadyrank.queries.freshness import (
     members_of,
     refuse_out_of_date,
 )
-from steadyrank.queries.runs import RUN
-from steadyrank.resampling.planning import Again, Seed
-from steadyrank.resampling.recipes import another_recipe, differences
-from steadyrank.spelling import Blank, command, option
-from steadyrank.store import experiments, labels, module_sets, recipes, runs
-from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 _FOLLOWED = "its run of features no longer counts"
