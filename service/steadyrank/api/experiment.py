@@ -28,7 +28,7 @@ from steadyrank.queries import (
     shuffles,
     stability,
 )
-from steadyrank.resampling import assessing, commands, planning, recipes
+from steadyrank.resampling import assessing, commands, handing_out, recipes
 
 
 class Experiment:
@@ -713,10 +713,12 @@ class Experiment:
         classifier: Any = None,
         jobs: int | None = None,
         scheduler: Any = None,
-        scheme: Literal["subsample", "bootstrap", "cv"] = "subsample",
+        replace: bool = False,
+        scheme: Literal["subsample", "bootstrap", "cv", "pairs"] = "subsample",
         fraction: float | None = None,
         folds: int | None = None,
         group: str | None = None,
+        covariates: Sequence[str] | str | None = None,
         seed: int = 0,
         drop_samples: Sequence[str] | str | None = None,
     ) -> pd.DataFrame:
@@ -733,21 +735,25 @@ class Experiment:
             C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
             best: Which of a function's scores come first: "high", "low" or "abs".
             standardise: Whether a function or an estimator gets standardised values, with missing ones filled
-                in, or the values as stored.
-            classifier: A scikit-learn classifier to measure the test errors with, instead of the SVM.
-            jobs: Local processes. By default one for each core.
+                in, or the values as stored. A function always gets read counts as they are.
+            classifier: A scikit-learn model to measure the test errors with, in place of the built-in one.
+            jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
-            scheme: How to draw training samples.
-            fraction: For subsample: the share of each class to train on. Default: 0.8.
+            replace: Make all runs again if they are out of date, or of another recipe. The old ones stay in
+                the history.
+            scheme: How to draw training samples. pairs gives disjoint halves.
+            fraction: For subsample: the share of samples to train on. Default: 0.8.
             folds: For cv: the folds, each of which is a run. Default: 5.
-            group: A column of the sample sheet, such as patient, whose samples stay on one side.
+            group: A column of the sample sheet, such as patient, whose samples stay on one side; or none, to
+                say that samples are independent although such a column repeats.
+            covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
             seed: Decides every random draw.
             drop_samples: Samples to leave out altogether.
 
         Returns:
             A table with these columns.
             run: The run's name.
-            status: added, or skipped as stored already.
+            status: added, skipped as stored already, or planned for an external ranker.
 
         Raises:
             ConflictError: The experiment holds runs that were made in another way.
@@ -770,16 +776,18 @@ class Experiment:
             classifier=classifier,
             jobs=jobs,
             scheduler=scheduler,
+            replace=replace,
             scheme=scheme,
             fraction=fraction,
             folds=folds,
             group=group,
+            covariates=covariates,
             seed=seed,
             drop_samples=drop_samples,
         )
 
     def recipe(self, *, as_of: When | None = None) -> pd.DataFrame:
-        """How `resample` or `enrich` makes an experiment's runs, solver settings included.
+        """How `resample` or `enrich` makes an experiment's runs, with solver settings and package versions.
 
         Args:
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
@@ -798,18 +806,24 @@ class Experiment:
         """
         return self.client.call(recipes.recipe, self.name, as_of=as_of)
 
-    def splits(self, runs: int | None = None, permutation: int | None = None) -> pd.DataFrame:
+    def splits(
+        self, runs: int | None = None, permutation: int | None = None, *, as_of: When | None = None
+    ) -> pd.DataFrame:
         """The training and test samples of a `resample` experiment, for other tools to use the same ones.
 
         Args:
-            runs: How many splits. By default one for each stored run.
-            permutation: Give the classes and splits of this shuffle.
+            runs: How many splits. By default one for each run, stored or planned.
+            permutation: Give the outcome and the splits of this shuffle.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
             run: The run's name.
             sample: A sample. A bootstrap has a row for each time that it was drawn.
             class: Its class.
+            outcome: In place of class, its outcome where that is a number.
+            time: In place of class, its time of survival.
+            event: 1 if it had the event then, and 0 if it was censored.
             role: train or test.
             seed: A seed for the run, for a ranker that draws at random.
             stored: Whether the experiment has this run already.
@@ -821,26 +835,42 @@ class Experiment:
         Example:
             project.experiment("golub-svm").splits(runs=100)
         """
-        return self.client.call(planning.splits, self.name, runs, permutation)
+        return self.client.call(handing_out.splits, self.name, runs, permutation, as_of=as_of)
 
-    def assess(self) -> pd.DataFrame:
-        """Measure the test errors of runs that have none, on the samples that each did not train on.
+    def assess(
+        self, *, on: str | None = None, k: int | Sequence[int] | None = None, as_of: When | None = None
+    ) -> pd.DataFrame:
+        """Measure the test errors of runs that have none or outdated ones, on the samples that each left out.
 
-        The classifier is a linear SVM on the run's top k features. The errors are honest only if each run was
-        ranked on its recorded training samples alone.
+        The model is that of `resample`, on the run's top k features. The errors are honest only if each run
+        was ranked on its recorded training samples alone.
+
+        With `on`, store nothing, and give the error of the consensus top k on another cohort.
+
+        Args:
+            on: Another cohort, to test the consensus top k on.
+            k: The lengths of the lists. By default a series up to 500.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
             run: The run's name.
             status: annotated.
+            k: With `on`: The length of the top lists.
+            error: With `on`: The error on the other cohort, of a model on the consensus top k.
+            ci_low: With `on`: The low end of its 95% interval.
+            ci_high: With `on`: Its high end.
+            chance: With `on`: The error of the best answer that looks at no feature: the largest class, the
+                mean, or any order of risk.
 
         Raises:
-            NotFoundError: There is no such experiment.
+            NotFoundError: There is no such experiment or data set.
+            UsageError: An option has a value that it cannot take.
 
         Example:
             project.experiment("golub").assess()
         """
-        return self.client.call(assessing.assess, self.name)
+        return self.client.call(assessing.assess, self.name, on=on, k=k, as_of=as_of)
 
     def accuracy(self, k: int | Sequence[int] | None = None, *, as_of: When | None = None) -> pd.DataFrame:
         """The test error beside the stability, for each k. A good signature is low in both.
@@ -853,11 +883,15 @@ class Experiment:
             A table with these columns.
             k: The length of the top lists.
             runs: The runs that have a test error at this k.
-            error: The average test error of a classifier that uses each run's top k features.
+            error: The average test error of a model on each run's top k features: the share misclassified;
+                for a number, the squared error over that of the training mean; for survival, 1 minus
+                Harrell's C.
             ci_low: The low end of its 95% interval, which allows for the runs sharing samples.
             ci_high: Its high end.
             canberra_norm: The mean distance over that of random lists: 0 for identical lists, about 1 for
                 random ones.
+            chance: The error of the best answer that looks at no feature: the largest class, the mean, or any
+                order of risk.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -871,12 +905,14 @@ class Experiment:
     def shuffle(
         self, permutations: int = 19, *, ranker: Any = None, jobs: int | None = None, scheduler: Any = None
     ) -> pd.DataFrame:
-        """Repeat an experiment's whole resampling on shuffled labels, for `baseline`. A stopped job resumes.
+        """Repeat an experiment's whole resampling on shuffles of the outcome, for `select` and `baseline`.
+
+        A stopped job resumes.
 
         Args:
             permutations: The shuffles to have in all.
             ranker: The function or estimator that `resample` was given, if any.
-            jobs: Local processes. By default one for each core.
+            jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
 
         Returns:
@@ -945,18 +981,22 @@ class Experiment:
         return self.client.call(baseline.baseline, self.name, k, as_of=as_of)
 
     def samples(self, k: int | None = None, *, as_of: When | None = None) -> pd.DataFrame:
-        """How often each sample is misclassified when it is held out, worst first.
+        """How often each sample is predicted wrongly when it is held out, worst first.
 
         Args:
-            k: The classifier's features. By default 50, or fewer for short runs.
+            k: The model's features. By default 50, or fewer for short runs.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
             A table with these columns.
             sample: A sample.
             class: Its class.
+            outcome: In place of class, its outcome where that is a number.
+            time: In place of class, its time of survival.
+            event: 1 if it had the event then, and 0 if it was censored.
             tested: The runs that held it out.
-            error_rate: The share of those that misclassified it.
+            error_rate: The share of those that got it wrong: the wrong class; a number over twice as far out
+                as the other held-out samples'; or the wrong order of risk in most of its pairs.
             outlier: Whether that is over a half.
 
         Raises:
@@ -980,19 +1020,22 @@ class Experiment:
         max_size: int = 500,
         permutations: int = 1000,
         seed: int = 0,
+        replace: bool = False,
     ) -> pd.DataFrame:
         """Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new runs.
 
         Args:
             sets: The gene sets, stored with `add_modules`.
             into: The experiment to put the lists of sets in.
-            jobs: Local processes. By default one for each core.
+            jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
             weight: The power of the statistic in the running sum; 0 uses the order alone.
             min_size: The fewest members that a set may have.
             max_size: The most members that a set may have.
             permutations: Random sets to normalise by.
             seed: Decides every random draw.
+            replace: Make all runs again if they are out of date, or of another recipe. The old ones stay in
+                the history.
 
         Returns:
             A table with these columns.
@@ -1001,6 +1044,7 @@ class Experiment:
 
         Raises:
             InputError: No set fits the features of the runs.
+            ConflictError: The name holds other content, and `replace` is not set.
             NotFoundError: There is no such experiment or module set.
             UsageError: An option has a value that it cannot take.
 
@@ -1019,6 +1063,7 @@ class Experiment:
             max_size=max_size,
             permutations=permutations,
             seed=seed,
+            replace=replace,
         )
 
     def history(self, *, as_of: When | None = None) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -310,7 +310,7 @@ class Project:
         self,
         tag: str | Sequence[str] | None = None,
         search: str | None = None,
-        since: str | datetime.date | None = None,
+        since: str | date | None = None,
     ) -> pd.DataFrame:
         """The experiments in the store.
 
