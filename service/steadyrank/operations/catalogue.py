@@ -23,7 +23,9 @@ from steadyrank.operations.columns import Column, conformed
 from steadyrank.operations.labelling import labelled
 from steadyrank.operations.parameters import Parameter, Role
 from steadyrank.store.database import Store
+from steadyrank.store.freshness import warn_if_out_of_date
 from steadyrank.store.moment import Moment
+from steadyrank.store.snapshot import Snapshot
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -155,13 +157,18 @@ class Operation(Generic[P, R]):
         """Run it with what `bind` gave, on a store or, if it is `on_client`, with a client."""
         values = {each.name + "_" * keyword.iskeyword(each.name): arguments[each.name] for each in self.more}
         moment = None if self.on_client else Moment(place, arguments.get(AS_OF.name))
+        taken: list[Snapshot] = []
         for argument, parameter in self._declared.items():
             value = arguments[parameter.name]
             if moment and parameter.option.snapshot and value is not None:
-                value = moment.snapshot(value) if isinstance(value, str) else moment.snapshots(value)
+                found = moment.snapshots([value] if isinstance(value, str) else value)
+                value, taken = found[0] if isinstance(value, str) else found, taken + found
             values[argument] = value
         context = [] if self._context is None else [moment if self._context is Moment else place]
-        return self(*context, **values)  # type: ignore[arg-type]
+        result = self(*context, **values)  # type: ignore[arg-type]
+        for snapshot in () if self.writes else taken:
+            warn_if_out_of_date(snapshot)
+        return result
 
     @cached_property
     def _own(self) -> inspect.Signature:

@@ -2,7 +2,7 @@
 #
 # `uploads` names, for each of the call's places for files, a list of `upload()`s.
 # A call that has no route does its work on this machine, even when the store is a service's.
-perform <- function(con, name, options = list(), uploads = list(), client = FALSE) {
+perform <- function(con, name, options = list(), uploads = list()) {
   check_connection(con)
   options <- Filter(Negate(is.null), options)
   options <- Map(option_value, options, names(options))
