@@ -6,7 +6,9 @@ routed <- c(
   "agreement",
   "annotate",
   "assess",
+  "assess_on",
   "baseline",
+  "check_runs",
   "compare",
   "configure",
   "consensus",
@@ -22,11 +24,14 @@ routed <- c(
   "db_check",
   "db_rebuild",
   "delete",
+  "diff",
   "distances",
   "enrich_plan",
   "exclude",
   "experiments",
   "extreme",
+  "history",
+  "mark",
   "modules_add",
   "modules_correlate",
   "modules_delete",
@@ -35,13 +40,17 @@ routed <- c(
   "outliers",
   "plot",
   "power",
+  "probes",
+  "ranker_sheet",
   "ranks",
   "recipe",
   "report",
   "resample_plan",
   "restore",
+  "revert",
   "runs",
   "samples",
+  "shuffle_plan",
   "shuffle_runs",
   "shuffles",
   "splits",
@@ -49,7 +58,14 @@ routed <- c(
   "summary"
 )
 
-sent_once <- c("dataset_delete", "delete", "modules_delete")
+sent_once <- c(
+  "dataset_delete",
+  "delete",
+  "modules_delete",
+  "revert",
+  "configure rename",
+  "mark remove"
+)
 
 #' The test error beside the stability, for each k
 #'
@@ -62,11 +78,15 @@ sent_once <- c("dataset_delete", "delete", "modules_delete")
 #' @return A data.frame with the columns:
 #' * `k` (integer): The length of the top lists.
 #' * `runs` (integer): The runs that have a test error at this k.
-#' * `error` (numeric): The average test error of a classifier that uses each run's top k features.
+#' * `error` (numeric): The average test error of a model on each run's top k features: the share
+#'   misclassified; for a number, the squared error over that of the training mean; for survival, 1
+#'   minus Harrell's C.
 #' * `ci_low` (numeric): The low end of its 95% interval, which allows for the runs sharing samples.
 #' * `ci_high` (numeric): Its high end.
 #' * `canberra_norm` (numeric): The mean distance over that of random lists: 0 for identical lists,
 #'   about 1 for random ones.
+#' * `chance` (numeric): The error of the best answer that looks at no feature: the largest class,
+#'   the mean, or any order of risk.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -85,6 +105,9 @@ sr_accuracy <- function(con, experiment, k = NULL, as_of = NULL) {
 #' @param experiment The experiment.
 #' @param files Files of rankings. For R objects, see [sr_add_run()].
 #' @param replace Replace what is stored under the same name.
+#' @param only Exclude the experiment's other runs, so that these alone count.
+#' @param permutation The runs were made on this shuffle of the outcome. They count only in `select`
+#'   and [sr_baseline()].
 #' @param meta A named list of values to keep with each run.
 #' @param by The column to rank by: its name, or its number from 1.
 #' @param best Which scores come first. One of `"low"`, `"high"`, `"abs"`.
@@ -107,7 +130,7 @@ sr_accuracy <- function(con, experiment, k = NULL, as_of = NULL) {
 #'   run, or a file.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
-#' * `status` (character): added, replaced, annotated, or skipped as stored already.
+#' * `status` (character): added, replaced, annotated, repaired, or skipped as stored already.
 #' * `ranked_by` (character): The rule that it was ranked by.
 #' * `depth` (integer): Its ranked features.
 #' * `unranked` (integer): The features that it names without a rank.
@@ -123,6 +146,8 @@ sr_add <- function(
   experiment,
   files,
   replace = FALSE,
+  only = FALSE,
+  permutation = NULL,
   meta = NULL,
   by = NULL,
   best = NULL,
@@ -142,6 +167,8 @@ sr_add <- function(
   options <- list(
     experiment = experiment,
     replace = replace,
+    only = only,
+    permutation = permutation,
     meta = pairs_of(meta),
     by = by,
     best = best,
@@ -215,25 +242,37 @@ sr_annotate <- function(con, experiment, replace = FALSE, samples = NULL, errors
   invisible(perform(con, "annotate", options, uploads))
 }
 
-#' Measure the test errors of runs that have none, on the samples that each did not train on
+#' Measure the test errors of runs that have none or outdated ones, on the samples that each left
+#' out
 #'
-#' Measure the test errors of runs that have none, on the samples that each did not train on.
+#' Measure the test errors of runs that have none or outdated ones, on the samples that each left
+#' out.
 #'
-#' The classifier is a linear SVM on the run's top k features. The errors are honest only if each
-#' run was ranked on its recorded training samples alone.
+#' The model is that of [sr_resample()], on the run's top k features. The errors are honest only if
+#' each run was ranked on its recorded training samples alone. With `on`, store nothing, and give
+#' the error of the consensus top k on another cohort.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
+#' @param on Another cohort, to test the consensus top k on.
+#' @param k The lengths of the lists. By default a series up to 500.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
 #' * `status` (character): annotated.
+#' * `k` (integer): With `on`: The length of the top lists.
+#' * `error` (numeric): With `on`: The error on the other cohort, of a model on the consensus top k.
+#' * `ci_low` (numeric): With `on`: The low end of its 95% interval.
+#' * `ci_high` (numeric): With `on`: Its high end.
+#' * `chance` (numeric): With `on`: The error of the best answer that looks at no feature: the
+#'   largest class, the mean, or any order of risk.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' sr_assess(con, "golub")
 #' sr_accuracy(con, "golub")
-sr_assess <- function(con, experiment) {
-  options <- list(experiment = experiment)
+sr_assess <- function(con, experiment, on = NULL, k = NULL, as_of = NULL) {
+  options <- list(experiment = experiment, on = on, k = k, as_of = as_of)
   invisible(perform(con, "assess", options))
 }
 
@@ -298,9 +337,10 @@ sr_compare <- function(con, experiments, k = NULL, as_of = NULL) {
   perform(con, "compare", options)
 }
 
-#' Set an experiment's universe, data set, description or name
+#' Set an experiment's universe, data set, labels, description, tags or name
 #'
-#' Set an experiment's universe, data set, description or name. An empty value clears a setting.
+#' Set an experiment's universe, data set, labels, description, tags or name. An empty value clears
+#' it.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
@@ -309,6 +349,10 @@ sr_compare <- function(con, experiments, k = NULL, as_of = NULL) {
 #' @param dataset The data set that the runs came from.
 #' @param description A description.
 #' @param rename A new name.
+#' @param tag Add a tag. It can be given more than once.
+#' @param untag Take a tag away. It can be given more than once.
+#' @param labels A table of feature and label, such as probe and gene symbol. A data.frame, a list
+#'   named by run, or a file.
 #' @return A data.frame, invisibly, with the columns:
 #' * `experiment` (character): Its name.
 #' * `runs` (integer): The runs that count.
@@ -318,6 +362,7 @@ sr_compare <- function(con, experiments, k = NULL, as_of = NULL) {
 #' * `dataset` (character): The data set that it is linked to.
 #' * `description` (character): Its description.
 #' * `updated` (POSIXct): When it last changed.
+#' * `tags` (character): Its tags.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -328,16 +373,24 @@ sr_configure <- function(
   universe = NULL,
   dataset = NULL,
   description = NULL,
-  rename = NULL
+  rename = NULL,
+  tag = NULL,
+  untag = NULL,
+  labels = NULL
 ) {
   options <- list(
     experiment = experiment,
     universe = if (is.numeric(universe) || identical(universe, "")) universe,
     dataset = dataset,
     description = description,
-    rename = rename
+    rename = rename,
+    tag = tag,
+    untag = untag
   )
-  uploads <- list(universe = if (is.null(options$universe)) uploads_of(universe))
+  uploads <- list(
+    universe = if (is.null(options$universe)) uploads_of(universe),
+    labels = uploads_of(labels)
+  )
   invisible(perform(con, "configure", options, uploads))
 }
 
@@ -413,6 +466,7 @@ sr_convergence <- function(con, experiment, k = NULL, precision = 0.01, as_of = 
 #' * `dataset` (character): The data set that it is linked to.
 #' * `description` (character): Its description.
 #' * `updated` (POSIXct): When it last changed.
+#' * `tags` (character): Its tags.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -623,12 +677,13 @@ sr_db_upgrade <- function(con) {
   invisible(perform(con, "db_upgrade"))
 }
 
-#' Delete an experiment with all its runs, for good
+#' Delete an experiment with all its runs and history, for good
 #'
-#' Delete an experiment with all its runs, for good. Gives the row that it had.
+#' Delete an experiment with all its runs and history, for good. Gives the row that it had.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
+#' @param force Delete it although it has marks.
 #' @return A data.frame, invisibly, with the columns:
 #' * `experiment` (character): Its name.
 #' * `runs` (integer): The runs that count.
@@ -638,13 +693,40 @@ sr_db_upgrade <- function(con) {
 #' * `dataset` (character): The data set that it is linked to.
 #' * `description` (character): Its description.
 #' * `updated` (POSIXct): When it last changed.
+#' * `tags` (character): Its tags.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' sr_delete(con, "golub")
-sr_delete <- function(con, experiment) {
-  options <- list(experiment = experiment)
+sr_delete <- function(con, experiment, force = FALSE) {
+  options <- list(experiment = experiment, force = force)
   invisible(perform(con, "delete", options))
+}
+
+#' The features that have entered and left the consensus top k, with a note of how stability moved
+#'
+#' The features that have entered and left the consensus top k, with a note of how stability moved.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param since The version, mark, or date or time to compare with.
+#' @param k The length of the top lists. By default 50, or the depth that all but a few short runs
+#'   reach.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `feature` (character): A feature in the consensus top k, then or now.
+#' * `rank_then` (integer): Its place in the consensus then; missing if no top k had it.
+#' * `rank_now` (integer): The same now.
+#' * `frequency_then` (numeric): The share of runs that had it in their top k then.
+#' * `frequency_now` (numeric): The same now.
+#' * `change` (character): Whether it entered the consensus top k, left it, or stayed.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' head(sr_diff(con, "golub", since = "submitted"))
+sr_diff <- function(con, experiment, since, k = NULL, as_of = NULL) {
+  options <- list(experiment = experiment, since = since, k = k, as_of = as_of)
+  perform(con, "diff", options)
 }
 
 #' The top-k Canberra distance of each pair of runs
@@ -679,13 +761,15 @@ sr_distances <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL
 #' @param experiment The experiment.
 #' @param sets The gene sets, stored with [sr_modules_add()].
 #' @param into The experiment to put the lists of sets in.
-#' @param jobs Local processes. By default one for each core.
+#' @param jobs Local processes or threads. By default one for each core.
 #' @param scheduler Run on the Dask cluster at this address.
 #' @param weight The power of the statistic in the running sum; 0 uses the order alone.
 #' @param min_size The fewest members that a set may have.
 #' @param max_size The most members that a set may have.
 #' @param permutations Random sets to normalise by.
 #' @param seed Decides every random draw.
+#' @param replace Make all runs again if they are out of date, or of another recipe. The old ones
+#'   stay in the history.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
 #' * `status` (character): added, or skipped as stored already.
@@ -707,7 +791,8 @@ sr_enrich <- function(
   min_size = 5,
   max_size = 500,
   permutations = 1000,
-  seed = 0
+  seed = 0,
+  replace = FALSE
 ) {
   options <- list(
     experiment = experiment,
@@ -719,7 +804,8 @@ sr_enrich <- function(
     min_size = min_size,
     max_size = max_size,
     permutations = permutations,
-    seed = seed
+    seed = seed,
+    replace = replace
   )
   invisible(perform(con, "enrich", options))
 }
@@ -732,6 +818,7 @@ sr_enrich <- function(
 #' @param experiment The experiment.
 #' @param runs The runs.
 #' @param reason Why, for the record.
+#' @param permutation The runs are those of this shuffle. With none named, all of it.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
 #' * `status` (character): What was done to it, or unchanged.
@@ -739,8 +826,8 @@ sr_enrich <- function(
 #' @examples
 #' con <- sr_example()
 #' sr_exclude(con, "golub", "run-07", reason = "wrong contrast")
-sr_exclude <- function(con, experiment, runs, reason = NULL) {
-  options <- list(experiment = experiment, runs = runs, reason = reason)
+sr_exclude <- function(con, experiment, runs = NULL, reason = NULL, permutation = NULL) {
+  options <- list(experiment = experiment, runs = runs, reason = reason, permutation = permutation)
   invisible(perform(con, "exclude", options))
 }
 
@@ -749,6 +836,9 @@ sr_exclude <- function(con, experiment, runs, reason = NULL) {
 #' The experiments in the store.
 #'
 #' @param con A connection, from [sr_connect()].
+#' @param tag Only those with this tag. It can be given more than once.
+#' @param search Only those with these words in their name, description, tags or data set.
+#' @param since Only those changed since this date or time.
 #' @return A data.frame with the columns:
 #' * `experiment` (character): Its name.
 #' * `runs` (integer): The runs that count.
@@ -758,12 +848,14 @@ sr_exclude <- function(con, experiment, runs, reason = NULL) {
 #' * `dataset` (character): The data set that it is linked to.
 #' * `description` (character): Its description.
 #' * `updated` (POSIXct): When it last changed.
+#' * `tags` (character): Its tags.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' head(sr_experiments(con))
-sr_experiments <- function(con) {
-  perform(con, "experiments")
+sr_experiments <- function(con, tag = NULL, search = NULL, since = NULL) {
+  options <- list(tag = tag, search = search, since = since)
+  perform(con, "experiments", options)
 }
 
 #' Luke's extreme score
@@ -804,6 +896,52 @@ sr_experiments <- function(con) {
 sr_extreme <- function(con, dataset, experiment = NULL, alpha = 0.05, as_of = NULL) {
   options <- list(dataset = dataset, experiment = experiment, alpha = alpha, as_of = as_of)
   perform(con, "extreme", options)
+}
+
+#' Every change to an experiment, oldest first
+#'
+#' Every change to an experiment, oldest first.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `version` (integer): The version that the change made.
+#' * `time` (POSIXct): When it was made.
+#' * `by` (character): The login or the token that made it.
+#' * `change` (character): Its kind, such as add, replace, exclude, configure or revert.
+#' * `detail` (character): What changed.
+#' * `marks` (character): The names of that version.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' head(sr_history(con, "golub"))
+sr_history <- function(con, experiment, as_of = NULL) {
+  options <- list(experiment = experiment, as_of = as_of)
+  perform(con, "history", options)
+}
+
+#' Name the present version of an experiment, so that its results can be asked for again
+#'
+#' Name the present version of an experiment, so that its results can be asked for again.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param name The mark, such as submitted.
+#' @param at Name this earlier version, and not the present one.
+#' @param replace Move the mark if it names another version.
+#' @param remove Take the mark away. Its version stays in the history.
+#' @return A data.frame, invisibly, with the columns:
+#' * `mark` (character): The mark.
+#' * `version` (integer): The version that it names.
+#' * `time` (POSIXct): When that version was made.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_mark(con, "golub", "submitted")
+sr_mark <- function(con, experiment, name, at = NULL, replace = FALSE, remove = FALSE) {
+  options <- list(experiment = experiment, name = name, at = at, replace = replace, remove = remove)
+  invisible(perform(con, "mark", options))
 }
 
 #' Make a module set from a data set
@@ -979,9 +1117,11 @@ sr_ranks <- function(con, experiment, run = NULL, as_of = NULL) {
   perform(con, "ranks", options)
 }
 
-#' How [sr_resample()] or [sr_enrich()] makes an experiment's runs, solver settings included
+#' How [sr_resample()] or [sr_enrich()] makes an experiment's runs, with solver settings and package
+#' versions
 #'
-#' How [sr_resample()] or [sr_enrich()] makes an experiment's runs, solver settings included.
+#' How [sr_resample()] or [sr_enrich()] makes an experiment's runs, with solver settings and package
+#' versions.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
@@ -1006,6 +1146,7 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
 #' @param runs The runs.
+#' @param permutation The runs are those of this shuffle. With none named, all of it.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
 #' * `status` (character): What was done to it, or unchanged.
@@ -1014,9 +1155,31 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #' con <- sr_example()
 #' sr_exclude(con, "golub", "run-07")
 #' sr_restore(con, "golub", "run-07")
-sr_restore <- function(con, experiment, runs) {
-  options <- list(experiment = experiment, runs = runs)
+sr_restore <- function(con, experiment, runs = NULL, permutation = NULL) {
+  options <- list(experiment = experiment, runs = runs, permutation = permutation)
   invisible(perform(con, "restore", options))
+}
+
+#' Bring back an experiment's runs and settings as they were
+#'
+#' Bring back an experiment's runs and settings as they were. It is a new change, so it can be
+#' undone.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param to The version, mark, or date or time to go back to.
+#' @param with_data Set its data set back too. That changes it for every experiment that uses it.
+#' @return A data.frame, invisibly, with the columns:
+#' * `version` (integer): The experiment's version now.
+#' * `like` (integer): The earlier version whose runs and settings it has.
+#' * `detail` (character): What was changed; missing if nothing had to be.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_revert(con, "golub", to = "submitted")
+sr_revert <- function(con, experiment, to, with_data = FALSE) {
+  options <- list(experiment = experiment, to = to, with_data = with_data)
+  invisible(perform(con, "revert", options))
 }
 
 #' An experiment's runs, excluded ones too, with a column for each metadata key
@@ -1045,19 +1208,24 @@ sr_runs <- function(con, experiment, as_of = NULL) {
   perform(con, "runs", options)
 }
 
-#' How often each sample is misclassified when it is held out, worst first
+#' How often each sample is predicted wrongly when it is held out, worst first
 #'
-#' How often each sample is misclassified when it is held out, worst first.
+#' How often each sample is predicted wrongly when it is held out, worst first.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
-#' @param k The classifier's features. By default 50, or fewer for short runs.
+#' @param k The model's features. By default 50, or fewer for short runs.
 #' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `sample` (character): A sample.
 #' * `class` (character): Its class.
+#' * `outcome` (numeric): In place of class, its outcome where that is a number.
+#' * `time` (numeric): In place of class, its time of survival.
+#' * `event` (integer): 1 if it had the event then, and 0 if it was censored.
 #' * `tested` (integer): The runs that held it out.
-#' * `error_rate` (numeric): The share of those that misclassified it.
+#' * `error_rate` (numeric): The share of those that got it wrong: the wrong class; a number over
+#'   twice as far out as the other held-out samples'; or the wrong order of risk in most of its
+#'   pairs.
 #' * `outlier` (logical): Whether that is over a half.
 #' @export
 #' @examples
@@ -1098,12 +1266,16 @@ sr_shuffles <- function(con, experiment, as_of = NULL) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
-#' @param runs How many splits. By default one for each stored run.
-#' @param permutation Give the classes and splits of this shuffle.
+#' @param runs How many splits. By default one for each run, stored or planned.
+#' @param permutation Give the outcome and the splits of this shuffle.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `run` (character): The run's name.
 #' * `sample` (character): A sample. A bootstrap has a row for each time that it was drawn.
 #' * `class` (character): Its class.
+#' * `outcome` (numeric): In place of class, its outcome where that is a number.
+#' * `time` (numeric): In place of class, its time of survival.
+#' * `event` (integer): 1 if it had the event then, and 0 if it was censored.
 #' * `role` (character): train or test.
 #' * `seed` (integer): A seed for the run, for a ranker that draws at random.
 #' * `stored` (logical): Whether the experiment has this run already.
@@ -1112,8 +1284,8 @@ sr_shuffles <- function(con, experiment, as_of = NULL) {
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' head(sr_splits(con, "by-t"))
-sr_splits <- function(con, experiment, runs = NULL, permutation = NULL) {
-  options <- list(experiment = experiment, runs = runs, permutation = permutation)
+sr_splits <- function(con, experiment, runs = NULL, permutation = NULL, as_of = NULL) {
+  options <- list(experiment = experiment, runs = runs, permutation = permutation, as_of = as_of)
   perform(con, "splits", options)
 }
 
@@ -1155,6 +1327,7 @@ sr_stability <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `experiment` (character): Its name.
 #' * `runs` (integer): The runs that count.
@@ -1164,11 +1337,12 @@ sr_stability <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL
 #' * `dataset` (character): The data set that it is linked to.
 #' * `description` (character): Its description.
 #' * `updated` (POSIXct): When it last changed.
+#' * `tags` (character): Its tags.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' sr_summary(con, "golub")
-sr_summary <- function(con, experiment) {
-  options <- list(experiment = experiment)
+sr_summary <- function(con, experiment, as_of = NULL) {
+  options <- list(experiment = experiment, as_of = as_of)
   perform(con, "summary", options)
 }

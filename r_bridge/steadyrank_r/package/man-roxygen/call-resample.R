@@ -5,12 +5,17 @@
 #' @param runs The runs that the experiment is to have in all.
 #' @param C The SVM's cost of an error, by default 100; or the lasso's, by default 1.
 #' @param scheduler Run on the Dask cluster at this address.
-#' @param scheme How to draw training samples. One of `"subsample"`, `"bootstrap"`, `"cv"`.
-#' @param fraction For subsample: the share of each class to train on. Default: 0.8.
+#' @param replace Make all runs again if they are out of date, or of another recipe. The old ones
+#'   stay in the history.
+#' @param scheme How to draw training samples. pairs gives disjoint halves. One of `"subsample"`,
+#'   `"bootstrap"`, `"cv"`, `"pairs"`.
+#' @param fraction For subsample: the share of samples to train on. Default: 0.8.
 #' @param folds For cv: the folds, each of which is a run. Default: 5.
-#' @param group A column of the sample sheet, such as patient, whose samples stay on one side.
+#' @param group A column of the sample sheet, such as patient, whose samples stay on one side; or
+#'   none, to say that samples are independent although such a column repeats.
+#' @param covariates Columns of the sample sheet to adjust for, such as sex,age,batch.
 #' @param seed Decides every random draw.
 #' @param drop_samples Samples to leave out altogether.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
-#' * `status` (character): added, or skipped as stored already.
+#' * `status` (character): added, skipped as stored already, or planned for an external ranker.

@@ -20,11 +20,15 @@ A data.frame with the columns:
 \itemize{
 \item \code{k} (integer): The length of the top lists.
 \item \code{runs} (integer): The runs that have a test error at this k.
-\item \code{error} (numeric): The average test error of a classifier that uses each run's top k features.
+\item \code{error} (numeric): The average test error of a model on each run's top k features: the share
+misclassified; for a number, the squared error over that of the training mean; for survival, 1
+minus Harrell's C.
 \item \code{ci_low} (numeric): The low end of its 95\% interval, which allows for the runs sharing samples.
 \item \code{ci_high} (numeric): Its high end.
 \item \code{canberra_norm} (numeric): The mean distance over that of random lists: 0 for identical lists,
 about 1 for random ones.
+\item \code{chance} (numeric): The error of the best answer that looks at no feature: the largest class,
+the mean, or any order of risk.
 }
 }
 \description{

@@ -9,6 +9,8 @@ sr_add(
   experiment,
   files,
   replace = FALSE,
+  only = FALSE,
+  permutation = NULL,
   meta = NULL,
   by = NULL,
   best = NULL,
@@ -34,6 +36,11 @@ sr_add(
 \item{files}{Files of rankings. For R objects, see \code{\link[=sr_add_run]{sr_add_run()}}.}
 
 \item{replace}{Replace what is stored under the same name.}
+
+\item{only}{Exclude the experiment's other runs, so that these alone count.}
+
+\item{permutation}{The runs were made on this shuffle of the outcome. They count only in \code{select}
+and \code{\link[=sr_baseline]{sr_baseline()}}.}
 
 \item{meta}{A named list of values to keep with each run.}
 
@@ -74,7 +81,7 @@ run, or a file.}
 A data.frame, invisibly, with the columns:
 \itemize{
 \item \code{run} (character): The run's name.
-\item \code{status} (character): added, replaced, annotated, or skipped as stored already.
+\item \code{status} (character): added, replaced, annotated, repaired, or skipped as stored already.
 \item \code{ranked_by} (character): The rule that it was ranked by.
 \item \code{depth} (integer): Its ranked features.
 \item \code{unranked} (integer): The features that it names without a rank.

@@ -93,7 +93,7 @@ and so on.}
 A data.frame, invisibly, with the columns:
 \itemize{
 \item \code{run} (character): The run's name.
-\item \code{status} (character): added, replaced, annotated, or skipped as stored already.
+\item \code{status} (character): added, replaced, annotated, repaired, or skipped as stored already.
 \item \code{ranked_by} (character): The rule that it was ranked by.
 \item \code{depth} (integer): Its ranked features.
 \item \code{unranked} (integer): The features that it names without a rank.

@@ -2,28 +2,43 @@
 % Please edit documentation in R/generated.R
 \name{sr_assess}
 \alias{sr_assess}
-\title{Measure the test errors of runs that have none, on the samples that each did not train on}
+\title{Measure the test errors of runs that have none or outdated ones, on the samples that each left
+out}
 \usage{
-sr_assess(con, experiment)
+sr_assess(con, experiment, on = NULL, k = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
+
+\item{on}{Another cohort, to test the consensus top k on.}
+
+\item{k}{The lengths of the lists. By default a series up to 500.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame, invisibly, with the columns:
 \itemize{
 \item \code{run} (character): The run's name.
 \item \code{status} (character): annotated.
+\item \code{k} (integer): With \code{on}: The length of the top lists.
+\item \code{error} (numeric): With \code{on}: The error on the other cohort, of a model on the consensus top k.
+\item \code{ci_low} (numeric): With \code{on}: The low end of its 95\% interval.
+\item \code{ci_high} (numeric): With \code{on}: Its high end.
+\item \code{chance} (numeric): With \code{on}: The error of the best answer that looks at no feature: the
+largest class, the mean, or any order of risk.
 }
 }
 \description{
-Measure the test errors of runs that have none, on the samples that each did not train on.
+Measure the test errors of runs that have none or outdated ones, on the samples that each left
+out.
 }
 \details{
-The classifier is a linear SVM on the run's top k features. The errors are honest only if each
-run was ranked on its recorded training samples alone.
+The model is that of \code{\link[=sr_resample]{sr_resample()}}, on the run's top k features. The errors are honest only if
+each run was ranked on its recorded training samples alone. With \code{on}, store nothing, and give
+the error of the consensus top k on another cohort.
 }
 \examples{
 con <- sr_example()

@@ -2,7 +2,7 @@
 % Please edit documentation in R/generated.R
 \name{sr_configure}
 \alias{sr_configure}
-\title{Set an experiment's universe, data set, description or name}
+\title{Set an experiment's universe, data set, labels, description, tags or name}
 \usage{
 sr_configure(
   con,
@@ -10,7 +10,10 @@ sr_configure(
   universe = NULL,
   dataset = NULL,
   description = NULL,
-  rename = NULL
+  rename = NULL,
+  tag = NULL,
+  untag = NULL,
+  labels = NULL
 )
 }
 \arguments{
@@ -26,6 +29,13 @@ file.}
 \item{description}{A description.}
 
 \item{rename}{A new name.}
+
+\item{tag}{Add a tag. It can be given more than once.}
+
+\item{untag}{Take a tag away. It can be given more than once.}
+
+\item{labels}{A table of feature and label, such as probe and gene symbol. A data.frame, a list
+named by run, or a file.}
 }
 \value{
 A data.frame, invisibly, with the columns:
@@ -38,10 +48,12 @@ A data.frame, invisibly, with the columns:
 \item \code{dataset} (character): The data set that it is linked to.
 \item \code{description} (character): Its description.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{tags} (character): Its tags.
 }
 }
 \description{
-Set an experiment's universe, data set, description or name. An empty value clears a setting.
+Set an experiment's universe, data set, labels, description, tags or name. An empty value clears
+it.
 }
 \examples{
 con <- sr_example()

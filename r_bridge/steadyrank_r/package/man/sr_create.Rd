@@ -22,6 +22,7 @@ A data.frame, invisibly, with the columns:
 \item \code{dataset} (character): The data set that it is linked to.
 \item \code{description} (character): Its description.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{tags} (character): Its tags.
 }
 }
 \description{

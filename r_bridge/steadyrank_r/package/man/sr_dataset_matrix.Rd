@@ -14,7 +14,7 @@ sr_dataset_matrix(con, dataset)
 \item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
-A numeric matrix with features in rows and samples in columns.
+A numeric matrix with features in rows and samples in columns. Counts stay counts.
 }
 \description{
 Fetch a data set's values
@@ -24,5 +24,5 @@ con <- sr_example()
 sr_dataset_matrix(con, "golub")[1:3, 1:4]
 }
 \seealso{
-\code{\link[=sr_dataset_samples]{sr_dataset_samples()}} for the classes.
+\code{\link[=sr_dataset_samples]{sr_dataset_samples()}} for the outcome.
 }

@@ -2,14 +2,16 @@
 % Please edit documentation in R/generated.R
 \name{sr_delete}
 \alias{sr_delete}
-\title{Delete an experiment with all its runs, for good}
+\title{Delete an experiment with all its runs and history, for good}
 \usage{
-sr_delete(con, experiment)
+sr_delete(con, experiment, force = FALSE)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
+
+\item{force}{Delete it although it has marks.}
 }
 \value{
 A data.frame, invisibly, with the columns:
@@ -22,10 +24,11 @@ A data.frame, invisibly, with the columns:
 \item \code{dataset} (character): The data set that it is linked to.
 \item \code{description} (character): Its description.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{tags} (character): Its tags.
 }
 }
 \description{
-Delete an experiment with all its runs, for good. Gives the row that it had.
+Delete an experiment with all its runs and history, for good. Gives the row that it had.
 }
 \examples{
 con <- sr_example()

@@ -15,7 +15,8 @@ sr_enrich(
   min_size = 5,
   max_size = 500,
   permutations = 1000,
-  seed = 0
+  seed = 0,
+  replace = FALSE
 )
 }
 \arguments{
@@ -27,7 +28,7 @@ sr_enrich(
 
 \item{into}{The experiment to put the lists of sets in.}
 
-\item{jobs}{Local processes. By default one for each core.}
+\item{jobs}{Local processes or threads. By default one for each core.}
 
 \item{scheduler}{Run on the Dask cluster at this address.}
 
@@ -40,6 +41,9 @@ sr_enrich(
 \item{permutations}{Random sets to normalise by.}
 
 \item{seed}{Decides every random draw.}
+
+\item{replace}{Make all runs again if they are out of date, or of another recipe. The old ones
+stay in the history.}
 }
 \value{
 A data.frame, invisibly, with the columns:

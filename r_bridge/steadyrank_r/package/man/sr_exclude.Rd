@@ -4,7 +4,7 @@
 \alias{sr_exclude}
 \title{Take runs out of every result}
 \usage{
-sr_exclude(con, experiment, runs, reason = NULL)
+sr_exclude(con, experiment, runs = NULL, reason = NULL, permutation = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -14,6 +14,8 @@ sr_exclude(con, experiment, runs, reason = NULL)
 \item{runs}{The runs.}
 
 \item{reason}{Why, for the record.}
+
+\item{permutation}{The runs are those of this shuffle. With none named, all of it.}
 }
 \value{
 A data.frame, invisibly, with the columns:

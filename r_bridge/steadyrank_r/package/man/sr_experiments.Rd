@@ -4,10 +4,16 @@
 \alias{sr_experiments}
 \title{The experiments in the store}
 \usage{
-sr_experiments(con)
+sr_experiments(con, tag = NULL, search = NULL, since = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
+
+\item{tag}{Only those with this tag. It can be given more than once.}
+
+\item{search}{Only those with these words in their name, description, tags or data set.}
+
+\item{since}{Only those changed since this date or time.}
 }
 \value{
 A data.frame with the columns:
@@ -20,6 +26,7 @@ A data.frame with the columns:
 \item \code{dataset} (character): The data set that it is linked to.
 \item \code{description} (character): Its description.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{tags} (character): Its tags.
 }
 }
 \description{

@@ -2,7 +2,8 @@
 % Please edit documentation in R/generated.R
 \name{sr_recipe}
 \alias{sr_recipe}
-\title{How \code{\link[=sr_resample]{sr_resample()}} or \code{\link[=sr_enrich]{sr_enrich()}} makes an experiment's runs, solver settings included}
+\title{How \code{\link[=sr_resample]{sr_resample()}} or \code{\link[=sr_enrich]{sr_enrich()}} makes an experiment's runs, with solver settings and package
+versions}
 \usage{
 sr_recipe(con, experiment, as_of = NULL)
 }
@@ -21,7 +22,8 @@ A data.frame with the columns:
 }
 }
 \description{
-How \code{\link[=sr_resample]{sr_resample()}} or \code{\link[=sr_enrich]{sr_enrich()}} makes an experiment's runs, solver settings included.
+How \code{\link[=sr_resample]{sr_resample()}} or \code{\link[=sr_enrich]{sr_enrich()}} makes an experiment's runs, with solver settings and package
+versions.
 }
 \examples{
 con <- sr_example()

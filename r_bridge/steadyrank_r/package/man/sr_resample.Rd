@@ -22,7 +22,9 @@ sr_resample(
   by = NULL,
   best = NULL,
   id = NULL,
-  coef = NULL
+  coef = NULL,
+  covariates = NULL,
+  replace = FALSE
 )
 }
 \arguments{
@@ -32,18 +34,21 @@ sr_resample(
 
 \item{dataset}{The data set to resample.}
 
-\item{ranker}{A function \code{ranker(x, y)}, or the name of a built-in ranker: \code{"t"}, \code{"extreme"},
-\code{"svm-1rfe"}, \code{"svm-rfe"}, \code{"svm-erfe"}, \code{"trsvm-1rfe"}, \code{"lasso"} or \code{"forest"}.}
+\item{ranker}{A function, or the name of a built-in ranker: \code{"limma"}, \code{"cox"}, \code{"voom"},
+\code{"edger"}, \code{"deseq2"}, \code{"t"}, \code{"extreme"}, \code{"svm-1rfe"}, \code{"svm-rfe"}, \code{"svm-erfe"},
+\code{"trsvm-1rfe"}, \code{"lasso"} or \code{"forest"}. \code{"external"} only plans the splits, for \code{\link[=sr_splits]{sr_splits()}}.}
 
 \item{runs}{The runs that the experiment is to have in all.}
 
-\item{scheme}{How to draw training samples. One of \code{"subsample"}, \code{"bootstrap"}, \code{"cv"}.}
+\item{scheme}{How to draw training samples. pairs gives disjoint halves. One of \code{"subsample"},
+\code{"bootstrap"}, \code{"cv"}, \code{"pairs"}.}
 
-\item{fraction}{For subsample: the share of each class to train on. Default: 0.8.}
+\item{fraction}{For subsample: the share of samples to train on. Default: 0.8.}
 
 \item{folds}{For cv: the folds, each of which is a run. Default: 5.}
 
-\item{group}{A column of the sample sheet, such as patient, whose samples stay on one side.}
+\item{group}{A column of the sample sheet, such as patient, whose samples stay on one side; or
+none, to say that samples are independent although such a column repeats.}
 
 \item{seed}{Decides every random draw.}
 
@@ -57,12 +62,17 @@ with a function, which \code{\link[parallel:mclapply]{parallel::mclapply()}} run
 \item{scheduler}{Run on the Dask cluster at this address.}
 
 \item{by, best, id, coef}{How to read what a function gives, as for \code{\link[=sr_add_run]{sr_add_run()}}.}
+
+\item{covariates}{Columns of the sample sheet to adjust for, such as sex,age,batch.}
+
+\item{replace}{Make all runs again if they are out of date, or of another recipe. The old ones
+stay in the history.}
 }
 \value{
 A data.frame, invisibly, with the columns:
 \itemize{
 \item \code{run} (character): The run's name.
-\item \code{status} (character): added, or skipped as stored already.
+\item \code{status} (character): added, skipped as stored already, or planned for an external ranker.
 }
 }
 \description{
@@ -76,14 +86,17 @@ Python for a service.
 }
 \section{Your own ranker}{
 
-\code{ranker(x, y)} gets the training samples alone: \code{x} is a matrix of the values as stored, with
-features in rows, and \code{y} is a factor of their classes, with its levels in the order of their
-character codes. It gives anything that \code{\link[=sr_add_run]{sr_add_run()}} takes, or one score for each row of \code{x}.
-Each run has a random seed of its own, and yours is left alone.
+\code{ranker(x, y)} gets the training samples alone. \code{x} is a matrix of the values as stored, with
+features in rows; counts stay counts. \code{y} is their outcome: a factor whose first level is the
+reference, a number, or a \code{Surv}. It gives anything that \code{\link[=sr_add_run]{sr_add_run()}} takes, or one score for
+each row of \code{x}. Each run has a random seed of its own, and yours is left alone.
 
-The experiment records a digest of the function's code, and of the functions, vectors and
-lists that it finds outside itself and outside packages. It refuses runs by another.
-Test errors are those of a linear SVM on each run's top features.
+\code{ranker(x, y, sheet)} also gets the training samples' rows of the sample sheet, for covariates.
+The outcome must come from \code{y} or \code{sheet}, where \code{\link[=sr_shuffle]{sr_shuffle()}} shuffles it. A ranker that takes
+it from elsewhere is refused there.
+
+Before an experiment is extended or shuffled, the function is run again on a stored run's split,
+and is refused if it gives another list. The recipe keeps its text and its packages' versions.
 }
 
 \examples{

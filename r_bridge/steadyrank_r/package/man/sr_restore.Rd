@@ -4,7 +4,7 @@
 \alias{sr_restore}
 \title{Bring excluded runs back into every result}
 \usage{
-sr_restore(con, experiment, runs)
+sr_restore(con, experiment, runs = NULL, permutation = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -12,6 +12,8 @@ sr_restore(con, experiment, runs)
 \item{experiment}{The experiment.}
 
 \item{runs}{The runs.}
+
+\item{permutation}{The runs are those of this shuffle. With none named, all of it.}
 }
 \value{
 A data.frame, invisibly, with the columns:

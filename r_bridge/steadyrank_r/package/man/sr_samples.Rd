@@ -2,7 +2,7 @@
 % Please edit documentation in R/generated.R
 \name{sr_samples}
 \alias{sr_samples}
-\title{How often each sample is misclassified when it is held out, worst first}
+\title{How often each sample is predicted wrongly when it is held out, worst first}
 \usage{
 sr_samples(con, experiment, k = NULL, as_of = NULL)
 }
@@ -11,7 +11,7 @@ sr_samples(con, experiment, k = NULL, as_of = NULL)
 
 \item{experiment}{The experiment.}
 
-\item{k}{The classifier's features. By default 50, or fewer for short runs.}
+\item{k}{The model's features. By default 50, or fewer for short runs.}
 
 \item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
@@ -20,13 +20,18 @@ A data.frame with the columns:
 \itemize{
 \item \code{sample} (character): A sample.
 \item \code{class} (character): Its class.
+\item \code{outcome} (numeric): In place of class, its outcome where that is a number.
+\item \code{time} (numeric): In place of class, its time of survival.
+\item \code{event} (integer): 1 if it had the event then, and 0 if it was censored.
 \item \code{tested} (integer): The runs that held it out.
-\item \code{error_rate} (numeric): The share of those that misclassified it.
+\item \code{error_rate} (numeric): The share of those that got it wrong: the wrong class; a number over
+twice as far out as the other held-out samples'; or the wrong order of risk in most of its
+pairs.
 \item \code{outlier} (logical): Whether that is over a half.
 }
 }
 \description{
-How often each sample is misclassified when it is held out, worst first.
+How often each sample is predicted wrongly when it is held out, worst first.
 }
 \examples{
 con <- sr_example()

@@ -2,7 +2,7 @@
 % Please edit documentation in R/resample.R
 \name{sr_shuffle}
 \alias{sr_shuffle}
-\title{Repeat a resampling on shuffled labels}
+\title{Repeat a resampling on shuffles of the outcome}
 \usage{
 sr_shuffle(
   con,
@@ -35,8 +35,8 @@ A data.frame, invisibly, with the columns:
 }
 }
 \description{
-Shuffles the classes, repeats the whole of \code{\link[=sr_resample]{sr_resample()}}, and does that many times, so that
-\code{\link[=sr_baseline]{sr_baseline()}} can tell whether the real lists are steadier. A stopped job resumes.
+Shuffles the outcome, repeats the whole of \code{\link[=sr_resample]{sr_resample()}}, and does that many times, so that
+\code{\link[=sr_select]{sr_select()}} and \code{\link[=sr_baseline]{sr_baseline()}} can tell the real lists from chance. A stopped job resumes.
 }
 \examples{
 con <- sr_example()

@@ -5,16 +5,18 @@
 \title{The training and test samples of a \code{\link[=sr_resample]{sr_resample()}} experiment, for other tools to use the same
 ones}
 \usage{
-sr_splits(con, experiment, runs = NULL, permutation = NULL)
+sr_splits(con, experiment, runs = NULL, permutation = NULL, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
 
-\item{runs}{How many splits. By default one for each stored run.}
+\item{runs}{How many splits. By default one for each run, stored or planned.}
 
-\item{permutation}{Give the classes and splits of this shuffle.}
+\item{permutation}{Give the outcome and the splits of this shuffle.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:
@@ -22,6 +24,9 @@ A data.frame with the columns:
 \item \code{run} (character): The run's name.
 \item \code{sample} (character): A sample. A bootstrap has a row for each time that it was drawn.
 \item \code{class} (character): Its class.
+\item \code{outcome} (numeric): In place of class, its outcome where that is a number.
+\item \code{time} (numeric): In place of class, its time of survival.
+\item \code{event} (integer): 1 if it had the event then, and 0 if it was censored.
 \item \code{role} (character): train or test.
 \item \code{seed} (integer): A seed for the run, for a ranker that draws at random.
 \item \code{stored} (logical): Whether the experiment has this run already.

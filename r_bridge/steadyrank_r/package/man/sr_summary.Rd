@@ -4,12 +4,14 @@
 \alias{sr_summary}
 \title{One experiment's row of \code{\link[=sr_experiments]{sr_experiments()}}}
 \usage{
-sr_summary(con, experiment)
+sr_summary(con, experiment, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
 
 \item{experiment}{The experiment.}
+
+\item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
 \value{
 A data.frame with the columns:
@@ -22,6 +24,7 @@ A data.frame with the columns:
 \item \code{dataset} (character): The data set that it is linked to.
 \item \code{description} (character): Its description.
 \item \code{updated} (POSIXct): When it last changed.
+\item \code{tags} (character): Its tags.
 }
 }
 \description{
