@@ -1,17 +1,42 @@
+import sys
+from functools import cache
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.feature_selection import RFE
 from sklearn.svm import SVC
 
 from steadyrank.resampling.rankers import ramps, svm, svm_rfe
-from tests.resampling import data
 
 
-def problem(**shape):
-    training = data.training(data.matrix(**shape))
-    return training.standardised, training.labels
+def problem(features, samples=30, classes=2, effect=2.0):
+    labels = np.arange(samples) % classes
+    values = np.random.default_rng(0).normal(size=(features, samples))
+    values[:3] += effect * labels
+    return stats.zscore(values, axis=1), labels
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("change", ["missing", "other arguments", "other signs"])
+def test_the_public_class_serves_where_the_private_solver_has_changed(classes, change, monkeypatch):
+    values, labels = problem(features=20, classes=classes)
+    expected, private = svm.fit(values.T @ values, labels, 1.0), sys.modules["sklearn.svm._libsvm"]
+    assert svm._solver() is svm._by_binding
+
+    def turned(*arguments, **options):
+        return [-part if at == 3 else part for at, part in enumerate(private.fit(*arguments, **options))]
+
+    fit = turned if change == "other signs" else lambda: None
+    changed = SimpleNamespace(fit=fit, set_verbosity_wrap=private.set_verbosity_wrap)
+    monkeypatch.setitem(sys.modules, "sklearn.svm._libsvm", None if change == "missing" else changed)
+    monkeypatch.setattr(svm, "_solver", cache(svm._solver.__wrapped__))
+    found = svm.fit(values.T @ values, labels, 1.0)
+    assert svm._solver() is svm._by_class
+    assert found.duals.tolist() == expected.duals.tolist()
+    assert found.intercepts.tolist() == expected.intercepts.tolist()
 
 
 @pytest.mark.parametrize("classes", [2, 3, 4])
