@@ -105,29 +105,43 @@ def _project(
     """
     features, columns = values.shape[1], basis.shape[1]
     effects, residual = np.empty((tested, features)), np.empty(features)
-    total, mean = np.zeros(features), np.empty(features)
-    sums, shifted = np.empty((columns, 512)), np.empty(512)
-    for start in range(0, features, 512):
-        stop = min(start + 512, features)
-        width, first, squares = stop - start, values[samples[0], start:stop], total[start:stop]
-        sums[:] = 0.0
-        for place in range(1, len(samples)):
-            row = values[samples[place], start:stop]
+    total, mean, squares = np.empty(features), np.empty(features), np.empty(256)
+    sums, shifted, last = np.empty((columns, 256)), np.zeros((4, 256)), len(samples) - 1
+    for start in range(0, features, 256):
+        stop = min(start + 256, features)
+        width, first = stop - start, values[samples[0], start:stop]
+        sums[:], squares[:] = 0.0, 0.0
+        # Four samples at a time, for fewer reads and writes of the sums. The first, which adds 0, fills up.
+        for one in range(1, last + 1, 4):
+            two, three = one + 1 if one < last else 0, one + 2 if one + 1 < last else 0
+            four = one + 3 if one + 2 < last else 0
+            a, b = values[samples[one], start:stop], values[samples[two], start:stop]
+            c, d = values[samples[three], start:stop], values[samples[four], start:stop]
             for at in range(width):
-                shifted[at] = row[at] - first[at]
-                squares[at] += shifted[at] * shifted[at]
+                shifted[0, at], shifted[1, at] = a[at] - first[at], b[at] - first[at]
+            for at in range(width):
+                shifted[2, at], shifted[3, at] = c[at] - first[at], d[at] - first[at]
+            a, b, c, d = shifted[0], shifted[1], shifted[2], shifted[3]
+            for at in range(256):  # With no remainder, which might be summed in another order.
+                squares[at] += a[at] * a[at] + b[at] * b[at] + c[at] * c[at] + d[at] * d[at]
             for column in range(columns):
-                weight, into = basis[place, column], sums[column]
-                for at in range(width):
-                    into[at] += weight * shifted[at]
+                weights, into = basis[:, column], sums[column]
+                wa, wb, wc, wd = weights[one], weights[two], weights[three], weights[four]
+                for at in range(256):
+                    into[at] += wa * a[at] + wb * b[at] + wc * c[at] + wd * d[at]
+        left = residual[start:stop]
         for at in range(width):
-            left = squares[at]
-            for column in range(columns):
-                left -= sums[column, at] * sums[column, at]
-            residual[start + at] = max(left, 0.0)
+            left[at] = total[start + at] = squares[at]
+        for column in range(columns):
+            for at in range(width):
+                left[at] -= sums[column, at] * sums[column, at]
+        for at in range(width):
+            left[at] = max(left[at], 0.0)
             mean[start + at] = first[at] + sums[0, at] * basis[0, 0]
-            for column in range(tested):
-                effects[column, start + at] = sums[columns - tested + column, at]
+        for column in range(tested):
+            into, own = effects[column, start:stop], sums[columns - tested + column]
+            for at in range(width):
+                into[at] = own[at]
     return effects, residual, total, mean
 
 

@@ -22,8 +22,8 @@ class Moments:
     mean: NDArray[np.float64]
     squares: NDArray[np.float64]
     """The sum of the squared distances from the mean."""
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
+    level: NDArray[np.float64]
+    """Its only value; infinity if it takes several, and NaN if none."""
 
     @classmethod
     def of(cls, values: NDArray[np.float64], samples: NDArray[np.intp]) -> Self:
@@ -31,7 +31,7 @@ class Moments:
 
     @property
     def varying(self) -> NDArray[np.bool_]:
-        return self.high > self.low
+        return np.isinf(self.level)
 
     def standardised(
         self, values: NDArray[np.float64], samples: NDArray[np.intp], features: NDArray[np.integer]
@@ -58,27 +58,30 @@ def t_or_f(classes: Sequence[Moments]) -> NDArray[np.float64]:
             between = np.where(present > 1, np.nansum(sizes * (means - overall) ** 2, axis=0), np.nan)
             within = sum(each.squares for each in classes)
             statistic = between / (present - 1) / (within / (sizes.sum(0) - present))
-    varying = np.max([each.high for each in classes], 0) > np.min([each.low for each in classes], 0)
+    levels = np.array([each.level for each in classes])
+    varying = np.isinf(levels).any(axis=0) | (np.fmax.reduce(levels) > np.fmin.reduce(levels))
     return np.where(varying, statistic, np.nan)
 
 
 @kernel
 def _moments(values: NDArray[np.float64], samples: NDArray[np.intp]) -> NDArray[np.float64]:
-    found, terms = np.zeros((5, values.shape[1])), np.empty(512)
-    found[3], found[4] = np.inf, -np.inf
+    found, terms = np.zeros((4, values.shape[1])), np.empty(512)
     for start in range(0, values.shape[1], 512):
         stop = min(start + 512, values.shape[1])
         size, mean, squares = found[0, start:stop], found[1, start:stop], found[2, start:stop]
-        low, high = found[3, start:stop], found[4, start:stop]
         for sample in samples:
             row = values[sample, start:stop]
             for at in range(len(row)):
-                value = row[at]
-                size[at] += 1.0 if value == value else 0.0
-                mean[at] += value if value == value else 0.0
-            for at in range(len(row)):
-                low[at] = row[at] if row[at] < low[at] else low[at]
-                high[at] = row[at] if row[at] > high[at] else high[at]
+                mean[at] += row[at]
+        size[:] = len(samples)
+        if np.isnan(mean.sum()):
+            size[:], mean[:] = 0.0, 0.0
+            for sample in samples:
+                row = values[sample, start:stop]
+                for at in range(len(row)):
+                    value = row[at]
+                    size[at] += 1.0 if value == value else 0.0
+                    mean[at] += value if value == value else 0.0
         for at in range(len(mean)):
             mean[at] /= size[at]
         for sample in samples:
@@ -90,6 +93,15 @@ def _moments(values: NDArray[np.float64], samples: NDArray[np.intp]) -> NDArray[
                 terms[at] = distance * distance if distance == distance else 0.0
             for at in range(len(row)):
                 squares[at] += terms[at]
+        for at in range(len(mean)):
+            level = np.inf
+            if not squares[at] > 1e-20 * size[at] * mean[at] ** 2:  # No more than rounding may give.
+                level = np.nan
+                for sample in samples:
+                    value = values[sample, start + at]
+                    if value == value:
+                        level = value if level != level or level == value else np.inf
+            found[3, start + at] = level
     return found
 
 

@@ -21,26 +21,34 @@ def moderated_variances(
 
     As in limma, a variance of 0 counts as a very small one. If most are 0, they tell nothing of the prior.
     """
+    if squares.min() > 0 and freedom.min() == freedom.max() > 0:
+        return _moderated(squares, freedom[:1], means, slice(None))
     used = freedom > 0
     squares = np.where(used, squares, 0)
     if 2 * np.count_nonzero(squares) <= np.count_nonzero(used):
         used = squares > 0
-    if not used.any():
-        return np.full(len(squares), np.nan)
+    return _moderated(squares, freedom, means, used) if used.any() else np.full(len(squares), np.nan)
+
+
+def _moderated(
+    squares: NDArray[np.float64],
+    freedom: NDArray[np.float64],
+    means: NDArray[np.float64] | None,
+    used: NDArray[np.bool_] | slice,
+) -> NDArray[np.float64]:
+    """`freedom` may be one number for all. The prior is found from the `used` features."""
     prior, weight = _prior(squares[used] / freedom[used], freedom[used], means, used)
+    if weight == np.inf:
+        return prior + np.zeros(len(squares))
     with np.errstate(invalid="ignore"):
-        return (
-            prior + np.zeros(len(used))
-            if weight == np.inf
-            else (weight * prior + squares) / (weight + freedom)
-        )
+        return (weight * prior + squares) / (weight + freedom)
 
 
 def _prior(
     variances: NDArray[np.float64],
     freedom: NDArray[np.float64],
     means: NDArray[np.float64] | None,
-    used: NDArray[np.bool_],
+    used: NDArray[np.bool_] | slice,
 ) -> tuple[NDArray[np.float64] | float, float]:
     """s₀² and d₀."""
     from scipy.special import digamma, zeta
@@ -80,7 +88,7 @@ def _inverse_trigamma(target: float) -> float:
     return float(x)
 
 
-def _spline(means: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64] | None:
+def _spline(means: NDArray[np.float64], used: NDArray[np.bool_] | slice) -> NDArray[np.float64] | None:
     """A basis of up to four natural cubic splines, with knots at the quantiles of the used means."""
     ordered = np.sort(means[used])
     distinct = 1 + np.count_nonzero(np.diff(ordered))
