@@ -14,26 +14,30 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import PROGRAM, benchmark, seconds
 from steadyrank import example, inputs
-from steadyrank.resampling.designs import Cohort, Design
-from steadyrank.resampling.procedure import Method
+from steadyrank.model.recipe import Design
+from steadyrank.resampling.designs import Cohort
 from steadyrank.resampling.rankers.built_in import SVM_COST
-from steadyrank.resampling.validation import Study
+from steadyrank.resampling.rankers.models import by_rfe
+from steadyrank.resampling.training import Measurements
 
 RUNS = 3
 
 with benchmark() as (folder, report), threadpool_limits(1):
     matrix = inputs.read_dataset(example.EXPRESSION, example.SAMPLES)
-    study = Study.of(matrix, Cohort.of(Design(), matrix.samples, matrix.classes, {}), Method.of("svm-rfe"))
+    cohort = Cohort.of(Design(), matrix.samples, matrix.outcome, matrix.sheet)
+    measurements = Measurements.of(matrix.features, cohort.samples, matrix.take(cohort.samples).values)
     peer = RFE(SVC(kernel="linear", C=SVM_COST), step=1, n_features_to_select=1)
     ours = theirs = 0.0
-    for training in map(study.training, study.cohort.splits(RUNS)):
+    for split in cohort.splits(RUNS):
+        training = measurements.training(split.run, split.train, cohort.outcome, split.seed)
+        training.varying.any()  # Loads a kernel, as the peer's code is loaded, off the clock.
         start = time.perf_counter()
-        ranking = study.method.rank(training)
+        ranked = by_rfe(training, C=SVM_COST)
         middle = time.perf_counter()
         peer.fit(training.standardised.T, training.labels)
         ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
-        same = np.sum(study.features[np.argsort(peer.ranking_)] == np.array(ranking.features))
-        print(f"{training.run}: {same:,} of {len(study.features):,} places are the same")
+        same = np.sum(np.argsort(peer.ranking_) == ranked.rows)
+        print(f"{training.run}: {same:,} of {len(matrix.features):,} places are the same")
     report.at_least(f"svm-rfe, {ours / RUNS:.2f} s a run, against scikit-learn", theirs / ours, 10)
 
     cold = os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba"), "MPLCONFIGDIR": str(folder / "matplotlib")}

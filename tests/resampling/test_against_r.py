@@ -95,7 +95,7 @@ def test_limma_where_all_variances_agree_and_where_features_are_few(rscript_path
 
 
 def test_cox(leukaemia, rscript_path, tmp_path):
-    values, gaps, sheet = leukaemia
+    _, gaps, sheet = leukaemia
     gaps, drawn = gaps[:40], np.sort(np.random.default_rng(1).integers(0, len(sheet), 70))
     assert sheet["months"].duplicated().sum() > 20
     code = """
