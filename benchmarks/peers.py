@@ -84,9 +84,7 @@ def beside_glmnet(folder: Path, report: Report, project: steadyrank.Project, val
             runs = [lasso.rank(training, **lasso.settings) for training in trainings]
             ours = time.perf_counter() - start
     same = [set(run.features[run.rows]) == set(chosen) for run, chosen in zip(runs * 2, lists, strict=True)]
-    print(
-        f"glmnet: {1000 * theirs / RUNS:.1f} ms a run; at its default precision {sum(same[:RUNS])} lists agree"
-    )
+    print(f"glmnet: {1000 * theirs / RUNS:.1f} ms a run; with its defaults {sum(same[:RUNS])} lists agree")
     report.at_least("runs with the features of glmnet, once that has converged", sum(same[RUNS:]), RUNS, "")
     report.at_least(f"lasso on one core, {1000 * ours / RUNS:.1f} ms a run, against glmnet", theirs / ours, 2)
 
