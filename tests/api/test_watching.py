@@ -283,3 +283,16 @@ def test_a_real_watcher_follows_a_file_until_it_is_interrupted():
     assert process.returncode == 0
     with steadyrank.open() as project:
         assert lists_in(project, "trial") == {"one": B}
+
+
+def test_a_folder_of_shuffled_runs_fills_one_shuffle_and_no_real_run(project):
+    write_run("out/one.txt", A)
+    assert Watching(project, permutation=3).settled() == {"one": "added"}
+    watching = Watching(project, permutation=3)
+    assert watching.settled() == {}
+    write_run("out/one.txt", B)
+    write_run("out/two.txt", C)
+    assert watching.settled() == {"one": "replaced", "two": "added"}
+    trial = project.experiment("trial")
+    assert trial.runs().empty
+    assert trial.shuffles().to_numpy().tolist() == [[3, 2, "counts"]]

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from tests.resampling import data
 
 def relabelled(experiment, matrix, permutation):
     classes = experiment.splits(permutation=permutation).groupby("sample")["class"].first()
-    return replace(matrix, classes=classes[matrix.samples].tolist())
+    return data.relabelled(matrix, classes[matrix.samples])
 
 
 def test_a_shuffle_is_the_whole_experiment_on_relabelled_samples(project):
@@ -86,11 +85,11 @@ def test_own_code_must_be_passed_again(memory):
     experiment = data.resampled(memory, ranker=ranker, best="abs")
     with pytest.raises(UsageError, match="Pass it again"):
         experiment.shuffle(1)
-    with pytest.raises(ConflictError, match="must repeat the recipe"):
+    with pytest.raises(ConflictError, match="gives another list"):
         experiment.shuffle(1, ranker=lambda X, y: X.std())
     assert len(experiment.shuffle(1, ranker=ranker, jobs=1)) == 1
 
 
-def test_outside_runs_are_pointed_to_compare(golub):
-    with pytest.raises(InputError, match="steadyrank compare"):
+def test_outside_runs_cannot_be_shuffled_here(golub):
+    with pytest.raises(InputError, match="was not made by"):
         golub.experiment("golub").shuffle()

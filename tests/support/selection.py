@@ -77,3 +77,38 @@ def labellings(rng, values, labels, shuffles=19):
     ranks = np.empty(t.shape)
     np.put_along_axis(ranks, (-np.abs(t)).argsort(), np.arange(1.0, t.shape[2] + 1), axis=2)
     return {"rank": ranks.mean(axis=1), "statistic": -mean_sizes(fixed_sizes(t).sum(axis=1), t.shape[1])}
+
+
+def t_tables(rng, values, labels, pairs=2, names=None):
+    """Runs as an outside pipeline writes them."""
+    names = names or [f"g{number:03d}" for number in range(len(values))]
+    halves = welch_on_halves(rng, values, labels, pairs)
+    return {f"run-{run + 1}": pd.DataFrame({"t": t}, index=names) for run, t in enumerate(halves)}
+
+
+def small_cohort(seed, effect, features=60, samples=24):
+    """The first 8 features differ between the classes."""
+    labels = np.arange(samples) % 2
+    values = np.random.default_rng(seed).normal(size=(features, samples))
+    values[:8] += effect * labels
+    return values, labels
+
+
+def store_cohort(
+    project, name, values, labels, levels=("control", "case"), features=None, samples=None, **options
+):
+    features = features or [f"g{number:03d}" for number in range(len(values))]
+    samples = samples or [f"{name}-{number:02d}" for number in range(len(labels))]
+    sheet = pd.DataFrame({"sample": samples, "class": np.array(levels)[labels]})
+    frame = pd.DataFrame(values, index=features, columns=samples)
+    project.add_dataset(name, frame, sheet, class_column="class", **{"reference": levels[0]} | options)
+
+
+def studied(project, name, values, labels, ranker="t", runs=6, shuffles=9, **options):
+    """A data set, and an experiment of the same name on pairs of halves."""
+    store_cohort(project, name, values, labels, **options)
+    experiment = project.experiment(name, create=True)
+    experiment.resample(name, ranker, runs, scheme="pairs", jobs=1)
+    if shuffles:
+        experiment.shuffle(shuffles, jobs=1)
+    return experiment

@@ -23,7 +23,9 @@ from steadyrank.errors import ConflictError, InputError, StoreError, UsageError,
 from steadyrank.inputs import Reading, Upload, sources
 from steadyrank.manage import adding, run_details
 from steadyrank.model.ranking import Ranking
-from steadyrank.notes import note
+from steadyrank.notes import warn
+from steadyrank.queries.shuffles import shuffled_runs
+from steadyrank.spelling import command, option
 from steadyrank.store.universe import FEWEST_INFERRED
 
 FILE_KEY, DIGEST_KEY = "watched_file", "watched_digest"
@@ -68,10 +70,14 @@ class _Sighting:
 class _Origins:
     """Where an experiment's runs came from."""
 
-    def __init__(self, experiment: Experiment) -> None:
-        runs = experiment.runs()
+    def __init__(self, experiment: Experiment, permutation: int | None) -> None:
+        runs = (
+            experiment.runs()
+            if permutation is None
+            else experiment.client.call(shuffled_runs, experiment.name, permutation)
+        )
         self.depths = dict(zip(runs["run"], runs["depth"], strict=True))
-        table = runs.reindex(columns=["run", "source", FILE_KEY, DIGEST_KEY]).astype("str").fillna("")
+        table = runs.reindex(columns=["run", "source", FILE_KEY, DIGEST_KEY]).astype(object).fillna("")
         self.unwatched: dict[str, str] = {}
         """The source of each run that no watcher has marked."""
         self.watched: dict[str, dict[str, str]] = defaultdict(dict)
@@ -96,12 +102,13 @@ class Watcher:
         settle: float = SETTLE_SECONDS,
         reading: Reading | None = None,
         meta: Mapping[str, object] | None = None,
+        permutation: int | None = None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._as_typed = Path(folder).expanduser()
         self.folder = self._as_typed.resolve()
         self._pattern, self._settle, self._clock = pattern, settle, clock
-        self._reading, self._meta = reading or Reading(), meta or {}
+        self._reading, self._meta, self._permutation = reading or Reading(), meta or {}, permutation
         self._sightings: dict[Path, _Sighting] = {}
         self._trouble: str | None = None
         self._fewest = 0
@@ -110,10 +117,13 @@ class Watcher:
         parts = PurePath(pattern).parts
         if PurePath(pattern).anchor or not parts or any(p == ".." or ("**" in p != "**") for p in parts):
             raise UsageError(
-                f"--pattern takes a pattern inside the folder, such as *.csv, not {quoted([pattern])}."
+                f"{option('pattern')} takes a pattern inside the folder, such as *.csv, "
+                f"not {quoted([pattern])}."
             )
         if self._reading.run:
-            raise UsageError("--run names one run, but a folder has many. See --name-from.")
+            raise UsageError(
+                f"{option('run')} names one run, but a folder has many. See {option('name_from')}."
+            )
         self.experiment = project.experiment(experiment, create=True)
 
     def reports(self, *, once: bool = False) -> Iterator[Report]:
@@ -129,7 +139,7 @@ class Watcher:
         """Add the files that have not changed for long enough. A problem is reported once while it lasts."""
         try:
             if settled := self._settled():
-                origins = _Origins(self.experiment)
+                origins = _Origins(self.experiment, self._permutation)
                 # The largest go first, so that a new experiment learns from whole files what to expect.
                 settled.sort(key=lambda path: -self._sightings[path].stamp.size)
                 for handled, path in enumerate(settled):
@@ -183,20 +193,24 @@ class Watcher:
 
     def _add(self, path: Path, content: bytes, origins: _Origins) -> dict[str, str]:
         file, digest = sources.label(path), hashlib.sha256(content).hexdigest()[:16]
-        if set(origins.watched[file].values()) == {digest}:
+        # What is known of shuffled runs goes into exports as it is, so it holds no path.
+        key = file if self._permutation is None else hashlib.sha256(os.fsencode(file)).hexdigest()[:16]
+        if set(origins.watched[key].values()) == {digest}:
             return {}
         shown = self._as_typed / path.relative_to(self.folder) if self._reading.name_from == "path" else path
         read = inputs.runs_from_files([Upload(sources.label(shown), content)], self._reading)
-        runs = list(run_details.annotated(read, {}, {**self._meta, FILE_KEY: file, DIGEST_KEY: digest}))
-        if origins.watched[file]:
-            origins = _Origins(self.experiment)  # Someone may have replaced one of them since.
-        own = origins.watched[file]
+        runs = list(run_details.annotated(read, {}, {**self._meta, FILE_KEY: key, DIGEST_KEY: digest}))
+        if origins.watched[key]:
+            # Someone may have replaced one of them since.
+            origins = _Origins(self.experiment, self._permutation)
+        own = origins.watched[key]
+        by_hand = command("add", self.experiment.name, file, permutation=self._permutation, replace=True)
         for run in runs:
             if len(run.features) < self._fewest and origins.depths.get(run.name) != run.depth:
                 raise InputError(
                     f"{file} looks cut short: run {quoted([run.name])} names {len(run.features):,} features, "
                     f"and the other runs lead one to expect at least {self._fewest:,}.\n"
-                    "It waits until it changes. If it is whole, store it with `steadyrank add --replace`."
+                    f"It waits until it changes. If it is whole: {by_hand}"
                 )
 
         try:
@@ -204,22 +218,22 @@ class Watcher:
         except ConflictError as error:
             raise ConflictError(
                 f"{str(error).splitlines()[0]} It did not come from watching this file, so it was kept.\n"
-                "Rename the file, or replace the run yourself with `steadyrank add --replace`."
+                f"Rename the file, or replace the run yourself: {by_hand}"
             ) from None
         # A run that `add` took from this very file has just proved the same, and is followed from now on.
         adopted = {run for run in statuses if _is_file(origins.unwatched.get(run), path)}
         due = [run for run in runs if run.name in adopted or own.get(run.name, digest) != digest]
         statuses |= self._store(due, replace=True)
         if gone := sorted(own.keys() - {run.name for run in runs}):
-            note(
-                f"Warning: {file} no longer gives {quoted(gone)}, which still count unless you exclude them."
-            )
+            warn(f"{file} no longer gives {quoted(gone)}, which still count unless you exclude them.")
         return {run: status for run, status in statuses.items() if status in ("added", "replaced")}
 
     def _store(self, runs: list[Ranking], *, replace: bool) -> dict[str, str]:
         if not runs:
             return {}
-        outcome = self.experiment.client.call(adding.store_runs, self.experiment.name, runs, replace)
+        outcome = self.experiment.client.call(
+            adding.store_runs, self.experiment.name, runs, replace, permutation=self._permutation
+        )
         return dict(zip(outcome["run"], outcome["status"], strict=True))
 
 

@@ -16,7 +16,7 @@ from steadyrank.model.ranking import Ranking
 from steadyrank.model.recipe import Resampling, recipe_from
 from steadyrank.operations import options
 from steadyrank.spelling import command, option
-from steadyrank.store import experiments, shuffles
+from steadyrank.store import experiments, recipes, shuffles
 from steadyrank.store.batch import Batch, PackedRun, batch_of
 from steadyrank.store.database import Store
 from steadyrank.store.packing import NUMBER, digest
@@ -27,7 +27,7 @@ Permutation = Annotated[
     options.integer(
         "The runs were made on this shuffle of the outcome. They count only in `select` and `baseline`.",
         1,
-        10_000,
+        limits.SHUFFLES,
     ),
 ]
 
@@ -95,6 +95,8 @@ def _check_fits(experiment: Row, batch: Batch, earlier: dict[str, Part], permuta
             f"steadyrank makes the runs of {name} itself, so its shuffles must be made in the same way.\n"
             f"Make them: {command('shuffle', experiment.name)}"
         )
+    if isinstance(recipe, Resampling):
+        recipes.check_added(experiment, batch, permutation)
     if (total := len(earlier.keys() | batch.sources.keys())) > limits.RUNS:
         raise LimitError(f"Shuffle {permutation} would have {total:,} runs; the limit is {limits.RUNS:,}.")
 

@@ -1,26 +1,48 @@
-"""Stability against that of the same procedure on shuffled labels."""
+"""Stability against that of the same procedure on shuffles of the outcome."""
 
-import shlex
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from steadyrank import notes
 from steadyrank.errors import counted, quoted
+from steadyrank.measures.canberra.curve import mean_distances
+from steadyrank.measures.default_ks import default_ks
+from steadyrank.measures.lists import Lists
 from steadyrank.notes import note
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.accuracy import RecordedKs, chosen
-from steadyrank.queries.cache.catching_up import TOLERANCE
+from steadyrank.queries.cache.catching_up import TOLERANCE, Cache
+from steadyrank.queries.cache.shuffled_scores import lists_in
+from steadyrank.queries.freshness import out_of_date
+from steadyrank.queries.shuffles import for_baseline, how_to_shuffle, note_those_left_out
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
-from steadyrank.store import recipes
+from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.shuffles import Stored
+from steadyrank.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class ShuffledCurves(Cache):
+    """A row of mean `distances` for each shuffle, at the real runs' default values of k."""
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        ks, shuffles = default_ks(snapshot.depths), for_baseline(snapshot)
+        rows = [
+            _curve(snapshot, each).reindex(ks) for each in notes.progress(shuffles, "Shuffles", len(shuffles))
+        ]
+        return {"distances": np.reshape(rows, (len(shuffles), len(ks)))}
 
 
 @operation(
     [
         K,
         CANBERRA_NORM,
-        Column("null_median", NUMBER, "Its median over the shuffles of the labels."),
+        Column("null_median", NUMBER, "Its median over the shuffles of the outcome."),
         Column("null_low", NUMBER, "That of the most stable shuffle."),
         Column("null_high", NUMBER, "That of the least stable one."),
         Column("p_value", NUMBER, "(1 + the shuffles that are at least as stable) / (1 + the shuffles)."),
@@ -30,35 +52,37 @@ from steadyrank.store import recipes
     route="/api/experiments/{experiment}/baseline",
 )
 def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
-    """Whether the lists are steadier than the same procedure makes them on shuffled labels."""
-    with snapshot.store.read() as connection:
-        results = list(recipes.shuffled(connection, snapshot.id).values())
-    again = f"steadyrank shuffle {shlex.quote(snapshot.name)}"
-    if not results:
-        elsewhere = "`steadyrank compare` it with an experiment of your own runs on shuffled labels"
-        how = again if "scheme" in (snapshot.recipe or ()) else elsewhere
-        note(f"{quoted([snapshot.name])} has no baseline yet. For one: {how}")
+    """Whether the lists are steadier than the same procedure makes them on shuffles of the outcome."""
+    if message := out_of_date(snapshot):
+        notes.warn(message)
+        return pd.DataFrame()
+    note_those_left_out(snapshot)
+    if not (shuffles := for_baseline(snapshot)):
+        note(f"{quoted([snapshot.name])} has no baseline yet. For one: {how_to_shuffle(snapshot)}")
         return pd.DataFrame()
     note(
-        f"{counted(len(results), 'shuffle')}: the smallest possible p_value is {1 / (len(results) + 1):.2g}."
+        f"{counted(len(shuffles), 'shuffle')}: the smallest possible p_value is "
+        f"{1 / (len(shuffles) + 1):.2g}."
     )
-    if other := sorted({each["runs"] for each in results} - {len(snapshot)}):
+    if other := sorted({each.runs for each in shuffles} - {len(snapshot)}):
+        again = (
+            ""
+            if shuffles[0].outside
+            else f" Restore any excluded runs, and repeat: {how_to_shuffle(snapshot)}"
+        )
         note(
             f"Some shuffles have {counted(other[0], 'run')}, and the experiment has {len(snapshot):,} that "
-            f"count, so the p-values are approximate. Restore any excluded runs, and repeat: {again}"
+            f"count, so the p-values are approximate.{again}"
         )
     curve = stability(snapshot).set_index("k")
     curve = curve.loc[chosen(k, curve.index.tolist(), "shuffles")]
+    null = pd.DataFrame(ShuffledCurves().of(snapshot)["distances"], columns=default_ks(snapshot.depths))
     null = pd.DataFrame(
-        [dict(zip(each["k"], each["canberra"], strict=True)) for each in results],
+        normalised(null.reindex(columns=curve.index).to_numpy(), curve["canberra_expected"].to_numpy()),
         columns=curve.index,
-        dtype=float,
-    )
-    null = pd.DataFrame(
-        normalised(null.to_numpy(), curve["canberra_expected"].to_numpy()), columns=curve.index
     )
     as_stable, counts = (null <= curve["canberra_norm"] + TOLERANCE).sum(), null.count()
-    if len(short := counts[counts < len(results)]):
+    if len(short := counts[counts < len(shuffles)]):
         note(f"From k = {short.index[0]:,}, shuffles whose lists are too short are left out.")
     return pd.DataFrame(
         {
@@ -69,3 +93,12 @@ def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
             "p_value": ((1 + as_stable) / (1 + counts)).where(curve["canberra_norm"].notna() & (counts > 0)),
         }
     ).reset_index()
+
+
+def _curve(snapshot: Snapshot, shuffle: Stored) -> "pd.Series[float]":
+    if not shuffle.outside:
+        result = shuffle.parts[0].result
+        return pd.Series(result["canberra"], index=result["k"], dtype=float)
+    features, lists = lists_in(snapshot, shuffle)
+    means = mean_distances(Lists.gather((order for order, _ in lists), shuffle.depths, features))
+    return pd.Series(means, index=range(1, len(means) + 1))

@@ -16,6 +16,7 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.cache.catching_up import Cache
+from steadyrank.queries.directions import HIGHER_IN, with_higher_in
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.universe import how_to_declare, normalised, universe_of
 from steadyrank.spelling import command
@@ -71,6 +72,7 @@ class Consensus(Cache):
         Column(
             "share_up", NUMBER, "The share of its extractions with a positive effect, in runs that give one."
         ),
+        HIGHER_IN,
         Column(
             "score",
             NUMBER,
@@ -109,6 +111,5 @@ def consensus(
     order = {"extraction": False, "position": True, "feature": True}
     if method != "borda":
         order = {"score": True} | order
-    return table.sort_values(list(order), ascending=list(order.values())).assign(
-        rank=range(1, len(table) + 1)
-    )
+    table = table.sort_values(list(order), ascending=list(order.values()))
+    return with_higher_in(table.assign(rank=range(1, len(table) + 1)), snapshot)

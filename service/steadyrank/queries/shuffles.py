@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 
+from steadyrank import limits
 from steadyrank.errors import counted
 from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note
@@ -22,7 +23,7 @@ COUNTS, BASELINE_ONLY = "counts", "baseline only"
 PERMUTATION = Column("permutation", COUNT, "The number of a shuffle of the outcome.")
 SHUFFLE_RUNS = Column("runs", COUNT, "The runs on it that count.")
 
-ShuffleNumber = Annotated[int, options.integer("The shuffle's number.", 1, 10_000)]
+ShuffleNumber = Annotated[int, options.integer("The shuffle's number.", 1, limits.SHUFFLES)]
 
 _WHY_NOT = {
     "incomplete": "with fewer runs than the median shuffle",

@@ -9,6 +9,7 @@ from steadyrank.api.watching import SETTLE_SECONDS, Watcher
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs import Reading
 from steadyrank.manage.reading_options import META, READING
+from steadyrank.manage.shuffled_runs import Permutation
 from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
@@ -35,6 +36,7 @@ def watch(
         float, options.number("The seconds for which a file must stay the same.", 0, _DAY, ends=True)
     ] = SETTLE_SECONDS,
     once: Annotated[bool, options.flag("Add what is finished now, and stop.")] = False,
+    permutation: Permutation = None,
     **more: Any,
 ) -> None:
     """Add each file in a folder once it has stopped changing, and replace its run if it changes again.
@@ -50,6 +52,7 @@ def watch(
         settle=settle,
         reading=Reading(**more),
         meta=meta,
+        permutation=permutation,
     )
     note(
         f"Watching {watcher.folder} for {quoted([experiment])}. A file is taken after {settle:g} s unchanged."

@@ -1,0 +1,165 @@
+"""Where does my gene stand, in every experiment of the store?"""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+
+from steadyrank import limits, notes
+from steadyrank.errors import NotFoundError, counted, quoted
+from steadyrank.model.labels import names_in_label
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
+from steadyrank.queries.cache.catching_up import Cache
+from steadyrank.queries.cache.standing import Standing
+from steadyrank.queries.directions import HIGHER_IN, sides
+from steadyrank.queries.evidence import evidence, obstacle
+from steadyrank.queries.freshness import out_of_date
+from steadyrank.queries.lists import DEFAULT_K
+from steadyrank.store import labels
+from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.moment import Moment
+from steadyrank.store.snapshot import Snapshot
+
+_EXPERIMENTS_FOR_HINTS = 20
+
+
+@dataclass(frozen=True)
+class Directory(Cache):
+    """All that `feature` needs of an experiment, in one read.
+
+    `text` has a line for each feature, with tabs around its name and each name in its label. `places` and
+    `shares` have a row for each line.
+    """
+
+    k: int
+
+    @property
+    def lasting(self) -> bool:
+        return self.k == DEFAULT_K
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        standing, given = Standing(self.k).build(snapshot), labels.of(snapshot)
+        codes = pd.Index(snapshot.dictionary, dtype=object).get_indexer(
+            pd.Index(snapshot.features, dtype=object)
+        )
+        lines = (
+            "\t".join(["", name, *names_in_label(given.get(name, "")), "\n"]) for name in snapshot.features
+        )
+        q_values = np.full(snapshot.dictionary_size + 1, np.nan)
+        if obstacle(snapshot, None) is None:
+            q_values = np.append(evidence(snapshot).arrays["q_values"], 1.0)
+        places = np.column_stack([standing[name] for name in ("rank", "extraction", "best", "worst")])
+        return {
+            "text": np.frombuffer("".join(lines).encode(), np.uint8),
+            "places": np.pad(places, [(0, 1), (0, 0)])[codes],
+            "shares": np.column_stack([np.append(standing["share_up"], np.nan), q_values])[codes],
+            "sides": np.array(sides(snapshot) or ("", "")),
+            "out_of_date": np.array(out_of_date(snapshot) is not None),
+        }
+
+
+@operation(
+    [
+        Column("feature", TEXT, "A feature of that name or label."),
+        Column("label", TEXT, "Its label in that experiment, where any have one.", optional=True),
+        Column("experiment", TEXT, "An experiment that has it."),
+        Column("runs", COUNT, "The experiment's runs that count."),
+        Column(
+            "rank",
+            COUNT_OR_MISSING,
+            "Its place in the consensus of the top k, which goes on by mean rank. Missing if unranked.",
+        ),
+        Column("frequency", NUMBER, "The share of runs that have it in their top k."),
+        Column("best", COUNT_OR_MISSING, "Its best rank in any run."),
+        Column("worst", COUNT_OR_MISSING, "Its worst rank in any run that ranks it."),
+        Column("share_up", NUMBER, "The share of the runs that rank it in which its effect is positive."),
+        HIGHER_IN,
+        Column("q_value", NUMBER, "That of `select`. Missing where there can be no selection."),
+    ],
+    route="/api/feature",
+    command="feature",
+    example="feature CST3 ZYX",
+)
+def feature(
+    moment: Moment,
+    names: Annotated[
+        str | Sequence[str],
+        options.positional(options.several(options.name("feature", "Names of features, or their labels."))),
+    ],
+    k: Annotated[int, options.integer("The length of the top lists.", 1, limits.FEATURES)] = DEFAULT_K,
+) -> pd.DataFrame:
+    """Where some features stand, in every experiment that has them."""
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
+    without: dict[str, list[str]] = {name: [] for name in names}
+    for snapshot in filter(len, notes.progress(moment.every(), "Experiments")):
+        arrays = Directory(k).of(snapshot)
+        for name, found in zip(rows, _look_up(snapshot, arrays, list(rows)), strict=True):
+            rows[name] += found
+            without[name] += [snapshot.name] * (not found)
+        if arrays["out_of_date"] and not all(snapshot.name in each[-1:] for each in without.values()):
+            notes.warn(out_of_date(snapshot) or "")
+    if not any(rows.values()):
+        raise _unknown(moment, names[0], k)
+    notes.note(f"k = {k:,}.")
+    for name, lacking in without.items():
+        if not rows[name]:
+            notes.note(str(_unknown(moment, name, k)))
+        elif lacking:
+            notes.note(
+                f"{quoted([name])} is unknown to {counted(len(lacking), 'experiment')}: {quoted(lacking)}."
+            )
+    table = pd.DataFrame([row for found in rows.values() for row in found])
+    return table.drop(columns=[name for name in ("label", "higher_in") if table[name].isna().all()])
+
+
+def _look_up(snapshot: Snapshot, arrays: Arrays, names: list[str]) -> Iterator[list[dict[str, Any]]]:
+    """For each name, the rows of the features that have it as their name or label, in any case."""
+    text = arrays["text"].tobytes()
+    lower, (down, up) = text.lower(), arrays["sides"].tolist()
+    for name in names:
+        starts = {
+            text.rfind(b"\n", 0, hit.start()) + 1
+            for hit in re.finditer(re.escape(f"\t{name}\t".encode().lower()), lower)
+        }
+        found = []
+        for start in sorted(starts):
+            _, own, label, *_ = text[start : text.index(b"\n", start)].decode().split("\t")
+            at = text.count(b"\n", 0, start)
+            rank, extraction, best, worst = arrays["places"][at].tolist()
+            share_up, q_value = arrays["shares"][at].tolist()
+            found.append(
+                {
+                    "feature": own,
+                    "label": label or None,
+                    "experiment": snapshot.name,
+                    "runs": len(snapshot),
+                    "rank": rank or None,
+                    "frequency": extraction / len(snapshot),
+                    "best": best if rank else None,
+                    "worst": worst if rank else None,
+                    "share_up": share_up,
+                    "higher_in": (up if share_up > 0.5 else down if share_up < 0.5 else "") or None,
+                    "q_value": q_value,
+                }
+            )
+        yield sorted(found, key=lambda row: row["rank"] or np.inf)
+
+
+def _unknown(moment: Moment, name: str, k: int) -> NotFoundError:
+    """Only names that begin alike are offered, as a store may hold millions."""
+    alike = re.compile(b"\t(" + re.escape(name[:2].encode()) + b"[^\t]*)", re.IGNORECASE)
+    known = {
+        hit.decode()
+        for each in islice(filter(len, moment.every()), _EXPERIMENTS_FOR_HINTS)
+        for hit in alike.findall(Directory(k).of(each)["text"].tobytes())
+    }
+    close = difflib.get_close_matches(name.upper(), {each.upper() for each in known})
+    hint = f" Closest: {quoted(sorted(each for each in known if each.upper() in close))}." * bool(close)
+    return NotFoundError(f"No experiment has a feature with the name or label {quoted([name])}.{hint}")

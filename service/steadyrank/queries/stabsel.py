@@ -1,0 +1,99 @@
+"""Stability selection: the features that most top lists hold, with a bound on the false ones."""
+
+import numpy as np
+import pandas as pd
+
+from steadyrank.errors import InputError, UsageError, counted, quoted
+from steadyrank.measures.selection import bounds
+from steadyrank.model.recipe import Resampling
+from steadyrank.notes import note, warn
+from steadyrank.operations.columns import TEXT
+from steadyrank.queries.cache.standing import Standing
+from steadyrank.queries.freshness import refuse_out_of_date, resample_command
+from steadyrank.queries.universe import how_to_declare, universe_of
+from steadyrank.spelling import Blank, command, option
+from steadyrank.store.snapshot import Snapshot
+
+ASSUMPTIONS = ("none", "unimodal", "r-concave")
+DEFAULT_CUTOFF = 0.8
+
+
+def stable_features(snapshot: Snapshot, k: int, cutoff: float, assumption: str) -> pd.DataFrame:
+    """The columns of `select`, for every feature that the runs name."""
+    refuse_out_of_date(snapshot)
+    _check_training_sets(snapshot, paired=assumption != "none")
+    if (p := universe_of(snapshot)) is None:
+        raise InputError(
+            f"The bound needs the number of features that {quoted([snapshot.name])} was ranked from.\n"
+            f"Declare it: {how_to_declare(snapshot.name)}"
+        )
+    bound = _bound(p, float(np.minimum(snapshot.depths, k).mean()), cutoff, len(snapshot) // 2, assumption)
+    arrays = Standing(k).of(snapshot)
+    codes = np.flatnonzero(arrays["named"])
+    table = pd.DataFrame(
+        {
+            "feature": pd.Index(snapshot.dictionary, dtype=TEXT).take(codes),
+            "frequency": arrays["extraction"][codes] / len(snapshot),
+            "mean_rank": (arrays["ranks"] + (len(snapshot) - arrays["counts"].astype(int)) * (p + 1))[codes]
+            / len(snapshot),
+            "share_up": arrays["share_up"][codes],
+        }
+    ).sort_values(["frequency", "mean_rank", "feature"], ascending=[False, True, True])
+    selected = table["frequency"] >= cutoff - 1e-12
+    number = int(selected.sum())
+    note(
+        f"{counted(number, 'feature is', 'features are') if number else 'No feature is'} in the top {k:,} "
+        f"of at least {cutoff * 100:g}% of the runs. At most {bound:.3g} false ones are expected by chance."
+    )
+    if number and bound >= number / 2:
+        warn(f"That bound is too high to vouch for them. A smaller {option('k')} lowers it.")
+    return table.assign(
+        rank=range(1, len(table) + 1), selected=selected, q_value=np.nan, expected_false=bound
+    )
+
+
+def _bound(p: int, q: float, cutoff: float, pairs: int, assumption: str) -> float:
+    lowest = bounds.lowest_unimodal_cutoff(p, q, pairs) if assumption == "unimodal" else 0.5
+    if cutoff <= lowest:
+        raise UsageError(f"This bound holds only for a {option('cutoff')} above {lowest:.4g}.")
+    if assumption == "none" or not q:
+        return bounds.plain(p, q, cutoff)
+    return (bounds.unimodal if assumption == "unimodal" else bounds.r_concave)(p, q, cutoff, pairs)
+
+
+def _check_training_sets(snapshot: Snapshot, *, paired: bool) -> None:
+    name, recipe, annotations = quoted([snapshot.name]), snapshot.recipe, snapshot.annotations()
+    if len(snapshot) < 2:
+        raise InputError(f"{name} has {counted(len(snapshot), 'run')}; stability selection takes many.")
+    if unknown := [
+        run for run, each in zip(snapshot.run_names, annotations, strict=True) if not each.samples
+    ]:
+        raise InputError(
+            f"The bound holds only for runs on half of the samples, and those of {quoted(unknown)} are not "
+            f"recorded.\nAttach them: {command('annotate', snapshot.name, samples=Blank('FILE'))}"
+        )
+    sets = [frozenset(each.samples or ()) for each in annotations]
+    cohort = set().union(*sets, *(each.tested or () for each in annotations))
+    halves = "Train on disjoint halves, two at a time."
+    if isinstance(recipe, Resampling):
+        cohort = set(recipe.samples)
+        runs = len(snapshot) + len(snapshot) % 2
+        again = resample_command(f"{snapshot.name}-halves", recipe, runs, scheme="pairs")
+        halves = f"Train on disjoint halves: {again}"
+    # The halves of a pair differ a little where the samples, or their groups, do not part evenly.
+    in_pairs = isinstance(recipe, Resampling) and recipe.design.scheme == "pairs"
+    largest = max(len(each.samples or ()) for each in annotations)
+    if 2 * largest > len(cohort) + len(cohort) % 2 and not in_pairs:
+        raise InputError(
+            f"The bound holds only for runs on at most half of the samples, and {name} has runs on "
+            f"{largest:,} of {len(cohort):,}.\n{halves}"
+        )
+    if 2 * len(set(sets)) <= len(sets):
+        raise InputError(
+            f"The runs of {name} repeat a few training sets, so the bound does not hold.\n{halves}"
+        )
+    if paired and not bounds.are_paired(sets):
+        raise InputError(
+            f"This bound holds only for runs in pairs that share no sample, and those of {name} do not all "
+            f"pair up.\nGive {option('assumption', 'none')}. Or else: {halves}"
+        )
