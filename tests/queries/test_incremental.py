@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 import steadyrank
 from steadyrank import StoreError
@@ -199,7 +199,7 @@ def test_check_finds_wrong_sums_and_rebuild_mends_them(local, trial, target, cli
     snapshot, state = Snapshot(local.client.store, "trial"), canberra_sums.Sums(None, None)
     arrays = state.of(snapshot)
     arrays["sums"][7, 20] *= 1 + 1e-6
-    cached_arrays.save(snapshot.store, state.key(snapshot), snapshot.watermark, arrays, lasting=True)
+    cached_arrays.save(snapshot.store, state.key(snapshot), snapshot.version, arrays, lasting=True)
 
     assert "db rebuild" in cli("--db", target, "db", "check", code=1).out
     cli("--db", target, "db", "rebuild")
@@ -231,3 +231,14 @@ def test_only_so_many_answers_are_kept(local, trial):
         key.kind for key in cached_arrays.keys(local.client.store, Snapshot(local.client.store, "trial").id)
     )
     assert kinds == {"Sums/1": 1, "Distances/1": 32}
+
+
+def test_the_answers_that_are_kept_are_capped_in_bytes(memory, said):
+    trial = memory.experiment("trial", create=True)
+    trial.add_runs(numbered(literal.as_names(literal.noisy_lists(np.random.default_rng(0), 250, 20))))
+    for k in range(1, 11):
+        trial.distances(k=k)
+    with memory.client.store.read() as connection:
+        sizes = connection.scalars(select(func.length(tables.derived.c.arrays))).all()
+    assert len(sizes) > 1
+    assert sum(sizes) <= 1 << 20 < 10 * sizes[0]

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from steadyrank import ConflictError, InputError, LimitError, NotFoundError, example, limits
+from steadyrank.operations.columns import TEXT
 from steadyrank.store import batch, tables
 
 GENES = [f"g{number}" for number in range(60)]
@@ -31,7 +32,7 @@ def test_a_run_comes_back_as_it_went_in(trial):
             "score": [0, 0.5, np.nan, np.nan],
             "direction": pd.array([-1, 1, None, None], "Int64"),
         }
-    )
+    ).astype({"run": TEXT, "feature": TEXT})
     pd.testing.assert_frame_equal(trial.ranks(), right)
     pd.testing.assert_frame_equal(trial.ranks(run="r/1"), right.head(3))
     runs = trial.runs()
@@ -43,7 +44,7 @@ def test_a_retry_is_skipped_and_other_content_needs_replace(trial):
     trial.add_run("r", limma([1.0, 2, 3]), meta={"job": 1})
     assert trial.add_run("r", limma([1.0, 2, 3])[::-1], meta={"job": 2})["status"].tolist() == ["skipped"]
     for other in ([1.0, 2, 4], [-1.0, -2, -3]):
-        with pytest.raises(ConflictError, match=r"other content\. Nothing was stored\.\nGive --replace"):
+        with pytest.raises(ConflictError, match=r"other content\. Nothing was stored\.\nGive replace=True"):
             trial.add_runs({"new": GENES, "r": limma(other)})
     assert trial.runs()[["run", "job"]].to_numpy().tolist() == [["r", "1"]]
     assert trial.summary()["features"][0] == 3

@@ -9,8 +9,7 @@ import pytest
 from sqlalchemy import MetaData, NullPool, create_engine, insert, select, text
 
 import steadyrank
-from steadyrank.store import schema
-from steadyrank.store.database import Store
+from steadyrank.store import postgres, schema
 from steadyrank_migrations import REVISIONS, VERSION_TABLE
 from tests.support import saved
 
@@ -18,10 +17,9 @@ from tests.support import saved
 def load_into_postgres(file, url, revision):
     """As that release would have left it: with its own tables, which may not be today's."""
     then, now = MetaData(), MetaData()
-    store = Store(url)
     with (
         create_engine(f"sqlite:///{file}", poolclass=NullPool).connect() as source,
-        create_engine(store.target.url, poolclass=NullPool).begin() as target,
+        postgres.make_engine(url, 60).begin() as target,
     ):
         schema.migrate(target, url, revision)
         then.reflect(source)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from itertools import chain
 from numbers import Real
 from typing import Annotated, Any
@@ -18,7 +17,7 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import Arguments, operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, TEXT, TIME, Column
-from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.options import ExperimentName, When
 from steadyrank.operations.parameters import Option
 from steadyrank.spelling import option
 from steadyrank.store import experiments as stored
@@ -74,7 +73,7 @@ def experiments(
         options.text("search", "Only those with these words in their name, description, tags or data set."),
     ] = None,
     since: Annotated[
-        str | date | None,
+        When | None,
         replace(options.when("Only those changed since this date or time."), metavar="DATE"),
     ] = None,
 ) -> pd.DataFrame:
@@ -221,9 +220,9 @@ def delete(
     """Delete an experiment with all its runs and history, for good. Gives the row that it had."""
     with store.write() as connection:
         marked = history.marks_by_version(connection, stored.lock(connection, experiment).id)
-        if marked and not force:
+        if (names := list(chain(*marked.values()))) and not force:
             raise ConflictError(
-                f"{quoted([experiment])} has the marks {quoted(chain(*marked.values()))}, whose results "
+                f"{quoted([experiment])} has the mark{'s' * (len(names) > 1)} {quoted(names)}, whose results "
                 f"could never be had again.\nGive {option('force', True)} to delete it all the same."
             )
         gone = stored.summary(connection, experiment)

@@ -50,7 +50,7 @@ def lock_all(connection: Connection) -> None:
 def record_change(
     connection: Connection,
     experiment: Row,
-    change: str = "shuffle",
+    change: str,
     detail: str = "",
     *,
     its_own: bool = True,

@@ -17,7 +17,6 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
-    func,
 )
 
 from steadyrank.store.checksums import checksum_column
@@ -44,8 +43,8 @@ def _versioned(name: str, *parts: Any) -> Table:
         name,
         metadata,
         _part_of("experiments", primary_key=True),
-        Column("retired", Integer, primary_key=True, default=0),
-        Column("since", Integer, nullable=False, default=0),
+        Column("retired", Integer, primary_key=True),
+        Column("since", Integer, nullable=False),
         *parts,
     )
 
@@ -73,9 +72,9 @@ datasets = Table(
     Column("feature_count", Integer, nullable=False),
     Column("updated", _Time, nullable=False),
     Column("replaced", _Time),
-    Column("counts", Boolean, nullable=False, default=False),
-    Column("outcome", _Json, nullable=False, default={}),
-    Column("sheet", _Json, nullable=False, default={}),
+    Column("counts", Boolean, nullable=False),
+    Column("outcome", _Json, nullable=False),
+    Column("sheet", _Json, nullable=False),
     checksum_column("counts", "outcome", "sheet", "features", "labels"),
     Column("features", LargeBinary, nullable=False),
     Column("labels", LargeBinary),
@@ -91,8 +90,8 @@ dataset_samples = Table(
     Column("name", Text, nullable=False),
     Column("label", Text, nullable=False),
     Column("sheet", _Json, nullable=False),
-    Column("added", _Time, nullable=False, default=func.now()),
-    Column("digest", Text, nullable=False, default=""),  # of the values, whatever the features' order
+    Column("added", _Time, nullable=False),
+    Column("digest", Text, nullable=False),  # of the values, whatever the features' order
     checksum_column("name", "label", "sheet", "digest", name="sheet_checksum"),
     checksum_column("measurements"),
     Column("measurements", LargeBinary, nullable=False),
@@ -277,8 +276,8 @@ annotations = Table(
 shuffles = _versioned(
     "shuffles",
     Column("permutation", Integer, primary_key=True),
-    Column("run", Text, primary_key=True, default=""),  # one outside run, or empty for a whole shuffle
-    Column("excluded", Boolean, nullable=False, default=False),
+    Column("run", Text, primary_key=True),  # one outside run, or empty for a whole shuffle
+    Column("excluded", Boolean, nullable=False),
     Column("result", _Json, nullable=False),
     # Digests in `shuffle_blobs`.
     Column("arrays", Text),
