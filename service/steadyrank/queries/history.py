@@ -103,7 +103,7 @@ def diff(
     )
     notes.note(steadiness)
     order = table.assign(place=table["change"].map({"entered": 0, "left": 1, "stayed": 2}))
-    order["rank"] = table["rank_now"].where(now, table["rank_then"])
+    order["rank"] = np.where(now, table["rank_now"], table["rank_then"])
     return table.loc[order[was | now].sort_values(["place", "rank"]).index]
 
 
