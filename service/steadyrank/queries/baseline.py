@@ -17,11 +17,11 @@ from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.accuracy import RecordedKs, chosen
 from steadyrank.queries.cache.catching_up import TOLERANCE, Cache
 from steadyrank.queries.cache.shuffled_scores import lists_in
-from steadyrank.queries.freshness import out_of_date
 from steadyrank.queries.shuffles import for_baseline, how_to_shuffle, note_those_left_out
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.freshness import out_of_date
 from steadyrank.store.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
 

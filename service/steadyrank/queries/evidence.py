@@ -14,12 +14,12 @@ from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
 from steadyrank.queries.cache.real_scores import RealScores, has_own_statistic
 from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores, unranked_score
-from steadyrank.queries.freshness import out_of_date, resample_command
 from steadyrank.queries.shuffles import for_baseline, for_selection, how_to_shuffle, note_those_left_out
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import command, option
 from steadyrank.store import shuffles
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.freshness import out_of_date, resample_command
 from steadyrank.store.snapshot import Snapshot
 
 Numbers = NDArray[np.float64]

@@ -20,10 +20,10 @@ from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.directions import HIGHER_IN, sides
 from steadyrank.queries.evidence import evidence, obstacle
-from steadyrank.queries.freshness import out_of_date
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.store import labels
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.freshness import out_of_date
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 

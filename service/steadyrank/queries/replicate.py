@@ -18,12 +18,12 @@ from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSI
 from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.directions import sides
 from steadyrank.queries.evidence import DEFAULT_FDR, evidence, note_caveats, obstacle
-from steadyrank.queries.freshness import refuse_out_of_date
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
 from steadyrank.queries.shared_samples import cohort_of, shared_samples
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store import labels
+from steadyrank.store.freshness import refuse_out_of_date
 from steadyrank.store.snapshot import Snapshot
 
 Codes = NDArray[np.intp]

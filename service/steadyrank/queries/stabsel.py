@@ -9,9 +9,9 @@ from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
 from steadyrank.operations.columns import TEXT
 from steadyrank.queries.cache.standing import Standing
-from steadyrank.queries.freshness import refuse_out_of_date, resample_command
 from steadyrank.queries.universe import how_to_declare, universe_of
 from steadyrank.spelling import Blank, command, option
+from steadyrank.store.freshness import refuse_out_of_date, resample_command
 from steadyrank.store.snapshot import Snapshot
 
 ASSUMPTIONS = ("none", "unimodal", "r-concave")

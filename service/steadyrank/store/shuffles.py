@@ -204,23 +204,13 @@ def retire_all(connection: Connection, experiment: Row) -> None:
     retire(connection, experiment)
 
 
-def damaged(connection: Connection, experiment: Row) -> list[str]:
-    """The present rows that are no longer what was stored, in words."""
-    parts = parts_at(connection, experiment.id, experiment.version)
-    return [_named(part) for part in _unsound(connection, experiment.id, parts)]
-
-
 def damaged_in(snapshot: Snapshot) -> set[int]:
-    """The numbers of the shuffles that have such a row."""
+    """The numbers of the shuffles whose rows or blobs are no longer what was stored."""
     parts = parts_of(snapshot, checked=False)
-    with snapshot.store.read() as connection:
-        return {part.permutation for part in _unsound(connection, snapshot.id, parts)}
-
-
-def _unsound(connection: Connection, experiment_id: int, parts: Sequence[Part]) -> list[Part]:
     keys = {key for part in parts for key in (part.arrays, part.features) if key}
-    lost = {key for key in keys if not _sound_blobs(connection, experiment_id, [key])}
-    return [part for part in parts if not part.is_sound or lost & {part.arrays, part.features}]
+    with snapshot.store.read() as connection:
+        lost = {key for key in keys if not _sound_blobs(connection, snapshot.id, [key])}
+    return {part.permutation for part in parts if not part.is_sound or lost & {part.arrays, part.features}}
 
 
 def _blobs(snapshot: Snapshot, parts: Sequence[Part], column: str) -> Iterator[bytes]:
@@ -240,13 +230,12 @@ def _sound_blobs(connection: Connection, experiment_id: int, keys: Sequence[str]
     return {key: content for key, content in rows if digest(content) == key}
 
 
-def _named(part: Part) -> str:
-    return f"{f'run {quoted([part.run])} of ' if part.run else ''}shuffle {part.permutation}"
-
-
 def _damaged(experiment: str, part: Part) -> DamageError:
+    which = f"run {quoted([part.run])} of " if part.run else ""
     if part.run:
         again = command("add", experiment, Blank("FILE"), permutation=part.permutation, replace=True)
     else:
         again = command("shuffle", experiment)
-    return DamageError(f"In {quoted([experiment])}, {_named(part)} is damaged.\nStore it again: {again}")
+    return DamageError(
+        f"In {quoted([experiment])}, {which}shuffle {part.permutation} is damaged.\nStore it again: {again}"
+    )
