@@ -1,5 +1,7 @@
 """The built-in rankers and models against R's own, on the ALL data and on simulated read counts."""
 
+# ruff: noqa: F811
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from steadyrank.measures.normalising import Libraries, log_cpm
 from steadyrank.model.outcome import Classes, Number, Survival
 from steadyrank.resampling import classifiers
 from tests.resampling.peers import in_r, ranked, read_counts, training
+from tests.support.r import rscript_path  # noqa: F401
 
 
 def same(ours, theirs):

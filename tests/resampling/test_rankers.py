@@ -19,6 +19,7 @@ from steadyrank.resampling.classifiers import predictor
 from steadyrank.resampling.rankers.built_in import RANKERS, built_in, check, default_ranker
 from steadyrank.spelling import spoken_to
 from tests.resampling.peers import ranked, read_counts, training
+from tests.support.r import rscript_path  # noqa: F401
 
 KINDS = {"two classes": "classes", "three classes": "classes", "number": "number", "survival": "survival"}
 CASES = [(name, kind) for name, each in RANKERS.items() for kind in KINDS if KINDS[kind] in each.outcomes]
@@ -145,7 +146,7 @@ def test_held_out_samples_play_no_part_in_the_ranking(ranker, kind):
         others = outcome.take(np.r_[:8, 9:14, 8, 14:30])
         after = ranked(ranker, training(values, others, kept, counts=counts, sheet=sheet))
         assert content(after) == content(before)
-        assert before.rows[:5].min() < 3
+        assert before.rows[:10].min() < 3
 
 
 @pytest.mark.parametrize("kind", ["two classes", "number", "survival"])

@@ -35,13 +35,7 @@ def independent(design: NDArray[np.float64]) -> NDArray[np.bool_]:
     >>> independent(np.array([[1.0, 0, 1, 5], [1, 0, 1, 7], [1, 1, 0, 2]])).tolist()
     [True, True, False, True]
     """
-    rest, kept = design.T.copy(), np.zeros(design.shape[1], np.bool_)
-    for at, length in enumerate(np.linalg.norm(design, axis=0)):
-        left = np.sqrt(rest[at] @ rest[at])
-        if left > _DEPENDENT * length:
-            kept[at], unit = True, rest[at] / left
-            rest[at + 1 :] -= np.outer(rest[at + 1 :] @ unit, unit)
-    return kept
+    return _decomposed(np.ascontiguousarray(design), _DEPENDENT)[1].diagonal() > 0
 
 
 def moderated(
@@ -69,15 +63,14 @@ def moderated(
 def _fit(
     values: NDArray[np.float64], samples: NDArray[np.intp], design: NDArray[np.float64], tested: int
 ) -> _Fits:
-    basis, triangle = np.linalg.qr(design)
-    signs = np.sign(triangle.diagonal())
-    effects, residual, total, mean = _project(values, samples, np.ascontiguousarray(basis * signs), tested)
+    basis, triangle = _decomposed(np.ascontiguousarray(design), _DEPENDENT)
+    effects, residual, total, mean = _project(values, samples, basis, tested)
     freedom = np.full(len(total), float(len(samples) - design.shape[1]))
     if len(gaps := np.flatnonzero(np.isnan(total))):
         columns = np.ascontiguousarray(design.T)
         own, corners, rest = _fit_singly(values, samples, gaps, columns, tested, _DEPENDENT)
         if tested > 1:
-            own = _as_if_complete(own, corners, (triangle * signs[:, None])[-tested:, -tested:])
+            own = _as_if_complete(own, corners, triangle[-tested:, -tested:])
         effects[:, gaps] = own.T
         residual[gaps], total[gaps], mean[gaps], freedom[gaps] = rest
     return _Fits(effects, residual, freedom, mean, total > 0)
@@ -96,6 +89,32 @@ def _as_if_complete(
 
 
 @kernel
+def _decomposed(
+    design: NDArray[np.float64], dependent: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Qᵀ and R by Gram–Schmidt, done twice against rounding. A dependent column has 0 on R's diagonal."""
+    samples, columns = design.shape
+    basis, triangle = design.T.copy(), np.zeros((columns, columns))
+    for column in range(columns):
+        own, length, left = basis[column], 0.0, 0.0
+        for at in range(samples):
+            length += own[at] * own[at]
+        for turn in range(2 * column):
+            other, product = basis[turn % column], 0.0
+            for at in range(samples):
+                product += own[at] * other[at]
+            for at in range(samples):
+                own[at] -= product * other[at]
+            triangle[turn % column, column] += product
+        for at in range(samples):
+            left += own[at] * own[at]
+        triangle[column, column] = np.sqrt(left) if left > dependent**2 * length else 0.0
+        for at in range(samples):
+            own[at] = own[at] / triangle[column, column] if triangle[column, column] else 0.0
+    return basis, triangle
+
+
+@kernel
 def _project(
     values: NDArray[np.float64], samples: NDArray[np.intp], basis: NDArray[np.float64], tested: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
@@ -103,7 +122,7 @@ def _project(
 
     Values are taken from the first sample's, so that large means cost no digits and a constant gives 0.
     """
-    features, columns = values.shape[1], basis.shape[1]
+    features, columns = values.shape[1], len(basis)
     effects, residual = np.empty((tested, features)), np.empty(features)
     total, mean, squares = np.empty(features), np.empty(features), np.empty(256)
     sums, shifted, last = np.empty((columns, 256)), np.zeros((4, 256)), len(samples) - 1
@@ -125,7 +144,7 @@ def _project(
             for at in range(256):  # With no remainder, which might be summed in another order.
                 squares[at] += a[at] * a[at] + b[at] * b[at] + c[at] * c[at] + d[at] * d[at]
             for column in range(columns):
-                weights, into = basis[:, column], sums[column]
+                weights, into = basis[column], sums[column]
                 wa, wb, wc, wd = weights[one], weights[two], weights[three], weights[four]
                 for at in range(256):
                     into[at] += wa * a[at] + wb * b[at] + wc * c[at] + wd * d[at]

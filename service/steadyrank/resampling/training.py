@@ -15,6 +15,7 @@ from steadyrank.measures import cox
 from steadyrank.measures.linear_models import independent
 from steadyrank.measures.moments import Moments
 from steadyrank.measures.normalising import Libraries, Scale
+from steadyrank.measures.quick_order import untied_order
 from steadyrank.measures.random_keys import random_keys
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.resampling.ranked import Ranked
@@ -214,10 +215,14 @@ class Training:
         effects: NDArray[np.float64] | None = None,
     ) -> Ranked:
         """Rank by the keys, lowest first, and draw the ties. NaN in the first leaves a feature unranked."""
-        rows, tied = order_by(self.run, self.features, keys)
+        if (untied := untied_order(keys[0])) is not None:
+            rows, tied = untied, np.zeros(len(untied), np.bool_)
+        else:
+            drawn, tied = order_by(self.run, self.features, keys)
+            rows = drawn.astype(np.int32)
         if not len(rows):
             self.varying  # noqa: B018  It refuses samples in which nothing varies.
-        return Ranked(self.run, self.features, rows.astype(np.int32), tied, rule, scores, effects)
+        return Ranked(self.run, self.features, rows, tied, rule, scores, effects)
 
     def by_coefficients(self, rows: NDArray[np.intp], w: NDArray[np.float64], what: str) -> Ranked:
         """Rank some rows by a linear model's coefficients, a column for each model. 0 is unranked."""
