@@ -25,6 +25,7 @@ from steadyrank.queries import (
     history,
     outliers,
     runs,
+    select,
     shuffles,
     stability,
 )
@@ -435,6 +436,63 @@ class Experiment:
         """
         return self.client.call(runs.ranks, self.name, run, as_of=as_of)
 
+    def select(
+        self,
+        fdr: float = 0.1,
+        k: int | None = None,
+        *,
+        all: bool = False,
+        by: Literal["rank", "statistic"] | None = None,
+        method: Literal["shuffles", "stabsel"] = "shuffles",
+        cutoff: float | None = None,
+        assumption: Literal["none", "unimodal", "r-concave"] | None = None,
+        as_of: When | None = None,
+    ) -> pd.DataFrame:
+        """The features to report, best first, with a false discovery rate.
+
+        Args:
+            fdr: The share of false features to allow.
+            k: Show the first so many features, selected or not. For stabsel, the length of the top lists.
+            all: Show every feature, selected or not.
+            by: What to set against the shuffles: the mean rank, or the mean size of the test statistic. By
+                default the statistic for built-in rankers that have one.
+            method: A false discovery rate from shuffles, or stability selection's bound.
+            cutoff: For stabsel: the share of runs to ask for. By default 0.8.
+            assumption: For stabsel: what the bound may assume. By default none.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            rank: The place in the list.
+            feature: The feature.
+            selected: Whether to report it.
+            q_value: The lowest false discovery rate at which it is selected. Missing for stabsel.
+            expected_false: The false features to expect down to this row. For stabsel, a bound on all.
+            mean_rank: Its mean rank over the runs. No rank counts as one past the universe.
+            frequency: The share of runs that have it in a top list as long as the table, or as k.
+            share_up: The share of the runs that rank it in which its effect is positive.
+            higher_in: Where most of those runs find it higher, if the outcome is known.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.experiment("golub-svm").select(fdr=0.1)
+        """
+        return self.client.call(
+            select.select,
+            self.name,
+            fdr,
+            k,
+            all=all,
+            by=by,
+            method=method,
+            cutoff=cutoff,
+            assumption=assumption,
+            as_of=as_of,
+        )
+
     def stability(
         self,
         k: int | Sequence[int] | Literal["all"] | None = None,
@@ -498,6 +556,7 @@ class Experiment:
             best: Its best rank in any run.
             worst: Its worst rank in any run that ranks it, inside the top k or not.
             share_up: The share of its extractions with a positive effect, in runs that give one.
+            higher_in: Where most of those runs find it higher, if the outcome is known.
             score: What the method sorts by: highest first for borda, else lowest. It is never a p-value.
 
         Raises:
@@ -955,7 +1014,7 @@ class Experiment:
         return self.client.call(shuffles.shuffles, self.name, as_of=as_of)
 
     def baseline(self, k: int | Sequence[int] | None = None, *, as_of: When | None = None) -> pd.DataFrame:
-        """Whether the lists are steadier than the same procedure makes them on shuffled labels.
+        """Whether the lists are steadier than the same procedure makes them on shuffles of the outcome.
 
         Args:
             k: Only these k. By default all that are recorded.
@@ -966,7 +1025,7 @@ class Experiment:
             k: The length of the top lists.
             canberra_norm: The mean distance over that of random lists: 0 for identical lists, about 1 for
                 random ones.
-            null_median: Its median over the shuffles of the labels.
+            null_median: Its median over the shuffles of the outcome.
             null_low: That of the most stable shuffle.
             null_high: That of the least stable one.
             p_value: (1 + the shuffles that are at least as stable) / (1 + the shuffles).

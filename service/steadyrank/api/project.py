@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,7 +16,7 @@ from steadyrank.manage import backups, datasets, experiments, maintenance, modul
 from steadyrank.operations.catalogue import File
 from steadyrank.operations.clients import Client
 from steadyrank.operations.options import When
-from steadyrank.queries import compare, power
+from steadyrank.queries import compare, feature, power, replicate
 
 
 class Project:
@@ -310,7 +310,7 @@ class Project:
         self,
         tag: str | Sequence[str] | None = None,
         search: str | None = None,
-        since: str | date | None = None,
+        since: int | str | date | datetime | None = None,
     ) -> pd.DataFrame:
         """The experiments in the store.
 
@@ -379,6 +379,69 @@ class Project:
             project.compare(["limma", "lasso"], k=[10, 50])
         """
         return self.client.call(compare.compare, experiments, k, as_of=as_of)
+
+    def replicate(
+        self, first: str, second: str, k: int | None = None, fdr: float = 0.1, *, as_of: When | None = None
+    ) -> pd.DataFrame:
+        """Which of an experiment's features hold in another cohort, in the same direction.
+
+        Args:
+            first: The experiment that found the features.
+            second: An experiment on other samples, with shuffles.
+            k: Take the first's consensus top k, and not its selection.
+            fdr: The share of false features to allow.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            feature: A feature that the first experiment selects, or of its consensus top k.
+            rank: Its place in that list.
+            other_rank: Its place in the second experiment, as `feature` gives it.
+            other_frequency: The share of the second's runs that have it in a top list as long as this table.
+                Missing if it has no match.
+            same_direction: Whether its effect goes the same way in both.
+            q_value: From the second's shuffles, adjusted over this table by Benjamini and Hochberg.
+            replicated: Whether q_value is within the level and the direction is not opposite.
+            other_feature: The second's best feature of that label, where they are matched by label.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.replicate("discovery", "validation")
+        """
+        return self.client.call(replicate.replicate, first, second, k, fdr, as_of=as_of)
+
+    def feature(self, names: str | Sequence[str], k: int = 50, *, as_of: When | None = None) -> pd.DataFrame:
+        """Where some features stand, in every experiment that has them.
+
+        Args:
+            names: Names of features, or their labels.
+            k: The length of the top lists.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            feature: A feature of that name or label.
+            label: Its label in that experiment, where any have one.
+            experiment: An experiment that has it.
+            runs: The experiment's runs that count.
+            rank: Its place in the consensus of the top k, which goes on by mean rank. Missing if unranked.
+            frequency: The share of runs that have it in their top k.
+            best: Its best rank in any run.
+            worst: Its worst rank in any run that ranks it.
+            share_up: The share of the runs that rank it in which its effect is positive.
+            higher_in: Where most of those runs find it higher, if the outcome is known.
+            q_value: That of `select`. Missing where there can be no selection.
+
+        Raises:
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.feature(["CST3", "ZYX"])
+        """
+        return self.client.call(feature.feature, names, k, as_of=as_of)
 
     def power(
         self,

@@ -30,6 +30,7 @@ routed <- c(
   "exclude",
   "experiments",
   "extreme",
+  "feature",
   "history",
   "mark",
   "modules_add",
@@ -44,12 +45,14 @@ routed <- c(
   "ranker_sheet",
   "ranks",
   "recipe",
+  "replicate",
   "report",
   "resample_plan",
   "restore",
   "revert",
   "runs",
   "samples",
+  "select",
   "shuffle_plan",
   "shuffle_runs",
   "shuffles",
@@ -106,8 +109,8 @@ sr_accuracy <- function(con, experiment, k = NULL, as_of = NULL) {
 #' @param files Files of rankings. For R objects, see [sr_add_run()].
 #' @param replace Replace what is stored under the same name.
 #' @param only Exclude the experiment's other runs, so that these alone count.
-#' @param permutation The runs were made on this shuffle of the outcome. They count only in `select`
-#'   and [sr_baseline()].
+#' @param permutation The runs were made on this shuffle of the outcome. They count only in
+#'   [sr_select()] and [sr_baseline()].
 #' @param meta A named list of values to keep with each run.
 #' @param by The column to rank by: its name, or its number from 1.
 #' @param best Which scores come first. One of `"low"`, `"high"`, `"abs"`.
@@ -276,9 +279,9 @@ sr_assess <- function(con, experiment, on = NULL, k = NULL, as_of = NULL) {
   invisible(perform(con, "assess", options))
 }
 
-#' Whether the lists are steadier than the same procedure makes them on shuffled labels
+#' Whether the lists are steadier than the same procedure makes them on shuffles of the outcome
 #'
-#' Whether the lists are steadier than the same procedure makes them on shuffled labels.
+#' Whether the lists are steadier than the same procedure makes them on shuffles of the outcome.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
@@ -288,7 +291,7 @@ sr_assess <- function(con, experiment, on = NULL, k = NULL, as_of = NULL) {
 #' * `k` (integer): The length of the top lists.
 #' * `canberra_norm` (numeric): The mean distance over that of random lists: 0 for identical lists,
 #'   about 1 for random ones.
-#' * `null_median` (numeric): Its median over the shuffles of the labels.
+#' * `null_median` (numeric): Its median over the shuffles of the outcome.
 #' * `null_low` (numeric): That of the most stable shuffle.
 #' * `null_high` (numeric): That of the least stable one.
 #' * `p_value` (numeric): (1 + the shuffles that are at least as stable) / (1 + the shuffles).
@@ -414,6 +417,7 @@ sr_configure <- function(
 #' * `worst` (integer): Its worst rank in any run that ranks it, inside the top k or not.
 #' * `share_up` (numeric): The share of its extractions with a positive effect, in runs that give
 #'   one.
+#' * `higher_in` (character): Where most of those runs find it higher, if the outcome is known.
 #' * `score` (numeric): What the method sorts by: highest first for borda, else lowest. It is never
 #'   a p-value.
 #' @export
@@ -898,6 +902,36 @@ sr_extreme <- function(con, dataset, experiment = NULL, alpha = 0.05, as_of = NU
   perform(con, "extreme", options)
 }
 
+#' Where some features stand, in every experiment that has them
+#'
+#' Where some features stand, in every experiment that has them.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param names Names of features, or their labels.
+#' @param k The length of the top lists.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `feature` (character): A feature of that name or label.
+#' * `label` (character): Its label in that experiment, where any have one.
+#' * `experiment` (character): An experiment that has it.
+#' * `runs` (integer): The experiment's runs that count.
+#' * `rank` (integer): Its place in the consensus of the top k, which goes on by mean rank. Missing
+#'   if unranked.
+#' * `frequency` (numeric): The share of runs that have it in their top k.
+#' * `best` (integer): Its best rank in any run.
+#' * `worst` (integer): Its worst rank in any run that ranks it.
+#' * `share_up` (numeric): The share of the runs that rank it in which its effect is positive.
+#' * `higher_in` (character): Where most of those runs find it higher, if the outcome is known.
+#' * `q_value` (numeric): That of [sr_select()]. Missing where there can be no selection.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' head(sr_feature(con, c("CST3", "ZYX")))
+sr_feature <- function(con, names, k = 50, as_of = NULL) {
+  options <- list(names = names, k = k, as_of = as_of)
+  perform(con, "feature", options)
+}
+
 #' Every change to an experiment, oldest first
 #'
 #' Every change to an experiment, oldest first.
@@ -1139,6 +1173,37 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
   perform(con, "recipe", options)
 }
 
+#' Which of an experiment's features hold in another cohort, in the same direction
+#'
+#' Which of an experiment's features hold in another cohort, in the same direction.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param first The experiment that found the features.
+#' @param second An experiment on other samples, with shuffles.
+#' @param k Take the first's consensus top k, and not its selection.
+#' @param fdr The share of false features to allow.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `feature` (character): A feature that the first experiment selects, or of its consensus top k.
+#' * `rank` (integer): Its place in that list.
+#' * `other_rank` (integer): Its place in the second experiment, as [sr_feature()] gives it.
+#' * `other_frequency` (numeric): The share of the second's runs that have it in a top list as long
+#'   as this table. Missing if it has no match.
+#' * `same_direction` (logical): Whether its effect goes the same way in both.
+#' * `q_value` (numeric): From the second's shuffles, adjusted over this table by Benjamini and
+#'   Hochberg.
+#' * `replicated` (logical): Whether q_value is within the level and the direction is not opposite.
+#' * `other_feature` (character): The second's best feature of that label, where they are matched by
+#'   label.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' head(sr_replicate(con, "discovery", "validation"))
+sr_replicate <- function(con, first, second, k = NULL, fdr = 0.1, as_of = NULL) {
+  options <- list(first = first, second = second, k = k, fdr = fdr, as_of = as_of)
+  perform(con, "replicate", options)
+}
+
 #' Bring excluded runs back into every result
 #'
 #' Bring excluded runs back into every result.
@@ -1235,6 +1300,68 @@ sr_runs <- function(con, experiment, as_of = NULL) {
 sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
   options <- list(experiment = experiment, k = k, as_of = as_of)
   perform(con, "samples", options)
+}
+
+#' The features to report, best first, with a false discovery rate
+#'
+#' The features to report, best first, with a false discovery rate.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param fdr The share of false features to allow.
+#' @param k Show the first so many features, selected or not. For stabsel, the length of the top
+#'   lists.
+#' @param all Show every feature, selected or not.
+#' @param by What to set against the shuffles: the mean rank, or the mean size of the test
+#'   statistic. By default the statistic for built-in rankers that have one. One of `"rank"`,
+#'   `"statistic"`.
+#' @param method A false discovery rate from shuffles, or stability selection's bound. One of
+#'   `"shuffles"`, `"stabsel"`.
+#' @param cutoff For stabsel: the share of runs to ask for. By default 0.8.
+#' @param assumption For stabsel: what the bound may assume. By default none. One of `"none"`,
+#'   `"unimodal"`, `"r-concave"`.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `rank` (integer): The place in the list.
+#' * `feature` (character): The feature.
+#' * `selected` (logical): Whether to report it.
+#' * `q_value` (numeric): The lowest false discovery rate at which it is selected. Missing for
+#'   stabsel.
+#' * `expected_false` (numeric): The false features to expect down to this row. For stabsel, a bound
+#'   on all.
+#' * `mean_rank` (numeric): Its mean rank over the runs. No rank counts as one past the universe.
+#' * `frequency` (numeric): The share of runs that have it in a top list as long as the table, or as
+#'   k.
+#' * `share_up` (numeric): The share of the runs that rank it in which its effect is positive.
+#' * `higher_in` (character): Where most of those runs find it higher, if the outcome is known.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' head(sr_select(con, "golub-svm", fdr = 0.1))
+sr_select <- function(
+  con,
+  experiment,
+  fdr = 0.1,
+  k = NULL,
+  all = FALSE,
+  by = NULL,
+  method = "shuffles",
+  cutoff = NULL,
+  assumption = NULL,
+  as_of = NULL
+) {
+  options <- list(
+    experiment = experiment,
+    fdr = fdr,
+    k = k,
+    all = all,
+    by = by,
+    method = method,
+    cutoff = cutoff,
+    assumption = assumption,
+    as_of = as_of
+  )
+  perform(con, "select", options)
 }
 
 #' The shuffles of the outcome that an experiment's runs have been repeated on

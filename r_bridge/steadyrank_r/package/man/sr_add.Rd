@@ -39,8 +39,8 @@ sr_add(
 
 \item{only}{Exclude the experiment's other runs, so that these alone count.}
 
-\item{permutation}{The runs were made on this shuffle of the outcome. They count only in \code{select}
-and \code{\link[=sr_baseline]{sr_baseline()}}.}
+\item{permutation}{The runs were made on this shuffle of the outcome. They count only in
+\code{\link[=sr_select]{sr_select()}} and \code{\link[=sr_baseline]{sr_baseline()}}.}
 
 \item{meta}{A named list of values to keep with each run.}
 

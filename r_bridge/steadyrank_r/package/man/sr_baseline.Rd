@@ -2,7 +2,7 @@
 % Please edit documentation in R/generated.R
 \name{sr_baseline}
 \alias{sr_baseline}
-\title{Whether the lists are steadier than the same procedure makes them on shuffled labels}
+\title{Whether the lists are steadier than the same procedure makes them on shuffles of the outcome}
 \usage{
 sr_baseline(con, experiment, k = NULL, as_of = NULL)
 }
@@ -21,14 +21,14 @@ A data.frame with the columns:
 \item \code{k} (integer): The length of the top lists.
 \item \code{canberra_norm} (numeric): The mean distance over that of random lists: 0 for identical lists,
 about 1 for random ones.
-\item \code{null_median} (numeric): Its median over the shuffles of the labels.
+\item \code{null_median} (numeric): Its median over the shuffles of the outcome.
 \item \code{null_low} (numeric): That of the most stable shuffle.
 \item \code{null_high} (numeric): That of the least stable one.
 \item \code{p_value} (numeric): (1 + the shuffles that are at least as stable) / (1 + the shuffles).
 }
 }
 \description{
-Whether the lists are steadier than the same procedure makes them on shuffled labels.
+Whether the lists are steadier than the same procedure makes them on shuffles of the outcome.
 }
 \examples{
 con <- sr_example()

@@ -30,6 +30,7 @@ A data.frame with the columns:
 \item \code{worst} (integer): Its worst rank in any run that ranks it, inside the top k or not.
 \item \code{share_up} (numeric): The share of its extractions with a positive effect, in runs that give
 one.
+\item \code{higher_in} (character): Where most of those runs find it higher, if the outcome is known.
 \item \code{score} (numeric): What the method sorts by: highest first for borda, else lowest. It is never
 a p-value.
 }
