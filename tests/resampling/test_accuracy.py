@@ -27,8 +27,8 @@ def test_the_interval_is_that_of_nadeau_and_bengio(project):
     table = experiment.accuracy()
     half = stats.t.ppf(0.975, 5) * np.sqrt(np.var(ERRORS, ddof=1) * (1 / 6 + 6 / 24))
     stability = experiment.stability(k=[7, 33])["canberra_norm"]
-    assert table.loc[0].tolist() == pytest.approx([7, 6, 0.3, 0.3 - half, 0.3 + half, stability[0]])
-    assert table.loc[1].tolist() == pytest.approx([33, 6, 0, 0, 3 / 30, stability[1]])
+    assert table.loc[0].tolist() == pytest.approx([7, 6, 0.3, 0.3 - half, 0.3 + half, stability[0], 0.5])
+    assert table.loc[1].tolist() == pytest.approx([33, 6, 0, 0, 3 / 30, stability[1], 0.5])
 
 
 def test_without_the_sizes_there_is_no_interval(memory, said):
@@ -47,9 +47,9 @@ def test_a_k_with_no_errors_is_refused_with_the_closest(memory):
 
 def test_with_no_errors_the_tables_are_empty_and_say_why(golub, said):
     experiment = golub.experiment("golub")
-    assert experiment.accuracy().shape == experiment.baseline().shape == (0, 6)
+    assert experiment.accuracy().shape == (0, 7)
     assert experiment.samples().shape == (0, 5)
-    assert sum("steadyrank assess" in line for line in said) == 2
+    assert sum('("golub").assess()' in line for line in said) == 2
 
 
 def test_the_interval_seldom_calls_noise_informative(memory):

@@ -1,13 +1,9 @@
-import subprocess
-import sys
-from functools import partial
-from pathlib import Path
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse, stats
+from scipy import stats
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, f_classif
@@ -18,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from steadyrank.errors import InputError
-from steadyrank.resampling.rankers.identity import described
+from steadyrank.model.outcome import Classes
 from tests.resampling import data
 
 
@@ -108,63 +104,31 @@ def test_a_result_with_no_safe_reading_is_refused(ranker, message):
         data.runs(data.matrix(), ranker)
 
 
-def test_different_rankers_are_described_differently():
-    def top(k):
-        return lambda X, y: X.columns[:k]
-
-    rankers = [
-        *(top(k) for k in (1, 2)),
-        *(partial(welch, y=y) for y in (1, 2)),
-        *(RFE(SVC(C=cost)) for cost in (1, 2)),
-        *(eval("lambda X, y: X.columns[:K]", {"K": k}) for k in (1, 2)),
-        *(type("Own", (SVC,), {"fit": fit})() for fit in (lambda: 1, lambda: 2)),
-        lambda X, y: X.mean(),
-        lambda X, y: X.std(),
-    ]
-    assert len({described(ranker) for ranker in rankers}) == len(rankers)
-    assert described(ExtraTreesClassifier(n_jobs=2)) == described(ExtraTreesClassifier())
-
-
 @pytest.mark.parametrize(
-    "source",
+    ("ranker", "options"),
     [
-        "def rank(X, y): return X @ PRIOR",
-        "def rank(X, y): return [PRIOR[name] for name in X]",
-        "def rank(X, y, prior=PRIOR): return X @ prior",
-        "def helper(X): return helper(X) @ PRIOR\ndef rank(X, y): return helper(X)",
-        "import functools\nhelper = functools.cache(lambda: PRIOR)\ndef rank(X, y): return X @ helper()",
-        "class Rank:\n def __call__(self, X, y): return X @ PRIOR\nrank = Rank()",
+        (LogisticRegression(), {}),
+        (lambda X, y: welch(X, y).statistic, {"best": "abs"}),
+        (lambda X, y: pd.DataFrame({"t": welch(X, y).statistic}, index=X.columns), {}),
     ],
 )
-@pytest.mark.parametrize(
-    "holder",
-    [
-        np.array,
-        list,
-        set,
-        pd.Series,
-        pd.DataFrame,
-        lambda values: pd.Series(1, index=values.astype(str)),
-        lambda values: dict(enumerate(values)),
-        lambda values: sparse.csr_matrix(values[None]),
-        lambda values: SimpleNamespace(weights=values),
-        lambda values: values.sum(),
-        lambda values: Path(str(values.sum())),
-    ],
-)
-def test_a_change_deep_in_the_data_that_a_function_reads_makes_another_ranker(source, holder):
-    def description(middle):
-        values = np.arange(2000)
-        values[1000] = middle
-        scope = {"PRIOR": holder(values), "__name__": "script"}
-        exec(source, scope)
-        return described(scope["rank"])
-
-    assert description(-1) == description(-1) != description(-2)
+@pytest.mark.parametrize(("levels", "sign"), [("ab", 1), ("ba", -1)])
+def test_a_positive_sign_is_higher_than_the_reference_however_the_ranker_took_it(
+    ranker, options, levels, sign
+):
+    matrix = data.matrix(effect=4)
+    (run,) = data.runs(
+        replace(matrix, outcome=Classes("class", matrix.classes, list(levels))), ranker, **options
+    )
+    assert run.directions[:3].tolist() == np.sign(run.scores[:3]).tolist() == [sign] * 3
 
 
-def test_a_description_is_the_same_in_another_process():
-    ranker = 'lambda X, y: [each for each in X if each in {"a", "b", "c", "d"}]'
-    script = f"from steadyrank.validation.identity import described; print(described({ranker}))"
-    there = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert there.stdout.strip() == described(eval(ranker))
+def test_a_function_and_an_estimator_get_a_number_or_survival():
+    seen = []
+    for kind in ("number", "survival"):
+        data.runs(data.of_kind(kind), lambda X, y: seen.append(y) or ["g001"])
+    assert (seen[0].dtype, list(seen[1].columns)) == (float, ["time", "event"])
+    (run,) = data.runs(data.of_kind("number"), Lasso(alpha=2))
+    assert run.features[0] in {"g000", "g001", "g002"}
+    with pytest.raises(InputError, match="needs classes"):
+        data.runs(data.of_kind("number"), LogisticRegression())

@@ -4,15 +4,22 @@ import numpy as np
 import pytest
 
 from steadyrank.errors import InputError, NotFoundError, UsageError
-from steadyrank.resampling.designs import Cohort, Design
+from steadyrank.model.outcome import Classes
+from steadyrank.model.recipe import Design
+from steadyrank.model.sheet import Sheet
+from steadyrank.resampling.designs import Cohort
 
 SAMPLES = [f"S{number:02d}" for number in range(38)]
 CLASSES = ["ALL"] * 27 + ["AML"] * 11
-SCHEMES = ["subsample", "bootstrap", "cv"]
+SCHEMES = ["subsample", "bootstrap", "cv", "pairs"]
+
+
+def of(design, samples, classes, sheet, among=None):
+    return Cohort.of(design, samples, Classes("class", classes), Sheet.of(sheet), among)
 
 
 def cohort(among=None, **design):
-    return Cohort.of(Design(**design), SAMPLES, CLASSES, {}, among)
+    return of(Design(**design), SAMPLES, CLASSES, {}, among)
 
 
 def trained(cohort, runs):
@@ -23,13 +30,13 @@ def patients(paired, **design):
     """Twelve patients with three samples each: of one class, or of both."""
     groups = [f"P{number // 3}" for number in range(36)]
     classes = ["ab"[(number % 3 if paired else number // 3) % 2] for number in range(36)]
-    return Cohort.of(Design(group="patient", **design), SAMPLES[:36], classes, {"patient": groups})
+    return of(Design(group="patient", **design), SAMPLES[:36], classes, {"patient": groups})
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_split_depends_on_the_seed_and_its_number_alone(scheme):
     order = np.random.default_rng(0).permutation(38)
-    reordered = Cohort.of(Design(scheme), [SAMPLES[i] for i in order], [CLASSES[i] for i in order], {})
+    reordered = of(Design(scheme), [SAMPLES[i] for i in order], [CLASSES[i] for i in order], {})
     first = trained(cohort(scheme=scheme), 7)
     assert trained(reordered, 20)[:7] == first
     assert len({tuple(each) for each in first}) == 7
@@ -37,7 +44,7 @@ def test_a_split_depends_on_the_seed_and_its_number_alone(scheme):
 
 
 def test_splits_never_change_between_releases():
-    held_out = [next(cohort(scheme=scheme).splits(1)).test.tolist() for scheme in SCHEMES]
+    held_out = [cohort(scheme=scheme).splits(1)[0].test.tolist() for scheme in SCHEMES[:3]]
     assert held_out == [
         [0, 15, 18, 22, 23, 30, 34],
         [0, 1, 5, 9, 10, 16, 17, 18, 19, 21, 22, 23, 26, 28, 32, 33],
@@ -49,7 +56,7 @@ def test_splits_never_change_between_releases():
 def test_each_class_keeps_its_share(scheme, sizes):
     drawn = cohort(scheme=scheme)
     for split in drawn.splits(20):
-        assert np.bincount(drawn.labels[split.train]).tolist() == sizes
+        assert np.bincount(drawn.outcome.codes[split.train]).tolist() == sizes
         assert sorted([*set(split.train), *split.test]) == list(range(38))
 
 
@@ -61,10 +68,14 @@ def test_every_sample_is_held_out_equally_often(scheme, share):
 
 def test_each_round_of_cross_validation_tests_each_sample_once():
     drawn = cohort(scheme="cv")
-    splits = list(drawn.splits(10))
+    splits = drawn.splits(10)
     for folds in (splits[:5], splits[5:]):
         assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(38))
-        assert {tuple(np.bincount(drawn.labels[fold.test])) for fold in folds} == {(6, 2), (5, 3), (5, 2)}
+        assert {tuple(np.bincount(drawn.outcome.codes[fold.test])) for fold in folds} == {
+            (6, 2),
+            (5, 3),
+            (5, 2),
+        }
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -85,23 +96,24 @@ def test_dropping_a_sample_moves_at_most_one_other():
 
 def test_a_bootstrap_of_a_tiny_class_still_trains_on_two_of_it():
     drawn = cohort(among=SAMPLES[24:30], scheme="bootstrap")
+    assert len(drawn.splits(100)) == 7 * 7 - 1
     for split in drawn.splits(100):
-        assert np.bincount(drawn.labels[np.unique(split.train)]).min() >= 2
+        assert np.bincount(drawn.outcome.codes[np.unique(split.train)]).min() >= 2
         assert len(split.test) > 0
 
 
 def test_shuffling_keeps_the_class_sizes_and_favours_no_sample():
-    shuffles = [cohort().shuffled(number) for number in range(300)]
-    assert all(Counter(each.classes) == Counter(CLASSES) for each in shuffles)
-    assert np.mean([each.labels for each in shuffles], axis=0) == pytest.approx(11 / 38, abs=0.1)
+    shuffles = cohort().shuffles(300)
+    assert all(Counter(each.outcome.values) == Counter(CLASSES) for each in shuffles)
+    assert np.mean([each.outcome.codes for each in shuffles], axis=0) == pytest.approx(11 / 38, abs=0.1)
 
 
 def test_shuffling_respects_patients():
     whole, within = patients(paired=False), patients(paired=True)
     for drawn in (whole, within):
-        assert drawn.shuffled(1).classes != drawn.classes
-    assert set(whole.shuffled(1).labels.reshape(12, 3).sum(axis=1)) == {0, 3}
-    assert set(within.shuffled(1).labels.reshape(12, 3).sum(axis=1)) == {1}
+        assert drawn.shuffles(1)[0].outcome != drawn.outcome
+    assert set(whole.shuffles(1)[0].outcome.codes.reshape(12, 3).sum(axis=1)) == {0, 3}
+    assert set(within.shuffles(1)[0].outcome.codes.reshape(12, 3).sum(axis=1)) == {1}
 
 
 @pytest.mark.parametrize(
@@ -109,7 +121,7 @@ def test_shuffling_respects_patients():
     [
         ({"fraction": 80}, UsageError, "between 0 and 1"),
         ({"fraction": float("nan")}, UsageError, "between 0 and 1"),
-        ({"folds": 10}, UsageError, "--folds goes with --scheme cv"),
+        ({"folds": 10}, UsageError, '`folds` goes with scheme="cv"'),
         ({"scheme": "cv", "folds": 1}, UsageError, "at least 2"),
         ({"scheme": "cv", "folds": 39}, InputError, "38 samples cannot fill 39 folds"),
         ({"scheme": "jackknife"}, UsageError, "subsample"),
@@ -126,4 +138,42 @@ def test_an_impossible_design_is_refused(options, error, message):
 
 def test_a_sample_without_a_group_is_named():
     with pytest.raises(InputError, match='empty for "S00"'):
-        Cohort.of(Design(group="patient"), SAMPLES, CLASSES, {"patient": ["", *SAMPLES[1:]]})
+        of(Design(group="patient"), SAMPLES, CLASSES, {"patient": ["", *SAMPLES[1:]]})
+
+
+def four_pairs(**design):
+    sheet = {"patient": [number // 2 for number in range(8)]}
+    return of(Design(group="patient", **design), SAMPLES[:8], list("ab") * 4, sheet)
+
+
+@pytest.mark.parametrize(
+    ("design", "distinct"),
+    [({}, 4), ({"scheme": "pairs"}, 6), ({"scheme": "cv", "folds": 4}, 4), ({"scheme": "bootstrap"}, 30)],
+)
+def test_a_small_study_gets_each_training_set_once(design, distinct):
+    sets = trained(four_pairs(**design), 50)
+    assert len(sets) == len(set(map(tuple, sets))) == distinct
+
+
+def test_a_small_study_gets_each_shuffle_once_and_never_the_real_labels_under_other_names():
+    drawn = four_pairs()
+    labellings = [tuple(each.outcome.codes) for each in (drawn, *drawn.shuffles(19))]
+    mirrored = [tuple(1 - np.array(each)) for each in labellings]
+    assert (len(labellings), len({*labellings, *mirrored})) == (8, 16)
+
+
+def test_the_first_format_keeps_its_repeats():
+    assert len(trained(four_pairs(distinct=False), 30)) == 30
+    assert len(four_pairs(distinct=False).shuffles(19)) == 19
+
+
+def test_pairs_are_disjoint_stratified_halves():
+    drawn = cohort(scheme="pairs")
+    splits = drawn.splits(200)
+    for one, other in zip(splits[::2], splits[1::2], strict=True):
+        assert not set(one.train) & set(other.train)
+        assert {tuple(np.bincount(drawn.outcome.codes[half.train])) for half in (one, other)} == {
+            (14, 5),
+            (13, 6),
+        }
+    assert {len(split.train) for split in cohort(among=SAMPLES[1:], scheme="pairs").splits(20)} == {18}

@@ -56,7 +56,7 @@ def test_other_settings_or_sets_are_refused(memory):
     with pytest.raises(ConflictError, match=r"weight is 1\.0, not 0\.0"):
         experiment.enrich("sets", "ranked", weight=0)
     memory.add_modules("sets", SETS | {"d": GENES[50:60]}, replace=True)
-    with pytest.raises(ConflictError, match="sets_content"):
+    with pytest.raises(ConflictError, match="out of date"):
         experiment.enrich("sets", "ranked")
     with pytest.raises(UsageError, match="another experiment"):
         experiment.enrich("sets", "genes")
@@ -70,3 +70,17 @@ def test_sets_that_do_not_fit_are_refused_with_the_reason(memory):
     with pytest.raises(InputError, match="they have 0 to 10"):
         experiment.enrich("sets", "ranked", min_size=15)
     assert memory.experiments()["experiment"].tolist() == ["genes"]
+
+
+def test_sets_in_symbols_match_runs_in_probes(memory):
+    experiment = genes(memory)
+    experiment.enrich("sets", "by-name", jobs=1)
+    experiment.configure(labels={gene: gene.upper() for gene in GENES})
+    memory.add_modules(
+        "symbols", {name: [gene.upper() for gene in members] for name, members in SETS.items()}
+    )
+    experiment.enrich("symbols", "by-label", jobs=1)
+    assert_frame_equal(memory.experiment("by-label").ranks(), memory.experiment("by-name").ranks())
+    experiment.configure(labels={gene: other.upper() for gene, other in zip(GENES, GENES[::-1], strict=True)})
+    with pytest.raises(ConflictError, match="labels that match them"):
+        experiment.enrich("symbols", "by-label")

@@ -1,6 +1,5 @@
 import itertools
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,6 @@ from pandas.testing import assert_frame_equal
 
 import steadyrank
 from steadyrank.errors import ConflictError, InputError, NotFoundError
-from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.resampling.planning import resample_plan
 from steadyrank.resampling.recipes import whole_run
 from tests.resampling import data
 
@@ -52,7 +49,7 @@ def test_a_stopped_job_keeps_its_runs_and_resumes(memory):
         data.resampled(memory, ranker=ranker)
     assert len(memory.experiment("e").runs()) == 3
     resumed = data.resampled(memory, ranker=ranker)
-    assert next(calls) == 7
+    assert next(calls) == 10  # Three runs were tried again, and two made.
     assert_frame_equal(resumed.ranks(), data.resampled(memory, "whole", ranker).ranks())
 
 
@@ -97,18 +94,14 @@ def test_a_plain_add_cannot_join_the_runs_of_a_recipe(project):
     own = data.resampled(project, runs=2)
     project.add_modules("sets", {"first": data.matrix().features[:6], "last": data.matrix().features[-6:]})
     own.enrich("sets", "enriched", jobs=1)
-    project.client.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}')
     for name, run, options in [
         ("e", "run-003", {"samples": ["s00", "s01"]}),
         ("e", "run-001", {"replace": True}),
         ("enriched", "run-003", {}),
-        ("outside", "run-001", {}),
-        ("outside", "run-001", {"samples": ["s00", "other"]}),
-        ("outside", "mine", {"samples": ["s00", "s01"]}),
     ]:
         with pytest.raises(ConflictError, match="Add it to another experiment"):
             project.experiment(name).add_run(run, ["g001"], **options)
-    assert project.experiments()["runs"].tolist() == [2, 2, 0]
+    assert project.experiments()["runs"].tolist() == [2, 2]
 
 
 def test_a_recipe_keeps_its_universe_and_data_set(memory):
@@ -116,27 +109,10 @@ def test_a_recipe_keeps_its_universe_and_data_set(memory):
         data.store(memory, data.matrix(), name)
     experiment = data.resampled(memory, runs=2)
     for change in ({"universe": 41}, {"universe": ""}, {"dataset": "other"}, {"dataset": ""}):
-        with pytest.raises(ConflictError, match="was made by `steadyrank resample`"):
+        with pytest.raises(ConflictError, match="was made by resample"):
             experiment.configure(**change)
     row = experiment.configure(universe=data.matrix().features, dataset="data", description="Ours")
     assert row.loc[0, ["universe", "dataset", "description"]].tolist() == [40, "data", "Ours"]
-
-
-def test_the_same_data_in_another_order_is_stored_already(project):
-    matrix = replace(data.matrix(), sheet={"patient": [f"p{each // 2}" for each in range(30)]})
-    matrix.values[1, 2] = np.nan
-    data.store(project, matrix)
-    turned = LabelledMatrix(
-        matrix.features[::-1],
-        matrix.samples[::-1],
-        matrix.values[::-1, ::-1],
-        matrix.classes[::-1],
-        {"patient": matrix.sheet["patient"][::-1]},
-    )
-    assert data.store(project, turned).matrix().samples == matrix.samples
-    for part in ("features", "values", "classes", "sheet"):
-        with pytest.raises(ConflictError, match="other content"):
-            data.store(project, replace(turned, **{part: getattr(matrix, part)}))
 
 
 def test_a_recipe_that_made_no_run_gives_way_and_its_job_can_store_nothing(project):
@@ -161,17 +137,8 @@ def test_an_experiment_keeps_its_samples_when_the_data_set_grows(memory, said):
     assert any("has gained 2 samples" in line for line in said)
 
 
-def test_a_replaced_data_set_is_refused(memory):
-    data.store(memory, data.matrix())
-    experiment = data.resampled(memory, runs=2)
-    data.store(memory, data.matrix(seed=1), replace=True)
-    for again in (lambda: data.resampled(memory), experiment.shuffle, experiment.splits):
-        with pytest.raises(ConflictError, match="was replaced"):
-            again()
-
-
 def test_groups_and_dropped_samples(memory):
-    data.store(memory, replace(data.matrix(), sheet={"patient": [f"p{each // 2}" for each in range(30)]}))
+    data.store(memory, data.matrix(patient=[f"p{each // 2}" for each in range(30)]))
     table = data.resampled(memory, group="patient", drop_samples="s00, s01").splits()
     assert table["sample"].min() == "s02"
     patients = table["sample"].str[1:].astype(int) // 2
@@ -180,25 +147,12 @@ def test_groups_and_dropped_samples(memory):
         data.resampled(memory, "other", drop_samples=["s02", "S3"])
 
 
-def test_another_tool_can_follow_the_splits_and_get_the_same_errors(project):
-    matrix = data.matrix(effect=1)
-    data.store(project, matrix)
-    own = data.resampled(project, scheme="bootstrap")
-    project.client.call(resample_plan, "outside", "data", '{"ranker": "elsewhere"}', scheme="bootstrap")
-    outside = project.experiment("outside")
-    trained = outside.splits(runs=5).query("role == 'train'")[["run", "sample"]]
-    outside.add_runs(own.ranks()[["run", "feature", "rank"]], samples=trained)
-    assert len(outside.assess()) == 5
-    assert outside.assess().empty
-    assert_frame_equal(outside.accuracy(), own.accuracy())
-    assert_frame_equal(outside.samples(), own.samples())
-
-
 @pytest.mark.parametrize(
     ("ranking", "samples", "message"),
     [
         (["g001"], None, "No training samples"),
         (["TP53"], ["s00", "s01"], '"TP53", which the data set lacks'),
+        (["g001"], ["s00", "s01"], 'class "a" with fewer than two'),
         (["g001"], ["s00", "s01", "x"], '"x", which the data set lacks'),
         (["g001"], data.matrix().samples, "leave some samples"),
     ],
@@ -236,3 +190,23 @@ def test_a_refused_design_leaves_no_experiment(cli):
         cli("resample", "e", "--dataset", "data", "--ranker", "t", "--group", "patient", code=1)
         cli("resample", "e", "--dataset", "data", "--ranker", "t", "--fraction", "0.01", code=1)
         assert project.experiments().empty
+
+
+def test_a_small_study_is_told_how_many_runs_and_shuffles_it_has(memory, said):
+    data.store(memory, data.matrix(samples=8, patient=[each // 2 for each in range(8)]))
+    experiment = data.resampled(memory, runs=30, group="patient")
+    assert (len(experiment.runs()), len(experiment.shuffle(jobs=1))) == (4, 7)
+    assert any("only 4 distinct training sets" in line for line in said)
+    assert any("only 7 other ways" in line for line in said)
+    assert set(experiment.shuffle(jobs=1)["status"]) == {"skipped"}
+    with pytest.raises(InputError, match="no shuffle 8"):
+        experiment.splits(permutation=8)
+
+
+def test_threads_give_the_same_as_one(memory):
+    data.store(memory, data.matrix())
+    one, two = (data.resampled(memory, str(jobs), "limma", 40, jobs=jobs) for jobs in (1, 2))
+    for experiment, jobs in ((one, 1), (two, 2)):
+        experiment.shuffle(3, jobs=jobs)
+    for table in ("ranks", "accuracy", "baseline"):
+        assert_frame_equal(getattr(one, table)(), getattr(two, table)(), check_exact=True)

@@ -7,10 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
 
 import steadyrank
+from steadyrank import notes, spelling
 from steadyrank.errors import UsageError
 from steadyrank.resampling.workers import Workers
 from tests.resampling import data
@@ -18,10 +18,13 @@ from tests.resampling import data
 
 @pytest.fixture(scope="module")
 def cluster():
+    from distributed import LocalCluster
+
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
         yield started
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing():
     study = data.study(data.matrix(), "svm-rfe")
     one, two = (
@@ -32,9 +35,10 @@ def test_the_number_of_workers_changes_nothing():
     assert [name for name, *_ in two] == [f"run-00{number}" for number in range(1, 7)]
 
 
+@pytest.mark.slow
 def test_local_workers_end_with_a_job_that_is_killed():
     script = (
-        "import time; from steadyrank.validation.workers import Workers\n"
+        "import time; from steadyrank.resampling.workers import Workers\n"
         "for _ in Workers(2).each(time.sleep, [0] + [60] * 9): print(flush=True)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
@@ -89,6 +93,8 @@ def test_the_commands_store_the_same_from_a_cluster(cluster, cli):
 
 
 def test_a_failure_on_the_cluster_arrives_and_leaves_nothing_behind(cluster):
+    from distributed import Client
+
     with Client(cluster, set_as_default=False) as client:
         with pytest.raises(ZeroDivisionError):
             list(Workers(scheduler=client).each(lambda number: 1 / number, [2, 1, 0, 3]))
@@ -98,5 +104,15 @@ def test_a_failure_on_the_cluster_arrives_and_leaves_nothing_behind(cluster):
 
 @pytest.mark.parametrize("options", [{"jobs": 0}, {"jobs": 2, "scheduler": "unused"}])
 def test_bad_options_are_refused(options):
-    with pytest.raises(UsageError, match="--jobs"):
+    with pytest.raises(UsageError, match="`jobs`"):
         Workers(**options)
+
+
+@pytest.mark.parametrize("threads", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_worker_speaks_to_the_reader_and_each_note_arrives_once(threads, said):
+    def task(item):
+        notes.note(f"Try {spelling.option('best', 'high')}.")
+
+    with spelling.spoken_to("r"):
+        list(Workers(2).each(task, range(4), threads=threads))
+    assert said == ['Try best = "high".']
