@@ -242,9 +242,9 @@ class Number(Outcome):
         return (self.values[test] - predicted) ** 2, (self.values[test] - self.values[train].mean()) ** 2
 
     def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """Those that are over twice as far out as the others' root mean square error."""
+        """Those that are over three times as far out as the others' root mean square error."""
         squares = (self.values[test] - predicted) ** 2
-        return squares * (len(test) - 1) > 4 * (squares.sum() - squares)
+        return squares * (len(test) - 1) > 9 * (squares.sum() - squares)
 
     def lack(self, train: NDArray[np.intp]) -> str | None:
         if len(train) < _FEWEST_TO_LEARN_FROM:

@@ -47,24 +47,101 @@ test_that("a stopped job resumes, and neither jobs nor the user's seed changes a
   expect_identical(.Random.seed, seed)
 })
 
-test_that("another function, or another value that it uses, is another recipe", {
-  top <- function(...) function(x, y) head(names(sort(-abs(welch(x, y)))), ...)
-  resample <- function(con, ranker) sr_resample(con, "recipe", "made-up", ranker, 2)
-  on_both(function(con) resample(con, top(5)))
-  expect_identical(on_both(function(con) resample(con, top(5)))$status, c("skipped", "skipped"))
-  expect_refused(function(con) resample(con, top(6)), "conflict", "another recipe")
-  welch <- function(x, y) rowMeans(x)
-  expect_refused(function(con) resample(con, top(5)), "conflict", "another recipe")
+test_that("a change that alters the list is refused, and one that does not is let in", {
+  captured <- list(length = 5)
+  ranker <- function(x, y) head(names(sort(-abs(welch(x, y)))), captured$length)
+  resample <- function(runs, ...) function(con) sr_resample(con, "edited", "made-up", ranker, runs, ...)
+  on_both(resample(2))
+  captured$remark <- "unused"
+  expect_identical(on_both(resample(3))$status, c("skipped", "skipped", "added"))
+  captured$length <- 6
+  expect_refused(resample(4), "conflict", "another list for run-001")
+  expect_refused(function(con) sr_shuffle(con, "edited", 1, ranker), "conflict", "another list")
+  expect_identical(on_both(resample(2, replace = TRUE))$status, c("added", "added"))
+  expect_identical(on_both(function(con) sr_runs(con, "edited")$depth), c(6L, 6L))
+  recipe <- on_both(function(con) recipe_of(sr_recipe(con, "edited")))
+  expect_identical(recipe$ranker, "ranker")
+  expect_match(recipe$source, "captured$length", fixed = TRUE)
+  expect_match(recipe$source, "welch <- function", fixed = TRUE)
 })
 
-test_that("a change in a large value that a function uses is another recipe", {
-  weights <- list(seq_len(5000L) / 7)
-  weighted <- function(x, y) rowMeans(x) * weights[[1L]][seq_len(nrow(x))]
-  resample <- function(con) sr_resample(con, "weighted", "made-up", weighted, 2, best = "high")
-  on_both(resample)
-  expect_identical(on_both(resample)$status, c("skipped", "skipped"))
-  weights[[1L]][4000L] <- 0
-  expect_refused(resample, "conflict", "another recipe")
+test_that("a ranker that differs from itself cannot be shuffled", {
+  state <- new.env()
+  unsteady <- function(x, y) rownames(x)[(state$calls <- state$calls + 1L) + 1:5]
+  for (con in stores) {
+    state$calls <- 0L
+    said <- testthat::capture_messages(sr_resample(con, "unsteady", "made-up", unsteady, 2))
+    expect_match(said, "Warning: The ranker gives two lists", all = FALSE)
+    expect_error(sr_shuffle(con, "unsteady", 1, unsteady), "two lists", class = "steadyrank_conflict_error")
+  }
+})
+
+sheet <- data.frame(
+  sample = colnames(made_up$values), class = factor(made_up$class, c("treated", "control")),
+  sex = c("F", "M"), age = c(31, 45, 52, 28, 60, 39, 47, 33, 58, 41, 36, 50), died = c(1, 1, 0),
+  row.names = colnames(made_up$values)
+)
+
+test_that("a ranker that takes the outcome from outside is refused, and one with a sheet is limma", {
+  skip_if_not_installed("limma")
+  outside <- function(x, y) limma::eBayes(limma::lmFit(x, model.matrix(~ class + sex, sheet[colnames(x), ])))
+  inside <- function(x, y, about) limma::eBayes(limma::lmFit(x, model.matrix(~ class + sex + age, about)))
+  found <- on_both(function(con) {
+    sr_dataset_add(con, "sheeted", made_up$values, "class", samples = sheet)
+    sr_resample(con, "outside", "sheeted", outside, 2, coef = 2)
+    sr_resample(con, "inside", "sheeted", inside, 3, coef = 2, covariates = c("sex", "age"))
+    sr_shuffle(con, "inside", 2, inside)
+    sr_resample(con, "limma", "sheeted", "limma", 3, covariates = c("sex", "age"))
+    sr_shuffle(con, "limma", 2)
+    lapply(c("inside", "limma"), function(name) {
+      list(sr_ranks(con, name)[c("run", "feature", "direction")], sr_baseline(con, name))
+    })
+  })
+  expect_equal(found[[1L]], found[[2L]])
+  expect_refused(function(con) sr_shuffle(con, "outside", 2, outside), "input", "when the outcome is shuffled")
+  software <- on_both(function(con) recipe_of(sr_recipe(con, "inside"))$software)
+  expect_identical(software$limma, as.character(packageVersion("limma")))
+})
+
+test_that("a function gets a number or a Surv", {
+  skip_if_not_installed("survival")
+  seen <- new.env()
+  ranker <- function(x, y) {
+    seen[[class(y)]] <- identical(unname(as.matrix(y)[, 1L]), sheet[colnames(x), "age"])
+    rownames(x)
+  }
+  on_both(function(con) {
+    sr_dataset_add(con, "aged", made_up$values, samples = sheet, outcome = "age")
+    sr_dataset_add(con, "followed", made_up$values, samples = sheet, time = "age", event = "died")
+    for (name in c("aged", "followed")) sr_resample(con, name, name, ranker, 1)
+  })
+  expect_identical(mget(c("numeric", "Surv"), seen), list(numeric = TRUE, Surv = TRUE))
+})
+
+test_that("a note is said once, and signs follow the reference", {
+  chatty <- function(x, y) {
+    message("fitting")
+    -welch(x, y)
+  }
+  for (jobs in 1:2) {
+    name <- new_name()
+    said <- testthat::capture_messages(sr_resample(stores$local, name, "made-up", chatty, 6, best = "abs", jobs = jobs))
+    expect_identical(vapply(c("fitting", "ranked by", "reversed"), function(x) sum(grepl(x, said)), 0L, USE.NAMES = FALSE), c(1L, 1L, 1L))
+    expect_no_match(said, "[Ff]ile")
+  }
+  ranks <- sr_ranks(stores$local, name)
+  expect_identical(unique(ranks$direction[ranks$feature == "g01"]), 1L)
+})
+
+test_that("a study is one call, with a built-in ranker or a function", {
+  report <- withr::local_tempfile(fileext = ".html")
+  found <- on_both(function(con) {
+    study <- function(name, ...) sr_study(con, name, made_up$values, made_up$class, runs = 8, permutations = 9, ...)
+    list(study("whole", ranker = "t", by = "rank", output = report), study("whole-in-r", ranker = welch, best = "abs"))
+  })
+  expect_equal(found[[1L]], found[[2L]])
+  expect_gt(sum(found[[1L]]$feature %in% rownames(made_up$values)[1:10]), 3L)
+  expect_true(file.exists(report))
 })
 
 test_that("positions are not taken for scores, nor options dropped", {
