@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from steadyrank.errors import InputError
+from steadyrank.errors import InputError, UsageError
 from steadyrank.model.outcome import Classes
 from tests.resampling import data
 
@@ -132,3 +132,26 @@ def test_a_function_and_an_estimator_get_a_number_or_survival():
     assert run.features[0] in {"g000", "g001", "g002"}
     with pytest.raises(InputError, match="needs classes"):
         data.runs(data.of_kind("number"), LogisticRegression())
+
+
+@pytest.mark.parametrize(
+    ("ranker", "options", "message"),
+    [
+        ("svm-rfe", {"C": 0}, "above 0"),
+        ("t", {"best": "high"}, "is for a function"),
+        (SVC, {}, "an instance"),
+        ("t", {"classifier": SVC}, "an instance"),
+        ("external", {"C": 1}, "takes no `C`"),
+    ],
+)
+def test_options_that_do_not_suit_the_ranker_are_refused(memory, ranker, options, message):
+    data.store(memory, data.matrix())
+    with pytest.raises(UsageError, match=message):
+        data.resampled(memory, ranker=ranker, **options)
+
+
+def test_an_infinite_value_is_named():
+    matrix = data.matrix()
+    matrix.values[5, 2] = -np.inf
+    with pytest.raises(InputError, match='"g005" is -inf in sample "s02"'):
+        data.runs(matrix, "t")

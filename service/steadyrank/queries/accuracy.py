@@ -109,8 +109,8 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         Column(
             "error_rate",
             NUMBER,
-            "The share of those that got it wrong: the wrong class; a number over three times as far out as the "
-            "other held-out samples'; or the wrong order of risk in most of its pairs.",
+            "The share of those that got it wrong: the wrong class; a number over three times as far out as "
+            "the other held-out samples'; or the wrong order of risk in most of its pairs.",
         ),
         Column("outlier", FLAG_OR_MISSING, "Whether that is over a half."),
     ],

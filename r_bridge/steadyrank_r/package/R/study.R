@@ -1,0 +1,74 @@
+#' From a matrix to the features to report
+#'
+#' Stores a data set, resamples it, repeats that on shuffles of the outcome, and selects features with
+#' a false discovery rate. It is [sr_dataset_add()], [sr_resample()], [sr_shuffle()], [sr_select()] and
+#' [sr_report()] in one. A stopped study resumes when the call is repeated.
+#'
+#' @inheritParams sr_dataset_add
+#' @inheritParams sr_resample
+#' @param name The name of the study's data set and of its experiment.
+#' @param x As for [sr_dataset_add()]. By default the stored data set of that name.
+#' @param ... Further arguments of [sr_dataset_add()], such as `reference`, `outcome`, `time`, `event`
+#'   and `labels`.
+#' @param output An HTML file to write the report to.
+#' @param ranker A function or a built-in ranker, as for [sr_resample()]. By default `"limma"`, or
+#'   `"cox"` for survival.
+#' @param scheme How to draw training samples. By default `"pairs"`, or `"subsample"` where halves are
+#'   too small to train on.
+#' @param permutations The shuffles to have in all. By default 19, or as many as `fdr` takes.
+#' @param fdr The false discovery rate.
+#' @param by What to set against the shuffles, as for [sr_select()].
+#' @param reading How to read what a function gives: a list of `by`, `id` or `coef`, as for
+#'   [sr_add_run()].
+#' @param best Which of a function's scores come first: `"high"`, `"low"` or `"abs"`.
+#' @param replace Replace a data set of other content, and runs that are out of date or of another
+#'   recipe.
+#' @inherit sr_select return
+#' @export
+#' @examples
+#' con <- sr_example()
+#' classes <- sr_dataset_samples(con, "golub")$class
+#' head(sr_study(con, "trial", sr_dataset_matrix(con, "golub"), class = classes, runs = 10))
+sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., output = NULL,
+                     ranker = NULL, covariates = NULL, group = NULL, runs = 50, permutations = NULL,
+                     fdr = 0.1, by = NULL, scheme = NULL, fraction = NULL, folds = NULL, seed = 0,
+                     drop_samples = NULL, C = NULL, best = NULL, reading = list(), jobs = NULL,
+                     scheduler = NULL, replace = FALSE) {
+  if (!is.null(output)) format_of(output, c("html", "htm"))
+  if (!is.numeric(fdr) || !isTRUE(fdr > 0 & fdr < 1)) fail("usage", "`fdr` takes a number between 0 and 1.")
+  reading <- c(reading, list(best = best))
+  if (is.function(ranker)) {
+    refuse_given(list(C = C, scheduler = scheduler), "a built-in ranker")
+  } else {
+    refuse_given(reading, "an R function")
+  }
+  if (is.null(x)) {
+    refuse_given(list(class = class, samples = samples, ...), "`x`")
+  } else {
+    sr_dataset_add(con, name, x, class, samples, replace = replace, ...)
+  }
+  design <- list(
+    runs = runs, scheme = scheme, fraction = fraction, folds = folds, group = group,
+    covariates = covariates, seed = seed, drop_samples = drop_samples, replace = replace
+  )
+  if (is.function(ranker)) {
+    implied <- scheme %||% (if (!is.null(fraction)) "subsample" else if (!is.null(folds)) "cv")
+    design[c("experiment", "dataset", "scheme", "fall_back")] <- list(name, name, implied %||% "pairs", is.null(implied))
+    reading <- lapply(stats::setNames(nm = c("by", "best", "id", "coef")), function(part) reading[[part]])
+    each_note_once({
+      resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)
+      sr_shuffle(con, name, permutations %||% max(19, ceiling(1 / fdr - 1e-9) - 1), ranker, jobs)
+    })
+  } else {
+    options <- list(
+      name = name, ranker = ranker, permutations = permutations, fdr = fdr, by = by, C = C, jobs = jobs,
+      scheduler = scheduler
+    )
+    selected <- perform(con, "study", c(options, design))
+  }
+  if (!is.null(output)) {
+    suppressMessages(sr_report(con, name, output), "steadyrank_note")
+    say(paste0("The report is in ", output, "."))
+  }
+  if (is.function(ranker)) sr_select(con, name, fdr = fdr, by = by) else selected
+}

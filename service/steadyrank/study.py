@@ -1,0 +1,125 @@
+"""`study`: from a matrix and a sample sheet to the features to report, in one call."""
+
+import math
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+
+from steadyrank.errors import UsageError, counted, quoted
+from steadyrank.figures.documents import report
+from steadyrank.manage.datasets import dataset_add
+from steadyrank.model.recipe import EXTERNAL, Scheme
+from steadyrank.notes import collected, note
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.parameters import Option
+from steadyrank.output.whole_files import writable, write_whole
+from steadyrank.queries.select import select
+from steadyrank.resampling import commands, planning
+from steadyrank.resampling.handing_out import PERMUTATIONS
+from steadyrank.resampling.jobs import Job
+from steadyrank.resampling.rankers.built_in import RANKERS
+from steadyrank.resampling.workers import Workers
+from steadyrank.spelling import command, option
+
+_OF_THE_DATA = [
+    each
+    for name, each in dataset_add.parameters.items()
+    if name not in ("dataset", "matrix", "samples", "replace")
+]
+_OF_THE_DESIGN = [each for each in commands.DESIGN if each.name != "scheme"]
+_SHUFFLES = 19
+
+
+@operation(
+    select.columns,
+    more=[*_OF_THE_DATA, *_OF_THE_DESIGN, select.parameters["fdr"], select.parameters["by"]],
+    role="write",
+    command="study",
+    example="study trial expression.csv --samples samples.csv -o trial.html",
+)
+def study(
+    client: Client,
+    name: Annotated[
+        str, options.positional(options.title("study", "The name of its data set and experiment."))
+    ],
+    matrix: Annotated[
+        Any, options.positional(options.file("The values. By default the stored data set of that name."))
+    ] = None,
+    samples: Annotated[Any, dataset_add.parameters["samples"].option] = None,
+    output: Annotated[str | Path | None, options.path("Write the report to this HTML file.")] = None,
+    ranker: Annotated[
+        Any,
+        Option(
+            f"How to rank: {', '.join(RANKERS)}. By default limma, or cox for survival.",
+            lambda given: given,
+            metavar="NAME",
+        ),
+    ] = None,
+    runs: Annotated[int, planning.RUNS] = 50,
+    permutations: Annotated[
+        int | None,
+        changed(PERMUTATIONS, help="The shuffles to have in all. By default 19, or as many as --fdr takes."),
+    ] = None,
+    scheme: Annotated[
+        Scheme | None,
+        changed(
+            planning.resample_plan.parameters["scheme"].option,
+            help="How to draw training samples. By default pairs, or subsample where halves are too small.",
+        ),
+    ] = None,
+    C: commands.Cost = None,
+    best: commands.BestScores = None,
+    standardise: commands.Standardise = True,
+    jobs: commands.Jobs = None,
+    scheduler: commands.Scheduler = None,
+    replace: Annotated[
+        bool,
+        options.flag(
+            "Replace a data set of other content, and runs that are out of date or of another recipe."
+        ),
+    ] = False,
+    **more: Any,
+) -> pd.DataFrame:
+    """From a matrix and a sample sheet to the features to report, with a false discovery rate.
+
+    It is `dataset add`, `resample`, `shuffle`, `select` and `report` in one. A stopped study resumes.
+    """
+    job = Job(client, name, Workers(jobs, scheduler))
+    of_the_data = {each.name: more[each.name + "_" * (each.name == "class")] for each in _OF_THE_DATA}
+    if isinstance(ranker, str) and ranker == EXTERNAL:
+        raise UsageError(f"A study makes its own runs. For an external ranker, use {command('resample')}.")
+    _check_report(output)
+    if matrix is not None:
+        client.call(dataset_add, name, matrix, samples, replace=replace, **of_the_data)
+    elif samples is not None or any(of_the_data[each.name] != each.default for each in _OF_THE_DATA):
+        raise UsageError("A sample sheet, and how to read one, go with a matrix. Give that too.")
+
+    design = {each.name: more[each.name] for each in _OF_THE_DESIGN}
+    implied = "subsample" if design["fraction"] else "cv" if design["folds"] else None
+    design |= {"scheme": scheme or implied or "pairs", "fall_back": not (scheme or implied)}
+    settings = {"C": C, "classifier": None, "best": best, "standardise": standardise}
+    made = job.resample(name, ranker, runs, settings, replace, **design)
+    shuffled = job.shuffle(permutations or max(_SHUFFLES, math.ceil(1 / more["fdr"] - 1e-9) - 1), ranker)
+    note(f"{name}: {counted(len(made), 'run')}, and {counted(len(shuffled), 'shuffle')} of the outcome.")
+    if output is not None:
+        with collected(progress=True):  # The report holds its own notes.
+            page = client.call(report, [name])
+        write_whole(writable(output), lambda file: file.write_bytes(page.content))
+        note(f"The report is in {output}.")
+    return client.call(select, name, fdr=more["fdr"], by=more["by"])
+
+
+def _check_report(output: str | Path | None) -> None:
+    """Before the work, not after it."""
+    if output is None:
+        return
+    if Path(output).suffix.lower().lstrip(".") not in report.suffixes:
+        raise UsageError(
+            f"{option('output')} names the report, so it ends in .html; got {quoted([output])}. "
+            f"To save the table, follow it with {command('select')}."
+        )
+    writable(output)
