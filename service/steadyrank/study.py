@@ -1,6 +1,7 @@
 """`study`: from a matrix and a sample sheet to the features to report, in one call."""
 
 import math
+import os
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +31,7 @@ _OF_THE_DATA = [
     for name, each in dataset_add.parameters.items()
     if name not in ("dataset", "matrix", "samples", "replace")
 ]
+_NO_DEFAULT = [each for each in _OF_THE_DATA if each.default is None]
 _OF_THE_DESIGN = [each for each in commands.DESIGN if each.name != "scheme"]
 _SHUFFLES = 19
 
@@ -50,7 +52,9 @@ def study(
         Any, options.positional(options.file("The values. By default the stored data set of that name."))
     ] = None,
     samples: Annotated[Any, dataset_add.parameters["samples"].option] = None,
-    output: Annotated[str | Path | None, options.path("Write the report to this HTML file.")] = None,
+    output: Annotated[
+        str | os.PathLike[str] | None, options.path("Write the report to this HTML file.")
+    ] = None,
     ranker: Annotated[
         Any,
         Option(
@@ -95,7 +99,7 @@ def study(
     _check_report(output)
     if matrix is not None:
         client.call(dataset_add, name, matrix, samples, replace=replace, **of_the_data)
-    elif samples is not None or any(of_the_data[each.name] != each.default for each in _OF_THE_DATA):
+    elif samples is not None or any(of_the_data[each.name] is not None for each in _NO_DEFAULT):
         raise UsageError("A sample sheet, and how to read one, go with a matrix. Give that too.")
 
     design = {each.name: more[each.name] for each in _OF_THE_DESIGN}
@@ -113,7 +117,7 @@ def study(
     return client.call(select, name, fdr=more["fdr"], by=more["by"])
 
 
-def _check_report(output: str | Path | None) -> None:
+def _check_report(output: str | os.PathLike[str] | None) -> None:
     """Before the work, not after it."""
     if output is None:
         return

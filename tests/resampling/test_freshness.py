@@ -48,11 +48,11 @@ def test_resampled_results_are_withheld_until_the_pasted_command_has_run(cli, pr
     before, version = experiment.accuracy(), experiment.history()["version"].max()
     data.store(project, RIGHT, replace=True)
 
-    for command in ("accuracy", "samples"):
+    for command in ("accuracy", "samples", "baseline"):
         ran = cli(command, "e", "--format", "csv")
         assert ran.table.empty
         assert "out of date" in ran.err
-    for command in ("select", "baseline", "assess", "shuffle", "splits"):
+    for command in ("select", "assess", "shuffle", "splits"):
         assert "out of date" in cli(command, "e", code=1).err
     for command in ("stability", "consensus", "outliers"):
         assert 'Warning: "e" is out of date' in cli(command, "e").err

@@ -37,8 +37,9 @@ def refuse_out_of_date(snapshot: Snapshot) -> None:
 
 
 def warn_if_out_of_date(snapshot: Snapshot) -> None:
+    """Once for a snapshot, however many queries share it."""
     if why := out_of_date(snapshot):
-        warn(why.replace("\n", " "))
+        snapshot.once("warned", lambda: warn(why))
 
 
 def samples_of(snapshot: Snapshot) -> Samples | None:
