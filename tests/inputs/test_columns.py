@@ -4,7 +4,7 @@ from pathlib import Path
 
 from steadyrank.inputs.tables.known_columns import BEST, KNOWN
 
-FIRST = {"low": "lowest", "high": "highest", "abs": "largest size"}
+FIRST = {"low": "lowest", "high": "highest", "abs": "largest size", "ratio": "furthest from 1"}
 
 
 def documented():
@@ -12,7 +12,9 @@ def documented():
     for role, best in BEST.items():
         for line in (line for line in KNOWN if line.role is role):
             names = ", ".join(f"`{name}`" for name in line.names.replace("|", r"\|").split())
-            names += f", beside `{line.beside}`" * bool(line.beside)
+            names += (", beside " + " or ".join(f"`{name}`" for name in line.beside.split())) * bool(
+                line.beside
+            )
             rows.append(f"| {role.value} | {FIRST[best]} | {names} | {line.tools} |")
     return "\n".join(rows)
 

@@ -113,7 +113,7 @@ def test_too_many_runs(refusal, monkeypatch):
     monkeypatch.setattr(limits, "RUNS", 3)
     rows = [f"{rep},{fold},{name}" for rep in (1, 2) for fold in (1, 2) for name in "ab"]
     assert "line 8: there are more than 3 runs" in refusal("\n".join(["rep,fold,feature", *rows]))
-    assert "more than 3 columns of runs" in refusal("r1,r2,r3,r4\na,b,c,d")
+    assert "more than 3 runs" in refusal("r1,r2,r3,r4\na,b,c,d")
 
 
 def test_accents_are_composed(read):
@@ -184,7 +184,7 @@ def test_packed_files(read, refusal, pack):
 def test_what_unpacks_past_the_limit_is_refused_without_being_held(read):
     bomb = gzip.compress(b"a" * 1_000_000) * 400
     tracemalloc.start()
-    with pytest.raises(LimitError, match="max_bytes"):
+    with pytest.raises(LimitError, match="--max-bytes"):
         read(bomb, max_bytes=300_000_000)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

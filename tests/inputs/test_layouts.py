@@ -87,7 +87,7 @@ def test_a_doubtful_layout_is_asked_about(refusal, orders, table, says, options,
     ("table", "options", "says"),
     [
         (",r1,r2\na,1,0\nb,0,1\nc,1,1", {}, "not ranks"),
-        ("gene,mean,sd\na,1.5,2\nb,2.5,1", {"best": "high"}, "--by mean"),
+        ("gene,mean,sd\na,1.5,2\nb,2.5,1", {"best": "high"}, "--by COLUMN"),
         (",r1,r2,r3\na,1,1,x\nb,2,2,y\nc,3,3,3", {}, '"x" in "r3" is not a number'),
         ("gene,r1,r1\na,1,1\nb,2,3\nc,3,2", {}, 'columns 2 and 3: run "r1" appears twice'),
         ("r1,r2\na,a\n,b\nc,c", {}, 'line 3: the feature name in "r1" is missing'),
@@ -162,7 +162,7 @@ def test_several_runs_as_a_value(tmp_path):
         (["a", "b", "a"], "rows 1 and 3"),
         ([("a", 1), ("b", 2)], "flat list"),
         (["a\ud800"], "not text"),
-        (pd.Series({"a": 1.0, "b": 2.0}), "--best"),
+        (pd.Series({"a": 1.0, "b": 2.0}), "`best`"),
         (pd.Series(range(30), [f"g{n}" for n in range(30)], name="t").rank(), "holds ranks"),
         (pd.Series([0.5, 0.25]), "no feature name"),
         (pd.DataFrame({"rank": [2, 1]}), "feature name"),
@@ -193,5 +193,5 @@ def test_a_lone_run_needs_a_name():
     ],
 )
 def test_options_check_themselves(options):
-    with pytest.raises(UsageError, match=f"--{next(iter(options)).replace('_', '-')}"):
+    with pytest.raises(UsageError, match=next(iter(options))):
         Reading(**options)

@@ -53,7 +53,7 @@ def test_a_likelihood_ratio_is_not_taken_for_a_signed_statistic():
 
 
 def test_contrasts_side_by_side_are_refused():
-    with pytest.raises(InputError, match=r"(?s)several contrasts.*--by P\.value\.groupb"):
+    with pytest.raises(InputError, match=r"(?s)several contrasts.*by=.P\.value\.groupb"):
         runs("limma-contrasts.tsv")
 
 
@@ -75,7 +75,7 @@ def test_kinds_of_r_values():
 
 def test_a_named_vector_needs_its_best_end():
     assert runs("scores.rds", best="high")[0].features == ["b", "NA", "a"]
-    with pytest.raises(InputError, match="--best"):
+    with pytest.raises(InputError, match="`best`"):
         runs("scores.rds")
 
 

@@ -143,7 +143,7 @@ def test_the_column_of_names(orders, table, order):
             {"duplicates": "best"},
             {"run": "b"},
         ),
-        ("gene,m1,m2\na,1.5,2\nb,2.5,1", ["--by m1 --best"], {"by": "m2", "best": "low"}, {"run": "b a"}),
+        ("gene,m1,m2\na,1.5,2\nb,2.5,1", ["--by COLUMN"], {"by": "m2", "best": "low"}, {"run": "b a"}),
         (
             ",locus,pvalue\n2,25,0.1\n1,7157,0.5",
             ["--id locus", "--id 1"],

@@ -13,14 +13,16 @@ from steadyrank.errors import InputError, UsageError, quoted
 from steadyrank.inputs.formats import gsea
 from steadyrank.inputs.formats.containers import load, table_of
 from steadyrank.inputs.formats.frames import as_table, is_collection
+from steadyrank.inputs.rankings.multinomial import stacked_classes
 from steadyrank.inputs.rankings.parsed_run import ParsedRun, check_run_count
-from steadyrank.inputs.rankings.scores import with_one_importance
+from steadyrank.inputs.rankings.run_labels import LabelledVocabulary
+from steadyrank.inputs.rankings.score_column import with_one_importance
 from steadyrank.inputs.rankings.tall import tall_runs
 from steadyrank.inputs.rankings.wide import holds_lists, list_runs, matrix_runs
 from steadyrank.inputs.reading import Reading
-from steadyrank.inputs.sources import SOURCE_TYPES, Source, Upload, files_of, label, run_name
-from steadyrank.inputs.tables.known_columns import BEST, has_role
-from steadyrank.inputs.tables.name_columns import Vocabulary, cleaned, names_in
+from steadyrank.inputs.sources import SOURCE_TYPES, Source, Upload, files_of, fingerprint, label, run_name
+from steadyrank.inputs.tables.known_columns import BEST, has_role, key
+from steadyrank.inputs.tables.name_columns import cleaned, names_in
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.ranking import Ranking
 from steadyrank.spelling import Blank, option
@@ -35,7 +37,7 @@ def runs_from_files(sources: Sequence[Source], reading: Reading) -> Iterator[Ran
             f"Leave it out, and the runs are named after their files (see {option('name_from')})."
         )
     check_run_count(len(files), "The files")
-    for count, run in enumerate(_file_runs(files, reading, Vocabulary()), start=1):
+    for count, run in enumerate(_file_runs(files, reading, LabelledVocabulary()), start=1):
         check_run_count(count, f"The files up to {run.source}")
         yield run
 
@@ -45,7 +47,7 @@ def runs_from_value(value: object, reading: Reading) -> Iterator[Ranking]:
     if isinstance(value, SOURCE_TYPES):
         return runs_from_files([value], reading)
     what = f"Run {quoted([reading.run])}" if reading.run else f"The {type(value).__name__}"
-    return _runs(value, _Origin(what), reading, Vocabulary())
+    return _runs(value, _Origin(what), reading, LabelledVocabulary())
 
 
 class _Origin(NamedTuple):
@@ -59,28 +61,32 @@ class _Origin(NamedTuple):
     """For runs with names of their own."""
 
 
-def _file_runs(files: list[Source], reading: Reading, vocabulary: Vocabulary) -> Iterator[Ranking]:
+def _file_runs(files: list[Source], reading: Reading, vocabulary: LabelledVocabulary) -> Iterator[Ranking]:
     in_memory = all(isinstance(file, Upload) for file in files)
     for file in notes.progress(files, "Reading runs" if in_memory else "Reading files", len(files)):
         value = load(file, reading, "one" if reading.layout == "list" else "auto", settable=True)
         name = run_name(file, reading.name_from)
         prefix = f"{name}/" if name and reading.name_from != "stem" else ""
-        yield from _runs(value, _Origin(label(file), label(file), name, prefix), reading, vocabulary)
+        known_by = fingerprint(file)
+        for run in _runs(value, _Origin(label(file), label(file), name, prefix), reading, vocabulary):
+            yield replace(run, fingerprint=known_by)
 
 
-def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: Vocabulary) -> Iterator[Ranking]:
+def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: LabelledVocabulary) -> Iterator[Ranking]:
     if isinstance(value, Iterator):
         value = list(value)
+    if (stacked := stacked_classes(origin.what, value, reading)) is not None:
+        value = stacked
     if (members := _members(value, origin.name)) is not None:
         if reading.run and len(members) > 1:
             raise _several(origin.what)
         check_run_count(len(members), origin.what)
-        for key, member in notes.progress(members, "Reading runs", len(members)):
-            one = replace(reading, run=reading.run or origin.prefix + key)
+        for run, member in notes.progress(members, "Reading runs", len(members)):
+            one = replace(reading, run=reading.run or origin.prefix + run)
             if isinstance(member, SOURCE_TYPES) and not origin.source:
                 yield from _file_runs([member], one, vocabulary)
             else:
-                what = f"{origin.source}, {quoted([key])}" if origin.source else f"Run {quoted([key])}"
+                what = f"{origin.source}, {quoted([run])}" if origin.source else f"Run {quoted([run])}"
                 yield from _runs(member, _Origin(what, origin.source), one, vocabulary)
         return
     parsed_runs = _parsed_runs(_table(origin.what, value), reading, vocabulary)
@@ -89,12 +95,12 @@ def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: Vocabulary)
         if len(first) > 1:
             raise _several(origin.what)
     for parsed in parsed_runs:
-        run = reading.run or (origin.name if parsed.name is None else origin.prefix + parsed.name)
-        if run is None:
+        name = reading.run or (origin.name if parsed.name is None else origin.prefix + parsed.name)
+        if name is None:
             raise UsageError(
                 f"{origin.what} holds one run, with no name.\nGive {option('run', Blank('NAME'))}."
             )
-        yield parsed.ranking(run, origin.source, reading)
+        yield parsed.ranking(name, origin.source, reading)
 
 
 def _members(value: object, name: str | None) -> list[tuple[str, object]] | None:
@@ -104,8 +110,8 @@ def _members(value: object, name: str | None) -> list[tuple[str, object]] | None
             is_collection(each) or isinstance(each, SOURCE_TYPES) for each in value.values()
         ):
             return None
-        members = [(cleaned(str(key)), each) for key, each in value.items()]
-        if not all(key for key, _ in members):
+        members = [(cleaned(str(run)), each) for run, each in value.items()]
+        if not all(run for run, _ in members):
             raise InputError("A run's name is empty.\nGive each run a name.")
         return members
     if isinstance(value, list | tuple) and any(map(is_collection, value)):
@@ -142,9 +148,10 @@ def _table(what: str, value: object) -> Table:
     return table
 
 
-def _parsed_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iterator[ParsedRun]:
+def _parsed_runs(table: Table, reading: Reading, vocabulary: LabelledVocabulary) -> Iterator[ParsedRun]:
     if reading.where:
-        table = _filtered(table, reading.where)
+        for condition in _conditions(table, reading.where):
+            table = _filtered(table, condition)
     if reading.layout == "auto" and not reading.by:
         table = with_one_importance(table)
     free = reading.layout == "auto" and not (reading.by or reading.split)
@@ -152,6 +159,19 @@ def _parsed_runs(table: Table, reading: Reading, vocabulary: Vocabulary) -> Iter
         return list_runs(table, reading)
     matrix = matrix_runs(table, reading) if free or reading.layout.startswith("runs-in-") else None
     return matrix or tall_runs(table, reading, vocabulary)
+
+
+def _conditions(table: Table, where: str) -> list[str]:
+    """A comma starts another condition only before a column's name and =, as a value may hold commas."""
+    first, *parts = where.split(",")
+    names = {*map(key, table.header), *map(str, range(1, len(table.header) + 1))}
+    conditions = [first]
+    for part in parts:
+        if "=" in part and key(part.partition("=")[0]) in names:
+            conditions.append(part)
+        else:
+            conditions[-1] += f",{part}"
+    return conditions
 
 
 def _filtered(table: Table, where: str) -> Table:

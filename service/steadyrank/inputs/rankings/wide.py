@@ -9,13 +9,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from steadyrank import limits, notes
-from steadyrank.errors import InputError, LimitError
-from steadyrank.inputs.rankings.parsed_run import ParsedRun
-from steadyrank.inputs.rankings.scores import Numbers, Scores, known_scores, unknown_columns
+from steadyrank import notes
+from steadyrank.errors import InputError
+from steadyrank.inputs.rankings import multinomial
+from steadyrank.inputs.rankings.best_end import check_ratios
+from steadyrank.inputs.rankings.concordance import Numbers
+from steadyrank.inputs.rankings.hints import any_end, unknown_columns
+from steadyrank.inputs.rankings.known_scores import known_scores
+from steadyrank.inputs.rankings.parsed_run import ParsedRun, check_run_count
+from steadyrank.inputs.rankings.run_labels import LabelledVocabulary
+from steadyrank.inputs.rankings.scores import Scores, exponents_of, logarithms
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.tables import cells
-from steadyrank.inputs.tables.known_columns import Role, are_numbered, has_role, with_role
+from steadyrank.inputs.tables.known_columns import Role, are_numbered, has_role, is_run_name, with_role
 from steadyrank.inputs.tables.name_columns import (
     INTERCEPTS,
     Names,
@@ -25,10 +31,8 @@ from steadyrank.inputs.tables.name_columns import (
     once_each,
 )
 from steadyrank.inputs.tables.table import Rows, Table
+from steadyrank.spelling import Blank, option
 
-_RUN_NAME = re.compile(
-    r"(run|fold|rep(licate|eat)?|boot(strap)?|resample|split|iter(ation)?|seed)[-_. ]?\d+", re.I
-)
 _REMARKS = re.compile(r"(note|comment|remark|description)s?", re.I)
 
 
@@ -51,10 +55,13 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[ParsedRun] | None:
         return None
     if not told and known and not are_numbered([table.header[at] for at in columns]):
         return None
+    if not told and not table.has_header and label is not None and label in table.textual:
+        raise unknown_columns(table, columns)
     if label is None or not columns or not len(table) or not table.has_header:
         raise table.error(
             "a matrix of runs needs a header, a column of names, and numbers",
-            "Save it with the names of its features and runs. For one run, give --by COLUMN and --best.",
+            "Save it with the names of its features and runs. "
+            f"For one run, give {option('by', Blank('COLUMN'))} with {any_end()}.",
         )
     # A run with too many bad cells to count as numbers must be refused, not left out.
     stems = {_stem(table.header[at]) for at in columns}
@@ -66,7 +73,9 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[ParsedRun] | None:
     if not ranks and not reading.best:
         raise _not_ranks(table, columns, values)
     scores = Scores("rank" if ranks else "score", reading.best or "low", None, np.empty(0))
-    return _parsed_runs(table, label, columns, by_run, scores, layout)
+    for column, each in zip(columns, values, strict=True) if reading.best == "ratio" else ():
+        check_ratios(table, column, each)
+    return _parsed_runs(table, label, columns, by_run, scores, layout, told)
 
 
 def _stem(name: str) -> str:
@@ -92,7 +101,7 @@ def _label_column(table: Table) -> int | None:
 
 
 def _parsed_runs(
-    table: Table, label: int, columns: list[int], by_run: Numbers, scores: Scores, layout: str
+    table: Table, label: int, columns: list[int], by_run: Numbers, scores: Scores, layout: str, told: bool
 ) -> Iterator[ParsedRun]:
     if layout == "runs-in-columns":
         runs, features = header_as_names(table, columns, "run"), names_in(table, label, gaps=True)
@@ -104,9 +113,17 @@ def _parsed_runs(
     rows = np.flatnonzero(~pd.Index(features.of()).isin(INTERCEPTS))
     if len(rows) < len(features.codes) and scores.name == "score":
         scores = replace(scores, name="coefficient", role=Role.COEFFICIENT)
-    for run, values in zip(runs, by_run, strict=True):
-        run_scores = replace(scores, values=values, effects=values if scores.best == "abs" else None)
-        yield ParsedRun(run, table, label, features, rows, run_scores)
+        intercepts = np.delete(by_run, rows, axis=1)[:, 0]
+        if not told and intercepts.any() and multinomial.are_classes(runs, intercepts):
+            fix = f"To make a run of each all the same, give {option('layout', layout)}."
+            raise multinomial.one_fit(table.source, runs, fix)
+    labels = LabelledVocabulary().labels_in(table, label, features) if layout == "runs-in-columns" else {}
+    for at, (run, values) in enumerate(zip(runs, by_run, strict=True)):
+        effects = logarithms(values) if scores.best == "ratio" else values if scores.best == "abs" else None
+        from_text = scores.name == "score" and scores.best == "low" and layout == "runs-in-columns"
+        exponents = exponents_of(table, columns[at], values) if from_text else None
+        run_scores = replace(scores, values=values, exponents=exponents, effects=effects)
+        yield ParsedRun(run, table, label, features, rows, run_scores, labels=labels)
 
 
 def are_ranks(by_run: Numbers) -> bool:
@@ -130,9 +147,9 @@ def _orientation(table: Table, label: int, columns: list[int], values: Numbers, 
     if not down and not reading.best:
         raise _not_ranks(table, columns, values)
     corner, header = table.header[label], [table.header[at] for at in columns]
-    if has_role(corner, Role.RUN, Role.RESAMPLE) or _RUN_NAME.match(table.cell(0, label)):
+    if has_role(corner, Role.RUN, Role.RESAMPLE) or is_run_name(table.cell(0, label)):
         return "runs-in-rows"
-    if _RUN_NAME.match(header[0]) or (down and has_role(corner, Role.FEATURE)):
+    if is_run_name(header[0]) or (down and has_role(corner, Role.FEATURE)):
         return "runs-in-columns"
     if not down:
         if are_numbered(header) and (has_role(corner, Role.FEATURE) or len(table) > len(columns)):
@@ -140,7 +157,7 @@ def _orientation(table: Table, label: int, columns: list[int], values: Numbers, 
         raise unknown_columns(table, columns)
     raise table.error(
         "the runs of this matrix may be its columns or its rows",
-        "Give --layout runs-in-columns or runs-in-rows.",
+        f"Give {option('layout', 'runs-in-columns')} or {option('layout', 'runs-in-rows')}.",
     )
 
 
@@ -149,7 +166,7 @@ def _not_ranks(table: Table, columns: list[int], values: Numbers) -> InputError:
     if odd and 2 * len(odd) < len(columns):
         return table.error(
             f"the numbers in {table.listed(odd)} skip or repeat places, while the other columns hold ranks",
-            "Mend them, or rank by the numbers as they are with --best low.",
+            f"Mend them, or rank by the numbers as they are with {option('best', 'low')}.",
         )
     return unknown_columns(table, columns)
 
@@ -190,7 +207,8 @@ def holds_lists(table: Table) -> bool:
         return True
     raise table.error(
         f"the columns {table.listed(columns)} hold only text, and share no name",
-        "If each is a run, give --layout lists. If one is the ranked list, give --id COLUMN.",
+        f"If each is a run, give {option('layout', 'lists')}. "
+        f"If one is the ranked list, give {option('id', Blank('COLUMN'))}.",
     )
 
 
@@ -235,8 +253,7 @@ def list_runs(table: Table, reading: Reading) -> Iterator[ParsedRun]:
     if remarks := _remark_columns(table, columns):
         notes.note(f"{table.source}: read as remarks, not as runs: {table.listed(remarks)}.")
         columns = [at for at in columns if at not in remarks]
-    if len(columns) > limits.RUNS:
-        raise LimitError(f"{table.source} has more than {limits.RUNS:,} columns of runs, which is the limit.")
+    check_run_count(len(columns), table.source)
     found = list(name_columns(table, columns))
     if table.has_header:
         header = {table.header[at] for at in columns}
@@ -247,7 +264,8 @@ def list_runs(table: Table, reading: Reading) -> Iterator[ParsedRun]:
         if doubtful and table.header_line and reading.header == "auto":
             raise table.error(
                 f"the first row ({table.listed(columns)}) looks like features, not like the names of runs",
-                "Give --header no to number the runs, or --header yes if these are their names.",
+                f"Give {option('header', 'no')} to number the runs, "
+                f"or {option('header', 'yes')} if these are their names.",
             )
         runs = header_as_names(table, columns, "run")
     else:

@@ -16,6 +16,7 @@ HEAD_ROWS = 40
 """How many rows are enough to find the header."""
 
 _REMARK = re.compile(r"#([#\s]|!\{|$)|```|sep=.?$")  # Perseus describes its columns in rows of #!{Type}
+_ALSO_GENES = ("RANK", "SET", "HR")
 _ABOUT_NAMES = re.compile(r"(\b|_)(genes?|features?|probes?|symbols?|ids?|names?|samples?)(\b|_)", re.I)
 
 
@@ -48,7 +49,8 @@ def reach(row: Sequence[str]) -> int:
 
 def known_names(row: Sequence[str]) -> int:
     """How many cells are known column names. T and F may as well be genes, and S1 a sample."""
-    return sum(len(key(cell)) > 1 and not cell[-1].isdigit() and bool(matches(cell)) for cell in row[:200])
+    names = row[1:200] if row and row[0] in _ALSO_GENES else row[:200]
+    return sum(len(key(cell)) > 1 and not cell[-1].isdigit() and bool(matches(cell)) for cell in names)
 
 
 def heads_names(cell: str) -> bool:
@@ -63,10 +65,8 @@ def find_start(source: str, head: list[Row], header: str | None) -> Start:
     """
     rows = list(filter(is_data, head))
     if not rows:
-        raise InputError(
-            f"{source} is empty.\n"
-            "Write it again. For a run that chose no feature, write just the header: feature."
-        )
+        fix = " For a run that chose no feature, write just the header: feature." * (header is not None)
+        raise InputError(f"{source} is empty.\nWrite it again.{fix}")
     if header == "no":
         return Start(None, rows[0].line)
     rows = _from_best_header(_without_titles(source, rows, header is not None))
@@ -99,7 +99,7 @@ def _without_titles(source: str, rows: list[Row], settable: bool) -> list[Row]:
 
 def _heads_row_names(first: list[str], below: list[list[str]]) -> bool:
     """Whether this is R's short header for one known score, whose cells may well be empty."""
-    is_score = len(first) == known_names(first) == 1 and has_role(first[0], *BEST) and first != ["RANK"]
+    is_score = len(first) == known_names(first) == 1 and has_role(first[0], *BEST)
     return is_score and bool(below) and all(len(row) == 2 and not known_names(row[1:]) for row in below)
 
 
@@ -173,7 +173,7 @@ def _heads_a_list(first: str, second: str) -> bool:
     if has_role(first, Role.FEATURE, Role.SAMPLE):
         return True
     if is_number(second) or not second:
-        return first != "RANK" and known_names([first]) > 0 and has_role(first, *BEST)
+        return known_names([first]) > 0 and has_role(first, *BEST)
     if first == "0":  # and what pandas calls it
         return True
     return heads_names(first) and not heads_names(second) and not first[-1].isdigit()

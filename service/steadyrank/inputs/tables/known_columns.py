@@ -18,8 +18,10 @@ class Role(Enum):
     SCORE = "score"
     ADJUSTED = "adjusted p-value"
     EFFECT = "effect"
+    RATIO = "ratio"
     DIRECTION = "direction"
     FEATURE = "feature"
+    GENE = "gene"
     ROW = "row name"
     RUN = "run"
     RESAMPLE = "resample"
@@ -41,6 +43,7 @@ BEST = {
     Role.SCORE: "high",
     Role.ADJUSTED: "low",
     Role.EFFECT: "abs",
+    Role.RATIO: "ratio",
 }
 """The roles that can rank a table, the most preferred first, and which of their values are best."""
 
@@ -51,8 +54,18 @@ class Known(NamedTuple):
     """Separated by spaces. Case and punctuation do not count, and # stands for any number."""
     tools: str = ""
     beside: str = ""
-    """A column that must be there too."""
+    """Columns of which one must be there too."""
 
+
+_GENES = (
+    "gene_id gene_ids ensembl ensembl_id ensembl_gene_id gene genes names "
+    "symbol symbols gene_symbol hgnc_symbol gene_name entrez entrez_id entrez_gene"
+)
+_TAIL = re.compile(r"p(r|rob)? ?\(? ?>.*|pr\.\.+\w+\.+", re.IGNORECASE)
+"""Pr(>|W|), P>|z| and Prob > F, and what R's make.names does to them."""
+_RUN_NAME = re.compile(
+    r"(run|fold|rep(licate|eat)?|boot(strap)?|resample|split|iter(ation)?|seed)[-_. ]?\d+", re.IGNORECASE
+)
 
 # Within a role, an earlier name is preferred to a later one.
 KNOWN = (
@@ -64,7 +77,7 @@ KNOWN = (
     Known(Role.P_VALUE, "p_val", "Seurat"),
     Known(Role.P_VALUE, "pvals", "Scanpy"),
     Known(Role.P_VALUE, "pvalues_", "scikit-learn"),
-    Known(Role.P_VALUE, "p rawp Pr(>|t|) Pr(>|z|)"),
+    Known(Role.P_VALUE, "p rawp Pr(>|t|) Pr(>|z|) Pr(>Chisq) Pr(>Chi) Pr(>F)", "PLINK, R's models, MAST"),
     Known(Role.STATISTIC, "t", "limma"),
     Known(Role.STATISTIC, "stat", "DESeq2"),
     Known(Role.STATISTIC, "statistic", "genefilter"),
@@ -74,11 +87,15 @@ KNOWN = (
     Known(Role.UNSIGNED, "F LR", "edgeR"),
     Known(Role.UNSIGNED, "power", "Seurat", beside="myAUC"),
     Known(Role.UNSIGNED, "f_score f_statistic f_value chi2", "scikit-learn"),
+    Known(Role.UNSIGNED, "chisq", "PLINK, REGENIE"),
     Known(Role.IMPORTANCE, "MeanDecreaseAccuracy %IncMSE X.IncMSE", "randomForest"),
     Known(Role.IMPORTANCE, "MeanDecreaseGini IncNodePurity", "randomForest"),
     Known(Role.IMPORTANCE, "Overall", "caret"),
     Known(Role.IMPORTANCE, "importance importances importances_mean importance_mean", "scikit-learn"),
     Known(Role.IMPORTANCE, "feature_importances_ feature_importance mutual_info", "scikit-learn"),
+    Known(Role.IMPORTANCE, "Gain", "XGBoost, LightGBM", beside="Feature Cover split total_gain"),
+    Known(Role.IMPORTANCE, "total_gain importance_gain gain_importance", "XGBoost, LightGBM"),
+    Known(Role.IMPORTANCE, "rel.inf relative_importance", "gbm, H2O"),
     Known(Role.COEFFICIENT, "s# lambda.min lambda.1se", "glmnet"),
     Known(Role.COEFFICIENT, "coef coef_ coefs coefficient coefficients estimate", "scikit-learn, broom"),
     Known(Role.SCORE, "score scores scores_", "GSEA, scikit-learn"),
@@ -93,13 +110,16 @@ KNOWN = (
     Known(Role.EFFECT, "dm", "genefilter"),
     Known(Role.EFFECT, "avg_log2FC avg_logFC avg_diff", "Seurat"),
     Known(Role.EFFECT, "logfoldchanges", "Scanpy"),
-    Known(Role.EFFECT, "log2FC lfc log_fold_change"),
+    Known(Role.EFFECT, "log2FC lfc log_fold_change effect_size"),
+    Known(Role.EFFECT, "beta Effect", "PLINK, METAL", beside="SE StdErr"),
+    Known(Role.RATIO, "OR HR odds_ratio hazard_ratio exp(coef) ratio", "PLINK, survival"),
     Known(Role.DIRECTION, "direction", "steadyrank"),
     Known(Role.FEATURE, "feature features feature_id feature_name variable predictor"),
     Known(Role.FEATURE, "probe probes ProbeID probeset probeset_id ID_REF ID transcript_id"),
-    Known(Role.FEATURE, "gene_id gene_ids ensembl ensembl_id ensembl_gene_id gene genes names"),
-    Known(Role.FEATURE, "symbol symbols gene_symbol hgnc_symbol gene_name entrez entrez_id entrez_gene"),
-    Known(Role.FEATURE, "protein protein_id metabolite name term pathway"),
+    Known(Role.FEATURE, _GENES),
+    Known(Role.FEATURE, "protein protein_id protein_ids metabolite name term pathway"),
+    Known(Role.FEATURE, "Protein.Group Majority_protein_IDs SNP rsid MarkerName primerid compound m/z"),
+    Known(Role.GENE, _GENES),
     Known(Role.ROW, "X ...1 Unnamed:# index row row.names rowname rn"),
     Known(Role.RUN, "run run_id run_name", "steadyrank"),
     Known(Role.RESAMPLE, "resample fold split replicate rep repeat bootstrap boot iteration iter seed"),
@@ -123,14 +143,15 @@ class Match(NamedTuple):
     role: Role
     preference: int
     spelling: str
-    beside: str
+    beside: frozenset[str] = frozenset()
 
 
 def _by_key() -> dict[str, list[Match]]:
     found: dict[str, list[Match]] = {}
     names = [(line, name) for line in KNOWN for name in line.names.split()]
     for preference, (line, name) in enumerate(names):
-        found.setdefault(key(name), []).append(Match(line.role, preference, name, key(line.beside)))
+        beside = frozenset(map(key, line.beside.split()))
+        found.setdefault(key(name), []).append(Match(line.role, preference, name, beside))
     return found
 
 
@@ -144,6 +165,8 @@ def matches(name: str) -> list[Match]:
 
 @lru_cache(maxsize=1 << 17)
 def _matches(name: str) -> list[Match]:
+    if key(name) not in _MATCHES and _TAIL.fullmatch(name):
+        return [Match(Role.P_VALUE, 1000, name)]
     return _MATCHES.get(key(name)) or _MATCHES.get(re.sub(r"\d+$", "#", key(name)), [])
 
 
@@ -157,7 +180,7 @@ def roles_of(header: list[str], *roles: Role) -> dict[int, Role]:
         (roles.index(match.role), match.preference, column)
         for column, name in enumerate(header)
         for match in matches(name)
-        if match.role in roles and (not match.beside or match.beside in map(key, header))
+        if match.role in roles and (not match.beside or not match.beside.isdisjoint(map(key, header)))
     ]
     best: dict[int, Role] = {}
     for role, _, column in sorted(found):
@@ -174,6 +197,11 @@ def usual_spelling(name: str) -> str:
     spellings = [match.spelling.replace("#", re.sub(r"\D", "", name)) for match in matches(name)]
     alike = [each for each in spellings if each.casefold() == name.casefold()]
     return name if name in spellings else [*alike, *spellings, name][0]
+
+
+def is_run_name(name: str) -> bool:
+    """Whether the name starts as run-01 and Fold3 do."""
+    return _RUN_NAME.match(name) is not None
 
 
 def are_numbered(names: list[str]) -> bool:

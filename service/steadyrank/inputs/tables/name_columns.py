@@ -35,6 +35,15 @@ _DAMAGED = re.compile(
 _UNUSUAL = r"[^ -~]|^[ `'#(]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
 _LIKELY_ONE_RUN = 100_000
 _QUOTING = re.compile(r"^`(.+)`$|^'([-=+@].*)$")
+_MARKERS = re.compile(
+    r"(snp|^rs|variant|marker|probe|probe.?set|cpg|ilmn|peak|sgrna|guide|peptide|site|transcript|isoform|exon)"
+    r"s?.?(ids?|names?)?$|protein.?(ids|groups?)$",
+    re.IGNORECASE,
+)
+_MARKER = (
+    r"^(rs\d+|cg\d{6,}|\S+_[as]t|ILMN_\d+|A_\d+_P\d+|ENS[A-Z]*T\d+\S*"
+    r"|(chr)?[0-9XY]{1,2}[:_]\d{3,}([:_][ACGT]\S*)?)$"
+)
 _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
 
 
@@ -159,12 +168,8 @@ def cleaned(name: str) -> str:
     return _QUOTING.sub(lambda found: found[1] or found[2], name).strip()
 
 
-def nameless(table: Table, column: int, kind: str, rows: Rows) -> InputError:
-    fix = "Fill in the name, or remove the row."
-    if kind == "feature":
-        fix += (
-            " For a ranking, choose another column (--id COLUMN), or leave such rows out (--duplicates best)."
-        )
+def nameless(table: Table, column: int, kind: str, rows: Rows, ways_out: str = "") -> InputError:
+    fix = f"Fill in the name, or remove the row. {ways_out}".strip()
     if table.unit == "row" and table.columns[column].null_count:
         fix += " If it is the gene NA, the table was read with that name taken for a missing value."
     return table.error(f"the {kind} name in {table.listed([column])} is missing", fix, rows)
@@ -197,7 +202,7 @@ def labels_in(table: Table, column: int, kind: str, *, gaps: bool = False) -> Na
 
 
 def stray_spellings(names: Names) -> list[tuple[int, str]]:
-    """The codes that one row has, where many have nearly the same name, each with that name."""
+    """The codes that one row has, where several have nearly the same name, each with that name."""
 
     def folded(name: str) -> str:
         return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
@@ -205,7 +210,7 @@ def stray_spellings(names: Names) -> list[tuple[int, str]]:
     counts = np.bincount(names.codes, minlength=len(names.distinct))
     if not (counts == 1).any():
         return []
-    common = {folded(name): name for name in names.distinct[counts > 2] if name}
+    common = {folded(name): name for name in names.distinct[counts > 1] if name}
     lone = np.flatnonzero(counts == 1).tolist() if common else []
     return [(code, common[near]) for code in lone if (near := folded(names.distinct[code])) in common]
 
@@ -249,17 +254,20 @@ def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int 
         return worded[0]
     if named:  # numbers as row names are no row numbers if a column of ids repeats them
         ids = [at for at in named if any(table.text(at).equals(table.text(each)) for each in row_names[:1])]
-        return [*ids, *named][0]
+        chosen = [*ids, *named][0]
+        return next(iter(_markers(table, free, chosen)), chosen)
     words = [
         at
         for at in table.textual
         if at not in taken and not has_role(table.header[at], *BEST, Role.DIRECTION)
     ]
-    varied = [at for at in words if grouped or 2 * pc.count_distinct(table.columns[at]).as_py() > len(table)]
+    varied = [at for at in words if grouped or 2 * table.variety(at) > len(table)]
     if varied:
         return varied[0]
     for at in row_names:
         if at not in table.numeric or (not table.is_counting(at) and table.is_integers(at)):
+            return at
+        if at == 0 and not table.is_integers(at) and table.variety(at) == len(table):  # m/z values
             return at
     if words:
         return words[0]
@@ -271,6 +279,23 @@ def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int 
         if first not in table.numeric or (table.is_integers(first) and not table.is_counting(first))
         else None
     )
+
+
+def _markers(table: Table, free: list[int], genes: int) -> list[int]:
+    """The columns of SNPs or probes that a later column of genes only annotates.
+
+    After the genes, such a column may as well give each gene's best SNP.
+    """
+    if not has_role(table.header[genes], Role.GENE):
+        return []
+    return [
+        at
+        for at in free
+        if at < genes
+        and at in table.textual
+        and (_MARKERS.search(table.header[at]) or cells.matching(table.text(at)[:50], _MARKER).mean() > 0.5)
+        and table.variety(at) >= table.variety(genes)
+    ]
 
 
 def _made_unique(table: Table, row_names: int, column: int) -> bool:

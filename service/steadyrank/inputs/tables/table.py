@@ -1,5 +1,6 @@
 """The one shape that every container is read into: named columns that remember their lines."""
 
+import re
 from collections.abc import Iterable, KeysView, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -84,8 +85,15 @@ class Table:
     def cell(self, row: int, column: int) -> str:
         return cells.text_of(self.columns[column][row].as_py()).strip()
 
-    def numbers(self, column: int) -> NDArray[np.float64]:
-        return self.matrix([column])[0]
+    def numbers(self, column: int, *, lenient: bool = False) -> NDArray[np.float64]:
+        """With `lenient`, for a column that ranks nothing, a spreadsheet's error is no value."""
+        try:
+            return self.matrix([column])[0]
+        except InputError:
+            if not lenient:
+                raise
+        texts = pc.replace_substring_regex(self.text(column), f"^{cells.SPREADSHEET_ERROR}$", "")
+        return replace(self, columns=[*self.columns[:column], texts]).numbers(column)
 
     def matrix(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """The numbers of the columns, a column to a row. They share one decimal mark."""
@@ -151,6 +159,10 @@ class Table:
             cells.matching(part, _INTEGER).all() for part in parts
         )
 
+    def variety(self, column: int) -> int:
+        """The number of distinct values."""
+        return pc.count_distinct(self.columns[column]).as_py()
+
     def is_counting(self, column: int) -> bool:
         """Whether the column only numbers the rows, from 0 or from 1."""
         if not self.is_integers(column) or self.cell(0, column) not in ("0", "1"):
@@ -207,4 +219,5 @@ def _kind(column: pa.Array) -> str:
         return "empty"
     if all(each.lower() in cells.TRUE | cells.FALSE for each in sample):
         return "flags"
-    return "numbers" if 2 * sum(map(cells.is_number, sample)) > len(sample) else "words"
+    errors = sum(each[0] == "#" and bool(re.fullmatch(cells.SPREADSHEET_ERROR, each)) for each in sample)
+    return "numbers" if 2 * sum(map(cells.is_number, sample)) > len(sample) - errors else "words"

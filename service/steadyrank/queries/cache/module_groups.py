@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures import modules
-from steadyrank.notes import note
+from steadyrank.model.labels import matched_sets
+from steadyrank.notes import note, warn
 from steadyrank.queries.cache.catching_up import Cache
-from steadyrank.store import module_sets, named, tables
+from steadyrank.spelling import Blank, command
+from steadyrank.store import labels, module_sets
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.packing import digest
 from steadyrank.store.snapshot import Snapshot
@@ -19,8 +21,11 @@ from steadyrank.store.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Grouping(Cache):
-    """Each code's `groups`, and of the features known by name: their number, the groups' `sizes`, and
-    how many the set has. `names` is a digest of the features that all this was made from."""
+    """Each code's `groups`, and of the features known by name: their number, the groups' `sizes`, and how
+    many are `found` in a set. `met` counts the sets' members that stand for those, by name or by label.
+    `names` is a digest of the features and labels that all this was made from."""
+
+    version = 2
 
     module_set_id: int
 
@@ -38,19 +43,26 @@ class Grouping(Cache):
             for code, name in enumerate(dict.fromkeys(chain(snapshot.dictionary, snapshot.features)))
         }
         with snapshot.store.read() as connection:
-            sets = module_sets.load(connection, self.module_set_id)
-        coded = (np.fromiter(map(codes.get, names, repeat(-1)), np.int64) for names in sets.values())
-        members = [each[each >= 0] for each in coded]
+            module_set = module_sets.load(connection, self.module_set_id)
+        alone = {member: [member] for members in module_set.sets.values() for member in members}
+        meant = matched_sets(alone, codes, labels.of(snapshot))
+        coded = {member: [codes[name] for name in names] for member, names in meant.items()}
+        members = [
+            np.fromiter(chain.from_iterable(map(coded.__getitem__, each)), np.int64)
+            for each in module_set.sets.values()
+        ]
         groups = modules.groups(members, len(codes))
         universe = np.array([codes[name] for name in snapshot.features], np.int64)
         in_a_set = np.zeros(len(codes), np.bool_)
         in_a_set[np.concatenate(members)] = True
         sizes = np.bincount(groups[universe] + 1)[1:]
+        known = set(snapshot.features)
         return {
             "groups": groups[: snapshot.dictionary_size],
             "sizes": np.sort(sizes[sizes > 1]),
             "known": np.array(len(universe)),
             "found": np.array(in_a_set[universe].sum()),
+            "met": np.array(sum(not known.isdisjoint(names) for names in meant.values())),
             "names": _names(snapshot),
         }
 
@@ -88,29 +100,31 @@ def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
     """The module set's id, with a note of how it fits the experiment. One that does not fit is refused."""
     if name is None:
         return None
-    with snapshot.store.read() as connection:
-        row = named.find(connection, tables.module_sets, name)
+    row = module_sets.seen_by(snapshot, name)
     grouping = Grouping(row.id).of(snapshot)
     known, found, sizes = int(grouping["known"]), int(grouping["found"]), grouping["sizes"]
     if known and not found:
         with snapshot.store.read() as connection:
-            theirs = dict.fromkeys(islice(chain(*module_sets.load(connection, row.id).values()), 100))
+            theirs = dict.fromkeys(islice(chain(*module_sets.load(connection, row.id).sets.values()), 100))
         raise InputError(
             f"No feature of the module set {quoted([name])} is in {quoted([snapshot.name])}. "
             f"The modules have {quoted(list(theirs)[:3])}; the runs have {quoted(snapshot.features[:3])}.\n"
-            "Use one kind of name, such as probe ids or symbols, on both sides."
+            "Use one kind of name on both sides, or give the features' symbols: "
+            f"{command('configure', snapshot.name, labels=Blank('FILE'))}"
         )
+    met = int(grouping["met"])
+    by_label = f", as the labels of {counted(found, 'feature')}" * (met != found)
     note(
-        f"Modules {quoted([name])}: {found:,} of their {counted(row.feature_count, 'feature')} found; "
-        f"{sizes.sum():,} of those form {counted(len(sizes), 'group')}."
+        f"Modules {quoted([name])}: {met:,} of their {counted(row.feature_count, 'feature')} found"
+        f"{by_label}; {sizes.sum():,} of those form {counted(len(sizes), 'group')}."
     )
     if sizes.sum() < found / 2:
         note(
             f"{1 - sizes.sum() / found:.0%} of those found share their exact sets with no other feature, "
-            "and so stand alone. For sets that overlap so much, see `steadyrank enrich`."
+            f"and so stand alone. For sets that overlap so much, see {command('enrich')}."
         )
     if len(sizes) == 1 and sizes[0] == known:
-        note("Warning: one group holds every feature, so no two lists can differ.")
+        warn("one group holds every feature, so no two lists can differ.")
     return row.id
 
 
@@ -120,4 +134,5 @@ def groups_of(snapshot: Snapshot, module_set_id: int) -> NDArray[np.int32]:
 
 def _names(snapshot: Snapshot) -> NDArray[np.str_]:
     """The dictionary only grows, so its size stands for it."""
-    return np.array(digest(b"%d" % snapshot.dictionary_size, "\n".join(snapshot.features).encode()))
+    texts = snapshot.features, chain.from_iterable(labels.of(snapshot).items())
+    return np.array(digest(b"%d" % snapshot.dictionary_size, *("\n".join(each).encode() for each in texts)))
