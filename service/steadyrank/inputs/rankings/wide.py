@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from steadyrank import notes
 from steadyrank.errors import InputError
@@ -33,6 +34,7 @@ from steadyrank.inputs.tables.name_columns import (
 from steadyrank.inputs.tables.table import Rows, Table
 from steadyrank.spelling import Blank, option
 
+_CELLS_AT_ONCE = 1 << 16
 _REMARKS = re.compile(r"(note|comment|remark|description)s?", re.I)
 
 
@@ -69,6 +71,7 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[ParsedRun] | None:
     values = table.whole().matrix(columns)
     layout = reading.layout if told else _orientation(table, label, columns, values, reading)
     by_run = values if layout == "runs-in-columns" else values.T
+    check_run_count(len(by_run), table.source)
     ranks = are_ranks(by_run)
     if not ranks and not reading.best:
         raise _not_ranks(table, columns, values)
@@ -128,16 +131,21 @@ def _parsed_runs(
 
 def are_ranks(by_run: Numbers) -> bool:
     """Whether every run's numbers are its places, all counted from 1 or all from 0."""
-    return any(all(_are_places(values, first) for values in by_run) for first in (1, 0))
+    step = _CELLS_AT_ONCE // max(by_run.shape[1], 1) + 1
+    starts = range(0, len(by_run), step)
+    return any(all(_are_places(by_run[at : at + step] - first).all() for at in starts) for first in (1, 0))
 
 
-def _are_places(values: Numbers, first: int) -> bool:
-    """Tied features may share their first place, their last or the mean, as R's rank() allows."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    last = np.cumsum(counts) - 1 + first
-    lead = last - counts + 1
-    fits = any(np.array_equal(distinct, places) for places in (lead, last, (lead + last) / 2))
-    return fits and (len(distinct) > 2 or counts.sum() == len(distinct))
+def _are_places(by_run: Numbers) -> NDArray[np.bool_]:
+    """For each run, from 0. Tied features may share their first place, their last or the mean, as in R."""
+    values = np.sort(by_run, axis=1)
+    gaps, places = np.isnan(values), np.arange(values.shape[1])
+    differs = np.pad(values[:, 1:] != values[:, :-1], ((0, 0), (1, 1)), constant_values=True)
+    lead = np.maximum.accumulate(np.where(differs[:, :-1], places, 0), axis=1)
+    last = np.minimum.accumulate(np.where(differs[:, 1:], places, len(places))[:, ::-1], axis=1)[:, ::-1]
+    fits = np.any([((values == each) | gaps).all(axis=1) for each in (lead, last, (lead + last) / 2)], axis=0)
+    distinct = (differs[:, 1:] & ~gaps).sum(axis=1)
+    return fits & ((distinct > 2) | (distinct == (~gaps).sum(axis=1)))
 
 
 def _orientation(table: Table, label: int, columns: list[int], values: Numbers, reading: Reading) -> str:
@@ -162,8 +170,8 @@ def _orientation(table: Table, label: int, columns: list[int], values: Numbers, 
 
 
 def _not_ranks(table: Table, columns: list[int], values: Numbers) -> InputError:
-    odd = [at for at, each in zip(columns, values, strict=True) if not are_ranks(each[None])]
-    if odd and 2 * len(odd) < len(columns):
+    odd = [at for at, each in zip(columns[:1000], values, strict=False) if not are_ranks(each[None])]
+    if odd and 2 * len(odd) < min(len(columns), 1000):
         return table.error(
             f"the numbers in {table.listed(odd)} skip or repeat places, while the other columns hold ranks",
             f"Mend them, or rank by the numbers as they are with {option('best', 'low')}.",
