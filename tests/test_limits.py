@@ -84,7 +84,10 @@ CASES = {
             "--best=low",
         ],
     ),
-    "runs to resample": (limits.RUNS, lambda: stored("resample", "e", "--dataset", "d", "--runs", RUNS)),
+    "runs to resample": (
+        limits.RUNS,
+        lambda: stored("resample", "e", "--dataset", "d", "--ranker", "t", "--runs", RUNS),
+    ),
     "features in a list": (limits.FEATURES, lambda: ["add", "e", file(each("g#\n", FEATURES))]),
     "features in a table": (
         limits.FEATURES,
@@ -130,7 +133,7 @@ def test_what_is_just_past_a_limit_is_refused(case):
 
 def test_too_many_runs_in_memory_are_refused_before_any_is_read(memory):
     with pytest.raises(steadyrank.LimitError, match="100,000"):
-        memory.experiment("e", create=True).add_runs(dict.fromkeys(map(str, range(RUNS)), object()))
+        memory.experiment("e", create=True).add_runs(dict.fromkeys(map(str, range(RUNS)), ("A", "A")))
 
 
 @pytest.mark.parametrize(

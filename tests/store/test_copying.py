@@ -1,5 +1,6 @@
 """`db backup` and `db copy`."""
 
+import os
 import shutil
 import threading
 import tracemalloc
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sqlalchemy import insert
+from sqlalchemy import delete, insert, select, update
 
 import steadyrank
 from steadyrank import notes
@@ -117,6 +118,30 @@ def test_a_backup_or_a_copy_is_no_more_readable_than_its_store(full):
         Path("full.db").chmod(mode)
         assert full.db_backup(f"{mode}.db").stat().st_mode & 0o777 == mode
         assert Path(full.db_copy(f"copy-{mode}.db")).stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("command", ["copy", "backup"])
+@pytest.mark.parametrize("harm", ["bit", "row"])
+def test_a_damaged_store_is_neither_backed_up_nor_copied(command, harm, local, target, cli):
+    local.experiment("trial", create=True).add_runs({"a": shuffled(1), "b": shuffled(2)})
+    with local.client.store.write() as connection:
+        row = connection.execute(select(tables.run_lists).order_by("run_id")).first()
+        flipped = update(tables.run_lists).values(codes=bytes([row.codes[0] ^ 1]) + row.codes[1:])
+        connection.execute(
+            (flipped if harm == "bit" else delete(tables.run_lists)).filter_by(run_id=row.run_id)
+        )
+    said = cli("--db", target, "db", command, "new.db", code=1).err
+    assert f"no {command} was made" in said
+    assert ('run "a" of "trial"' if harm == "bit" else '"trial"') in said
+    assert not Path("new.db").exists()
+    assert 'Damaged: "a"' in cli("--db", target, "db", "check", code=1).out
+
+
+def test_a_file_that_lost_its_end_is_not_backed_up(cli):
+    steadyrank.open().experiment("trial", create=True).add_runs({"a": shuffled(1, 50_000)})
+    os.truncate("steadyrank.db", Path("steadyrank.db").stat().st_size - 30_000)
+    assert "steadyrank.db is damaged" in cli("db", "backup", "new.db", code=1).err
+    assert files_here() == ["steadyrank.db"]
 
 
 def test_a_service_does_neither(served):

@@ -1,13 +1,13 @@
 """Making a plot or a report, and saving it under a name that tells its format."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from steadyrank.errors import UsageError
+from steadyrank.manage.sources import destination
 from steadyrank.operations.catalogue import File, Operation
 from steadyrank.operations.clients import Client
-from steadyrank.output.whole_files import writable, write_whole
+from steadyrank.output.whole_files import write_whole
 
 Destination = str | os.PathLike[str] | None
 
@@ -16,7 +16,7 @@ def saved(client: Client, operation: Operation[..., File], file: Destination, /,
     """The name is checked before the work starts, so that a slip costs no waiting."""
     if file is None:
         return client.call(operation, **given)
-    path = writable(Path(file))
+    path = destination(client, file)
     suffixes = [given["format"]] if given.get("format") else operation.suffixes
     if (suffix := path.suffix.lower()[1:]) not in suffixes:
         raise UsageError(f"End the name of {file} in {' or '.join(f'.{each}' for each in suffixes)}.")

@@ -133,7 +133,7 @@ def _perform(operation: Operation[..., Any], client: Client, given: dict[str, An
     output = None
     if shows_table(operation):
         chosen = {each.name: each.read(given.pop(each.name)) for each in _of_its_table(operation)}
-        output = Output.chosen(chosen.get("format"), chosen.get("output"))
+        output = Output.chosen(client, chosen.get("format"), chosen.get("output"))
     confirmed = given.pop("yes", None)
     arguments = operation.bind(**given)
     if operation.asks and not confirmed:

@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from steadyrank.errors import UsageError
+from steadyrank.manage.sources import destination
 from steadyrank.notes import note
+from steadyrank.operations.clients import Client
 from steadyrank.output import table_files
-from steadyrank.output.whole_files import writable, write_whole
+from steadyrank.output.whole_files import write_whole
 
 _ROWS_ON_A_TERMINAL = 100
 _FILE_FORMATS = (*table_files.FILE_FORMATS, "rds")
@@ -25,11 +27,11 @@ class Output:
     path: Path | None = None
 
     @classmethod
-    def chosen(cls, form: str | None, file: str | None) -> "Output":
+    def chosen(cls, client: Client, form: str | None, file: str | None) -> "Output":
         """From --format and -o. It is made before the work starts, so that a slip costs no waiting."""
         if file is None or file == "-":
             return cls(form or "table")
-        path = writable(file)
+        path = destination(client, file)
         named = _BY_SUFFIX.get(path.suffix.lower())
         if form is None and named is None:
             raise UsageError(

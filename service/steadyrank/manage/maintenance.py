@@ -1,21 +1,25 @@
-"""Upgrading a store, and checking and rebuilding what is derived from its runs."""
+"""Upgrading and compacting a store, and checking and rebuilding what is derived from its runs."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import pandas as pd
 
 from steadyrank import notes
 from steadyrank.errors import counted, quoted
+from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
-from steadyrank.operations.columns import FLAG, TEXT, Column
+from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.queries.cache.canberra_sums import Sums
 from steadyrank.queries.cache.catching_up import KINDS, Cache
-from steadyrank.store import cached_arrays, experiments, runs, schema
+from steadyrank.spelling import command
+from steadyrank.store import cached_arrays, experiments, forgetting, run_blobs, schema, soundness
+from steadyrank.store.checksums import DamageError
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 _PART = [
-    Column("experiment", TEXT, "The experiment."),
+    Column("experiment", TEXT, "The experiment; missing for the store as a whole."),
     Column("part", TEXT, "Its runs, or one piece of derived state."),
 ]
 
@@ -53,20 +57,32 @@ def _problems(findings: pd.DataFrame) -> str | None:
     fails=_problems,
 )
 def db_check(store: Store) -> pd.DataFrame:
-    """Check every run against its digest, and compute all derived state again and compare, to 1e-9."""
-    findings = [
-        {"experiment": snapshot.name, "part": part, "ok": problem is None, "problem": problem}
-        for snapshot in _snapshots(store, "Checking experiments")
-        for part, problem in _checked(snapshot)
-    ]
-    return pd.DataFrame(findings)
+    """Check what is stored against its checksums, and compute all derived state again, to 1e-9."""
+    findings: list[tuple[str | None, str, str | None]] = []
+    if found := soundness.damaged(store):
+        findings.append((None, "all that is stored", f"Damaged: {soundness.described(found)}"))
+    for name in _names(store, "Checking derived state"):
+        try:
+            findings += ((name, *each) for each in _checked(Snapshot(store, name), suspect=bool(found)))
+        except DamageError as error:
+            findings.append((name, "its record", str(error)))
+    return pd.DataFrame(
+        {
+            "experiment": name,
+            "part": part,
+            "ok": not problem,
+            "problem": problem and problem.replace("\n", " "),
+        }
+        for name, part, problem in findings
+    )
 
 
 @operation(_PART, command="db rebuild", example="db rebuild", role="write", route="/api/db_rebuild")
 def db_rebuild(store: Store) -> pd.DataFrame:
     """Drop all derived state, and make the stored sums again from the runs."""
     rebuilt = []
-    for snapshot in _snapshots(store, "Rebuilding experiments"):
+    for name in _names(store, "Rebuilding experiments"):
+        snapshot = Snapshot(store, name)
         lasting = {_described(each): each for each in (Sums(None, None), *_caches(snapshot)) if each.lasting}
         with store.write() as connection:
             cached_arrays.drop(connection, snapshot.id)
@@ -76,10 +92,35 @@ def db_rebuild(store: Store) -> pd.DataFrame:
     return pd.DataFrame(rebuilt)
 
 
-def _snapshots(store: Store, what: str) -> Iterator[Snapshot]:
+@operation(
+    [
+        Column("before", COUNT, "The store's size in bytes."),
+        Column("after", COUNT, "Its size now."),
+        Column("forgotten", COUNT, "The versions that can no longer be asked for."),
+    ],
+    command="db compact",
+    example="db compact",
+    role="write",
+)
+def db_compact(
+    store: Store,
+    forget: Annotated[
+        bool, options.flag("Also forget, for good, every past version that has no mark.")
+    ] = False,
+) -> pd.DataFrame:
+    """Give back the space of what was deleted. Readers and writers wait meanwhile."""
+    before, forgotten = store.size(), 0
+    if forget:
+        with store.write() as connection:
+            forgotten = forgetting.forget_history(connection)
+    store.compact()
+    return pd.DataFrame([{"before": before, "after": store.size(), "forgotten": forgotten}])
+
+
+def _names(store: Store, what: str) -> Iterator[str]:
     with store.read() as connection:
         names = experiments.names(connection)
-    return (Snapshot(store, name) for name in notes.progress(names, what, len(names)))
+    return notes.progress(names, what, len(names))
 
 
 def _caches(snapshot: Snapshot) -> list[Cache]:
@@ -92,13 +133,12 @@ def _described(cache: Cache) -> str:
     return type(cache).__name__ + (f" ({settings})" if settings else "")
 
 
-def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
-    with snapshot.store.read() as connection:
-        stored = runs.listing(connection, snapshot.id)
-    damaged = []
-    for run in notes.progress(stored, "Checking runs", len(stored)):
+def _checked(snapshot: Snapshot, *, suspect: bool) -> Iterator[tuple[str, str | None]]:
+    """Its runs are read again only where the store is `suspect`, to say which of the present ones it is."""
+    stored, damaged = snapshot.runs, []
+    for run in stored if suspect else []:
         with snapshot.store.read() as connection:
-            if not runs.is_whole(connection, run):
+            if not run_blobs.is_whole(connection, run):
                 damaged.append(run.name)
     yield (
         counted(len(stored), "run"),
@@ -107,10 +147,10 @@ def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
 
     for cache in [] if damaged else _caches(snapshot):
         saved = cached_arrays.load(snapshot.store, cache.key(snapshot))
-        if saved is None or (saved.watermark < snapshot.watermark and not cache.lasting):
+        if saved is None or (saved.version < snapshot.version and not cache.lasting):
             continue  # Nothing will be read from it as it is.
         right = saved.arrays is not None and cache.is_right(snapshot, cache.from_saved(snapshot, saved))
         yield (
             _described(cache),
-            None if right else "It differs from the runs. Run: steadyrank db rebuild",
+            None if right else f"It differs from the runs. Run {command('db rebuild')}.",
         )

@@ -1,4 +1,4 @@
-"""Backups and exports: files that are stores and never take the place of another file."""
+"""Backups and copies, which never take the place of another file."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def create(path: Path, like: Path | None) -> None:
 
 
 @contextmanager
-def new_backup(path: Path, like: Path | None, what: str = "backup") -> Iterator[Path]:
+def new_backup(path: Path, like: Path | None) -> Iterator[Path]:
     """A temporary file to fill, with the permissions that `create` gives, which then becomes `path`."""
     try:
         check_name(path)
@@ -37,11 +37,11 @@ def new_backup(path: Path, like: Path | None, what: str = "backup") -> Iterator[
             yield temporary
     except FileExistsError:
         raise ConflictError(
-            f"{path} is already there, and the {what} replaces nothing. Name a new file."
+            f"{path} is already there, and a backup replaces nothing. Name a new file."
         ) from None
     except (OSError, sqlite3.Error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise StoreError(f"Cannot write the {what} {path}: {reason}. The store is unchanged.") from None
+        raise StoreError(f"Cannot write the backup {path}: {reason}. The store is unchanged.") from None
 
 
 def copy_pages(source: sqlite3.Connection, path: Path) -> None:

@@ -1,17 +1,18 @@
 """Copying a whole store, as it is at one moment, to a file or another database."""
 
+import sqlite3
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from sqlalchemy import Connection, LargeBinary, Table, func, insert, literal, select, text
+from sqlalchemy import ColumnElement, Connection, LargeBinary, Table, func, insert, literal, select, text
 
 from steadyrank import notes
 from steadyrank.errors import ConflictError
-from steadyrank.store import backup_files
+from steadyrank.store import backup_files, soundness
 from steadyrank.store.database import Store
 from steadyrank.store.tables import metadata
 
@@ -40,25 +41,34 @@ class _Batch:
 
 
 def back_up(store: Store, path: Path) -> None:
-    """Write a SQLite file that is a store itself, from either database."""
-    if store.target.url is None:
-        store.copy_file(path)
-        return
+    """Write a SQLite file that is a store itself, from either database. It is checked before it appears."""
     with (
-        backup_files.new_backup(path, like=None) as temporary,
+        backup_files.new_backup(path, like=store.target.path) as temporary,
         closing(Store(temporary, label=str(path))) as backup,
     ):
-        copy(store, backup)
+        if store.target.url is None:
+            with store.read(any_format=True) as connection:  # Writers wait meanwhile.
+                driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+                backup_files.copy_pages(driver, temporary)
+        else:
+            _copy_rows(store, backup)
+        soundness.require(backup, store.target.label, "backup")
+        backup.compact()  # The store's free pages may hold what an earlier release deleted.
 
 
 def copy(source: Store, target: Store) -> None:
     """Copy every row, with its id, into a new or empty store: all or nothing."""
     with source.read():
         pass  # A source that cannot be read must not leave a new file behind.
+    soundness.require(source, source.target.label, "copy")
     if target.target.path:
         with suppress(OSError):  # It is there already, or `write` says why it cannot be.
             backup_files.check_name(target.target.path)
             backup_files.create(target.target.path, like=source.target.path)
+    _copy_rows(source, target)
+
+
+def _copy_rows(source: Store, target: Store) -> None:
     # The source is read in a generator, so that each side's failures are reported under its own name.
     with target.write(create=True) as connection, closing(_batches(source)) as batches:
         _require_empty(connection, target.target.label)
@@ -91,16 +101,20 @@ def _require_empty(connection: Connection, label: str) -> None:
 def _batches(source: Store) -> Generator[_Batch, None, None]:
     with source.read() as connection:
         for table in metadata.sorted_tables:
-            for rows in _rows(connection, table):
+            for rows in rows_of(connection, table):
                 yield _Batch(table, rows)
             yield _Batch(table, [], last_id(connection, table))
 
 
-def _rows(connection: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
+def rows_of(
+    connection: Connection, table: Table, *which: ColumnElement[bool]
+) -> Iterator[list[dict[str, Any]]]:
+    """Whole rows in the order of their keys, a few megabytes at a time."""
     blobs = [func.max(func.length(column)) for column in table.c if isinstance(column.type, LargeBinary)]
-    count, *longest = connection.execute(select(func.count(), *blobs).select_from(table)).one()
+    count, *longest = connection.execute(select(func.count(), *blobs).select_from(table).where(*which)).one()
     step = max(1, min(_ROWS_A_BATCH, _BYTES_A_BATCH // (1 + sum(filter(None, longest)))))
-    with connection.execute(select(table).execution_options(yield_per=step, blobs=True)) as result:
+    query = select(table).where(*which).order_by(*table.primary_key)
+    with connection.execute(query.execution_options(yield_per=step, blobs=True)) as result:
         for rows in notes.progress(result.partitions(step), f"Copying {table.name}", -(-count // step)):
             yield [{name: _portable(value) for name, value in row._asdict().items()} for row in rows]
 

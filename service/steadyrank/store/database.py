@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
+from json import JSONDecodeError
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
@@ -49,11 +50,11 @@ class Store:
             self._engine.dispose()
 
     @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self, *, any_format: bool = False) -> Iterator[Connection]:
         """One state of the store. Keep it short: on SQLite, no writer can commit meanwhile."""
         self._require_file()
         with self._transaction(write=False) as connection:
-            self._require_current(connection)
+            (self._require_store if any_format else self._require_current)(connection)
             with self._undisturbed():
                 yield connection
 
@@ -94,15 +95,22 @@ class Store:
                     schema.migrate(connection, self.target.label)
         return found, backup
 
-    def copy_file(self, path: Path) -> None:
-        """Copy a SQLite store of any format to a new file, page by page. Writers wait meanwhile."""
-        self._require_file()
-        with self._transaction(write=False) as connection:
-            self._require_store(connection)
-            with backup_files.new_backup(path, like=self.target.path) as temporary, self._undisturbed():
-                backup_files.copy_pages(
-                    cast(sqlite3.Connection, connection.connection.driver_connection), temporary
-                )
+    def create(self, revision: str) -> None:
+        """Make an empty store of any released format."""
+        with self._transaction(write=True, migrating=True) as connection, _migrating:
+            schema.migrate(connection, self.target.label, revision)
+
+    def compact(self, page_size: int | None = None) -> None:
+        """Write the store anew, without the space and the remains of deleted rows. Others wait meanwhile."""
+        with self.write():
+            pass  # Whatever forbids writing forbids this.
+        with self._explaining(), self._turn, self._connection(engines.LOCK_SECONDS) as connection:
+            engines.vacuum(connection, page_size)
+
+    def size(self) -> int:
+        """In bytes."""
+        with self.read() as connection:
+            return engines.size(connection)
 
     def take_over(self) -> str | None:
         """Make this host the one that may write to the SQLite file. Returns the one before."""
@@ -121,12 +129,19 @@ class Store:
         if write and self._ownership:
             with failures.of_files(self.target):
                 self._ownership.require()
+        with self._explaining(), self._turn, self._connection(seconds) as connection, connection.begin():
+            connection.execution_options(author=self.user)  # For the log of changes.
+            engines.begin(connection, write=write, seconds=seconds, migrating=migrating)
+            yield connection
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
         try:
-            with self._turn, self._connection(seconds) as connection, connection.begin():
-                engines.begin(connection, write=write, seconds=seconds, migrating=migrating)
-                yield connection
+            yield
         except DBAPIError as error:
             raise failures.explained(error, self.target) from None
+        except (JSONDecodeError, UnicodeDecodeError):
+            raise failures.unreadable(self.target) from None
 
     def _connection(self, seconds: float) -> AbstractContextManager[Connection]:
         return self._server.one(seconds) if self._server else self._engine.connect()

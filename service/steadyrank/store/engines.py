@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Engine, NullPool, StaticPool, create_engine
 
 from steadyrank.errors import StoreError
 from steadyrank.store import postgres
+from steadyrank.store.tables import metadata
 
 LOCK_SECONDS = 600
 _SCHEME = re.compile(r"(\w+)(\+\w+)?://")  # SQLAlchemy's users name a driver after a plus.
@@ -73,6 +74,25 @@ def begin(connection: Connection, *, write: bool, seconds: float, migrating: boo
             f"SET LOCAL lock_timeout = {int(seconds * 1000)}; "
             f"SET LOCAL idle_in_transaction_session_timeout = {LOCK_SECONDS * 1000}"
         )
+
+
+def vacuum(connection: Connection, page_size: int | None) -> None:
+    """Neither database does it inside a transaction."""
+    if connection.dialect.name == "sqlite":
+        if page_size:
+            connection.exec_driver_sql(f"PRAGMA page_size = {page_size}")
+        connection.exec_driver_sql("VACUUM")
+    else:
+        autocommitting = connection.execution_options(isolation_level="AUTOCOMMIT")
+        autocommitting.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(metadata.tables)}")
+
+
+def size(connection: Connection) -> int:
+    if connection.dialect.name == "sqlite":
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    else:
+        query = "SELECT " + " + ".join(f"pg_total_relation_size('{name}')" for name in metadata.tables)
+    return int(connection.exec_driver_sql(query).scalar_one())
 
 
 def _sqlite(path: Path | None, read_only: Callable[[], bool]) -> Engine:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from sqlalchemy.exc import DBAPIError
 
 from steadyrank.errors import StoreError
+from steadyrank.store.checksums import DamageError
 from steadyrank.store.engines import Target
 from steadyrank.store.postgres import has_no_room
 
@@ -59,8 +60,14 @@ def of_files(target: Target) -> Iterator[None]:
         raise StoreError(f"Cannot open {target.label}: {error.strerror}.") from None
 
 
+def unreadable(target: Target) -> DamageError:
+    return DamageError(_DAMAGED.format(store=target.label, reason="a value in it cannot be read"))
+
+
 def explained(error: DBAPIError, target: Target) -> StoreError:
     reason = str(error.orig).strip().partition("\n")[0].rstrip(".")
+    if reason.startswith("Could not decode to UTF-8"):
+        return unreadable(target)
     if target.url is None:
         code = getattr(error.orig, "sqlite_errorcode", 0)
         message = _SQLITE.get(code) or _SQLITE.get(code & 0xFF)
@@ -70,5 +77,5 @@ def explained(error: DBAPIError, target: Target) -> StoreError:
         message = _POSTGRES.get(state)
     else:
         message = _NO_ROOM if has_no_room(error) else _UNREACHABLE
-    kind = Unavailable if message in _PASSING else StoreError
+    kind = Unavailable if message in _PASSING else DamageError if message == _DAMAGED else StoreError
     return kind((message or "{store} failed: {reason}.").format(store=target.label, reason=reason))
