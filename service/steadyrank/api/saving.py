@@ -18,7 +18,7 @@ def saved(client: Client, operation: Operation[..., File], file: Destination, /,
         return client.call(operation, **given)
     path = destination(client, file)
     suffixes = [given["format"]] if given.get("format") else operation.suffixes
-    if (suffix := path.suffix.lower()[1:]) not in suffixes:
+    if (suffix := path.suffix.lower()[1:]) not in suffixes and suffixes:
         raise UsageError(f"End the name of {file} in {' or '.join(f'.{each}' for each in suffixes)}.")
     if "format" in operation.parameters:
         given["format"] = suffix

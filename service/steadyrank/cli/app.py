@@ -91,7 +91,7 @@ def shown_options(operation: Operation[..., Any]) -> list[Parameter]:
     if operation.result is File:
         endings = ", ".join(f".{each}" for each in operation.suffixes)
         own = [each for each in own if each.name != "format"]
-        own.append(Parameter("output", options.path(f"The file to write: {endings}.")))
+        own.append(Parameter("output", options.path(f"The file to write{endings and ': '}{endings}.")))
     return [*own, _YES] if operation.asks else own
 
 
