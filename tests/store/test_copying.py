@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, select, update
 
 import steadyrank
 from steadyrank import notes
 from steadyrank.operations.catalogue import OPERATIONS
-from steadyrank.store import copying, tables
-from steadyrank.store.database import Store, now
+from steadyrank.store import copying, experiments, shuffles, tables
+from steadyrank.store.database import Store
 from tests.support import saved
 from tests.support.processes import Command, die_at_step, limit_files
 from tests.support.stores import every_row, files_here, lists_in, shuffled
@@ -187,9 +187,9 @@ def test_a_copy_holds_a_few_rows_at_a_time(new_target):
     source, copy = Store(new_target()), Store(new_target())
     blob = np.random.default_rng(0).bytes(1 << 20)
     with source.write(create=True) as connection:
+        experiment = experiments.lock(connection, "trial", create=True)
         for number in range(40):
-            row = {"name": str(number), "feature_count": 0, "updated": now(), "features": blob}
-            connection.execute(insert(tables.datasets), row)
+            shuffles.put_blob(connection, experiment, blob + bytes([number]))
     tracemalloc.start()
     copying.copy(source, copy)
     peak = tracemalloc.get_traced_memory()[1]

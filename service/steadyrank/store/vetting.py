@@ -102,7 +102,7 @@ def _vet_dataset(connection: Connection, row: Row) -> None:
     ).all()
     matrix = datasets.load(connection, version := DatasetVersion(row.id, row.name, len(stored)))
     require(datasets.feature_count(connection, version) == len(matrix.features), "a data set")
-    require(list(map(tuple, stored)) == list(enumerate(matrix.without_values.digests)), "a data set")
+    require(list(map(tuple, stored)) == list(enumerate(matrix.without_values().digests)), "a data set")
 
 
 def _vet_features(connection: Connection, experiment: Row) -> None:
