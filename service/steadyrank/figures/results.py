@@ -1,6 +1,6 @@
 """The result tables of an experiment that plots, findings and pages draw on. Each is made on first use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,18 +11,26 @@ import pandas as pd
 from steadyrank import notes
 from steadyrank.errors import LimitError, UsageError, quoted
 from steadyrank.measures.canberra.pairs import pair_distances
-from steadyrank.operations.catalogue import Operation
+from steadyrank.measures.depths import common_depth
+from steadyrank.model.dataset import LabelledMatrix, Samples
+from steadyrank.model.outcome import Outcome
+from steadyrank.model.recipe import Resampling
 from steadyrank.queries.accuracy import accuracy
 from steadyrank.queries.agreement import agreement
 from steadyrank.queries.baseline import baseline
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.consensus import consensus
 from steadyrank.queries.convergence import convergence
+from steadyrank.queries.directions import sides
+from steadyrank.queries.evidence import DEFAULT_FDR, Evidence, Obstacle, evidence, obstacle
+from steadyrank.queries.freshness import out_of_date
 from steadyrank.queries.lists import DEFAULT_K, read_lists
 from steadyrank.queries.outliers import outliers
 from steadyrank.queries.runs import runs
+from steadyrank.queries.select import select
 from steadyrank.queries.stability import are_signatures, stability
 from steadyrank.queries.universe import no_information, normalised
+from steadyrank.store import datasets
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
@@ -33,91 +41,174 @@ MOST_EXPERIMENTS = 20
 Row = dict[Any, Any]
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What the reader asked for. None stands for the default."""
+
+    k: int | None = None
+    modules: str | None = None
+    fdr: float | None = None
+    by: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     snapshot: Snapshot
-    k: int
-    signatures: bool
-    """Whether the lists are short and of different lengths, and no k was asked for."""
-    modules: str | None
+    choices: Choices = Choices()
+    among_others: bool = False
+    """Whether it is shown beside other experiments, so that its notes must name it."""
 
     @classmethod
-    def of(
-        cls, moment: Moment, names: Sequence[str], k: int | None = None, modules: str | None = None
-    ) -> list["Results"]:
-        """The results of several experiments. By default the rankings share a k, and the signatures too."""
+    def of(cls, moment: Moment, names: Sequence[str], choices: Choices | None = None) -> list["Results"]:
         if len(set(names)) < len(names):
             raise UsageError(f"Name each experiment once, not {quoted(names)}.")
         if len(names) > MOST_EXPERIMENTS:
             raise LimitError(
                 f"There are {len(names):,} experiments; at most {MOST_EXPERIMENTS} can be shown together."
             )
-        snapshots = moment.snapshots(names)
-        own = [
-            cls(each, k or _default_k(each), k is None and are_signatures(each), modules)
-            for each in snapshots
-        ]
-        return [
-            replace(one, k=min(each.k for each in own if each.signatures == one.signatures)) for one in own
-        ]
+        return [cls(each, choices or Choices(), len(names) > 1) for each in moment.snapshots(names)]
+
+    def at(self, k: int) -> "Results":
+        return self if (self.k, self.signatures) == (k, False) else replace(self, choices=replace(self.choices, k=k))
 
     @property
     def name(self) -> str:
         return self.snapshot.name
 
+    @cached_property
+    def k(self) -> int:
+        """By default at most half the universe: of 50 gene sets, every run has the same top 50."""
+        longest = min(DEFAULT_K, max(1, (self.snapshot.universe or 2 * DEFAULT_K) // 2))
+        return self.choices.k or common_depth(self.snapshot.depths, longest)
+
+    @property
+    def fdr(self) -> float:
+        return self.choices.fdr or DEFAULT_FDR
+
+    @property
+    def modules(self) -> str | None:
+        return self.choices.modules
+
+    @cached_property
+    def signatures(self) -> bool:
+        """Whether the lists are short and of different lengths, and no k was asked for."""
+        return self.choices.k is None and are_signatures(self.snapshot)
+
     @property
     def consensus_k(self) -> int:
-        """Signatures vote with their whole lists."""
-        return int(self.snapshot.depths.max()) if self.signatures else self.k
+        """Signatures vote with their whole lists, but for one that is over twice as long as the next."""
+        if not self.signatures:
+            return self.k
+        next_longest, longest = np.sort(self.snapshot.depths)[-2:].tolist()
+        return int(next_longest if longest > 2 * next_longest > 0 else longest)
+
+    @cached_property
+    def out_of_date(self) -> str | None:
+        """Why the runs no longer stand for their data, and what renews them."""
+        return out_of_date(self.snapshot)
+
+    @property
+    def resampling(self) -> Resampling | None:
+        return self.snapshot.recipe if isinstance(self.snapshot.recipe, Resampling) else None
+
+    @cached_property
+    def cohort(self) -> Samples | None:
+        """The samples that the runs were drawn from. None if they are unknown, or have since changed."""
+        if self.snapshot.dataset is None or self.out_of_date:
+            return None
+        with self.snapshot.store.read() as connection:
+            every = datasets.cohort(connection, self.snapshot.dataset)
+        if self.resampling is None:
+            return every
+        at = every.positions(self.resampling.samples)
+        return replace(
+            every,
+            names=self.resampling.samples,
+            outcome=every.outcome.take(at),
+            sheet=every.sheet.take(at),
+            digests=[every.digests[each] for each in at],
+        )
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return None if self.cohort is None else self.cohort.outcome
+
+    @cached_property
+    def matrix(self) -> LabelledMatrix | None:
+        return self.cohort and datasets.matrix_of(self.snapshot).take(self.cohort.names)
+
+    def direction(self, sign: float) -> str | None:
+        """An effect of this sign in the runs, in words such as "higher in BCR/ABL"."""
+        if not abs(sign) > 0 or self.outcome is None or (both := sides(self.snapshot)) is None:
+            return None
+        return self.outcome.direction(1 if both[int(sign > 0)] == self.outcome.higher_in(1) else -1)
+
+    @cached_property
+    def obstacle(self) -> Obstacle | None:
+        """Why there is no selection. That is not the same as one of nothing."""
+        return obstacle(self.snapshot, self.fdr, self.choices.by)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return evidence(self.snapshot, self.choices.by, self.fdr)
+
+    @cached_property
+    def selection(self) -> pd.DataFrame:
+        return pd.DataFrame() if self.obstacle else self._ask(select, self.fdr, by=self.choices.by)
+
+    @cached_property
+    def q_values(self) -> pd.DataFrame:
+        """`select` of every feature."""
+        return pd.DataFrame() if self.obstacle else self._ask(select, self.fdr, all=True, by=self.choices.by)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        return runs(self.snapshot)
+        return self._ask(runs)
 
     @cached_property
     def stability(self) -> pd.DataFrame:
-        return stability(self.snapshot)
+        return self._ask(stability)
 
     @cached_property
-    def corrected(self) -> pd.DataFrame | None:
+    def corrected(self) -> pd.DataFrame:
         """`stability` with the modules."""
-        return stability(self.snapshot, modules=self.modules) if self.modules else None
+        return self._ask(stability, modules=self.modules) if self.modules else pd.DataFrame()
 
     @cached_property
     def consensus(self) -> pd.DataFrame:
-        return consensus(self.snapshot, self.consensus_k)
+        return self._ask(consensus, self.consensus_k)
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        return agreement(self.snapshot, "all" if self.signatures else self.k)
+        return self._ask(agreement, "all" if self.signatures else self.k)
 
     @cached_property
     def convergence(self) -> pd.DataFrame:
-        return convergence(self.snapshot, self.k, PRECISION)
+        return self._ask(convergence, self.k, PRECISION)
 
     @cached_property
     def outliers(self) -> pd.DataFrame:
-        return outliers(self.snapshot, self.k)
+        return self._ask(outliers, self.k)
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
-        return self._if_any(baseline)
+        return self._if_any(baseline)[0]
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
-        return self._if_any(accuracy)
+        return self._accuracy[0]
+
+    @property
+    def errors_withheld(self) -> str | None:
+        """Why the test errors that are stored are not shown."""
+        return self._accuracy[1]
 
     @property
     def odd_runs(self) -> list[str]:
         return self.outliers["run"][self.outliers["outlier"].fillna(False)].tolist()
 
     def stability_at_k(self, modules: str | None = None) -> Row:
-        return stability(self.snapshot, self.k, modules).to_dict("records")[0]
-
-    def nearest(self, table: pd.DataFrame, column: str) -> Row | None:
-        """The row nearest to k that has a value in the column."""
-        rows = table.dropna(subset=column).to_dict("records")
-        return min(rows, key=lambda row: abs(np.log(row["k"] / self.k)), default=None)
+        return self._ask(stability, self.k, modules).to_dict("records")[0]
 
     def mapped_distances(self) -> tuple[pd.DataFrame, bool]:
         """`distances` among at most `MAPPED_RUNS` runs, and whether they are normalised.
@@ -138,13 +229,33 @@ class Results:
         first, second = (names[chosen[each]] for each in np.triu_indices(len(chosen), 1))
         return pd.DataFrame({"run_a": first, "run_b": second, "distance": scaled if known else plain}), known
 
-    def _if_any(self, operation: Operation[..., pd.DataFrame]) -> pd.DataFrame:
-        """A table that nobody asked for by name, so its notes matter only if it has rows."""
+    @cached_property
+    def _accuracy(self) -> tuple[pd.DataFrame, str | None]:
+        return self._if_any(accuracy)
+
+    def _ask(self, query: Callable[..., pd.DataFrame], *args: Any, **kwargs: Any) -> pd.DataFrame:
         with notes.collected(progress=True) as said:
-            table = operation(self.snapshot)
-        for text in said if len(table) else ():
-            notes.note(text)
+            table = query(self.snapshot, *args, **kwargs)
+        self._pass_on(said)
         return table
+
+    def _if_any(self, query: Callable[..., pd.DataFrame]) -> tuple[pd.DataFrame, str | None]:
+        """A table that nobody asked for by name. If it is empty, only a warning that says why is kept."""
+        with notes.collected(progress=True) as said:
+            table = query(self.snapshot)
+        if len(table):
+            self._pass_on(said)
+            return table, None
+        return table, next((_unlabelled(each) for each in said if isinstance(each, notes.Caution)), None)
+
+    def _pass_on(self, said: list[str]) -> None:
+        for text in said:
+            if not self.among_others or quoted([self.name]) in text:
+                notes.note(text)
+            elif isinstance(text, notes.Caution):
+                notes.warn(f"{self.name}: {_unlabelled(text)}")
+            else:
+                notes.note(f"{self.name}: {text}")
 
 
 def common_k(results: Sequence[Results]) -> int:
@@ -152,7 +263,10 @@ def common_k(results: Sequence[Results]) -> int:
     return min(each.k for each in results)
 
 
-def _default_k(snapshot: Snapshot) -> int:
-    """At most half the universe: of 50 gene sets, every run has the same top 50."""
-    longest = min(DEFAULT_K, max(1, snapshot.universe // 2)) if snapshot.universe else DEFAULT_K
-    return int(snapshot.depths[snapshot.depths > 0].min(initial=longest))
+def comparable(results: Sequence[Results]) -> list[Results]:
+    """Those that have a stability to compare: two runs that rank something, and are not out of date."""
+    return [each for each in results if np.count_nonzero(each.snapshot.depths) > 1 and not each.out_of_date]
+
+
+def _unlabelled(warning: str) -> str:
+    return warning.removeprefix("Warning: ")

@@ -1,9 +1,11 @@
 """Numbers and lists as they read in a sentence or a table."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import pandas as pd
+
+from steadyrank.errors import counted
 
 
 def percent(share: float) -> str:
@@ -11,11 +13,35 @@ def percent(share: float) -> str:
     return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
+def level(fdr: float) -> str:
+    """An error rate that the user chose, with all its digits: ``10%``, ``2.5%``."""
+    return f"{100 * fdr:.10g}%"
+
+
+def feature_name(feature: str, label: object) -> str:
+    """``ABL1 (1636_g_at)``, so that two probes of one gene stay apart."""
+    return f"{label} ({feature})" if isinstance(label, str) and label != feature else feature
+
+
+def feature_names(table: pd.DataFrame) -> list[str]:
+    return list(map(feature_name, table["feature"], table.get("label", table["feature"])))
+
+
+def spanned(numbers: Collection[int], noun: str) -> str:
+    """``20 runs``, or ``3 to 20 runs``."""
+    return f"{min(numbers):,} to " * (min(numbers) < max(numbers)) + counted(max(numbers), noun)
+
+
 def listed(names: Iterable[object], most: int = 5) -> str:
     """``a, b and c``, or ``a, b and 7 more``."""
     every = [str(name) for name in names]
     shown = every[:most] + [f"{len(every) - most:,} more"] * (len(every) > most)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def agreeing(things: Collection[object], one: str, several: str) -> str:
+    """The form of a verb that goes with so many things."""
+    return one if len(things) == 1 else several
 
 
 def estimate(value: float, low: float, high: float, style: str = "f") -> str:

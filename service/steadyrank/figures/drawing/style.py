@@ -9,24 +9,35 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.text import Annotation
+
+from numpy.typing import NDArray
 
 from steadyrank import notes
 
-INK, MUTED, FAINT = "#1c2430", "#5f6b7a", "#e6e9ed"
+Entry = tuple[Artist | tuple[Artist, ...], str]
+"""One key of a legend, with its label."""
+
+INK, MUTED, PALE, FAINT = "#1c2430", "#5f6b7a", "#b4bdc8", "#e6e9ed"
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Shapes repeat them.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 ROUND = [step * 10**power for power in range(7) for step in (1, 2, 5)]
-WIDTH = 6.7
-"""Inches: the 170 mm of a journal's full page."""
+
+_PAGE_INCHES = 6.7  # The 170 mm of a journal's full page.
+_PHONE_INCHES = 3.6
+_GOLDEN = (5**0.5 - 1) / 2
+_inches = ContextVar("inches", default=_PAGE_INCHES)
 
 _SETTINGS: dict[str, Any] = {
     "font.size": 9,
@@ -73,6 +84,25 @@ def styled() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def on_a_phone() -> Iterator[None]:
+    """Lay figures out for a narrow screen, on which a page-wide one would shrink past reading."""
+    token = _inches.set(_PHONE_INCHES)
+    try:
+        yield
+    finally:
+        _inches.reset(token)
+
+
+def fitted(on_a_page: int) -> int:
+    """How many fit across the figure, of things such as letters, if so many fit across a page."""
+    return max(1, int(on_a_page * _inches.get() / _PAGE_INCHES))
+
+
+def is_narrow() -> bool:
+    return _inches.get() < _PAGE_INCHES
+
+
 @styled()
 def saved(figure: Figure, format: str) -> bytes:
     """The figure as "png", "svg" or "pdf". The same figure gives the same bytes."""
@@ -85,10 +115,23 @@ def saved(figure: Figure, format: str) -> bytes:
     return file.getvalue()
 
 
-def panel(title: str, x: str, y: str, height: float = 3.9) -> tuple[Figure, Axes]:
+def titled(title: str, subtitle: str, height: float) -> Figure:
+    """An empty figure, with so many inches of room under its title."""
+    heading, lines = textwrap.wrap(title, fitted(74)), textwrap.wrap(short(subtitle, 300), fitted(104))
+    figure = Figure(figsize=(_inches.get(), height + 0.17 * (len(heading) + len(lines))))
+    # The layout makes room for one text only, so the subtitle stands in blank lines of the title.
+    top = figure.suptitle("\n".join(heading + [" "] * len(lines)), x=0.012, ha="left", size=10, weight="bold")
+    under = Annotation("\n".join(lines), (0, 0), xycoords=top, va="bottom", size=8, color=MUTED, linespacing=1.35)
+    under.set_annotation_clip(False)
+    under.set_in_layout(False)
+    figure.add_artist(under)
+    return figure
+
+
+def panel(title: str, x: str, y: str, height: float = 3.7, subtitle: str = "") -> tuple[Figure, Axes]:
     """A figure with one pair of axes."""
-    figure = Figure(figsize=(WIDTH, height))
-    axes = figure.add_subplot(title=title, xlabel=x, ylabel=y)
+    figure = titled(title, subtitle, height * (0.8 if is_narrow() else 1))
+    axes = figure.add_subplot(xlabel=textwrap.fill(x, fitted(78)), ylabel=y)
     axes.grid(axis="y")
     return figure, axes
 
@@ -99,6 +142,11 @@ def colour(index: int) -> str:
 
 def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
+
+
+def jitter(count: int, width: float) -> NDArray[np.float64]:
+    """Offsets that put neighbours far apart. The same data always gives the same picture."""
+    return width * ((0.5 + np.arange(count) * _GOLDEN) % 1 - 0.5)
 
 
 def short(name: object, most: int) -> str:
@@ -117,11 +165,11 @@ def lines_in(labels: Iterable[str]) -> int:
     return 1 + max(label.count("\n") for label in labels)
 
 
-def legend(figure: Figure, entries: Sequence[tuple[Artist | tuple[Artist, ...], str]]) -> None:
+def legend(figure: Figure, entries: Sequence[Entry]) -> None:
     """A legend under the plot, where it hides nothing. The figure grows to make room for it."""
     handles, labels = zip(*entries, strict=True)
     widest = max(len(line) for label in labels for line in label.split("\n"))
-    columns = min(len(labels), max(1, 105 // (widest + 8)))
+    columns = min(len(labels), max(1, fitted(105) // (widest + 8)))
     row = 0.06 + 0.13 * lines_in(labels)
     figure.set_figheight(figure.get_figheight() + row * -(-len(labels) // columns))
     drawn = figure.legend(handles, [" "] * len(labels), loc="outside lower center", ncols=columns)
@@ -131,6 +179,6 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist | tuple[Artist, ...], 
 
 def count_scale(axis: Axis, highest: float) -> None:
     """Whole numbers, written out, as the ticks of a logarithmic axis that ends near `highest`."""
-    axis.set_major_locator(ticker.FixedLocator(ROUND if highest <= 5000 else ROUND[::3]))
+    axis.set_major_locator(ticker.FixedLocator(ROUND if highest <= (200 if is_narrow() else 5000) else ROUND[::3]))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
     axis.set_minor_locator(ticker.NullLocator())

@@ -11,12 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from steadyrank.figures.style import (
+from steadyrank.figures.drawing.style import (
     INK,
     MUTED,
     ROUND,
+    Entry,
     colour,
     count_scale,
+    fitted,
     legend,
     marker,
     panel,
@@ -26,7 +28,6 @@ from steadyrank.figures.style import (
 
 Tables = Mapping[str, pd.DataFrame]
 """One result table for each experiment, by name."""
-Entry = tuple[Artist | tuple[Artist, ...], str]
 
 DISTANCE = "Normalised Canberra distance"
 _LENGTH = "List length k"
@@ -37,15 +38,15 @@ _RANDOM: dict[str, Any] = {"linestyle": (0, (6, 2, 1, 2)), "linewidth": 0.9}
 
 @styled()
 def stability_curve(
-    tables: Tables, corrected: Tables | None = None, baselines: Tables | None = None
+    tables: Tables, corrected: Tables | None = None, baselines: Tables | None = None, subtitle: str = ""
 ) -> Figure:
-    """Each experiment's `stability` with its band; also with modules, and on shuffled labels, if given.
+    """Each experiment's `stability` with its band; also with modules, and on shuffled outcomes, if given.
 
     Where a universe is unknown, nothing can be normalised, and the plain distance is drawn.
     """
     normalised = all(table["canberra_norm"].notna().any() for table in tables.values())
     column, quantity = ("canberra_norm", DISTANCE) if normalised else ("canberra", "Mean Canberra distance")
-    figure, axes = panel("Stability of the top k features", _LENGTH, f"{quantity}\n(lower is more stable)")
+    figure, axes = panel("Stability of the top k features", _LENGTH, f"{quantity}\n(lower is more stable)", subtitle=subtitle)
     entries: list[Entry] = []
     kinds: dict[str, Artist | tuple[Artist, ...]] = {}
     key_colour = colour(0) if len(tables) == 1 else INK
@@ -61,7 +62,7 @@ def stability_curve(
             _band(axes, null, "k", tint, ("null_low", "null_high"), alpha=0.11)
             axes.plot(null["k"], null["null_median"], color=tint, **_SHUFFLED)
             key = Patch(color=MUTED, alpha=0.11, linewidth=0), Line2D([], [], color=MUTED, **_SHUFFLED)
-            kinds["shuffled labels: median, range"] = key
+            kinds["shuffled outcomes: median, range"] = key
     if normalised:
         kinds["random lists"] = _no_information(axes)
     axes.set_ylim(bottom=-0.015 * axes.get_ylim()[1])  # A curve at 0 stays clear of the axis.
@@ -120,13 +121,13 @@ def convergence_curve(tables: Tables, k: int) -> Figure:
 
 
 @styled()
-def accuracy_path(tables: Tables) -> Figure:
+def accuracy_path(tables: Tables, quantity: str, as_percent: bool, subtitle: str = "") -> Figure:
     """Each experiment's `accuracy`: test error against stability, a point for each k.
 
     Of many points, only the ends and the round k get a large marker, an interval and a label.
     """
-    x, y = f"{DISTANCE} (left is more stable)", "Average test error\n(lower is more accurate)"
-    figure, axes = panel("Accuracy against stability, labelled by list length k", x, y, height=4.2)
+    x, y = f"{DISTANCE} (left is more stable)", f"{quantity}\n(lower is more accurate)"
+    figure, axes = panel("Accuracy against stability, labelled by list length k", x, y, 4.0, subtitle)
     entries: list[Entry] = []
     marked = []
     for index, (name, whole) in enumerate(tables.items()):
@@ -142,11 +143,20 @@ def accuracy_path(tables: Tables) -> Figure:
     if any(rows["ci_low"].notna().any() for rows in marked):
         bar = Line2D([], [], color=INK, alpha=0.3, marker="|", markersize=9, linestyle="")
         entries.append((bar, "95% interval of the error"))
+    chances = {name: table["chance"].max() for name, table in tables.items() if table["chance"].notna().any()}
+    alike = len(set(chances.values())) == 1
+    for index, name in enumerate(tables):
+        if name in chances:
+            axes.axhline(chances[name], color=MUTED if alike else colour(index), **_RANDOM)
+    if chances:
+        entries.append((Line2D([], [], color=MUTED, **_RANDOM), "chance"))
     axes.margins(x=0.08)
-    top = max(axes.get_ylim()[1], 0.05)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(fitted(9), steps=[1, 2, 5, 10]))
+    top = max(axes.get_ylim()[1], 0.05, *(1.08 * each for each in chances.values()))
     axes.set_ylim(-0.03 * top, top)
     axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+    if as_percent:
+        axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
     _label_lengths(axes, pd.concat(marked).sort_values("inner", kind="stable"))
     legend(figure, entries)
     return figure
@@ -161,7 +171,7 @@ def _label_lengths(axes: Axes, points: pd.DataFrame) -> None:
         places, points[["k", "canberra_norm", "error", "tint"]].itertuples(index=False), strict=True
     ):
         under_a_marker = any(abs(across - a) < 0.03 and 0.012 < b - up < 0.075 for a, b in places)
-        if not under_a_marker and all(abs(across - a) > 0.06 or abs(up - b) > 0.06 for a, b in taken):
+        if not under_a_marker and all(abs(across - a) > 1 / fitted(16) or abs(up - b) > 0.06 for a, b in taken):
             taken.append((across, up))
             axes.annotate(
                 f"{k:,}",

@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from steadyrank.figures.curves import Entry, Tables
-from steadyrank.figures.style import FAINT, INK, WIDTH, colour, legend, marker, short, styled, wrapped
+from steadyrank.figures.drawing.curves import Tables
+from steadyrank.figures.drawing.style import FAINT, INK, Entry, colour, fitted, is_narrow, legend, marker, short, styled, titled, wrapped
 
 _NAMED_RUNS = 50
 
@@ -30,22 +30,24 @@ def distance_map(
     order = hierarchy.leaves_list(hierarchy.linkage(squareform(matrix), "average", optimal_ordering=True))
     np.fill_diagonal(matrix, np.nan)
 
-    figure = Figure(figsize=(WIDTH, 5.5), layout="compressed")
-    axes = figure.add_subplot(title=f"Distances between runs at k = {k:,}")
+    figure = titled(f"Distances between runs at k = {k:,}", "", 3.9 if is_narrow() else 5.3)
+    figure.set_layout_engine("compressed")
+    axes = figure.add_subplot()
     shades = matplotlib.colormaps["viridis"].with_extremes(bad=FAINT)
     lowest, highest = float(np.nanmin(matrix)), float(np.nanmax(matrix))
     if highest - lowest < 1e-9:
         lowest, highest = 0, max(highest, 1)
     image = axes.imshow(matrix[np.ix_(order, order)], shades, vmin=lowest, vmax=highest, interpolation="none")
-    bar = figure.colorbar(image, label=f"{quantity} (darker is more alike)", aspect=32, pad=0.03)
+    bar = figure.colorbar(image, label=f"{quantity}\n(darker is more alike)", aspect=32, pad=0.03, location="bottom" if is_narrow() else "right")
     bar.ax.spines[:].set_visible(False)
 
+    most = 18 if is_narrow() else _NAMED_RUNS
     named = {
-        at: name for at, name in enumerate(names[order]) if len(names) <= _NAMED_RUNS or name in outliers
+        at: name for at, name in enumerate(names[order]) if len(names) <= most or name in outliers
     }
-    if len(names) > _NAMED_RUNS:  # Outliers cluster together, where their names would overprint.
-        named = dict({at * _NAMED_RUNS // len(names) // 2: (at, name) for at, name in named.items()}.values())
-    labels = _telling(list(named.values()), 22)
+    if len(names) > most:  # Outliers cluster together, where their names would overprint.
+        named = dict({at * most // len(names) // 2: (at, name) for at, name in named.items()}.values())
+    labels = _telling(list(named.values()), fitted(22))
     size = 8 if len(names) <= 25 else 6
     axes.set_yticks(list(named), labels, size=size)
     axes.set_xticks(list(named), labels, size=size, rotation=90)
@@ -55,7 +57,7 @@ def distance_map(
                 color=colour(1) if name in outliers else INK, weight="bold" if name in outliers else "normal"
             )
     shown = f"{runs:,} runs" if len(names) == runs else f"{len(names):,} of the {runs:,} runs"
-    axes.set_xlabel(f"{shown}, ordered by clustering" + "; outliers are named in bold" * bool(outliers))
+    axes.set_xlabel(wrapped(f"{shown}, ordered by clustering" + "; outliers are named in bold" * bool(outliers), fitted(72)))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure
@@ -85,11 +87,11 @@ def agreement_intervals(tables: Tables, k: int | None) -> Figure:
     }
     groups = {label: group for label, group in groups.items() if group}
     row = min(0.12 + 0.08 * len(tables), 0.48)  # It must fit on a page.
-    figure = Figure(figsize=(WIDTH, 0.5 + 0.55 * len(groups) + row * len(measures)))
+    title = "Agreement of the " + ("whole lists" if k is None else f"top {k:,} features")
+    figure = titled(title, "", 0.3 + 0.55 * len(groups) + row * len(measures))
     panels = figure.subplots(
         len(groups), squeeze=False, height_ratios=[len(each) for each in groups.values()]
     )
-    panels[0, 0].set_title("Agreement of the " + ("whole lists" if k is None else f"top {k:,} features"))
     for axes, (label, group) in zip(panels[:, 0], groups.items(), strict=True):
         for index, table in enumerate(tables.values()):
             rows = table.set_index("measure").reindex(group)

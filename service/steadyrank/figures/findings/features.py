@@ -1,0 +1,155 @@
+"""Which features to report, and whether they hold in another cohort. No other finding names a feature."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from steadyrank.errors import counted
+from steadyrank.figures.findings.finding import Finding
+from steadyrank.figures.results import Results
+from steadyrank.figures.wording import agreeing, feature_names, level, listed, spanned
+from steadyrank.queries.replicate import Replication
+from steadyrank.queries.stability import are_signatures
+
+_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Untested(Finding):
+    asks = "Which features to report?"
+    is_caution = True
+
+    reason: str
+
+    def sentences(self) -> Iterator[str]:
+        yield "These lists are untested. Noise also gives features that recur from run to run, so none counts as found."
+        yield self.reason
+
+
+@dataclass(frozen=True)
+class Selected(Finding):
+    asks = "Which features to report?"
+
+    fdr: float
+    number: int
+    expected_false: float
+    leaders: tuple[tuple[str, str | None], ...]
+    """The first few, each with its direction in words where that is known."""
+    runs: int
+    runs_each: tuple[int, ...]
+    """Of each shuffle."""
+    by: str
+    finds_little: bool
+    """By rank, training sets of over half the samples have little power."""
+    signatures: bool
+
+    @classmethod
+    def of(cls, results: Results) -> Self:
+        table, found = results.selection, results.evidence
+        first = table.head(_NAMED)
+        directions = [results.direction(share - 0.5) for share in first["share_up"]]
+        return cls(
+            results.fdr,
+            len(table),
+            table["expected_false"].iloc[-1] if len(table) else 0.0,
+            tuple(zip(feature_names(first), directions, strict=True)),
+            len(results.snapshot),
+            tuple(found.runs_each),
+            found.by,
+            found.by == "rank" and found.on_halves is False,
+            are_signatures(results.snapshot),
+        )
+
+    def sentences(self) -> Iterator[str]:
+        rate = f"a false discovery rate of {level(self.fdr)}"
+        if self.number:
+            false = "fewer than one" if self.expected_false < 1 else f"about {self.expected_false:,.0f}"
+            are = "is" if self.number == 1 else "are"
+            yield f"{counted(self.number, 'feature')} {are} selected at {rate}, and that is where to cut the list."
+            yield f"Expect {false} of them to be false." if self.number > 1 else ""
+            yield self._leaders()
+        else:
+            yield f"None. No feature is selected at {rate}."
+        same = set(self.runs_each) == {self.runs}
+        each = "" if same else f", of {spanned(self.runs_each, 'run')} each"
+        yield (
+            f"This sets the mean {'rank' if self.by == 'rank' else 'test statistic'} over "
+            f"{counted(self.runs, 'run')} against {counted(len(self.runs_each), 'shuffle')} of the outcome{each}."
+        )
+        if not self.number:
+            yield "Effects too small for these samples to show may still exist."
+        elif self.signatures:
+            yield "Each run keeps only a few features, so one that is absent may still be real."
+        if self.finds_little:
+            yield "Runs on halves of the samples would have more power than these."
+
+    def _leaders(self) -> str:
+        groups: dict[str | None, list[str]] = {}
+        for name, direction in self.leaders:
+            groups.setdefault(direction, []).append(name)
+        named = "; ".join(listed(names) + f", {direction}" * bool(direction) for direction, names in groups.items())
+        whole = agreeing(self.leaders, "It is", "They are")
+        return f"{whole if self.number == len(self.leaders) else f'The first {len(self.leaders)} are'} {named}."
+
+
+def selection_finding(results: Results) -> Finding:
+    return Untested(results.obstacle.message) if results.obstacle else Selected.of(results)
+
+
+@dataclass(frozen=True)
+class Replicated(Finding):
+    first: str
+    second: str
+    fdr: float
+    taken: int
+    from_selection: bool
+    """If not, they are the first's consensus top k, which has no error rate."""
+    matched: int
+    matched_by: str
+    levels: str
+    no_verdict: str | None
+    replicated: tuple[str, ...]
+    opposite: int
+    directed: int
+    """The features whose direction is known in both."""
+
+    @classmethod
+    def of(cls, first: str, second: str, fdr: float, found: Replication) -> Self:
+        table = found.table
+        return cls(
+            first,
+            second,
+            fdr,
+            len(table),
+            found.source == "selection",
+            found.matched,
+            found.matched_by,
+            found.levels,
+            found.no_verdict,
+            tuple(feature_names(table[table["replicated"].fillna(False).astype(bool)])),
+            int(table["same_direction"].dropna().eq(False).sum()),
+            int(table["same_direction"].count()),
+        )
+
+    @property
+    def question(self) -> str:
+        return f"Does {self.first} hold in {self.second}?"
+
+    def sentences(self) -> Iterator[str]:
+        if not self.taken:
+            yield f"{self.first} selects no feature, so there is none to look for."
+            return
+        whose = f"that {self.first} selects" if self.from_selection else f"at the top of the consensus of {self.first}"
+        taken = f"the {counted(self.taken, 'feature')} {whose}"
+        if self.no_verdict:
+            yield f"Not tested, for {taken}."
+        else:
+            number, verb = len(self.replicated), "replicates" if len(self.replicated) < 2 else "replicate"
+            yield f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of {level(self.fdr)}" + (
+                f": {listed(self.replicated)}." if number else "."
+            )
+        yield f"{self.matched:,} of the {self.taken:,} could be matched, by {self.matched_by}."
+        if self.directed:
+            yield f"Of the {self.directed:,} with a direction in both, {self.opposite:,} {'goes' if self.opposite == 1 else 'go'} the opposite way."
+        yield self.levels
+        yield self.no_verdict or ""
