@@ -3,30 +3,43 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from steadyrank import limits, notes
-from steadyrank.errors import UsageError
-from steadyrank.figures.results import Results
+from steadyrank.errors import UsageError, quoted
+from steadyrank.figures.markers import Markers
+from steadyrank.figures.results import Choices, Results
+from steadyrank.figures.wording import file_name
+from steadyrank.manage.datasets import stored_matrix
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.options import Modules
+from steadyrank.queries.evidence import DEFAULT_FDR
+from steadyrank.queries.replicate import replication
+from steadyrank.spelling import option
+from steadyrank.store import datasets
 from steadyrank.store.moment import Moment
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 KINDS = {
     "stability": ("k", "modules"),
+    "selection": ("fdr", "by"),
+    "values": ("top", "fdr", "by"),
     "union": ("k",),
-    "consensus": ("k", "top"),
+    "consensus": ("k", "top", "fdr", "by"),
     "distances": ("k", "modules"),
     "convergence": ("k",),
     "agreement": ("k",),
     "accuracy": ("k",),
+    "replication": ("k", "fdr"),
     "extreme": ("top",),
 }
 """Each kind of plot, and the options that it takes."""
 
-_OF_ONE = ("consensus", "distances", "extreme")
+_OF_ONE = ("selection", "values", "consensus", "distances", "extreme")
 _Experiments = Annotated[
     Sequence[str],
     options.positional(
@@ -36,7 +49,8 @@ _Experiments = Annotated[
 _KIND_HELP = f"What to draw: {', '.join(KINDS)}. extreme also takes a data set's name."
 _KIND = replace(options.choice(_KIND_HELP, KINDS), metavar="KIND")
 _K_HELP = (
-    "The length of the top lists. By default the least of 50, the shortest run's depth and half the universe."
+    "The length of the top lists. By default the least of 50, half the universe, and the depth that all "
+    "but a few short runs reach."
 )
 _ReportK = Annotated[int | None, options.integer(_K_HELP, 1, limits.FEATURES)]
 _PlotK = Annotated[
@@ -44,6 +58,12 @@ _PlotK = Annotated[
     options.integer(
         f"{_K_HELP} For stability, union and accuracy, the greatest k shown.", 1, limits.FEATURES
     ),
+]
+_Fdr = Annotated[
+    float | None, options.number(f"The selection's false discovery rate. By default {DEFAULT_FDR}.", 0, 1)
+]
+_By = Annotated[
+    str | None, options.choice("What the selection goes by, as for select.", ["rank", "statistic"])
 ]
 
 
@@ -60,45 +80,85 @@ def plot(
     k: _PlotK = None,
     modules: Modules = None,
     top: Annotated[
-        int | None, options.integer("The features shown: by default 25 for consensus, 8 for extreme.", 1, 100)
+        int | None,
+        options.integer("The features shown: by default 25 for consensus, 8 for values and extreme.", 1, 100),
     ] = None,
     format: Annotated[str, options.choice("The kind of file.", MEDIA_TYPES)] = "png",
+    fdr: _Fdr = None,
+    by: _By = None,
 ) -> File:
     """Draw a plot that is fit for a paper, as PNG, SVG or PDF."""
-    for option, value in (("k", k), ("modules", modules), ("top", top)):
-        if value is not None and option not in KINDS[kind]:
-            takers = ", ".join(name for name, taken in KINDS.items() if option in taken)
-            raise UsageError(f"--{option} does not apply to --kind {kind}, only to {takers}.")
+    for name, value in {"k": k, "modules": modules, "top": top, "fdr": fdr, "by": by}.items():
+        if value is not None and name not in KINDS[kind]:
+            takers = ", ".join(each for each, taken in KINDS.items() if name in taken)
+            raise UsageError(f"{option(name)} does not apply to {option('kind', kind)}, only to {takers}.")
     if kind in _OF_ONE and len(experiments) > 1:
-        raise UsageError(f"--kind {kind} draws one experiment at a time.")
-    from steadyrank.figures import plots, style
+        raise UsageError(f"{option('kind', kind)} draws one experiment at a time.")
+    if kind == "replication" and len(experiments) != 2:
+        raise UsageError(f"{option('kind', kind)} takes two experiments: one from each cohort.")
+    from steadyrank.figures import plots
+    from steadyrank.figures.drawing import style
 
     with _each_note_once():
         if kind == "extreme":
-            figure = plots.extreme(moment, plots.dataset_behind(moment.store, experiments[0]), top)
+            markers = _markers(moment, experiments[0])
+            figure = plots.extreme(markers, markers.table.head(top or plots.PANELS))
+            stem = f"{markers.dataset}-extreme"
         else:
-            results = Results.of(moment, experiments, k, modules)
-            figure = {
-                "stability": lambda: plots.stability(results, k),
-                "union": lambda: plots.union(results, k),
-                "consensus": lambda: plots.consensus(results[0], top),
-                "distances": lambda: plots.distances(results[0]),
-                "convergence": lambda: plots.convergence(results),
-                "agreement": lambda: plots.agreement(results),
-                "accuracy": lambda: plots.accuracy(results, k),
-            }[kind]()
-    return File(f"{kind}.{format}", MEDIA_TYPES[format], style.saved(figure, format))
+            results = Results.of(moment, experiments, Choices(k, modules, fdr, by))
+            figure = _drawn(kind, results, top)
+            stem = file_name([each.snapshot for each in results], kind, k=k, modules=modules, fdr=fdr)
+    return File(f"{stem}.{format}", MEDIA_TYPES[format], style.saved(figure, format))
 
 
 @operation(
     route="/api/report", command="report", example="report golub -o golub.html", suffixes=("html", "htm")
 )
-def report(moment: Moment, experiments: _Experiments, k: _ReportK = None, modules: Modules = None) -> File:
+def report(
+    moment: Moment,
+    experiments: _Experiments,
+    k: _ReportK = None,
+    modules: Modules = None,
+    fdr: _Fdr = None,
+    by: _By = None,
+) -> File:
     """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
     from steadyrank.figures.report import report_page
 
-    page = report_page(moment, Results.of(moment, experiments, k, modules))
-    return File("report.html", "text/html", page.encode())
+    results = Results.of(moment, experiments, Choices(k, modules, fdr, by))
+    shown = {each.k for each in results if not each.signatures}
+    stem = file_name([each.snapshot for each in results], "report", k=shown.pop() if len(shown) == 1 else None)
+    return File(f"{stem}.html", "text/html", report_page(results).encode())
+
+
+def _drawn(kind: str, results: list[Results], top: int | None) -> "Figure":
+    from steadyrank.figures import plots
+
+    first, last, k = results[0], results[-1], results[0].choices.k
+    return {
+        "stability": lambda: plots.stability(results, k),
+        "selection": lambda: plots.selection(first),
+        "values": lambda: plots.values(first, top),
+        "union": lambda: plots.union(results, k),
+        "consensus": lambda: plots.consensus(first, top),
+        "distances": lambda: plots.distances(first),
+        "convergence": lambda: plots.convergence(results),
+        "agreement": lambda: plots.agreement(results),
+        "accuracy": lambda: plots.accuracy(results, k),
+        "replication": lambda: plots.replication(
+            first.name, last.name, replication(first.snapshot, last.snapshot, k, first.fdr)
+        ),
+    }[kind]()
+
+
+def _markers(moment: Moment, name: str) -> Markers:
+    """Of the data set that the experiment of that name is linked to, or else of the data set of that name."""
+    snapshot = moment.snapshot(name) if name in moment.names() else None
+    if snapshot is None or snapshot.dataset is None:
+        return Markers(name, stored_matrix(moment, name))
+    if snapshot.dataset != name:
+        notes.note(f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is drawn.")
+    return Markers(snapshot.dataset, datasets.matrix_of(snapshot))
 
 
 @contextmanager

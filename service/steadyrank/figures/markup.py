@@ -1,81 +1,126 @@
-"""Plots and tables as parts of an HTML page, for the report and the service's pages alike."""
+"""Plots, tables and sentences as HTML shows them, for the report and the service's pages alike."""
 
 import base64
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
+from markupsafe import Markup, escape
 
+from steadyrank import notes
 from steadyrank.errors import counted
-from steadyrank.figures import style, wording
+from steadyrank.figures import wording
+from steadyrank.figures.drawing import style
+from steadyrank.figures.parts import Plot, Table
 from steadyrank.figures.plots import NothingToPlot
-from steadyrank.operations.catalogue import Operation
 from steadyrank.version import VERSION
 
-SHOWN_ROWS = 100
+_COMMAND = re.compile(r"`([^`\n]+)`|(?<=: )(steadyrank [^\n]+)|(?<=with )(steadyrank [^\n]+)")
+_NAMES_A_ROW = ("feature", "experiment", "run", "measure", "dataset", "version", "k")
+_LABEL_HELP = "The name that people know the feature by, such as its gene symbol."
 
 
 @dataclass(frozen=True)
 class Picture:
+    plot: Plot
     source: str
     """A data URL."""
-    caption: str
-    downloads: Mapping[str, str]
+    narrow_source: str
+    """The address of the same plot, laid out for a phone."""
+    downloads: Mapping[str, str] = field(default_factory=dict)
     """Addresses by label."""
-
-    @classmethod
-    def of(
-        cls, draw: Callable[[], Figure], caption: str, downloads: Mapping[str, str] | None = None
-    ) -> Self | None:
-        """None where the results do not allow the plot."""
-        try:
-            return cls(data_url("image/svg+xml", style.saved(draw(), "svg")), caption, downloads or {})
-        except NothingToPlot:
-            return None
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    title: str
-    frame: pd.DataFrame
-    operation: Operation[..., pd.DataFrame]
-    """What made it, which explains its columns."""
-    downloads: Mapping[str, str] = field(default_factory=dict)
-    """Addresses by label."""
-    most: int = SHOWN_ROWS
+class Rows:
+    """Some rows of a table."""
 
-    def whole(self) -> Self:
-        return replace(self, most=len(self.frame))
+    table: Table
+    among: pd.DataFrame
+    """The rows that they are taken from, in order."""
+    start: int
+    most: int
+    downloads: Mapping[str, str]
+    links: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+    """For some columns, a cell's address from its value."""
+    remark: str = ""
+    """In the place of the table's lead, such as what a search found."""
+    sorted_by: str = ""
+    """A column, after a minus if it falls."""
+    address: Callable[..., str] | None = None
+    """Where to ask for another `sort` or `page`, if there is anywhere."""
 
     @property
     def shown(self) -> pd.DataFrame:
-        """The first rows, without the columns that are empty throughout."""
+        """Without the columns that are empty throughout."""
         filled = [
-            name for name, column in self.frame.items() if (column.notna() & (column.astype(str) != "")).any()
+            name
+            for name, column in self.among.items()
+            if name not in self.table.hidden and (column.notna() & ~column.isin([""])).any()
         ]
-        return self.frame.head(self.most)[filled]
+        return self.among.iloc[self.start : self.start + self.most][filled]
+
+    @property
+    def name_column(self) -> str | None:
+        """The column that stays in view. It is the first that can name a row, and tells the rows apart."""
+        able = [name for name in _NAMES_A_ROW if name in self.among]
+        return next((name for name in able if self.among[name].nunique() > 1), next(iter(able), None))
+
+    @property
+    def page(self) -> int:
+        return self.start // self.most + 1
+
+    @property
+    def pages(self) -> int:
+        return max(1, -(-len(self.among) // self.most))
 
     @property
     def extent(self) -> str:
-        rows = counted(len(self.frame), "row")
-        return f"The first {self.most:,} of {rows}" if len(self.frame) > self.most else rows
+        total = len(self.among)
+        if total <= self.most:
+            return counted(total, "row")
+        return f"Rows {self.start + 1:,} to {min(self.start + self.most, total):,} of {total:,}"
 
     @property
     def help(self) -> dict[str, str]:
-        return {column.name: column.help for column in self.operation.columns}
+        return {"label": _LABEL_HELP} | {column.name: column.help for column in self.table.columns}
 
 
-def worth_showing(said: list[str]) -> list[str]:
-    """The notes, but for those that only give the k, which a page states anyway."""
-    return [each for each in said if not re.fullmatch(r"k = [\d,]+\.", each)]
+def svg_url(plot: Plot) -> str | None:
+    """None where the results do not allow the plot."""
+    try:
+        return data_url("image/svg+xml", style.saved(plot.draw(), "svg"))
+    except NothingToPlot:
+        return None
 
 
 def data_url(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def sorted_notes(said: list[str], answers: str) -> dict[str, list[str]]:
+    """The `warnings` and the other `notes`, but for those that give only the k, or that the findings repeat."""
+    told = " ".join(answers.split())
+    kept = [
+        each
+        for each in said
+        if not re.fullmatch(r"(.*: )?k = [\d,]+\.", each)
+        and " ".join(each.removeprefix("Warning: ").split()) not in told
+    ]
+    warnings = [each for each in kept if isinstance(each, notes.Caution)]
+    return {"warnings": warnings, "notes": [each for each in kept if each not in warnings]}
+
+
+def prose(text: str) -> Markup:
+    """Escaped, with its commands set as code, and no line break around an equals sign."""
+    pieces, start = [], 0
+    for found in _COMMAND.finditer(text):
+        pieces += [_words(text[start : found.start()]), Markup("<code>{}</code>").format(found[found.lastindex or 0])]
+        start = found.end()
+    return Markup().join([*pieces, _words(text[start:])])
 
 
 def environment(*packages: str) -> jinja2.Environment:
@@ -88,7 +133,12 @@ def environment(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: dict[str, Any] = {"cell": wording.cell, "counted": counted}
+    filters: dict[str, Any] = {"cell": wording.cell, "counted": counted, "prose": prose, "version_of": wording.version_of}
     templates.filters.update(filters)
+    templates.tests["picture"] = lambda shown: isinstance(shown, Picture)
     templates.globals["version"] = VERSION
     return templates
+
+
+def _words(text: str) -> Markup:
+    return escape(text.replace(" = ", "\u00a0=\u00a0"))

@@ -1,43 +1,64 @@
 """Which tables each kind of plot draws, and why it sometimes cannot be drawn."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from steadyrank.errors import InputError, quoted
-from steadyrank.figures import curves, features, pairs
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.figures.drawing import curves, features, pairs, verdicts
+from steadyrank.figures.drawing.values import Panel, by_outcome
+from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Results, common_k
-from steadyrank.manage.datasets import stored_matrix
-from steadyrank.manage.experiments import experiments
+from steadyrank.figures.wording import feature_name, feature_names, level, listed
+from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.outcome import Kind
 from steadyrank.notes import note
-from steadyrank.queries.extreme import extreme as extreme_scores
+from steadyrank.queries.likeness import universes_differ
+from steadyrank.queries.replicate import Replication
 from steadyrank.queries.universe import how_to_declare
-from steadyrank.store.database import Store
-from steadyrank.store.moment import Moment
+from steadyrank.spelling import Blank, command, option
 
 CONSENSUS_ROWS = 25
-EXTREME_PANELS = 8
+PANELS = 8
+
+_ERRORS: dict[Kind | None, str] = {
+    "classes": "Share of held-out samples misclassified",
+    "number": "Squared test error, over the mean's",
+    "survival": "1 − Harrell's C on held-out samples",
+    None: "Average test error",
+}
 
 
 class NothingToPlot(InputError):
     """The results do not allow this plot. A page or report does without it."""
 
 
+def selection(results: Results) -> Figure:
+    if results.obstacle:
+        raise NothingToPlot(results.obstacle.message)
+    found = results.evidence
+    by_rank, number = found.by == "rank", found.selected(results.fdr)
+    real, shuffled = (each if by_rank else np.abs(each) for each in (found.real, found.shuffled))
+    verdict = counted(number, "feature is", "features are") if number else "No feature is"
+    subtitle = f"{_about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
+    return verdicts.selection_cut(real, shuffled, number, results.fdr, by_rank, subtitle)
+
+
 def stability(results: Sequence[Results], longest: int | None = None) -> Figure:
     tables = {each.name: _up_to(longest, _paired(each)) for each in results}
-    corrected = {each.name: _up_to(longest, each.corrected) for each in results if each.corrected is not None}
+    corrected = {each.name: _up_to(longest, each.corrected) for each in results if len(each.corrected)}
     baselines = {each.name: _up_to(longest, each.baseline) for each in results if len(each.baseline)}
-    return curves.stability_curve(tables, corrected, baselines)
+    return curves.stability_curve(tables, corrected, baselines, _cautions(results))
 
 
 def union(results: Sequence[Results], longest: int | None = None) -> Figure:
     tables = {each.name: _up_to(longest, _paired(each)) for each in results}
     if len({len(each.snapshot) for each in results}) > 1:
         note("The experiments differ in their numbers of runs, and a union grows with that number.")
-    return curves.union_curve(tables, {each.name: each.snapshot.universe for each in results})
+    universes = {each.name: each.snapshot.universe for each in results}
+    return curves.union_curve(tables, universes, _cautions(results))
 
 
 def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
@@ -45,40 +66,70 @@ def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
     for each in results:
         if each.accuracy.empty:
             raise NothingToPlot(
-                f"{quoted([each.name])} has no test errors.\n"
-                "`steadyrank resample` records them, and `steadyrank annotate --errors FILE` adds your own."
+                each.errors_withheld
+                or f"{quoted([each.name])} has no test errors.\n{command('resample')} records them. "
+                f"To add your own: {command('annotate', each.name, errors=Blank('FILE'))}"
             )
-        # As on the stability curve, a k that few runs reach is no fair sample of them.
-        reached = each.accuracy[each.accuracy["runs"] >= each.accuracy["runs"].max() / 2]
+        reached = each.accuracy[2 * each.accuracy["runs"] >= len(each.snapshot)]
+        if reached.empty:
+            raise NothingToPlot(f"At no k do half of the runs of {quoted([each.name])} have a test error.")
         tables[each.name] = _normalised(each, _up_to(longest, reached))
-    return curves.accuracy_path(tables)
+    kinds = {each.outcome.kind for each in results if each.outcome is not None}
+    if len(kinds) > 1:
+        raise NothingToPlot("These experiments have outcomes of different kinds, whose errors share no scale.")
+    kind = kinds.pop() if kinds else None
+    return curves.accuracy_path(tables, _ERRORS[kind], kind == "classes", _cautions(results))
 
 
 def convergence(results: Sequence[Results]) -> Figure:
     k = common_k(results)
-    alike = [each if each.k == k else replace(each, k=k) for each in results]
-    return curves.convergence_curve({each.name: _normalised(each, each.convergence) for each in alike}, k)
+    tables = {each.name: _normalised(each, each.at(k).convergence) for each in results}
+    return curves.convergence_curve(tables, k, _cautions(results))
 
 
 def agreement(results: Sequence[Results]) -> Figure:
     whole = {each.signatures for each in results}
     if len(whole) > 1:
         raise NothingToPlot(
-            "Only some of these experiments are signatures. Give --k, to cut all lists alike."
+            f"Only some of these experiments are signatures. Give {option('k')}, to cut all lists alike."
         )
+    k = None if whole.pop() else common_k(results)
+    tables = {each.name: (each.at(k) if k else each).agreement for each in results}
     for each in results:
-        if each.agreement["value"].isna().all():
-            raise _too_few(each, 1 if each.signatures else each.k)
-    tables = {each.name: each.agreement for each in results}
-    return pairs.agreement_intervals(tables, None if whole.pop() else results[0].k)
+        if tables[each.name]["value"].isna().all():
+            raise _too_few(each, k or 1)
+    return pairs.agreement_intervals(tables, k, _cautions(results))
 
 
 def consensus(results: Results, top: int | None = None) -> Figure:
-    if results.consensus.empty:
+    rows = _leading(results, top or CONSENSUS_ROWS)
+    up, down = results.direction(1) or "effect up", results.direction(-1) or "effect down"
+    return features.rank_ranges(rows, results.consensus_k, up, down, _standing(results, rows))
+
+
+def values(results: Results, top: int | None = None) -> Figure:
+    """The selected features' values against the outcome or, if there are none, those of the consensus."""
+    if results.matrix is None:
         raise NothingToPlot(
-            f"No run of {quoted([results.name])} ranks a feature, so there is nothing to plot."
+            results.out_of_date
+            or f"{quoted([results.name])} is linked to no data set, which would hold the values.\n"
+            f"Link it: {command('configure', results.name, dataset=Blank('NAME'))}"
         )
-    return features.rank_ranges(results.consensus.head(top or CONSENSUS_ROWS), results.consensus_k)
+    rows = results.selection.head(top or PANELS) if len(results.selection) else _leading(results, top or PANELS)
+    rows = rows[rows["feature"].isin(results.matrix.features)]
+    if rows.empty:
+        raise NothingToPlot(f"The data set of {quoted([results.name])} has none of its leading features.")
+    facts = [results.direction(share - 0.5) or "" for share in rows["share_up"]]
+    panels = map(Panel, feature_names(rows), _rows(results.matrix, rows["feature"].tolist()), facts)
+    title = f"The first {'selected' if len(results.selection) else 'consensus'} features, over all samples"
+    return by_outcome(list(panels), results.matrix.outcome, title, _standing(results, rows), _unit(results.matrix))
+
+
+def feature_values(dataset: str, matrix: LabelledMatrix, names: Sequence[str]) -> Figure:
+    """Any features of a data set against its outcome."""
+    titles = [feature_name(name, matrix.labels.get(name)) for name in names]
+    panels = list(map(Panel, titles, _rows(matrix, names)))
+    return by_outcome(panels, matrix.outcome, f"Values in {dataset}", matrix.outcome.describe(), _unit(matrix))
 
 
 def distances(results: Results) -> Figure:
@@ -87,26 +138,90 @@ def distances(results: Results) -> Figure:
         raise _too_few(results, results.k)
     table, is_normalised = results.mapped_distances()
     quantity = curves.DISTANCE if is_normalised else "Canberra distance"
-    return pairs.distance_map(table, results.k, quantity, runs, results.odd_runs)
+    return pairs.distance_map(table, results.k, quantity, runs, results.odd_runs, _cautions([results]))
 
 
-def extreme(moment: Moment, dataset: str, top: int | None = None) -> Figure:
-    return extreme_rows(moment.store, dataset, extreme_scores(moment, dataset).head(top or EXTREME_PANELS))
+def extreme(markers: Markers, rows: pd.DataFrame) -> Figure:
+    """The values behind some rows of the markers' table."""
+    if rows.empty:
+        raise NothingToPlot("No feature is chosen.")
+    panels = [
+        Panel(
+            feature_name(row["feature"], row.get("label")),
+            measured,
+            f"{row['marker'] if row['significant'] else 'not significant'}\nscore {row['score']}, p = {row['p_class']:.2g}",
+            (row["low_count"], row["high_count"]),
+        )
+        for row, measured in zip(rows.to_dict("records"), _rows(markers.matrix, rows["feature"].tolist()), strict=True)
+    ]
+    subtitle = f"{markers.matrix.outcome.describe()}. {markers.verdict}"
+    return by_outcome(panels, markers.matrix.outcome, "Extreme values, by class", subtitle, _unit(markers.matrix))
 
 
-def extreme_rows(store: Store, dataset: str, rows: pd.DataFrame) -> Figure:
-    """The values behind some rows of `extreme`."""
-    matrix = stored_matrix(store, dataset)
-    values = pd.DataFrame(matrix.values, index=pd.Index(matrix.features), copy=False)
-    return features.extreme_strips(rows, values, pd.Series(matrix.classes))
+def replication(first: str, second: str, found: Replication) -> Figure:
+    table = found.table
+    ranked = int(table["other_rank"].count()) if len(table) else 0
+    if not ranked:
+        cause = f"{quoted([second])} ranks none of the features of {quoted([first])}"
+        raise NothingToPlot(f"{cause if len(table) else f'{quoted([first])} selects no feature'}, so there is nothing to plot.")
+    taken = f"The {counted(len(table), 'feature')} " + (
+        f"that {first} selects" if found.source == "selection" else f"at the top of the consensus of {first}"
+    )
+    missing = f"; {len(table) - ranked:,} that {second} does not rank cannot be drawn" * (ranked < len(table))
+    return verdicts.replication_ranks(table, first, second, f"{taken}{missing}.")
 
 
-def dataset_behind(store: Store, name: str) -> str:
-    """The data set that the experiment of that name is linked to, or else the data set of that name."""
-    linked = experiments(store).set_index("experiment")["dataset"].dropna()
-    if (dataset := str(linked.get(name, name))) != name:
-        note(f"{quoted([name])} is linked to the data set {quoted([dataset])}, which is what is drawn.")
-    return dataset
+def standing(results: Results, rows: pd.DataFrame) -> str:
+    """Whether these features may be called found."""
+    if results.out_of_date:
+        return "Out of date: these runs are of data that has since changed."
+    if results.obstacle:
+        return "Untested: noise also gives features that recur."
+    number = int(rows["feature"].isin(results.selection["feature"]).sum())
+    at = f"selected at an FDR of {level(results.fdr)}"
+    if not number:
+        return f"None of these is {at}: noise also gives features that recur."
+    if number == len(rows):
+        return f"All of these are {at}."
+    return f"Only {number:,} of these {len(rows):,} {'is' if number == 1 else 'are'} {at}."
+
+
+def _standing(results: Results, rows: pd.DataFrame) -> str:
+    return f"{_about([results])} {standing(results, rows)}"
+
+
+def _about(results: Sequence[Results]) -> str:
+    """The contrast, if they share one."""
+    contrasts = {each.outcome.describe() if each.outcome is not None else "" for each in results}
+    contrast = contrasts.pop() if len(contrasts) == 1 else ""
+    return contrast and f"{contrast}."
+
+
+def _cautions(results: Sequence[Results]) -> str:
+    """A plot is passed on without its page, so it carries the contrast and what would make it mislead."""
+    stale = [each.name for each in results if each.out_of_date]
+    apart = any(universes_differ(results[0].snapshot, each.snapshot) for each in results[1:])
+    return " ".join(
+        [
+            _about(results),
+            f"Out of date, as the data has since changed: {listed(stale)}." * bool(stale),
+            "The universes differ, so the experiments are not on one scale." * apart,
+        ]
+    ).strip()
+
+
+def _leading(results: Results, top: int) -> pd.DataFrame:
+    if results.consensus.empty:
+        raise NothingToPlot(f"No run of {quoted([results.name])} ranks a feature, so there is nothing to plot.")
+    return results.consensus.head(top)
+
+
+def _rows(matrix: LabelledMatrix, names: Sequence[str]) -> np.ndarray:
+    return matrix.measured[pd.Index(matrix.features).get_indexer(pd.Index(names))]
+
+
+def _unit(matrix: LabelledMatrix) -> str:
+    return "log₂ counts per million" if matrix.counts else "Value"
 
 
 def _paired(results: Results) -> pd.DataFrame:

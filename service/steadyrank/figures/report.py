@@ -1,157 +1,154 @@
 """One HTML file with the findings, the plots and tables behind them, and the methods."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 
 import pandas as pd
 
-from steadyrank import notes
+from steadyrank import notes, spelling
 from steadyrank.errors import InputError
-from steadyrank.figures import captions, plots
-from steadyrank.figures.findings import comparison_findings, findings
-from steadyrank.figures.markup import Picture, Table, data_url, environment, worth_showing
+from steadyrank.figures import parts
+from steadyrank.figures.drawing import style
+from steadyrank.figures.findings import Finding, Replicated, comparison_findings, findings
+from steadyrank.figures.markers import Markers
+from steadyrank.figures.markup import Picture, Rows, data_url, environment, sorted_notes, svg_url
 from steadyrank.figures.methods import methods
-from steadyrank.figures.results import Results, common_k
-from steadyrank.manage.experiments import summary
-from steadyrank.operations.catalogue import Operation
+from steadyrank.figures.parts import Part, Plot, Table
+from steadyrank.figures.results import Results, comparable
 from steadyrank.output import table_files
-from steadyrank.queries.accuracy import accuracy
-from steadyrank.queries.agreement import agreement
-from steadyrank.queries.baseline import baseline
-from steadyrank.queries.compare import compare
-from steadyrank.queries.consensus import consensus
-from steadyrank.queries.extreme import extreme
-from steadyrank.queries.outliers import outliers
-from steadyrank.queries.runs import runs
-from steadyrank.queries.stability import stability
-from steadyrank.store.moment import Moment
+from steadyrank.queries.replicate import replication
+from steadyrank.store import datasets
 
+_SHOWN_ROWS = 100
 _EMBEDDED_ROWS = 5000
-
-Parts = Iterator[Picture | Table | None]
+_SECTIONS = {
+    "Selection": ("selection-plot", "values-plot", "selection"),
+    "Stability": ("stability-plot", "union-plot", "stability", "corrected", "baseline"),
+    "Consensus": ("consensus-plot", "consensus"),
+    "Agreement": ("signatures-plot", "agreement-plot", "agreement"),
+    "Accuracy": ("accuracy-plot", "accuracy"),
+    "Runs": ("convergence-plot", "distances-plot", "outliers", "runs"),
+}
+_PRIVATE = ["source", "added_by"]  # A report is passed on, and paths and logins are of no use outside the lab.
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    pictures: list[Picture]
-    tables: list[Table]
+    shown: list[Picture | Rows]
 
 
-def report_page(moment: Moment, results: Sequence[Results]) -> str:
-    store = moment.store
-    with notes.collected(progress=True) as said:
-        datasets = dict.fromkeys(each.snapshot.dataset for each in results if each.snapshot.dataset)
-        plan: list[tuple[str, Callable[[], Parts]]] = [
-            ("Stability", partial(_stability, results)),
-            ("Consensus", partial(_consensus, results)),
-            ("Agreement", partial(_agreement, results)),
-            ("Accuracy", partial(_accuracy, results)),
-            ("Runs", partial(_runs, results)),
-            *((f"Extreme features of {name}", partial(_extreme, moment, name)) for name in datasets),
-        ]
-        if any(each.signatures for each in results):
-            plan.insert(0, plan.pop(2))
-        made = [_section(title, list(parts())) for title, parts in notes.progress(plan, "Report", len(plan))]
-        sections = [each for each in made if each.pictures or each.tables]
-        names = [each.name for each in results]
-        compared = (
-            comparison_findings(results, compare(moment.snapshots(names), common_k(results)))
-            if names[1:]
-            else []
-        )
+def report_page(results: Sequence[Results]) -> str:
+    """It speaks as the shell does, whoever asks for it."""
+    with spelling.spoken_to("shell"), notes.collected(progress=True) as said:
         answers = {each.name: findings(each) for each in results}
-    for warning in (each for each in said if each.startswith("Warning")):
-        notes.note(warning)
-    paragraph, references = methods(results, any(each.title.startswith("Extreme") for each in sections))
+        across: list[Finding] = comparison_findings(results) if results[1:] else []
+        plan = {title: list(_chosen(results, ids)) for title, ids in _SECTIONS.items()}
+        if results[1:]:
+            plan["Stability"] += [each for id, each in parts.of_comparison(results).items() if id.startswith("compare")]
+        for first, second, finding, made in _replications(results):
+            across.insert(0, finding)
+            plan[f"Replication of {first} in {second}"] = made
+        markers = _markers(results)
+        plan |= {f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers}
+        sections = [
+            Section(title, list(filter(None, map(_shown, chosen))))
+            for title, chosen in notes.progress(plan.items(), "Report", len(plan))
+        ]
+        again = _command(results)
+        paragraphs, references = methods(results, across, bool(markers), again)
+    told = " ".join(each.answer for every in (across, *answers.values()) for each in every)
+    _pass_on(said)
     return (
         environment()
         .get_template("report.html")
         .render(
-            experiments=[summary(store, name).to_dict("records")[0] for name in names],
+            results=results,
             made=pd.Timestamp(datetime.now(UTC)),
-            compared=compared,
+            again=again,
+            across=across,
             answers=answers,
-            sections=sections,
-            notes=worth_showing(said),
-            methods=paragraph,
+            sections=[each for each in sections if each.shown],
+            methods=paragraphs,
             references=references,
+            **sorted_notes(said, told),
         )
     )
 
 
-def _section(title: str, parts: list[Picture | Table | None]) -> Section:
-    pictures = [each for each in parts if isinstance(each, Picture)]
-    return Section(title, pictures, [each for each in parts if isinstance(each, Table)])
+def _chosen(results: Sequence[Results], ids: Sequence[str]) -> Iterator[Part]:
+    """Each of these parts: once, if it can hold several experiments, or else for each."""
+    together = parts.of_comparison(results) if results[1:] else {}
+    for id in ids:
+        if id in together:
+            yield together[id]
+            continue
+        for each in results:
+            part = parts.of_experiment(each).get(id)
+            # Signatures share only a very short k, and values that are not selected would pass for findings.
+            if part is None or (each.signatures and id in ("distances-plot", "outliers")):
+                continue
+            if id == "values-plot" and each.selection.empty:
+                continue
+            if not results[1:]:
+                yield part
+            elif isinstance(part, Plot):
+                yield replace(part, caption=f"{each.name}: {part.caption}")
+            else:
+                yield replace(part, title=f"{each.name}: {part.title}")
 
 
-def _table(title: str, frame: pd.DataFrame | None, operation: Operation[..., pd.DataFrame]) -> Table | None:
-    if frame is None or frame.empty:
+def _replications(results: Sequence[Results]) -> Iterator[tuple[str, str, Finding, list[Part]]]:
+    """The first experiment's features, in each that is of another data set and allows it."""
+    first = results[0]
+    for other in comparable(results[1:]):
+        if None not in (first.snapshot.dataset, other.snapshot.dataset) and first.snapshot.dataset != other.snapshot.dataset:
+            with suppress(InputError):
+                found = replication(first.snapshot, other.snapshot, None if len(first.selection) else first.k, first.fdr)
+                made = list(parts.of_replication(first, other, found).values())
+                yield first.name, other.name, Replicated.of(first.name, other.name, first.fdr, found), made
+
+
+def _markers(results: Sequence[Results]) -> list[Markers]:
+    linked = {each.snapshot.dataset: each.snapshot for each in reversed(results) if not each.out_of_date}
+    every = (Markers(name, datasets.matrix_of(snapshot)) for name, snapshot in reversed(linked.items()) if name)
+    return [each for each in every if each.can_be_scored]
+
+
+def _shown(part: Part) -> Picture | Rows | None:
+    return _rows(part) if isinstance(part, Table) else _picture(part)
+
+
+def _picture(plot: Plot) -> Picture | None:
+    if (wide := svg_url(plot)) is None:
         return None
-    text = "".join(table_files.text_chunks(frame.head(_EMBEDDED_ROWS), "csv"))
-    label = "CSV" if len(frame) <= _EMBEDDED_ROWS else f"CSV of the first {_EMBEDDED_ROWS:,}"
-    return Table(title, frame, operation, {label: data_url("text/csv", text.encode())})
+    with style.on_a_phone():
+        return Picture(plot, wide, svg_url(plot) or wide)
 
 
-def _stability(results: Sequence[Results]) -> Parts:
-    yield Picture.of(partial(plots.stability, results), captions.STABILITY)
-    yield Picture.of(partial(plots.union, results), captions.UNION)
-    if len(results) > 1:
-        yield _table(
-            "Comparison",
-            compare([each.snapshot for each in results], common_k(results)),
-            compare,
-        )
-    for each in results:
-        yield _table(f"Stability of {each.name}", each.stability, stability)
-        yield _table(f"Stability of {each.name} with the modules {each.modules}", each.corrected, stability)
-        yield _table(f"{each.name} against shuffled labels", each.baseline, baseline)
+def _rows(table: Table) -> Rows | None:
+    frame = table.frame.drop(columns=_PRIVATE, errors="ignore")
+    if frame.empty:
+        return None
+    whole = len(frame) <= _EMBEDDED_ROWS or table.id == "selection"
+    text = "".join(table_files.text_chunks(frame if whole else frame.head(_EMBEDDED_ROWS), "csv"))
+    label = "CSV" if whole else f"CSV of the first {_EMBEDDED_ROWS:,}"
+    return Rows(table, frame, 0, _SHOWN_ROWS, {label: data_url("text/csv", text.encode())})
 
 
-def _agreement(results: Sequence[Results]) -> Parts:
-    for kind in dict.fromkeys(each.signatures for each in results):
-        alike = [each for each in results if each.signatures == kind]
-        yield Picture.of(partial(plots.agreement, alike), captions.AGREEMENT)
-    for each in results:
-        yield _table(f"Agreement of {each.name}", each.agreement.dropna(subset="value"), agreement)
+def _command(results: Sequence[Results]) -> str:
+    names, versions = [each.name for each in results], [each.snapshot.version for each in results]
+    return spelling.command("report", names, as_of=versions, **asdict(results[0].choices), output="report.html")
 
 
-def _consensus(results: Sequence[Results]) -> Parts:
-    for each in results:
-        yield Picture.of(partial(plots.consensus, each), f"{each.name}: {captions.CONSENSUS}")
-        yield _table(f"Consensus of {each.name}", each.consensus, consensus)
-
-
-def _accuracy(results: Sequence[Results]) -> Parts:
-    if tested := [each for each in results if len(each.accuracy)]:
-        yield Picture.of(partial(plots.accuracy, tested), captions.ACCURACY)
-    for each in tested:
-        yield _table(f"Test errors of {each.name}", each.accuracy, accuracy)
-
-
-def _runs(results: Sequence[Results]) -> Parts:
-    """Signatures share only a very short k, at which these plots would say little."""
-    if ranked := [each for each in results if not each.signatures]:
-        yield Picture.of(partial(plots.convergence, ranked), captions.CONVERGENCE)
-    for each in ranked:
-        yield Picture.of(partial(plots.distances, each), f"{each.name}: {captions.DISTANCES}")
-        farthest = each.outliers.dropna(subset="mean_distance").sort_values("mean_distance", ascending=False)
-        yield _table(f"Runs of {each.name}, farthest from the rest first", farthest, outliers)
-    for each in results:
-        # A report is passed on, and a run's path and login are of no use outside the lab.
-        yield _table(f"Runs of {each.name}", each.runs.drop(columns=["source", "added_by"]), runs)
-
-
-def _extreme(moment: Moment, dataset: str) -> Parts:
-    try:
-        scores = extreme(moment, dataset)
-    except InputError as refusal:
-        notes.note(str(refusal))
-        return
-    yield Picture.of(
-        partial(plots.extreme_rows, moment.store, dataset, scores.head(plots.EXTREME_PANELS)),
-        captions.EXTREME,
-    )
-    yield _table("Extreme scores", scores, extreme)
+def _pass_on(said: list[str]) -> None:
+    """The warnings. A reader who is not in the shell gets each up to its first command or option."""
+    for warning in (each for each in said if isinstance(each, notes.Caution)):
+        sentences = re.split(r"(?<=\.)\s", warning)
+        spelt = [at for at, each in enumerate(sentences) if re.search(r"steadyrank \w|--\w", each)]
+        if spelt and spelling.reader() != "shell":
+            warning = notes.Caution(" ".join([*(sentences[: spelt[0]] or ["Warning:"]), "See the top of the report."]))
+        notes.note(warning)

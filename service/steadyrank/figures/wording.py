@@ -1,11 +1,13 @@
 """Numbers and lists as they read in a sentence or a table."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
 from steadyrank.errors import counted
+from steadyrank.store.snapshot import Snapshot
 
 
 def percent(share: float) -> str:
@@ -62,6 +64,20 @@ def cell(value: Any) -> str:
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:,.{3 if abs(value) < 100 else 1}f}"
-    if isinstance(value, pd.Timestamp):
+    if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M %Z}".strip()
     return str(value)
+
+
+def file_name(snapshots: Sequence[Snapshot], what: str, **choices: object) -> str:
+    """For a download, without its ending: ``golub-consensus-k50-v12``. Only a past version is named."""
+    names = [each.name[:60] for each in snapshots[:3]]
+    chosen = [f"{name}{'-' * isinstance(value, str)}{value}"[:60] for name, value in choices.items() if value]
+    versions = [f"v{each.version}" for each in snapshots[:3] if any(one.is_past for one in snapshots)]
+    return "-".join([*names, what, *chosen, *versions])
+
+
+def version_of(snapshot: Snapshot) -> str:
+    """``version 12, marked “submitted”``."""
+    marks = listed(f"“{mark}”" for mark in snapshot.marks)
+    return f"version {snapshot.version}" + (marks and f", marked {marks}")

@@ -72,10 +72,10 @@ def stability_curve(
 
 
 @styled()
-def union_curve(tables: Tables, universes: Mapping[str, int | None]) -> Figure:
+def union_curve(tables: Tables, universes: Mapping[str, int | None], subtitle: str = "") -> Figure:
     """The features in any run's top k, from `stability`, between those of identical and of random lists."""
     y = "Features in any run's top k\n(fewer is more stable)"
-    figure, axes = panel("Union of the top-k lists", _LENGTH, y)
+    figure, axes = panel("Union of the top-k lists", _LENGTH, y, subtitle=subtitle)
     entries: list[Entry] = []
     alike = len({(universes.get(name), table["runs"].max()) for name, table in tables.items()}) == 1
     for index, (name, table) in enumerate(tables.items()):
@@ -94,10 +94,10 @@ def union_curve(tables: Tables, universes: Mapping[str, int | None]) -> Figure:
 
 
 @styled()
-def convergence_curve(tables: Tables, k: int) -> Figure:
+def convergence_curve(tables: Tables, k: int, subtitle: str = "") -> Figure:
     """Each experiment's `convergence`: the estimate and its band as the runs came in."""
     y = f"{DISTANCE}\n(lower is more stable)"
-    figure, axes = panel(f"The estimate at k = {k:,} as runs are added", "Runs", y, height=3.4)
+    figure, axes = panel(f"The estimate at k = {k:,} as runs are added", "Runs", y, 3.2, subtitle)
     entries: list[Entry] = []
     for index, (name, table) in enumerate(tables.items()):
         entries.append(

@@ -17,7 +17,7 @@ _NAMED_RUNS = 50
 
 @styled()
 def distance_map(
-    distances: pd.DataFrame, k: int, quantity: str, runs: int, outliers: Collection[str] = ()
+    distances: pd.DataFrame, k: int, quantity: str, runs: int, outliers: Collection[str] = (), subtitle: str = ""
 ) -> Figure:
     """`distances` as a heat map, like runs side by side. The table may hold only some of the `runs`."""
     from scipy.cluster import hierarchy
@@ -30,7 +30,7 @@ def distance_map(
     order = hierarchy.leaves_list(hierarchy.linkage(squareform(matrix), "average", optimal_ordering=True))
     np.fill_diagonal(matrix, np.nan)
 
-    figure = titled(f"Distances between runs at k = {k:,}", "", 3.9 if is_narrow() else 5.3)
+    figure = titled(f"Distances between runs at k = {k:,}", subtitle, 3.9 if is_narrow() else 5.3)
     figure.set_layout_engine("compressed")
     axes = figure.add_subplot()
     shades = matplotlib.colormaps["viridis"].with_extremes(bad=FAINT)
@@ -78,7 +78,7 @@ def _shared(texts: list[str]) -> int:
 
 
 @styled()
-def agreement_intervals(tables: Tables, k: int | None) -> Figure:
+def agreement_intervals(tables: Tables, k: int | None, subtitle: str = "") -> Figure:
     """Each experiment's `agreement` at one k, or of whole lists. The distances get an axis of their own."""
     measures = pd.concat(tables.values()).dropna(subset="value")["measure"].unique().tolist()
     groups = {
@@ -88,7 +88,7 @@ def agreement_intervals(tables: Tables, k: int | None) -> Figure:
     groups = {label: group for label, group in groups.items() if group}
     row = min(0.12 + 0.08 * len(tables), 0.48)  # It must fit on a page.
     title = "Agreement of the " + ("whole lists" if k is None else f"top {k:,} features")
-    figure = titled(title, "", 0.3 + 0.55 * len(groups) + row * len(measures))
+    figure = titled(title, subtitle, 0.3 + 0.55 * len(groups) + row * len(measures))
     panels = figure.subplots(
         len(groups), squeeze=False, height_ratios=[len(each) for each in groups.values()]
     )

@@ -117,7 +117,7 @@ def saved(figure: Figure, format: str) -> bytes:
 
 def titled(title: str, subtitle: str, height: float) -> Figure:
     """An empty figure, with so many inches of room under its title."""
-    heading, lines = textwrap.wrap(title, fitted(74)), textwrap.wrap(short(subtitle, 300), fitted(104))
+    heading, lines = textwrap.wrap(title, fitted(74)), textwrap.wrap(short(subtitle.strip(), 300), fitted(104))
     figure = Figure(figsize=(_inches.get(), height + 0.17 * (len(heading) + len(lines))))
     # The layout makes room for one text only, so the subtitle stands in blank lines of the title.
     top = figure.suptitle("\n".join(heading + [" "] * len(lines)), x=0.012, ha="left", size=10, weight="bold")

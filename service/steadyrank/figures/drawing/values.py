@@ -41,7 +41,7 @@ def by_outcome(panels: Sequence[Panel], outcome: Outcome, title: str, subtitle: 
     down = -(-len(panels) // across)
     slanted = max(map(len, classes), default=0) * len(classes) * across > fitted(72)
     names = [wrapped(each.name, fitted(76) // across) for each in panels]
-    facts = [wrapped(each.facts, fitted(88) // across) for each in panels]
+    facts = ["\n".join(wrapped(line, fitted(92) // across, 2) for line in each.facts.split("\n")) for each in panels]
     row = (2.1 if slanted else 1.45) + 0.13 * (lines_in(names) + lines_in(facts)) + 0.6 * (across == 1)
     figure = titled(title, subtitle, 0.3 + row * down)
     for place, (panel, name, fact) in enumerate(zip(panels, names, facts, strict=True), start=1):

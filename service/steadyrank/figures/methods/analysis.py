@@ -1,0 +1,110 @@
+"""What was computed from the runs, in sentences. Each is said only if the report holds its result."""
+
+from collections.abc import Iterator, Sequence
+
+from steadyrank.errors import counted
+from steadyrank.figures.findings import Finding, Replicated
+from steadyrank.figures.findings.comparison import Comparison
+from steadyrank.figures.findings.finding import Basis
+from steadyrank.figures.results import Results, comparable
+from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.queries.shuffles import for_baseline
+
+_MODELS = {
+    "svm": "a linear support vector machine",
+    "trsvm": "a terminated-ramp support vector machine",
+    "ridge": "a ridge regression",
+    "ridge-cox": "a ridge Cox model",
+}
+
+
+def of_one(results: Results) -> Iterator[str]:
+    yield from _selection(results)
+    if results.signatures:
+        yield (
+            f"The runs kept {spanned(results.snapshot.depths.tolist(), 'feature')} each, so their overlap and "
+            f"consensus are of whole lists; results for a single list length use k = {results.k:,}{_reach(results)}."
+        )
+    elif len(results.snapshot) > 1:
+        yield f"Results for a single list length use k = {results.k:,}{_reach(results)}."
+    if len(results.accuracy):
+        yield from _test_errors(results)
+
+
+def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool) -> Iterator[str]:
+    if usable := comparable(results):
+        scaled = ", divided by its exact expectation for random lists" * all(each.snapshot.universe for each in usable)
+        yield (
+            "For each list length k, stability was the mean Canberra distance between the top-k lists of all "
+            f"pairs of runs that ranked at least k features (Jurman et al., 2008){scaled}."
+        )
+        yield "Overlap was measured as in stabm (Bommert and Lang, 2021)."
+        yield (
+            "The 95% intervals of these measures are jackknife intervals over runs: they reflect the number of "
+            "runs on this data set, not the variation between cohorts."
+        )
+        if modules := usable[0].modules:
+            yield (
+                f"For the module-corrected distance, swaps among features in exactly the same sets of “{modules}” "
+                "were discounted, and the expectation was that of random lists with the same modules."
+            )
+    if pairs := [each for each in across if isinstance(each, Comparison) and each.difference.is_known]:
+        ks, paired = sorted({each.first.basis.k for each in pairs}), {each.paired for each in pairs}
+        how = "run by run, on the same splits" if paired == {True} else "as independent"
+        yield f"Experiments were compared at k = {listed(ks, len(ks))}, " + (
+            f"{how}." if len(paired) == 1 else "run by run where they had the same splits."
+        )
+    for each in (each for each in across if isinstance(each, Replicated) and each.taken and not each.no_verdict):
+        yield (
+            f"The features of “{each.first}” were matched by {each.matched_by} in “{each.second}”, and given "
+            "p-values from its shuffles; one replicated if its direction, where known, was the same and its "
+            f"adjusted p-value (Benjamini and Hochberg, 1995) was at most {each.fdr:g}."
+        )
+    if extreme:
+        yield (
+            "Features were also given the extreme score (Luke, 2007), with steadyrank's exact p-value for "
+            "each class and a Bonferroni level of 0.05."
+        )
+
+
+def _selection(results: Results) -> Iterator[str]:
+    if results.obstacle:
+        runs_each = [each.runs for each in for_baseline(results.snapshot)] if len(results.baseline) else []
+    else:
+        runs_each = results.evidence.runs_each
+    if runs_each:
+        strata = results.resampling.design.strata if results.resampling else ()
+        within = f" among samples of the same {listed(strata, len(strata))}" * bool(strata)
+        yield (
+            f"The outcome was shuffled {'once' if len(runs_each) == 1 else f'{len(runs_each):,} times'}{within}, and the "
+            f"ranking was repeated in {spanned(runs_each, 'run')} on each shuffle."
+        )
+    if results.obstacle:
+        yield "No false discovery rate was estimated."
+        return
+    score = "mean rank" if results.evidence.by == "rank" else "mean absolute test statistic"
+    yield (
+        f"Features were ordered by their {score} over the runs. The false discovery rate of each cut was "
+        "estimated from the features that passed it under the shuffles, and was not taken below the permutation "
+        f"p-value of the whole list; {counted(len(results.selection), 'feature was', 'features were')} selected at {level(results.fdr)}."
+    )
+
+
+def _reach(results: Results) -> str:
+    basis = Basis.of(results)
+    return "" if basis.runs == basis.among else f", which {basis} reached"
+
+
+def _test_errors(results: Results) -> Iterator[str]:
+    procedure = results.resampling and results.resampling.procedure
+    if procedure and procedure.classifier and results.outcome is not None:
+        cost = procedure.settings.get("classifier_C")
+        model = _MODELS.get(procedure.classifier, f"the model {procedure.classifier}")
+        yield (
+            f"For each k, {model}{f' (cost {cost:g})' if cost else ''} was fitted to each run's top k features on "
+            f"its training samples; the test error was {results.outcome.error_name}."
+        )
+    else:
+        yield "Test errors were those recorded with the runs."
+    if results.accuracy["ci_low"].notna().any():
+        yield "Intervals of test errors allow for the overlap of training sets (Nadeau and Bengio, 2003)."

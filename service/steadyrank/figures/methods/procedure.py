@@ -1,0 +1,126 @@
+"""How an experiment's runs were made, in sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from steadyrank.errors import counted
+from steadyrank.figures.results import Results
+from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.model.outcome import Classes, Kind, Outcome, Survival
+from steadyrank.model.recipe import NO_GROUP, Enrichment, Procedure, Resampling
+from steadyrank.resampling.rankers.built_in import RANKERS
+
+_CITED = {
+    "limma": "steadyrank's implementation of Ritchie et al., 2015",
+    "voom": "Law et al., 2014",
+    "edger": "Robinson et al., 2010",
+    "deseq2": "Love et al., 2014",
+}
+_STRATA: dict[Kind, str] = {"classes": "class", "number": "quantile of the outcome", "survival": "event"}
+_LOG_CPM = "log₂ counts per million with TMM factors (Robinson and Oshlack, 2010)"
+_MOST_LISTED = 20
+
+
+def described(results: Results) -> Iterator[str]:
+    snapshot = results.snapshot
+    if results.resampling:
+        yield from _resampled(results, results.resampling)
+    elif isinstance(snapshot.recipe, Enrichment):
+        yield _enriched(results, snapshot.recipe)
+    elif len(snapshot):
+        yield from _from_elsewhere(results)
+    if excluded := int(results.runs["excluded"].sum()):
+        yield f"A further {counted(excluded, 'run was', 'runs were')} excluded."
+    if snapshot.tied.any():
+        yield "Tied scores were ordered by a reproducible draw that differed from run to run."
+
+
+def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
+    design, procedure, cohort = recipe.design, recipe.procedure, results.cohort
+    held = "read counts of " * bool(cohort and cohort.counts)
+    features = f"{held}{counted(results.snapshot.universe, 'feature')} in " if results.snapshot.universe else ""
+    left = f", after {counted(len(recipe.drop_samples), 'sample')} had been left out" * bool(recipe.drop_samples)
+    yield f"The data were {features}{counted(len(recipe.samples), 'sample')}{left}."
+    if cohort:
+        yield _outcome(cohort.outcome)
+    ranker = RANKERS.get(procedure.ranker) if procedure.origin == "built-in" else None
+    if cohort and cohort.counts and ranker and not ranker.needs_counts:
+        yield f"Counts were taken as {_LOG_CPM}."
+    covariates = listed(design.covariates, _MOST_LISTED)
+    adjusted = f", adjusted for {covariates}" if covariates and ranker and ranker.adjusts else ""
+    yield f"Features were ranked by {_ranker(procedure, results)}{adjusted}, on each of {_splits(recipe, len(results.snapshot))}."
+    together = f", with the samples of each {design.group} kept together" * (design.group not in (None, NO_GROUP))
+    yield f"The training sets were drawn from the seed {design.seed} and stratified by {_STRATA[recipe.outcome]}{together}."
+    if covariates and not adjusted:
+        whether = "did not adjust for" if ranker else "was to allow for"
+        yield f"The ranker {whether} the {'covariates' if design.covariates[1:] else 'covariate'} {covariates}."
+    if software := [f"{name} {version}" for name, version in procedure.software.items() if name != "steadyrank"]:
+        yield f"The runs were made with {listed(software, _MOST_LISTED)}."
+
+
+def _outcome(outcome: Outcome) -> str:
+    if isinstance(outcome, Classes):
+        sizes = zip(outcome.levels, np.bincount(outcome.codes).tolist(), strict=True)
+        reference, *others = (f"{name} (n = {size:,})" for name, size in sizes)
+        return f"The outcome was “{outcome.name}”, with {listed(others, _MOST_LISTED)} set against {reference}."
+    if isinstance(outcome, Survival):
+        events = counted(int(outcome.event.sum()), "event")
+        return f"The outcome was the survival time “{outcome.name}”, with {events} and {(~outcome.event).sum():,} censored."
+    (values,) = outcome.columns().values()
+    return f"The outcome was “{outcome.name}”, a number from {values.min():g} to {values.max():g}."
+
+
+def _ranker(procedure: Procedure, results: Results) -> str:
+    name, settings = procedure.ranker, procedure.settings
+    if procedure.origin == "external":
+        return f"an outside pipeline ({_rules(results)})"
+    if procedure.origin != "built-in" or name not in RANKERS:
+        language = "R" if procedure.origin == "r" else "Python"
+        return f"the {language} routine {name}" if name else f"a custom {language} function"
+    details = [
+        _CITED.get(name),
+        f"cost {settings['C']:g}" if "C" in settings else None,
+        f"{settings['trees']:,} trees" if "trees" in settings else None,
+    ]
+    inside = "; ".join(filter(None, details))
+    title = RANKERS[name].title
+    if name == "t" and results.outcome is not None:
+        title = "Welch's t" if results.outcome.higher_in(1) else "the one-way F statistic"
+    return title + (inside and f" ({inside})")
+
+
+def _splits(recipe: Resampling, runs: int) -> str:
+    design = recipe.design
+    if design.scheme == "pairs":
+        return f"{counted(runs, 'half', 'halves')} of the samples, drawn in complementary pairs"
+    if design.scheme == "bootstrap":
+        return counted(runs, "bootstrap sample")
+    if design.scheme == "cv":
+        return f"{counted(runs, 'training set')} from {'repeated ' * (runs > (design.folds or 0))}{design.folds}-fold cross-validation"
+    return f"{counted(runs, 'random subsample')} of {level(design.fraction or 0)} of the samples"
+
+
+def _enriched(results: Results, recipe: Enrichment) -> str:
+    return (
+        f"For each of {counted(len(results.snapshot), 'run')} of “{recipe.enrich}”, the {counted(len(recipe.kept), 'set')} of "
+        f"“{recipe.sets}” with {recipe.min_size:,} to {recipe.max_size:,} members were ranked by pre-ranked gene set "
+        f"enrichment analysis, with a weight of {recipe.weight:g} and {counted(recipe.permutations, 'permutation')}."
+    )
+
+
+def _from_elsewhere(results: Results) -> Iterator[str]:
+    snapshot = results.snapshot
+    among = f" of {counted(snapshot.universe, 'feature')}" if snapshot.universe else ""
+    yield f"The analysis took {counted(len(snapshot), 'ranking')}{among} from another program, ordered by {_rules(results)}."
+    if sizes := [len(set(each.samples)) for each in snapshot.annotations() if each.samples]:
+        which = "Each" if len(sizes) == len(snapshot) else f"Each of {len(sizes):,} of them"
+        yield f"{which} was made from {spanned(sizes, 'sample')}" + (
+            f" of {len(results.cohort.names):,}." if results.cohort else "."
+        )
+    if results.outcome is not None:
+        yield _outcome(results.outcome)
+
+
+def _rules(results: Results) -> str:
+    return listed(results.runs["ranked_by"][~results.runs["excluded"]].unique()) or "no runs yet"
