@@ -15,7 +15,6 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.options import Modules
 from steadyrank.queries.evidence import DEFAULT_FDR
-from steadyrank.queries.replicate import replication
 from steadyrank.spelling import option
 from steadyrank.store import datasets
 from steadyrank.store.moment import Moment
@@ -127,7 +126,9 @@ def report(
 
     results = Results.of(moment, experiments, Choices(k, modules, fdr, by))
     shown = {each.k for each in results if not each.signatures}
-    stem = file_name([each.snapshot for each in results], "report", k=shown.pop() if len(shown) == 1 else None)
+    stem = file_name(
+        [each.snapshot for each in results], "report", k=shown.pop() if len(shown) == 1 else None
+    )
     return File(f"{stem}.html", "text/html", report_page(results).encode())
 
 
@@ -145,9 +146,7 @@ def _drawn(kind: str, results: list[Results], top: int | None) -> "Figure":
         "convergence": lambda: plots.convergence(results),
         "agreement": lambda: plots.agreement(results),
         "accuracy": lambda: plots.accuracy(results, k),
-        "replication": lambda: plots.replication(
-            first.name, last.name, replication(first.snapshot, last.snapshot, k, first.fdr)
-        ),
+        "replication": lambda: plots.replication(first.name, last.name, first.replication_in(last, k)),
     }[kind]()
 
 
@@ -157,7 +156,9 @@ def _markers(moment: Moment, name: str) -> Markers:
     if snapshot is None or snapshot.dataset is None:
         return Markers(name, stored_matrix(moment, name))
     if snapshot.dataset != name:
-        notes.note(f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is drawn.")
+        notes.note(
+            f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is drawn."
+        )
     return Markers(snapshot.dataset, datasets.matrix_of(snapshot))
 
 

@@ -16,11 +16,11 @@ from steadyrank.figures import wording
 from steadyrank.figures.drawing import style
 from steadyrank.figures.parts import Plot, Table
 from steadyrank.figures.plots import NothingToPlot
+from steadyrank.operations.labelling import LABEL
 from steadyrank.version import VERSION
 
 _COMMAND = re.compile(r"`([^`\n]+)`|(?<=: )(steadyrank [^\n]+)|(?<=with )(steadyrank [^\n]+)")
 _NAMES_A_ROW = ("feature", "experiment", "run", "measure", "dataset", "version", "k")
-_LABEL_HELP = "The name that people know the feature by, such as its gene symbol."
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Rows:
 
     @property
     def help(self) -> dict[str, str]:
-        return {"label": _LABEL_HELP} | {column.name: column.help for column in self.table.columns}
+        return {column.name: column.help for column in (LABEL, *self.table.columns)}
 
 
 def svg_url(plot: Plot) -> str | None:
@@ -118,7 +118,10 @@ def prose(text: str) -> Markup:
     """Escaped, with its commands set as code, and no line break around an equals sign."""
     pieces, start = [], 0
     for found in _COMMAND.finditer(text):
-        pieces += [_words(text[start : found.start()]), Markup("<code>{}</code>").format(found[found.lastindex or 0])]
+        pieces += [
+            _words(text[start : found.start()]),
+            Markup("<code>{}</code>").format(found[found.lastindex or 0]),
+        ]
         start = found.end()
     return Markup().join([*pieces, _words(text[start:])])
 
@@ -133,7 +136,12 @@ def environment(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: dict[str, Any] = {"cell": wording.cell, "counted": counted, "prose": prose, "version_of": wording.version_of}
+    filters: dict[str, Any] = {
+        "cell": wording.cell,
+        "counted": counted,
+        "prose": prose,
+        "version_of": wording.version_of,
+    }
     templates.filters.update(filters)
     templates.tests["picture"] = lambda shown: isinstance(shown, Picture)
     templates.globals["version"] = VERSION

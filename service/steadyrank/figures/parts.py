@@ -25,8 +25,6 @@ from steadyrank.queries.replicate import Replication, replicate
 from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import stability
-from steadyrank.store import labels
-from steadyrank.operations.columns import TEXT, conformed
 
 _CAPTIONS = {
     "selection": "The features from best to worst, beside the same list with the outcome shuffled. "
@@ -95,7 +93,9 @@ def of_experiment(results: Results) -> dict[str, Part]:
         _plot("selection", partial(plots.selection, results), name("selection", **fdr)),
         _plot("values", partial(plots.values, results), name("values", **fdr)),
         _plot("consensus", partial(plots.consensus, results), name("consensus", k=results.consensus_k)),
-        _plot("distances", partial(plots.distances, results), name("distances", k=k, modules=results.modules)),
+        _plot(
+            "distances", partial(plots.distances, results), name("distances", k=k, modules=results.modules)
+        ),
         Table(
             "selection",
             f"Selected at a false discovery rate of {level(results.fdr)}",
@@ -110,12 +110,19 @@ def of_experiment(results: Results) -> dict[str, Part]:
             lambda: results.consensus,
             consensus.columns,
             name("consensus", k=results.consensus_k),
-            lead=lambda: "Every feature that some run puts there. " + plots.standing(results, results.consensus),
+            lead=lambda: (
+                "Every feature that some run puts there. " + plots.standing(results, results.consensus)
+            ),
             hidden=("extraction", "score"),  # Both repeat frequency.
             searched=lambda: results.consensus,
         ),
         table("stability", "Stability", stability.columns),
-        table("corrected", f"Stability with the modules {results.modules}", stability.columns, modules=results.modules),
+        table(
+            "corrected",
+            f"Stability with the modules {results.modules}",
+            stability.columns,
+            modules=results.modules,
+        ),
         table("baseline", "Stability against shuffled outcomes", baseline.columns),
         table("agreement", "Agreement", agreement.columns, **at_k),
         table("accuracy", "Test errors", accuracy.columns),
@@ -123,7 +130,9 @@ def of_experiment(results: Results) -> dict[str, Part]:
         Table(
             "outliers",
             "Runs, farthest from the rest first",
-            lambda: results.outliers.dropna(subset="mean_distance").sort_values("mean_distance", ascending=False),
+            lambda: results.outliers.dropna(subset="mean_distance").sort_values(
+                "mean_distance", ascending=False
+            ),
             outliers.columns,
             name("outliers", k=k),
         ),
@@ -147,7 +156,9 @@ def of_replication(first: Results, second: Results, found: Replication) -> dict[
     file = file_name([first.snapshot, second.snapshot], "replication", k=first.choices.k, fdr=first.fdr)
     plot = _plot("replication", partial(plots.replication, first.name, second.name, found), file)
     title = f"The features of {first.name}, in {second.name}"
-    table = Table("replication", title, lambda: found.table, replicate.columns, file, searched=lambda: found.table)
+    table = Table(
+        "replication", title, lambda: found.table, replicate.columns, file, searched=lambda: found.table
+    )
     return {plot.id: plot, table.id: table}
 
 

@@ -76,7 +76,9 @@ def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
         tables[each.name] = _normalised(each, _up_to(longest, reached))
     kinds = {each.outcome.kind for each in results if each.outcome is not None}
     if len(kinds) > 1:
-        raise NothingToPlot("These experiments have outcomes of different kinds, whose errors share no scale.")
+        raise NothingToPlot(
+            "These experiments have outcomes of different kinds, whose errors share no scale."
+        )
     kind = kinds.pop() if kinds else None
     return curves.accuracy_path(tables, _ERRORS[kind], kind == "classes", _cautions(results))
 
@@ -115,21 +117,27 @@ def values(results: Results, top: int | None = None) -> Figure:
             or f"{quoted([results.name])} is linked to no data set, which would hold the values.\n"
             f"Link it: {command('configure', results.name, dataset=Blank('NAME'))}"
         )
-    rows = results.selection.head(top or PANELS) if len(results.selection) else _leading(results, top or PANELS)
+    rows = (
+        results.selection.head(top or PANELS) if len(results.selection) else _leading(results, top or PANELS)
+    )
     rows = rows[rows["feature"].isin(results.matrix.features)]
     if rows.empty:
         raise NothingToPlot(f"The data set of {quoted([results.name])} has none of its leading features.")
     facts = [results.direction(share - 0.5) or "" for share in rows["share_up"]]
     panels = map(Panel, feature_names(rows), _rows(results.matrix, rows["feature"].tolist()), facts)
     title = f"The first {'selected' if len(results.selection) else 'consensus'} features, over all samples"
-    return by_outcome(list(panels), results.matrix.outcome, title, _standing(results, rows), _unit(results.matrix))
+    return by_outcome(
+        list(panels), results.matrix.outcome, title, _standing(results, rows), _unit(results.matrix)
+    )
 
 
 def feature_values(dataset: str, matrix: LabelledMatrix, names: Sequence[str]) -> Figure:
     """Any features of a data set against its outcome."""
     titles = [feature_name(name, matrix.labels.get(name)) for name in names]
     panels = list(map(Panel, titles, _rows(matrix, names)))
-    return by_outcome(panels, matrix.outcome, f"Values in {dataset}", matrix.outcome.describe(), _unit(matrix))
+    return by_outcome(
+        panels, matrix.outcome, f"Values in {dataset}", matrix.outcome.describe(), _unit(matrix)
+    )
 
 
 def distances(results: Results) -> Figure:
@@ -152,10 +160,14 @@ def extreme(markers: Markers, rows: pd.DataFrame) -> Figure:
             f"{row['marker'] if row['significant'] else 'not significant'}\nscore {row['score']}, p = {row['p_class']:.2g}",
             (row["low_count"], row["high_count"]),
         )
-        for row, measured in zip(rows.to_dict("records"), _rows(markers.matrix, rows["feature"].tolist()), strict=True)
+        for row, measured in zip(
+            rows.to_dict("records"), _rows(markers.matrix, rows["feature"].tolist()), strict=True
+        )
     ]
     subtitle = f"{markers.matrix.outcome.describe()}. {markers.verdict}"
-    return by_outcome(panels, markers.matrix.outcome, "Extreme values, by class", subtitle, _unit(markers.matrix))
+    return by_outcome(
+        panels, markers.matrix.outcome, "Extreme values, by class", subtitle, _unit(markers.matrix)
+    )
 
 
 def replication(first: str, second: str, found: Replication) -> Figure:
@@ -163,7 +175,9 @@ def replication(first: str, second: str, found: Replication) -> Figure:
     ranked = int(table["other_rank"].count()) if len(table) else 0
     if not ranked:
         cause = f"{quoted([second])} ranks none of the features of {quoted([first])}"
-        raise NothingToPlot(f"{cause if len(table) else f'{quoted([first])} selects no feature'}, so there is nothing to plot.")
+        raise NothingToPlot(
+            f"{cause if len(table) else f'{quoted([first])} selects no feature'}, so there is nothing to plot."
+        )
     taken = f"The {counted(len(table), 'feature')} " + (
         f"that {first} selects" if found.source == "selection" else f"at the top of the consensus of {first}"
     )
@@ -212,7 +226,9 @@ def _cautions(results: Sequence[Results]) -> str:
 
 def _leading(results: Results, top: int) -> pd.DataFrame:
     if results.consensus.empty:
-        raise NothingToPlot(f"No run of {quoted([results.name])} ranks a feature, so there is nothing to plot.")
+        raise NothingToPlot(
+            f"No run of {quoted([results.name])} ranks a feature, so there is nothing to plot."
+        )
     return results.consensus.head(top)
 
 

@@ -19,7 +19,6 @@ from steadyrank.figures.methods import methods
 from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.figures.results import Results, comparable
 from steadyrank.output import table_files
-from steadyrank.queries.replicate import replication
 from steadyrank.store import datasets
 
 _SHOWN_ROWS = 100
@@ -32,7 +31,10 @@ _SECTIONS = {
     "Accuracy": ("accuracy-plot", "accuracy"),
     "Runs": ("convergence-plot", "distances-plot", "outliers", "runs"),
 }
-_PRIVATE = ["source", "added_by"]  # A report is passed on, and paths and logins are of no use outside the lab.
+_PRIVATE = [
+    "source",
+    "added_by",
+]  # A report is passed on, and paths and logins are of no use outside the lab.
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,16 @@ def report_page(results: Sequence[Results]) -> str:
         across: list[Finding] = comparison_findings(results) if results[1:] else []
         plan = {title: list(_chosen(results, ids)) for title, ids in _SECTIONS.items()}
         if results[1:]:
-            plan["Stability"] += [each for id, each in parts.of_comparison(results).items() if id.startswith("compare")]
+            plan["Stability"] += [
+                each for id, each in parts.of_comparison(results).items() if id.startswith("compare")
+            ]
         for first, second, finding, made in _replications(results):
             across.insert(0, finding)
             plan[f"Replication of {first} in {second}"] = made
         markers = _markers(results)
-        plan |= {f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers}
+        plan |= {
+            f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers
+        }
         sections = [
             Section(title, list(filter(None, map(_shown, chosen))))
             for title, chosen in notes.progress(plan.items(), "Report", len(plan))
@@ -105,16 +111,21 @@ def _replications(results: Sequence[Results]) -> Iterator[tuple[str, str, Findin
     """The first experiment's features, in each that is of another data set and allows it."""
     first = results[0]
     for other in comparable(results[1:]):
-        if None not in (first.snapshot.dataset, other.snapshot.dataset) and first.snapshot.dataset != other.snapshot.dataset:
+        if (
+            None not in (first.snapshot.dataset, other.snapshot.dataset)
+            and first.snapshot.dataset != other.snapshot.dataset
+        ):
             with suppress(InputError):
-                found = replication(first.snapshot, other.snapshot, None if len(first.selection) else first.k, first.fdr)
+                found = first.replication_in(other, first.k if first.obstacle else None)
                 made = list(parts.of_replication(first, other, found).values())
                 yield first.name, other.name, Replicated.of(first.name, other.name, first.fdr, found), made
 
 
 def _markers(results: Sequence[Results]) -> list[Markers]:
     linked = {each.snapshot.dataset: each.snapshot for each in reversed(results) if not each.out_of_date}
-    every = (Markers(name, datasets.matrix_of(snapshot)) for name, snapshot in reversed(linked.items()) if name)
+    every = (
+        Markers(name, datasets.matrix_of(snapshot)) for name, snapshot in reversed(linked.items()) if name
+    )
     return [each for each in every if each.can_be_scored]
 
 
@@ -141,7 +152,9 @@ def _rows(table: Table) -> Rows | None:
 
 def _command(results: Sequence[Results]) -> str:
     names, versions = [each.name for each in results], [each.snapshot.version for each in results]
-    return spelling.command("report", names, as_of=versions, **asdict(results[0].choices), output="report.html")
+    return spelling.command(
+        "report", names, as_of=versions, **asdict(results[0].choices), output="report.html"
+    )
 
 
 def _pass_on(said: list[str]) -> None:
@@ -150,5 +163,7 @@ def _pass_on(said: list[str]) -> None:
         sentences = re.split(r"(?<=\.)\s", warning)
         spelt = [at for at, each in enumerate(sentences) if re.search(r"steadyrank \w|--\w", each)]
         if spelt and spelling.reader() != "shell":
-            warning = notes.Caution(" ".join([*(sentences[: spelt[0]] or ["Warning:"]), "See the top of the report."]))
+            warning = notes.Caution(
+                " ".join([*(sentences[: spelt[0]] or ["Warning:"]), "See the top of the report."])
+            )
         notes.note(warning)

@@ -15,6 +15,8 @@ from steadyrank.measures.depths import common_depth
 from steadyrank.model.dataset import LabelledMatrix, Samples
 from steadyrank.model.outcome import Outcome
 from steadyrank.model.recipe import Resampling
+from steadyrank.operations.columns import conformed
+from steadyrank.operations.labelling import labelled
 from steadyrank.queries.accuracy import accuracy
 from steadyrank.queries.agreement import agreement
 from steadyrank.queries.baseline import baseline
@@ -23,14 +25,15 @@ from steadyrank.queries.consensus import consensus
 from steadyrank.queries.convergence import convergence
 from steadyrank.queries.directions import sides
 from steadyrank.queries.evidence import DEFAULT_FDR, Evidence, Obstacle, evidence, obstacle
-from steadyrank.queries.freshness import out_of_date
 from steadyrank.queries.lists import DEFAULT_K, read_lists
 from steadyrank.queries.outliers import outliers
+from steadyrank.queries.replicate import Replication, replicate, replication
 from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import are_signatures, stability
 from steadyrank.queries.universe import no_information, normalised
 from steadyrank.store import datasets
+from steadyrank.store.freshness import out_of_date, samples_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
@@ -69,7 +72,11 @@ class Results:
         return [cls(each, choices or Choices(), len(names) > 1) for each in moment.snapshots(names)]
 
     def at(self, k: int) -> "Results":
-        return self if (self.k, self.signatures) == (k, False) else replace(self, choices=replace(self.choices, k=k))
+        return (
+            self
+            if (self.k, self.signatures) == (k, False)
+            else replace(self, choices=replace(self.choices, k=k))
+        )
 
     @property
     def name(self) -> str:
@@ -114,11 +121,8 @@ class Results:
     @cached_property
     def cohort(self) -> Samples | None:
         """The samples that the runs were drawn from. None if they are unknown, or have since changed."""
-        if self.snapshot.dataset is None or self.out_of_date:
-            return None
-        with self.snapshot.store.read() as connection:
-            every = datasets.cohort(connection, self.snapshot.dataset)
-        if self.resampling is None:
+        every = None if self.out_of_date else samples_of(self.snapshot)
+        if every is None or self.resampling is None:
             return every
         at = every.positions(self.resampling.samples)
         return replace(
@@ -209,6 +213,12 @@ class Results:
 
     def stability_at_k(self, modules: str | None = None) -> Row:
         return self._ask(stability, self.k, modules).to_dict("records")[0]
+
+    def replication_in(self, other: "Results", k: int | None) -> Replication:
+        """Of the selection or, with k, of the consensus top k."""
+        found = replication(self.snapshot, other.snapshot, k, self.fdr)
+        table = labelled(conformed(found.table, replicate.columns), {"first": self.snapshot})
+        return replace(found, table=table)
 
     def mapped_distances(self) -> tuple[pd.DataFrame, bool]:
         """`distances` among at most `MAPPED_RUNS` runs, and whether they are normalised.

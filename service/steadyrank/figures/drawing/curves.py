@@ -46,7 +46,9 @@ def stability_curve(
     """
     normalised = all(table["canberra_norm"].notna().any() for table in tables.values())
     column, quantity = ("canberra_norm", DISTANCE) if normalised else ("canberra", "Mean Canberra distance")
-    figure, axes = panel("Stability of the top k features", _LENGTH, f"{quantity}\n(lower is more stable)", subtitle=subtitle)
+    figure, axes = panel(
+        "Stability of the top k features", _LENGTH, f"{quantity}\n(lower is more stable)", subtitle=subtitle
+    )
     entries: list[Entry] = []
     kinds: dict[str, Artist | tuple[Artist, ...]] = {}
     key_colour = colour(0) if len(tables) == 1 else INK
@@ -171,7 +173,9 @@ def _label_lengths(axes: Axes, points: pd.DataFrame) -> None:
         places, points[["k", "canberra_norm", "error", "tint"]].itertuples(index=False), strict=True
     ):
         under_a_marker = any(abs(across - a) < 0.03 and 0.012 < b - up < 0.075 for a, b in places)
-        if not under_a_marker and all(abs(across - a) > 1 / fitted(16) or abs(up - b) > 0.06 for a, b in taken):
+        if not under_a_marker and all(
+            abs(across - a) > 1 / fitted(16) or abs(up - b) > 0.06 for a, b in taken
+        ):
             taken.append((across, up))
             axes.annotate(
                 f"{k:,}",

@@ -9,15 +9,33 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from steadyrank.figures.drawing.style import (
-    INK, MUTED, PALE, Entry, colour, count_scale, fitted, is_narrow, jitter, legend, lines_in, styled, titled, wrapped,
+    INK,
+    MUTED,
+    PALE,
+    Entry,
+    colour,
+    count_scale,
+    fitted,
+    is_narrow,
+    jitter,
+    legend,
+    lines_in,
+    styled,
+    titled,
+    wrapped,
 )
 from steadyrank.figures.wording import feature_names, percent
 
 
 @styled()
-def rank_ranges(consensus: pd.DataFrame, k: int, up: str = "effect up", down: str = "effect down", subtitle: str = "") -> Figure:
+def rank_ranges(
+    consensus: pd.DataFrame, k: int, up: str = "effect up", down: str = "effect down", subtitle: str = ""
+) -> Figure:
     """The rows of `consensus`: each feature's best and worst rank, and how often it is in the top k."""
-    rows, labels = np.arange(len(consensus)), [wrapped(name, fitted(32), 2) for name in feature_names(consensus)]
+    rows, labels = (
+        np.arange(len(consensus)),
+        [wrapped(name, fitted(32), 2) for name in feature_names(consensus)],
+    )
     height = 1.05 + (0.04 + 0.13 * lines_in(labels)) * max(len(rows), 4)
     figure = titled("Ranks of the consensus features", subtitle, height)
     ranks, shares = figure.subplots(1, 2, sharey=True, width_ratios=(2.4 if is_narrow() else 3.4, 1))
@@ -39,7 +57,9 @@ def rank_ranges(consensus: pd.DataFrame, k: int, up: str = "effect up", down: st
         if chosen.any():
             (points,) = ranks.plot(consensus["position"][chosen], rows[chosen], shape, color=tint, ms=5)
             entries.append((points, label))
-    ranks.set_xlabel("Rank\n(a shorter bar is more stable)" if not is_narrow() else "Rank (a shorter\nbar is more stable)")
+    ranks.set_xlabel(
+        "Rank\n(a shorter bar is more stable)" if not is_narrow() else "Rank (a shorter\nbar is more stable)"
+    )
     ranks.set(xscale="log", xlim=(0.88, edge * 1.12), ylim=(len(rows) - 0.4, -0.7))
     count_scale(ranks.xaxis, edge ** (2 if is_narrow() else 1.3))
     ranks.set_yticks(rows, labels)
@@ -60,7 +80,9 @@ def rank_ranges(consensus: pd.DataFrame, k: int, up: str = "effect up", down: st
 def rank_strips(ranks: Mapping[str, NDArray[np.float64]], feature: str) -> Figure:
     """One feature's rank in each run, a row for each experiment. NaN stands for a run that leaves it out."""
     labels = [wrapped(name, fitted(30), 2) for name in ranks]
-    figure = titled(f"Ranks of {wrapped(feature, 60, 1)}", "", 0.8 + (0.2 + 0.13 * lines_in(labels)) * len(ranks))
+    figure = titled(
+        f"Ranks of {wrapped(feature, 60, 1)}", "", 0.8 + (0.2 + 0.13 * lines_in(labels)) * len(ranks)
+    )
     axes = figure.add_subplot(xlabel="Rank in each run (1 is best)", xscale="log")
     edge = 1.6 * np.nanmax([10, *np.concatenate(list(ranks.values()))])
     entries: list[Entry] = [

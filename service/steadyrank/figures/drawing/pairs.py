@@ -10,14 +10,32 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from steadyrank.figures.drawing.curves import Tables
-from steadyrank.figures.drawing.style import FAINT, INK, Entry, colour, fitted, is_narrow, legend, marker, short, styled, titled, wrapped
+from steadyrank.figures.drawing.style import (
+    FAINT,
+    INK,
+    Entry,
+    colour,
+    fitted,
+    is_narrow,
+    legend,
+    marker,
+    short,
+    styled,
+    titled,
+    wrapped,
+)
 
 _NAMED_RUNS = 50
 
 
 @styled()
 def distance_map(
-    distances: pd.DataFrame, k: int, quantity: str, runs: int, outliers: Collection[str] = (), subtitle: str = ""
+    distances: pd.DataFrame,
+    k: int,
+    quantity: str,
+    runs: int,
+    outliers: Collection[str] = (),
+    subtitle: str = "",
 ) -> Figure:
     """`distances` as a heat map, like runs side by side. The table may hold only some of the `runs`."""
     from scipy.cluster import hierarchy
@@ -38,13 +56,17 @@ def distance_map(
     if highest - lowest < 1e-9:
         lowest, highest = 0, max(highest, 1)
     image = axes.imshow(matrix[np.ix_(order, order)], shades, vmin=lowest, vmax=highest, interpolation="none")
-    bar = figure.colorbar(image, label=f"{quantity}\n(darker is more alike)", aspect=32, pad=0.03, location="bottom" if is_narrow() else "right")
+    bar = figure.colorbar(
+        image,
+        label=f"{quantity}\n(darker is more alike)",
+        aspect=32,
+        pad=0.03,
+        location="bottom" if is_narrow() else "right",
+    )
     bar.ax.spines[:].set_visible(False)
 
     most = 18 if is_narrow() else _NAMED_RUNS
-    named = {
-        at: name for at, name in enumerate(names[order]) if len(names) <= most or name in outliers
-    }
+    named = {at: name for at, name in enumerate(names[order]) if len(names) <= most or name in outliers}
     if len(names) > most:  # Outliers cluster together, where their names would overprint.
         named = dict({at * most // len(names) // 2: (at, name) for at, name in named.items()}.values())
     labels = _telling(list(named.values()), fitted(22))
@@ -57,7 +79,11 @@ def distance_map(
                 color=colour(1) if name in outliers else INK, weight="bold" if name in outliers else "normal"
             )
     shown = f"{runs:,} runs" if len(names) == runs else f"{len(names):,} of the {runs:,} runs"
-    axes.set_xlabel(wrapped(f"{shown}, ordered by clustering" + "; outliers are named in bold" * bool(outliers), fitted(72)))
+    axes.set_xlabel(
+        wrapped(
+            f"{shown}, ordered by clustering" + "; outliers are named in bold" * bool(outliers), fitted(72)
+        )
+    )
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure

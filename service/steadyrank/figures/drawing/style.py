@@ -20,7 +20,6 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Annotation
-
 from numpy.typing import NDArray
 
 from steadyrank import notes
@@ -117,11 +116,16 @@ def saved(figure: Figure, format: str) -> bytes:
 
 def titled(title: str, subtitle: str, height: float) -> Figure:
     """An empty figure, with so many inches of room under its title."""
-    heading, lines = textwrap.wrap(title, fitted(74)), textwrap.wrap(short(subtitle.strip(), 300), fitted(104))
+    heading, lines = (
+        textwrap.wrap(title, fitted(74)),
+        textwrap.wrap(short(subtitle.strip(), 300), fitted(104)),
+    )
     figure = Figure(figsize=(_inches.get(), height + 0.17 * (len(heading) + len(lines))))
     # The layout makes room for one text only, so the subtitle stands in blank lines of the title.
     top = figure.suptitle("\n".join(heading + [" "] * len(lines)), x=0.012, ha="left", size=10, weight="bold")
-    under = Annotation("\n".join(lines), (0, 0), xycoords=top, va="bottom", size=8, color=MUTED, linespacing=1.35)
+    under = Annotation(
+        "\n".join(lines), (0, 0), xycoords=top, va="bottom", size=8, color=MUTED, linespacing=1.35
+    )
     under.set_annotation_clip(False)
     under.set_in_layout(False)
     figure.add_artist(under)
@@ -179,6 +183,8 @@ def legend(figure: Figure, entries: Sequence[Entry]) -> None:
 
 def count_scale(axis: Axis, highest: float) -> None:
     """Whole numbers, written out, as the ticks of a logarithmic axis that ends near `highest`."""
-    axis.set_major_locator(ticker.FixedLocator(ROUND if highest <= (200 if is_narrow() else 5000) else ROUND[::3]))
+    axis.set_major_locator(
+        ticker.FixedLocator(ROUND if highest <= (200 if is_narrow() else 5000) else ROUND[::3])
+    )
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
     axis.set_minor_locator(ticker.NullLocator())

@@ -12,7 +12,19 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from steadyrank.figures.drawing.style import (
-    INK, MUTED, PALE, Entry, colour, fitted, jitter, legend, lines_in, short, styled, titled, wrapped,
+    INK,
+    MUTED,
+    PALE,
+    Entry,
+    colour,
+    fitted,
+    jitter,
+    legend,
+    lines_in,
+    short,
+    styled,
+    titled,
+    wrapped,
 )
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 
@@ -41,7 +53,10 @@ def by_outcome(panels: Sequence[Panel], outcome: Outcome, title: str, subtitle: 
     down = -(-len(panels) // across)
     slanted = max(map(len, classes), default=0) * len(classes) * across > fitted(72)
     names = [wrapped(each.name, fitted(76) // across) for each in panels]
-    facts = ["\n".join(wrapped(line, fitted(92) // across, 2) for line in each.facts.split("\n")) for each in panels]
+    facts = [
+        "\n".join(wrapped(line, fitted(92) // across, 2) for line in each.facts.split("\n"))
+        for each in panels
+    ]
     row = (2.1 if slanted else 1.45) + 0.13 * (lines_in(names) + lines_in(facts)) + 0.6 * (across == 1)
     figure = titled(title, subtitle, 0.3 + row * down)
     for place, (panel, name, fact) in enumerate(zip(panels, names, facts, strict=True), start=1):
@@ -93,7 +108,9 @@ def _strips(
         members = codes == code
         fills = np.where(filled[members], colour(code), "none").tolist()
         x = code + jitter(members.sum(), 0.56)
-        axes.scatter(x, values[members], _size(values), fills, ec=colour(code), lw=0.6, rasterized=len(order) > 500)
+        axes.scatter(
+            x, values[members], _size(values), fills, ec=colour(code), lw=0.6, rasterized=len(order) > 500
+        )
         if ends is None:
             axes.hlines(np.median(values[members]), code - 0.38, code + 0.38, color=INK, linewidth=1.1)
     for inside in {low, len(order) - high} - {0, len(order)}:
@@ -108,7 +125,9 @@ def _scatter(axes: Axes, x: NDArray[np.float64], values: NDArray[np.float64]) ->
     axes.xaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
-def _survival(axes: Axes, values: NDArray[np.float64], time: NDArray[np.float64], event: NDArray[np.bool_]) -> None:
+def _survival(
+    axes: Axes, values: NDArray[np.float64], time: NDArray[np.float64], event: NDArray[np.bool_]
+) -> None:
     above = values > (np.median(values) if len(values) else 0)
     for half, look in zip((above, ~above), _HALVES.values(), strict=True):
         if half.any():
@@ -132,4 +151,6 @@ def _key(panels: Sequence[Panel], outcome: Outcome) -> list[Entry]:
         filled = Line2D([], [], color=INK, marker="o", linestyle="")
         hollow = Line2D([], [], color=INK, marker="o", linestyle="", mfc="none", mew=0.7)
         return [(filled, "beyond all samples of other classes"), (hollow, "other samples")]
-    return [(Line2D([], [], color=INK, lw=1.1), "median" if isinstance(outcome, Classes) else "least squares")]
+    return [
+        (Line2D([], [], color=INK, lw=1.1), "median" if isinstance(outcome, Classes) else "least squares")
+    ]

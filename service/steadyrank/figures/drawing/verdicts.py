@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import counted
 from steadyrank.figures.drawing.style import (
-    INK, MUTED, PALE, Entry, colour, count_scale, fitted, legend, panel, short, styled,
+    INK,
+    MUTED,
+    PALE,
+    Entry,
+    colour,
+    count_scale,
+    fitted,
+    legend,
+    panel,
+    short,
+    styled,
 )
 from steadyrank.figures.wording import level
 
@@ -20,7 +30,12 @@ _NAMED = 8
 
 @styled()
 def selection_cut(
-    real: NDArray[np.float64], shuffled: NDArray[np.float64], selected: int, fdr: float, by_rank: bool, subtitle: str
+    real: NDArray[np.float64],
+    shuffled: NDArray[np.float64],
+    selected: int,
+    fdr: float,
+    by_rank: bool,
+    subtitle: str,
 ) -> Figure:
     """The features' mean ranks or statistics, best first, against those of each shuffle (a row each)."""
     y = "Mean rank over the runs\n(higher up is better)" if by_rank else "Mean size of the test statistic"

@@ -22,7 +22,12 @@ def findings(results: Results) -> list[Finding]:
         return [OutOfDate(results.out_of_date)]
     if not len(results.snapshot):
         return [stability_finding(results)]
-    found = [Repeats.of(results), selection_finding(results), Confounders.of(results), stability_finding(results)]
+    found = [
+        Repeats.of(results),
+        selection_finding(results),
+        Confounders.of(results),
+        stability_finding(results),
+    ]
     if len(results.snapshot) > 1:
         later = (AgainstNoise.of, prediction_finding, WithModules.of, EnoughRuns.of, OddRuns.of)
         found += [find(results) for find in later]

@@ -53,7 +53,9 @@ class Repeats(Finding):
         if len(trained) == len(snapshot) and results.resampling and not results.resampling.outside:
             return None
         lists = lists_of(snapshot, _PLACES_COMPARED)
-        tops = [lists[run].tobytes() for run in np.flatnonzero(snapshot.depths >= _SHORTEST_TO_REPEAT).tolist()]
+        tops = [
+            lists[run].tobytes() for run in np.flatnonzero(snapshot.depths >= _SHORTEST_TO_REPEAT).tolist()
+        ]
         repeated = len(tops) - len(set(tops))
         return cls(len(snapshot), len(snapshot) - repeated, "list") if repeated else None
 
@@ -102,7 +104,9 @@ class Confounders(Finding):
         return cls(outcome.name, ordered, tuple(inseparable), recipe is not None) if found else None
 
     def sentences(self) -> Iterator[str]:
-        columns = [f"“{name}” ({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'})" for name, p in self.p_values.items()]
+        columns = [
+            f"“{name}” ({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'})" for name, p in self.p_values.items()
+        ]
         goes, it = agreeing(columns, "goes", "go"), agreeing(columns, "it", "them")
         yield f"In the sample sheet, {listed(columns)} {goes} with the outcome “{self.outcome}”."
         unless = "The runs were not adjusted for" if self.own_runs else "Unless the runs were adjusted for"

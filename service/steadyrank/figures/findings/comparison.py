@@ -139,5 +139,7 @@ class Comparison(Finding):
 def comparison_findings(results: Sequence[Results]) -> list[Finding]:
     """A verdict on every pair, each at the k that suits those two, and why any experiment is left out."""
     usable = comparable(results)
-    left_out = [LeftOut(each.name, len(each.snapshot), each.out_of_date) for each in results if each not in usable]
+    left_out = [
+        LeftOut(each.name, len(each.snapshot), each.out_of_date) for each in results if each not in usable
+    ]
     return [*(Comparison.of(*pair) for pair in combinations(usable, 2)), *left_out]

@@ -87,9 +87,13 @@ class Selected(Finding):
         groups: dict[str | None, list[str]] = {}
         for name, direction in self.leaders:
             groups.setdefault(direction, []).append(name)
-        named = "; ".join(listed(names) + f", {direction}" * bool(direction) for direction, names in groups.items())
+        named = "; ".join(
+            listed(names) + f", {direction}" * bool(direction) for direction, names in groups.items()
+        )
         whole = agreeing(self.leaders, "It is", "They are")
-        return f"{whole if self.number == len(self.leaders) else f'The first {len(self.leaders)} are'} {named}."
+        return (
+            f"{whole if self.number == len(self.leaders) else f'The first {len(self.leaders)} are'} {named}."
+        )
 
 
 def selection_finding(results: Results) -> Finding:
@@ -139,14 +143,19 @@ class Replicated(Finding):
         if not self.taken:
             yield f"{self.first} selects no feature, so there is none to look for."
             return
-        whose = f"that {self.first} selects" if self.from_selection else f"at the top of the consensus of {self.first}"
+        whose = (
+            f"that {self.first} selects"
+            if self.from_selection
+            else f"at the top of the consensus of {self.first}"
+        )
         taken = f"the {counted(self.taken, 'feature')} {whose}"
         if self.no_verdict:
             yield f"Not tested, for {taken}."
         else:
             number, verb = len(self.replicated), "replicates" if len(self.replicated) < 2 else "replicate"
-            yield f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of {level(self.fdr)}" + (
-                f": {listed(self.replicated)}." if number else "."
+            yield (
+                f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of {level(self.fdr)}"
+                + (f": {listed(self.replicated)}." if number else ".")
             )
         yield f"{self.matched:,} of the {self.taken:,} could be matched, by {self.matched_by}."
         if self.directed:

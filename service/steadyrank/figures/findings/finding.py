@@ -50,7 +50,11 @@ class Basis:
         return self.runs > 1 and 2 * self.runs >= self.among
 
     def __str__(self) -> str:
-        return counted(self.runs, "run") if self.runs == self.among else f"{self.runs:,} of the {self.among:,} runs"
+        return (
+            counted(self.runs, "run")
+            if self.runs == self.among
+            else f"{self.runs:,} of the {self.among:,} runs"
+        )
 
 
 @dataclass(frozen=True)

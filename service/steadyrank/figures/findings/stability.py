@@ -48,7 +48,9 @@ class TopLists(Finding):
     def of(cls, results: Results) -> Self:
         row, dice = results.stability_at_k(), measure(results, "dice")
         distance, universe = Estimate.of(row, "canberra_norm"), results.snapshot.universe
-        return cls(results.name, Basis.of(results), dice.value * results.k, distance, row["tied_share"], universe)
+        return cls(
+            results.name, Basis.of(results), dice.value * results.k, distance, row["tied_share"], universe
+        )
 
     def sentences(self) -> Iterator[str]:
         yield f"Over {self.basis}, two runs share {self.shared:,.1f} of their top {self.basis.k:,} on average."

@@ -18,7 +18,10 @@ def methods(
     `across` has the findings on pairs, `extreme` is whether that score is shown, and `again` is the command
     that makes the report.
     """
-    own = [[*_introduced(each, len(results) > 1), *procedure.described(each), *analysis.of_one(each)] for each in results]
+    own = [
+        [*_introduced(each, len(results) > 1), *procedure.described(each), *analysis.of_one(each)]
+        for each in results
+    ]
     versions = listed((f"“{each.name}” ({version_of(each.snapshot)})" for each in results), len(results))
     shared = [
         *analysis.of_all(results, across, extreme),
@@ -26,7 +29,9 @@ def methods(
         f"This command repeats it: {again}",
     ]
     paragraphs = [" ".join(each) for each in ([*own, shared] if results[1:] else [own[0] + shared]) if each]
-    return paragraphs, [text for cited, text in REFERENCES.items() if any(cited in each for each in paragraphs)]
+    return paragraphs, [
+        text for cited, text in REFERENCES.items() if any(cited in each for each in paragraphs)
+    ]
 
 
 def _introduced(results: Results, among_others: bool) -> Iterator[str]:

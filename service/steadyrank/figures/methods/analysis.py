@@ -33,7 +33,9 @@ def of_one(results: Results) -> Iterator[str]:
 
 def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool) -> Iterator[str]:
     if usable := comparable(results):
-        scaled = ", divided by its exact expectation for random lists" * all(each.snapshot.universe for each in usable)
+        scaled = ", divided by its exact expectation for random lists" * all(
+            each.snapshot.universe for each in usable
+        )
         yield (
             "For each list length k, stability was the mean Canberra distance between the top-k lists of all "
             f"pairs of runs that ranked at least k features (Jurman et al., 2008){scaled}."
@@ -54,7 +56,9 @@ def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool)
         yield f"Experiments were compared at k = {listed(ks, len(ks))}, " + (
             f"{how}." if len(paired) == 1 else "run by run where they had the same splits."
         )
-    for each in (each for each in across if isinstance(each, Replicated) and each.taken and not each.no_verdict):
+    for each in (
+        each for each in across if isinstance(each, Replicated) and each.taken and not each.no_verdict
+    ):
         yield (
             f"The features of “{each.first}” were matched by {each.matched_by} in “{each.second}”, and given "
             "p-values from its shuffles; one replicated if its direction, where known, was the same and its "

@@ -39,8 +39,12 @@ def described(results: Results) -> Iterator[str]:
 def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
     design, procedure, cohort = recipe.design, recipe.procedure, results.cohort
     held = "read counts of " * bool(cohort and cohort.counts)
-    features = f"{held}{counted(results.snapshot.universe, 'feature')} in " if results.snapshot.universe else ""
-    left = f", after {counted(len(recipe.drop_samples), 'sample')} had been left out" * bool(recipe.drop_samples)
+    features = (
+        f"{held}{counted(results.snapshot.universe, 'feature')} in " if results.snapshot.universe else ""
+    )
+    left = f", after {counted(len(recipe.drop_samples), 'sample')} had been left out" * bool(
+        recipe.drop_samples
+    )
     yield f"The data were {features}{counted(len(recipe.samples), 'sample')}{left}."
     if cohort:
         yield _outcome(cohort.outcome)
@@ -50,12 +54,16 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
     covariates = listed(design.covariates, _MOST_LISTED)
     adjusted = f", adjusted for {covariates}" if covariates and ranker and ranker.adjusts else ""
     yield f"Features were ranked by {_ranker(procedure, results)}{adjusted}, on each of {_splits(recipe, len(results.snapshot))}."
-    together = f", with the samples of each {design.group} kept together" * (design.group not in (None, NO_GROUP))
+    together = f", with the samples of each {design.group} kept together" * (
+        design.group not in (None, NO_GROUP)
+    )
     yield f"The training sets were drawn from the seed {design.seed} and stratified by {_STRATA[recipe.outcome]}{together}."
     if covariates and not adjusted:
         whether = "did not adjust for" if ranker else "was to allow for"
         yield f"The ranker {whether} the {'covariates' if design.covariates[1:] else 'covariate'} {covariates}."
-    if software := [f"{name} {version}" for name, version in procedure.software.items() if name != "steadyrank"]:
+    if software := [
+        f"{name} {version}" for name, version in procedure.software.items() if name != "steadyrank"
+    ]:
         yield f"The runs were made with {listed(software, _MOST_LISTED)}."
 
 
@@ -63,7 +71,9 @@ def _outcome(outcome: Outcome) -> str:
     if isinstance(outcome, Classes):
         sizes = zip(outcome.levels, np.bincount(outcome.codes).tolist(), strict=True)
         reference, *others = (f"{name} (n = {size:,})" for name, size in sizes)
-        return f"The outcome was “{outcome.name}”, with {listed(others, _MOST_LISTED)} set against {reference}."
+        return (
+            f"The outcome was “{outcome.name}”, with {listed(others, _MOST_LISTED)} set against {reference}."
+        )
     if isinstance(outcome, Survival):
         events = counted(int(outcome.event.sum()), "event")
         return f"The outcome was the survival time “{outcome.name}”, with {events} and {(~outcome.event).sum():,} censored."

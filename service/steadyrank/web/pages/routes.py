@@ -1,44 +1,37 @@
-"""The pages' routes: signing in, and answering in HTML."""
+"""The pages' routes, and signing in to them."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib import resources
-from typing import Any
 from urllib.parse import parse_qs, quote
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Router
 
-from steadyrank import notes
 from steadyrank.errors import AccessError, SteadyrankError
-from steadyrank.figures.markup import environment, worth_showing
+from steadyrank.spelling import spoken_to
 from steadyrank.store.changes import stamp
-from steadyrank.web import answers, bodies, refusals
-from steadyrank.web.pages import views
-from steadyrank.web.pages.downloads import download
-from steadyrank.web.pages.links import Links
+from steadyrank.web import bodies, refusals
+from steadyrank.web.pages.rendering import answer, html, templates
 from steadyrank.web.pages.sessions import Sessions
+from steadyrank.web.pages.views import across, dataset, experiment, feature, home
 from steadyrank.web.service import service_of
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'self'; script-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Referrer-Policy": "same-origin",
-}
 _FORM_BYTES = 4096
-_templates = environment("steadyrank.web.pages")
 
 
-def router() -> APIRouter:
-    routes, sessions = APIRouter(), Sessions()
+def router() -> Router:
+    routes, sessions = Router(), Sessions()
     for path, queue, work in (
-        ("/", "home page", partial(_page, views.home)),
-        ("/experiments/{name}", "experiment page", partial(_page, views.experiment)),
-        ("/datasets/{name}", "data set page", partial(_page, views.dataset)),
-        ("/compare", "comparison page", partial(_page, views.comparison)),
-        ("/download/{name}", "download", _download),
+        ("/", "home page", partial(answer, home.page)),
+        ("/experiments/{name}", "experiment page", partial(answer, experiment.page)),
+        ("/datasets/{name}", "data set page", partial(answer, dataset.page)),
+        ("/feature", "feature page", partial(answer, feature.page)),
+        ("/compare", "comparison page", partial(answer, across.comparison)),
+        ("/replicate", "replication page", partial(answer, across.replication)),
         ("/changes", "changes", _changes),
     ):
         routes.add_route(path, _signed_in(sessions, queue, work), ["GET", "POST"])
@@ -50,7 +43,7 @@ def router() -> APIRouter:
         return response
 
     routes.add_route("/sign-out", sign_out, ["POST"])
-    style = _templates.get_template("pages.css").render()
+    style = templates.get_template("pages.css").render()
     script = resources.files("steadyrank.web.pages").joinpath("static/pages.js").read_bytes()
     routes.add_route("/static/pages.css", _fixed(style.encode(), "text/css"), ["GET"])
     routes.add_route("/static/pages.js", _fixed(script, "text/javascript"), ["GET"])
@@ -66,13 +59,14 @@ def _signed_in(sessions: Sessions, queue: str, work: Callable[[Request], Respons
             if request.method == "POST":
                 return await _sign_in(request, sessions)
             await service.admit(request, token=sessions.token(request))
-            return await service.queues.run(queue, partial(work, request), str(request.url))
+            with spoken_to("shell"):
+                return await service.queues.run(queue, partial(work, request), unless_gone=request)
         except AccessError:
             refused = request.method == "POST"
-            return _html(request, "sign-in.html", {"refused": refused}, 401, {"WWW-Authenticate": "Bearer"})
+            return html(request, "sign-in.html", {"refused": refused}, 401, {"WWW-Authenticate": "Bearer"})
         except SteadyrankError as error:
             values = {"lines": refusals.without_tokens(str(error)).splitlines()}
-            return _html(request, "error.html", values, refusals.status_of(error))
+            return html(request, "error.html", values, refusals.status_of(error))
 
     return endpoint
 
@@ -94,33 +88,8 @@ def _is_own_form(request: Request) -> bool:
     return request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
 
 
-def _page(view: views.View, request: Request) -> Response:
-    name, links = request.path_params.get("name", ""), Links.at(request.scope["path"])
-    with notes.collected() as said:
-        template, values = view(views.Visit(service_of(request).store, name, request.query_params, links))
-    return _html(request, template, values | {"notes": worth_showing(said)})
-
-
-def _download(request: Request) -> Response:
-    with notes.collected() as said:
-        file = download(service_of(request).store, request.path_params["name"], request.query_params)
-        return answers.answer(file, "", said)
-
-
 def _changes(request: Request) -> Response:
     return PlainTextResponse(stamp(service_of(request).store, request.query_params.getlist("experiments")))
-
-
-def _html(
-    request: Request,
-    template: str,
-    values: dict[str, Any],
-    status: int = 200,
-    headers: dict[str, str] | None = None,
-) -> Response:
-    every = {"links": Links.at(request.scope["path"]), "holder": getattr(request.state, "holder", None)}
-    page = _templates.get_template(template).render({"watch": {}, "notes": []} | every | values)
-    return HTMLResponse(page, status, _HEADERS | (headers or {}))
 
 
 def _fixed(content: bytes, media_type: str) -> Endpoint:

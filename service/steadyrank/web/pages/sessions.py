@@ -10,6 +10,8 @@ from time import time
 
 from fastapi import Request, Response
 
+from steadyrank.web.service import came_by_tls
+
 SECONDS = 7 * 24 * 3600
 _MOST = 10_000
 
@@ -26,7 +28,7 @@ class Sessions:
         self._open[key] = token, time() + SECONDS
         if len(self._open) > _MOST:
             self._open.popitem(last=False)
-        secure = request.url.scheme == "https"
+        secure = came_by_tls(request)
         response.set_cookie(_cookie(request), key, SECONDS, secure=secure, httponly=True, samesite="lax")
 
     def token(self, request: Request) -> str | None:

@@ -1,0 +1,72 @@
+"""Searching, sorting and paging a table. The address holds the state of each, under the table's id."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadyrank.figures.markup import Rows
+from steadyrank.figures.parts import Table
+from steadyrank.model.labels import names_in_label
+from steadyrank.model.name_order import in_name_order
+from steadyrank.web.pages.downloads import TABLE_FORMATS
+from steadyrank.web.pages.visit import Page, Visit
+
+ROWS = 25
+
+
+def rows_of(table: Table, page: Page, visit: Visit) -> Rows:
+    frame, remark = table.frame, ""
+    if visit.search and table.searched and len(among := table.searched()):
+        exact, others = matching(among, visit.search)
+        frame, remark = pd.concat([exact, others]), _found(visit.search, len(exact), len(others))
+    sorted_by = visit.text(f"{table.id}.sort") or ""
+    if (column := sorted_by.removeprefix("-")) in frame:
+        frame = frame.sort_values(column, ascending=sorted_by == column, kind="stable", key=_sort_key)
+    wanted = visit.text(f"{table.id}.page") or ""
+    number = min(int(wanted[:9]) if wanted.isdecimal() else 1, -(-len(frame) // ROWS))
+
+    def address(sort: str = sorted_by, page: int | None = None) -> str:
+        state: dict[str, Any] = {f"{table.id}.sort": sort or None, f"{table.id}.page": page}
+        return f"{visit.address(**state)}#{table.id}"
+
+    downloads = {label: visit.address(part=table.id, format=form) for label, form in TABLE_FORMATS.items()}
+    start = max(number - 1, 0) * ROWS
+    return Rows(table, frame, start, ROWS, downloads, page.cell_links, remark, sorted_by, address)
+
+
+def matching(table: pd.DataFrame, search: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows whose feature or label is the text, in any case, and the others that hold it."""
+    columns = [name for name in ("feature", "label") if name in table]
+    holds = [
+        table[name].str.contains(search, case=False, regex=False, na=False).to_numpy(bool) for name in columns
+    ]
+    found, wanted = table[np.any(holds, axis=0)], search.casefold()
+    exact = np.array(
+        [
+            wanted == feature.casefold() or wanted in names_in_label(label.casefold())
+            for feature, label in zip(found["feature"], found[columns[-1]].fillna(""), strict=True)
+        ],
+        bool,
+    )
+    return found[exact], found[~exact]
+
+
+def _found(search: str, exact: int, others: int) -> str:
+    if exact:
+        return (
+            f"“{search}” comes first, and then the names that hold it."
+            if others
+            else f"The rows of “{search}”."
+        )
+    return f"No feature in this table is named “{search}”" + (
+        ". These have it in their names." if others else ", or has that in its name."
+    )
+
+
+def _sort_key(column: pd.Series) -> pd.Series:
+    """Text goes as people sort it: run-2 before run-10, whatever the case."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column
+    ordered = sorted(column.dropna().unique(), key=lambda text: in_name_order(text.casefold()))
+    return column.map({text: place for place, text in enumerate(ordered)}).astype(float)

@@ -1,0 +1,85 @@
+"""One experiment, now or as it was."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from steadyrank import notes
+from steadyrank.errors import ConflictError, InputError, NotFoundError
+from steadyrank.figures import documents, parts
+from steadyrank.figures.findings import findings
+from steadyrank.figures.parts import Table
+from steadyrank.figures.results import Results
+from steadyrank.figures.wording import file_name
+from steadyrank.queries.history import diff, history
+from steadyrank.queries.runs import runs
+from steadyrank.store import module_sets
+from steadyrank.store.history import marks_by_version
+from steadyrank.store.moment import Moment
+from steadyrank.web.pages.visit import Page, Visit
+
+_LEFT_TO_THE_REPORT = ("union-plot", "agreement-plot", "convergence-plot", "distances-plot")
+
+
+def page(visit: Visit) -> Page:
+    with notes.collected():  # The page has its own words for the version.
+        snapshot = visit.moment.snapshot(visit.name)
+    results = _with_usable_modules(Results(snapshot, visit.choices))
+    shown = {id: part for id, part in parts.of_experiment(results).items() if id not in _LEFT_TO_THE_REPORT}
+    if results.obstacle or not results.evidence.selected(results.fdr):
+        del shown["values-plot"]
+    if results.signatures:
+        del shown["outliers"], shown["convergence"]
+    file = partial(file_name, [snapshot])
+    newest_first = partial(pd.DataFrame.sort_values, by="added", ascending=False, kind="stable")
+    shown["runs"] = Table("runs", "Runs", lambda: newest_first(results.runs), runs.columns, file("runs"))
+    shown["history"] = Table(
+        "history", "History", lambda: history(snapshot)[::-1], history.columns, file("history")
+    )
+    if snapshot.is_past:
+        title = f"How the consensus top {results.k:,} has changed since"
+        shown["diff"] = Table(
+            "diff", title, partial(_since, results), diff.columns, file("diff", k=results.k)
+        )
+    past = {"as_of": snapshot.version} if snapshot.is_past else {}
+
+    def values() -> dict[str, Any]:
+        with visit.store.read() as connection:
+            marks = marks_by_version(connection, snapshot.id)
+        return {
+            "results": results,
+            "module_sets": module_sets.names_seen_by(snapshot),
+            "marks": [(name, version) for version, names in sorted(marks.items()) for name in names],
+            "dataset_address": snapshot.dataset
+            and visit.links.dataset(
+                snapshot.dataset, **({"experiments": snapshot.name, **past} if past else {})
+            ),
+        }
+
+    links = {
+        "feature": lambda name: visit.links.feature(
+            name, experiment=snapshot.name, k=results.choices.k, **past
+        ),
+        "version": lambda version: visit.links.here(**asdict(results.choices), as_of=version),
+    }
+    report = partial(documents.report, visit.moment, [snapshot.name], **asdict(results.choices))
+    return Page("experiment.html", shown, values, partial(findings, results), links, report)
+
+
+def _with_usable_modules(results: Results) -> Results:
+    """A set that does not suit the experiment costs only its own curve."""
+    try:
+        if results.modules:
+            results.stability_at_k(results.modules)
+    except (InputError, NotFoundError, ConflictError) as refusal:
+        notes.warn(f"The page is shown without modules. {refusal}")
+        return replace(results, choices=replace(results.choices, modules=None))
+    return results
+
+
+def _since(then: Results) -> pd.DataFrame:
+    now = Moment(then.snapshot.store).snapshot(then.name)
+    with notes.collected():  # They are of the present, and the page is of the past.
+        return diff(now, then.snapshot.version, then.k)
