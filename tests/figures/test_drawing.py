@@ -8,10 +8,10 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from steadyrank.figures.style import saved
 
 from steadyrank import notes
 from steadyrank.figures import curves, features, pairs
-from steadyrank.figures.style import saved
 
 STABILITY = pd.DataFrame(
     {

@@ -157,7 +157,8 @@ def _markers(moment: Moment, name: str) -> Markers:
         return Markers(name, stored_matrix(moment, name))
     if snapshot.dataset != name:
         notes.note(
-            f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is drawn."
+            f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is "
+            "drawn."
         )
     return Markers(snapshot.dataset, datasets.matrix_of(snapshot))
 

@@ -38,4 +38,7 @@ class Markers:
         number, features = int(self.table["significant"].sum()), counted(len(self.table), "feature")
         if not number:
             return f"None of the {features} is significant: noise gives scores like these."
-        return f"{number:,} of the {features} {'is' if number == 1 else 'are'} significant, at a Bonferroni level of 5%."
+        return (
+            f"{number:,} of the {features} {'is' if number == 1 else 'are'} significant, at a Bonferroni "
+            "level of 5%."
+        )

@@ -102,7 +102,7 @@ def data_url(media_type: str, content: bytes) -> str:
 
 
 def sorted_notes(said: list[str], answers: str) -> dict[str, list[str]]:
-    """The `warnings` and the other `notes`, but for those that give only the k, or that the findings repeat."""
+    """The `warnings` and other `notes`, but for those that give only the k, or that the findings repeat."""
     told = " ".join(answers.split())
     kept = [
         each

@@ -157,7 +157,8 @@ def extreme(markers: Markers, rows: pd.DataFrame) -> Figure:
         Panel(
             feature_name(row["feature"], row.get("label")),
             measured,
-            f"{row['marker'] if row['significant'] else 'not significant'}\nscore {row['score']}, p = {row['p_class']:.2g}",
+            f"{row['marker'] if row['significant'] else 'not significant'}\nscore {row['score']}, p = "
+            f"{row['p_class']:.2g}",
             (row["low_count"], row["high_count"]),
         )
         for row, measured in zip(
@@ -176,7 +177,8 @@ def replication(first: str, second: str, found: Replication) -> Figure:
     if not ranked:
         cause = f"{quoted([second])} ranks none of the features of {quoted([first])}"
         raise NothingToPlot(
-            f"{cause if len(table) else f'{quoted([first])} selects no feature'}, so there is nothing to plot."
+            f"{cause if len(table) else f'{quoted([first])} selects no feature'}, so there is nothing to "
+            "plot."
         )
     taken = f"The {counted(len(table), 'feature')} " + (
         f"that {first} selects" if found.source == "selection" else f"at the top of the consensus of {first}"

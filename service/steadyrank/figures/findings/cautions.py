@@ -62,11 +62,16 @@ class Repeats(Finding):
     def sentences(self) -> Iterator[str]:
         kinds = f"{self.distinct:,} distinct {self.what}{'s' * (self.distinct > 1)}"
         yield f"Yes: the {self.runs:,} runs hold only {kinds}."
-        yield "Repeats agree with each other, so the lists look steadier, and the intervals narrower, than they are."
+        yield (
+            "Repeats agree with each other, so the lists look steadier, and the intervals narrower, than "
+            "they are."
+        )
         if self.what == "list":
             yield "Check that each run had samples of its own, and that no file was added twice."
         else:
-            yield "Keep one run for each training set, unless it is the ranker's own randomness that you study."
+            yield (
+                "Keep one run for each training set, unless it is the ranker's own randomness that you study."
+            )
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,10 @@ class Confounders(Finding):
             names = listed(f"“{name}”" for name in self.inseparable)
             yield f"The outcome follows wholly from {names}, so no analysis can tell the two apart."
         if self.own_runs and (rest := [name for name in self.p_values if name not in self.inseparable]):
-            yield f"For a column that is no consequence of the outcome, resample with `{option('covariates', rest[0])}`."
+            yield (
+                "For a column that is no consequence of the outcome, resample with "
+                f"`{option('covariates', rest[0])}`."
+            )
 
 
 def _scores(outcome: Outcome) -> NDArray[np.float64]:

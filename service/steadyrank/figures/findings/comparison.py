@@ -12,7 +12,9 @@ from steadyrank.figures.findings.finding import Basis, Estimate, Finding
 from steadyrank.figures.findings.stability import measure
 from steadyrank.figures.results import Results, common_k, comparable
 from steadyrank.queries.compare import compare
-from steadyrank.queries.likeness import are_paired, names_meet, universes_differ
+from steadyrank.queries.likeness import are_paired, names_meet, training_size, universes_differ
+
+_SIZES_ALIKE = 0.95
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Side:
     basis: Basis
     universe: int | None
     signatures: bool
+    trained_on: int | None
     distance: float
     nogueira: Estimate | None
     """Of the whole lists, where both experiments give signatures."""
@@ -69,6 +72,7 @@ class Comparison(Finding):
                 Basis.of(each, k),
                 each.snapshot.universe,
                 each.signatures,
+                training_size(each.snapshot),
                 row["canberra_norm"],
                 measure(each, "nogueira") if first.signatures and second.signatures else None,
             )
@@ -100,15 +104,18 @@ class Comparison(Finding):
             how = f" ({second.universe:,} and {first.universe:,})" if sizes else ""
             yield f"Neither can be called more stable, since they were ranked from different features{how}."
         elif unknown := [each.name for each in (first, second) if each.universe is None]:
-            yield f"Neither can be called more stable until the universe of {' and of '.join(unknown)} is declared."
+            yield (
+                f"Neither can be called more stable until the universe of {' and of '.join(unknown)} is "
+                "declared."
+            )
         else:
             yield from self._stability()
         if not self.names_meet:
             yield "Their feature names do not meet, so nothing says whether they find the same ones."
         elif not np.isnan(self.shared):
             yield (
-                f"A run of each shares {self.shared:,.1f} of its top {k:,} with a run of the other, where two "
-                f"runs of {first.name} share {self.shared_in_first:,.1f}."
+                f"A run of one shares {self.shared:,.1f} of its top {k:,} with a run of the other, where "
+                f"two runs of {first.name} share {self.shared_in_first:,.1f}."
             )
 
     def _stability(self) -> Iterator[str]:
@@ -129,10 +136,18 @@ class Comparison(Finding):
             yield f"{at}, neither is clearly more stable."
         else:
             yield f"{at}, {(second if self.difference.value < 0 else first).name} is more stable."
+        small, large = sorted([first.trained_on or 0, second.trained_on or 0])
+        if 0 < small < _SIZES_ALIKE * large:
+            yield (
+                f"The contest is not fair: {second.name} was trained on {second.trained_on:,} samples and "
+                f"{first.name} on {first.trained_on:,}, and larger training sets make any method look "
+                "steadier."
+            )
         paired = self.paired and first.basis.runs == first.basis.among == second.basis.runs
         yield (
-            f"The normalised Canberra distance is {second.distance:.2f} for {second.name} ({second.basis}) and "
-            f"{first.distance:.2f} for {first.name} ({first.basis}), a {'paired ' * paired}difference of {self.difference}."
+            f"The normalised Canberra distance is {second.distance:.2f} for {second.name} ({second.basis}) "
+            f"and {first.distance:.2f} for {first.name} ({first.basis}), a {'paired ' * paired}difference of "
+            f"{self.difference}."
         )
 
 

@@ -12,6 +12,7 @@ from steadyrank.queries.replicate import Replication
 from steadyrank.queries.stability import are_signatures
 
 _NAMED = 5
+_ALL = {1: "", 2: "both "}
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,10 @@ class Untested(Finding):
     reason: str
 
     def sentences(self) -> Iterator[str]:
-        yield "These lists are untested. Noise also gives features that recur from run to run, so none counts as found."
+        yield (
+            "These lists are untested. Noise also gives features that recur from run to run, so none counts "
+            "as found."
+        )
         yield self.reason
 
 
@@ -65,7 +69,10 @@ class Selected(Finding):
         if self.number:
             false = "fewer than one" if self.expected_false < 1 else f"about {self.expected_false:,.0f}"
             are = "is" if self.number == 1 else "are"
-            yield f"{counted(self.number, 'feature')} {are} selected at {rate}, and that is where to cut the list."
+            yield (
+                f"{counted(self.number, 'feature')} {are} selected at {rate}, and that is where to cut the "
+                "list."
+            )
             yield f"Expect {false} of them to be false." if self.number > 1 else ""
             yield self._leaders()
         else:
@@ -74,7 +81,8 @@ class Selected(Finding):
         each = "" if same else f", of {spanned(self.runs_each, 'run')} each"
         yield (
             f"This sets the mean {'rank' if self.by == 'rank' else 'test statistic'} over "
-            f"{counted(self.runs, 'run')} against {counted(len(self.runs_each), 'shuffle')} of the outcome{each}."
+            f"{counted(self.runs, 'run')} against {counted(len(self.runs_each), 'shuffle')} of the "
+            f"outcome{each}."
         )
         if not self.number:
             yield "Effects too small for these samples to show may still exist."
@@ -88,7 +96,8 @@ class Selected(Finding):
         for name, direction in self.leaders:
             groups.setdefault(direction, []).append(name)
         named = "; ".join(
-            listed(names) + f", {direction}" * bool(direction) for direction, names in groups.items()
+            listed(names) + f", {_ALL.get(len(names), 'all ')}{direction}" * bool(direction)
+            for direction, names in groups.items()
         )
         whole = agreeing(self.leaders, "It is", "They are")
         return (
@@ -154,11 +163,14 @@ class Replicated(Finding):
         else:
             number, verb = len(self.replicated), "replicates" if len(self.replicated) < 2 else "replicate"
             yield (
-                f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of {level(self.fdr)}"
-                + (f": {listed(self.replicated)}." if number else ".")
+                f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of "
+                f"{level(self.fdr)}" + (f": {listed(self.replicated)}." if number else ".")
             )
         yield f"{self.matched:,} of the {self.taken:,} could be matched, by {self.matched_by}."
         if self.directed:
-            yield f"Of the {self.directed:,} with a direction in both, {self.opposite:,} {'goes' if self.opposite == 1 else 'go'} the opposite way."
+            yield (
+                f"Of the {self.directed:,} with a direction in both, {self.opposite:,} "
+                f"{'goes' if self.opposite == 1 else 'go'} the opposite way."
+            )
         yield self.levels
         yield self.no_verdict or ""

@@ -71,8 +71,8 @@ class Prediction(Finding):
         plain = ".1%" if style == "%" else ".2f"
         yield self.verdict
         yield (
-            f"With the top {counted(self.basis.k, 'feature')}, {what} is {self.error:{style}} over {self.basis}"
-            + ("." if np.isnan(self.chance) else f"; {yardstick} {self.chance:{plain}}.")
+            f"With the top {counted(self.basis.k, 'feature')}, {what} is {self.error:{style}} over "
+            f"{self.basis}" + ("." if np.isnan(self.chance) else f"; {yardstick} {self.chance:{plain}}.")
         )
         if f"{self.lowest:{plain}}" != f"{self.error.value:{plain}}":
             start = "Where at least half of the runs have an error, the" if self.passed_over else "The"

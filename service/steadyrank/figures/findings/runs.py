@@ -55,6 +55,8 @@ class OddRuns(Finding):
     short: dict[str, int]
     """The depth of each run that is far shorter than the rest, or does not reach k."""
     typical_depth: float
+    own_runs: bool
+    """Whether steadyrank ranked them itself, so that none can be a wrong file."""
 
     @classmethod
     def of(cls, results: Results) -> Self | None:
@@ -72,6 +74,7 @@ class OddRuns(Finding):
             tuple(table["run"][swapped]),
             dict(compress(zip(results.snapshot.run_names, depths.tolist(), strict=True), short)),
             float(np.median(depths)),
+            results.resampling is not None and not results.resampling.outside,
         )
         return found if found.judged or found.reversed or found.short else None
 
@@ -85,14 +88,21 @@ class OddRuns(Finding):
             yield (
                 f"Among {self.basis} at k = {self.basis.k:,}, {listed(self.far)} "
                 f"{agreeing(self.far, 'stands', 'stand')} apart, at a mean distance of "
-                f"{np.mean(list(self.far.values())):.2f} from the others, where {self.typical_distance:.2f} is typical."
+                f"{np.mean(list(self.far.values())):.2f} from the others, where {self.typical_distance:.2f} "
+                "is typical."
             )
         if self.short:
             yield (
                 f"{listed(self.short)} {agreeing(self.short, 'ranks', 'rank')} fewer features than the rest: "
-                f"{agreeing(self.short, '', 'down to ')}{min(self.short.values()):,}, where {self.typical_depth:,.0f} is typical."
+                f"{agreeing(self.short, '', 'down to ')}{min(self.short.values()):,}, where "
+                f"{self.typical_depth:,.0f} is typical."
             )
-        if self.far or self.reversed:
+        if self.far and self.own_runs:
+            yield (
+                "The runs differ only in their samples, so look at those. Excluding runs would flatter the "
+                "rest."
+            )
+        elif self.far or self.reversed:
             yield f"{command('exclude')} takes a faulty run out of every result."
         elif self.judged:
             yield f"Among {self.basis} at k = {self.basis.k:,}, no list stands apart."

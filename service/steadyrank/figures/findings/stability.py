@@ -28,7 +28,9 @@ class TooFewRuns(Finding):
         if among < 2:
             yield f"Stability takes at least two runs, and there {'is one' if among else 'are none'} so far."
         elif runs:
-            yield f"Only {self.basis} {'ranks' if runs == 1 else 'rank'} {features}: too few to say, at that k."
+            yield (
+                f"Only {self.basis} {'ranks' if runs == 1 else 'rank'} {features}: too few to say, at that k."
+            )
         else:
             yield f"None of the {among:,} runs ranks {features}, so there is nothing to compare at that k."
 
@@ -53,11 +55,13 @@ class TopLists(Finding):
         )
 
     def sentences(self) -> Iterator[str]:
-        yield f"Over {self.basis}, two runs share {self.shared:,.1f} of their top {self.basis.k:,} on average."
+        yield (
+            f"Over {self.basis}, two runs share {self.shared:,.1f} of their top {self.basis.k:,} on average."
+        )
         if self.distance.is_known:
             yield (
-                f"The normalised Canberra distance of those lists is {self.distance}, where 0 means identical "
-                "lists and 1 random ones."
+                f"The normalised Canberra distance of those lists is {self.distance}, where 0 means "
+                "identical lists and 1 random ones."
             )
         if self.tied_share > _TIES_WORTH_SAYING:
             yield f"A draw among tied scores decided {percent(self.tied_share)} of those places."
@@ -88,7 +92,10 @@ class Signatures(Finding):
         if self.nogueira.is_known:
             yield f"Nogueira's stability is {self.nogueira}, where 1 means identical lists and 0 random ones."
         if self.jaccard.is_known:
-            yield f"The mean Jaccard index is {self.jaccard}, where 1 means identical lists and 0 no shared feature."
+            yield (
+                f"The mean Jaccard index is {self.jaccard}, where 1 means identical lists and 0 no shared "
+                "feature."
+            )
         if self.universe is None:
             yield _no_universe(self.experiment)
 
@@ -141,8 +148,8 @@ class AgainstNoise(Finding):
         spread = f", from {low:.2f} to {high:.2f}" * (len(self.runs_each) > 1)
         yield self.verdict
         yield (
-            f"At k = {self.basis.k:,} the distance is {self.distance:.2f} over {self.basis}. With {shuffles}, "
-            f"it is {median:.2f}{spread} (p = {self.p_value:.2g})."
+            f"At k = {self.basis.k:,} the distance is {self.distance:.2f} over {self.basis}. With "
+            f"{shuffles}, it is {median:.2f}{spread} (p = {self.p_value:.2g})."
         )
         if self.any_selected and self.verdict == "No.":
             yield "That is of the order of the whole list, and does not undo the selection."
@@ -167,8 +174,9 @@ class WithModules(Finding):
 
     def sentences(self) -> Iterator[str]:
         yield (
-            f"When swaps within the modules “{self.modules}” are discounted, the distance at k = {self.basis.k:,} "
-            f"is {self.corrected} over {self.basis}, against {self.plain:.2f} when they count in full."
+            f"When swaps within the modules “{self.modules}” are discounted, the distance at k = "
+            f"{self.basis.k:,} is {self.corrected} over {self.basis}, against {self.plain:.2f} when they "
+            "count in full."
         )
 
 

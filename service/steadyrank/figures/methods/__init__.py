@@ -25,7 +25,8 @@ def methods(
     versions = listed((f"“{each.name}” ({version_of(each.snapshot)})" for each in results), len(results))
     shared = [
         *analysis.of_all(results, across, extreme),
-        f"The analysis was made with steadyrank {VERSION}, from the stored {'experiments' if results[1:] else 'experiment'} {versions}.",
+        f"The analysis was made with steadyrank {VERSION}, from the stored "
+        f"{'experiments' if results[1:] else 'experiment'} {versions}.",
         f"This command repeats it: {again}",
     ]
     paragraphs = [" ".join(each) for each in ([*own, shared] if results[1:] else [own[0] + shared]) if each]

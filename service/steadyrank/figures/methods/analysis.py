@@ -22,8 +22,9 @@ def of_one(results: Results) -> Iterator[str]:
     yield from _selection(results)
     if results.signatures:
         yield (
-            f"The runs kept {spanned(results.snapshot.depths.tolist(), 'feature')} each, so their overlap and "
-            f"consensus are of whole lists; results for a single list length use k = {results.k:,}{_reach(results)}."
+            f"The runs kept {spanned(results.snapshot.depths.tolist(), 'feature')} each, so their overlap "
+            "and consensus are of whole lists; results for a single list length use k = "
+            f"{results.k:,}{_reach(results)}."
         )
     elif len(results.snapshot) > 1:
         yield f"Results for a single list length use k = {results.k:,}{_reach(results)}."
@@ -42,13 +43,14 @@ def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool)
         )
         yield "Overlap was measured as in stabm (Bommert and Lang, 2021)."
         yield (
-            "The 95% intervals of these measures are jackknife intervals over runs: they reflect the number of "
-            "runs on this data set, not the variation between cohorts."
+            "The 95% intervals of these measures are jackknife intervals over runs: they reflect the number "
+            "of runs on this data set, not the variation between cohorts."
         )
         if modules := usable[0].modules:
             yield (
-                f"For the module-corrected distance, swaps among features in exactly the same sets of “{modules}” "
-                "were discounted, and the expectation was that of random lists with the same modules."
+                "For the module-corrected distance, swaps among features in exactly the same sets of "
+                f"“{modules}” were discounted, and the expectation was that of random lists with the same "
+                "modules."
             )
     if pairs := [each for each in across if isinstance(each, Comparison) and each.difference.is_known]:
         ks, paired = sorted({each.first.basis.k for each in pairs}), {each.paired for each in pairs}
@@ -80,17 +82,24 @@ def _selection(results: Results) -> Iterator[str]:
         strata = results.resampling.design.strata if results.resampling else ()
         within = f" among samples of the same {listed(strata, len(strata))}" * bool(strata)
         yield (
-            f"The outcome was shuffled {'once' if len(runs_each) == 1 else f'{len(runs_each):,} times'}{within}, and the "
-            f"ranking was repeated in {spanned(runs_each, 'run')} on each shuffle."
+            "The outcome was shuffled "
+            f"{'once' if len(runs_each) == 1 else f'{len(runs_each):,} times'}{within}, and the ranking was "
+            f"repeated in {spanned(runs_each, 'run')} on each shuffle."
         )
     if results.obstacle:
         yield "No false discovery rate was estimated."
         return
+    number = (
+        counted(len(results.selection), "feature was", "features were")
+        if len(results.selection)
+        else "none was"
+    )
     score = "mean rank" if results.evidence.by == "rank" else "mean absolute test statistic"
     yield (
         f"Features were ordered by their {score} over the runs. The false discovery rate of each cut was "
-        "estimated from the features that passed it under the shuffles, and was not taken below the permutation "
-        f"p-value of the whole list; {counted(len(results.selection), 'feature was', 'features were')} selected at {level(results.fdr)}."
+        "estimated from the features that passed it under the shuffles, and was not taken below the "
+        "permutation p-value of the whole list; "
+        f"{number} selected at {level(results.fdr)}."
     )
 
 
@@ -105,8 +114,8 @@ def _test_errors(results: Results) -> Iterator[str]:
         cost = procedure.settings.get("classifier_C")
         model = _MODELS.get(procedure.classifier, f"the model {procedure.classifier}")
         yield (
-            f"For each k, {model}{f' (cost {cost:g})' if cost else ''} was fitted to each run's top k features on "
-            f"its training samples; the test error was {results.outcome.error_name}."
+            f"For each k, {model}{f' (cost {cost:g})' if cost else ''} was fitted to each run's top k "
+            f"features on its training samples; the test error was {results.outcome.error_name}."
         )
     else:
         yield "Test errors were those recorded with the runs."

@@ -1,6 +1,7 @@
 """How an experiment's runs were made, in sentences."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from steadyrank.figures.wording import level, listed, spanned
 from steadyrank.model.outcome import Classes, Kind, Outcome, Survival
 from steadyrank.model.recipe import NO_GROUP, Enrichment, Procedure, Resampling
 from steadyrank.resampling.rankers.built_in import RANKERS
+from steadyrank.store.freshness import samples_of
 
 _CITED = {
     "limma": "steadyrank's implementation of Ritchie et al., 2015",
@@ -46,25 +48,46 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
         recipe.drop_samples
     )
     yield f"The data were {features}{counted(len(recipe.samples), 'sample')}{left}."
+    if cohort and (lacking := _lacking_a_covariate(results, recipe)):
+        yield (
+            f"A further {counted(lacking, 'sample')} lacked a covariate, and "
+            f"{'was' if lacking == 1 else 'were'} not used."
+        )
     if cohort:
-        yield _outcome(cohort.outcome)
+        yield f"The outcome was {_outcome(cohort.outcome)}."
     ranker = RANKERS.get(procedure.ranker) if procedure.origin == "built-in" else None
     if cohort and cohort.counts and ranker and not ranker.needs_counts:
         yield f"Counts were taken as {_LOG_CPM}."
     covariates = listed(design.covariates, _MOST_LISTED)
     adjusted = f", adjusted for {covariates}" if covariates and ranker and ranker.adjusts else ""
-    yield f"Features were ranked by {_ranker(procedure, results)}{adjusted}, on each of {_splits(recipe, len(results.snapshot))}."
+    yield (
+        f"Features were ranked by {_ranker(procedure, results)}{adjusted}, on each of "
+        f"{_splits(recipe, len(results.snapshot))}."
+    )
     together = f", with the samples of each {design.group} kept together" * (
         design.group not in (None, NO_GROUP)
     )
-    yield f"The training sets were drawn from the seed {design.seed} and stratified by {_STRATA[recipe.outcome]}{together}."
+    yield (
+        f"The training sets were drawn from the seed {design.seed} and stratified by "
+        f"{_STRATA[recipe.outcome]}{together}."
+    )
     if covariates and not adjusted:
         whether = "did not adjust for" if ranker else "was to allow for"
-        yield f"The ranker {whether} the {'covariates' if design.covariates[1:] else 'covariate'} {covariates}."
+        yield (
+            f"The ranker {whether} the {'covariates' if design.covariates[1:] else 'covariate'} {covariates}."
+        )
     if software := [
         f"{name} {version}" for name, version in procedure.software.items() if name != "steadyrank"
     ]:
-        yield f"The runs were made with {listed(software, _MOST_LISTED)}."
+        yield f"The runs also used {listed(software, _MOST_LISTED)}."
+
+
+def _lacking_a_covariate(results: Results, recipe: Resampling) -> int:
+    every = samples_of(results.snapshot)
+    if every is None or not recipe.design.covariates:
+        return 0
+    lacking = np.any([every.sheet.missing(name) for name in recipe.design.covariates], axis=0)
+    return len(set(compress(every.names, lacking)).difference(recipe.drop_samples))
 
 
 def _outcome(outcome: Outcome) -> str:
@@ -72,13 +95,15 @@ def _outcome(outcome: Outcome) -> str:
         sizes = zip(outcome.levels, np.bincount(outcome.codes).tolist(), strict=True)
         reference, *others = (f"{name} (n = {size:,})" for name, size in sizes)
         return (
-            f"The outcome was “{outcome.name}”, with {listed(others, _MOST_LISTED)} set against {reference}."
+            f"“{outcome.name}”, with "
+            + (f"{listed(others, _MOST_LISTED)} set against " * bool(others))
+            + reference
         )
     if isinstance(outcome, Survival):
-        events = counted(int(outcome.event.sum()), "event")
-        return f"The outcome was the survival time “{outcome.name}”, with {events} and {(~outcome.event).sum():,} censored."
+        events, censored = counted(int(outcome.event.sum()), "event"), (~outcome.event).sum()
+        return f"the survival time “{outcome.name}”, with {events} and {censored:,} censored"
     (values,) = outcome.columns().values()
-    return f"The outcome was “{outcome.name}”, a number from {values.min():g} to {values.max():g}."
+    return f"“{outcome.name}”, a number from {values.min():g} to {values.max():g}"
 
 
 def _ranker(procedure: Procedure, results: Results) -> str:
@@ -90,7 +115,7 @@ def _ranker(procedure: Procedure, results: Results) -> str:
         return f"the {language} routine {name}" if name else f"a custom {language} function"
     details = [
         _CITED.get(name),
-        f"cost {settings['C']:g}" if "C" in settings else None,
+        f"{'inverse penalty' if name == 'lasso' else 'cost'} {settings['C']:g}" if "C" in settings else None,
         f"{settings['trees']:,} trees" if "trees" in settings else None,
     ]
     inside = "; ".join(filter(None, details))
@@ -107,29 +132,36 @@ def _splits(recipe: Resampling, runs: int) -> str:
     if design.scheme == "bootstrap":
         return counted(runs, "bootstrap sample")
     if design.scheme == "cv":
-        return f"{counted(runs, 'training set')} from {'repeated ' * (runs > (design.folds or 0))}{design.folds}-fold cross-validation"
+        return (
+            f"{counted(runs, 'training set')} from "
+            f"{'repeated ' * (runs > (design.folds or 0))}{design.folds}-fold cross-validation"
+        )
     return f"{counted(runs, 'random subsample')} of {level(design.fraction or 0)} of the samples"
 
 
 def _enriched(results: Results, recipe: Enrichment) -> str:
     return (
-        f"For each of {counted(len(results.snapshot), 'run')} of “{recipe.enrich}”, the {counted(len(recipe.kept), 'set')} of "
-        f"“{recipe.sets}” with {recipe.min_size:,} to {recipe.max_size:,} members were ranked by pre-ranked gene set "
-        f"enrichment analysis, with a weight of {recipe.weight:g} and {counted(recipe.permutations, 'permutation')}."
+        f"For each of {counted(len(results.snapshot), 'run')} of “{recipe.enrich}”, the "
+        f"{counted(len(recipe.kept), 'set')} of “{recipe.sets}” with {recipe.min_size:,} to "
+        f"{recipe.max_size:,} members were ranked by pre-ranked gene set enrichment analysis, with a weight "
+        f"of {recipe.weight:g} and {counted(recipe.permutations, 'permutation')}."
     )
 
 
 def _from_elsewhere(results: Results) -> Iterator[str]:
     snapshot = results.snapshot
     among = f" of {counted(snapshot.universe, 'feature')}" if snapshot.universe else ""
-    yield f"The analysis took {counted(len(snapshot), 'ranking')}{among} from another program, ordered by {_rules(results)}."
+    yield (
+        f"The analysis took {counted(len(snapshot), 'ranking')}{among} from another program, ordered by "
+        f"{_rules(results)}."
+    )
     if sizes := [len(set(each.samples)) for each in snapshot.annotations() if each.samples]:
         which = "Each" if len(sizes) == len(snapshot) else f"Each of {len(sizes):,} of them"
         yield f"{which} was made from {spanned(sizes, 'sample')}" + (
             f" of {len(results.cohort.names):,}." if results.cohort else "."
         )
     if results.outcome is not None:
-        yield _outcome(results.outcome)
+        yield f"The data set's outcome was {_outcome(results.outcome)}."
 
 
 def _rules(results: Results) -> str:

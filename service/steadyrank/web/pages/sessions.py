@@ -8,7 +8,8 @@ import secrets
 from collections import OrderedDict
 from time import time
 
-from fastapi import Request, Response
+from starlette.requests import Request
+from starlette.responses import Response
 
 from steadyrank.web.service import came_by_tls
 

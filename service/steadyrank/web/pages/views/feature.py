@@ -73,7 +73,7 @@ def page(visit: Visit) -> Page:
 
 
 def _moment(visit: Visit) -> Moment:
-    """A version means something in one experiment only. The others are taken as they were when it was made."""
+    """A version is of one experiment. The others are taken as they were when it was made."""
     if visit.text("as_of") is None or (experiment := visit.text("experiment")) is None:
         return visit.moment
     with notes.collected():
