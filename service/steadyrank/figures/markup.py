@@ -59,7 +59,7 @@ class Rows:
         filled = [
             name
             for name, column in self.among.items()
-            if name not in self.table.hidden and (column.notna() & ~column.isin([""])).any()
+            if name not in self.table.hidden and column.dropna().ne("").any()
         ]
         return self.among.iloc[self.start : self.start + self.most][filled]
 
