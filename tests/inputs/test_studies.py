@@ -46,7 +46,7 @@ def test_a_number_leaves_out_the_samples_that_lack_it():
     assert found.outcome == Number("age", np.array([53.0, 19, 31, 64, 27]))
     assert found.values.tolist() == VALUES.drop(columns="s3").to_numpy().tolist()
     assert 'with no outcome in sheet.txt: "s3"' in said
-    assert "Up means higher with higher age" in said
+    assert "A feature is up if it is higher with higher age" in said
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,8 @@ def test_the_reference_is_named_or_a_factors_first_level_or_the_first_by_name():
     assert read(sheet=sheet(arm=factor), reference="a")[0].outcome.levels == ("a", "b")
     found, said = read(sheet=CLINIC, class_column="arm", reference="b")
     assert found.outcome == Classes("arm", ARMS, ["b", "a"])
-    assert "arm: a (3) against b (3). Up means higher in a. To turn that round, give --reference a." in said
+    assert "arm: a (3) against b (3). A feature is up if it is higher in a." in said
+    assert "give --reference a." in said
 
 
 @pytest.mark.parametrize(

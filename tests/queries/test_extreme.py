@@ -39,7 +39,7 @@ def literal_by_run(training, matrix=MATRIX, classes=CLASSES, alpha=0.05):
 
 def by_run(dataset, features=MATRIX.index, **options):
     table = dataset.extreme(**{"experiment": "e", **options})
-    return table.set_index("feature").loc[features.rename("feature"), BY_RUN].astype(float)
+    return table.set_index("feature").loc[features, BY_RUN].set_axis(features.rename("feature")).astype(float)
 
 
 def with_runs(project, training):
@@ -78,6 +78,46 @@ def test_a_marker_of_a_small_class_comes_first(project, said):
     assert any(
         "large (70), middle (21), small (9). Noise reaches a score of about 21" in each for each in said
     )
+
+
+def test_a_marker_says_where_it_is_high(golub):
+    table = golub.dataset("golub").extreme().query("significant").set_index("feature")
+    matrix, classes = pd.read_csv(example.EXPRESSION, index_col=0), pd.read_csv(example.SAMPLES, index_col=0)
+    means = matrix.loc[table.index].T.groupby(classes["class"]).mean()
+    assert table["high_in"].tolist() == means.idxmax().tolist()
+    assert table.loc["X95735_at", ["marker_of", "marker_end", "high_in"]].tolist() == ["ALL", "low", "AML"]
+
+
+def null_counts(samples=SAMPLES):
+    """No feature differs, but one class was sequenced twice as deep."""
+    generator = np.random.default_rng(2)
+    means = generator.lognormal(4, 1.5, (1000, 1)) * np.resize([1, 2], len(samples))
+    counts = generator.negative_binomial(50, 50 / (50 + means))
+    return pd.DataFrame(counts, columns=samples).add_prefix("g", axis=0)
+
+
+def test_depth_is_no_marker_and_no_correlation(memory):
+    classes = pd.Series(["a", "b"] * 15, SAMPLES)
+    assert not memory.add_dataset("counts", null_counts(), classes).extreme()["significant"].any()
+    with pytest.raises(InputError, match="no modules"):
+        memory.modules_correlate("m", "counts", 0.85)
+    raw = memory.add_dataset("raw", null_counts(), classes, values="measured")
+    assert raw.extreme()["significant"].sum() > 100
+
+
+def test_appended_counts_are_normalised_with_the_others(memory):
+    counts, classes = null_counts(), pd.Series(["a", "b"] * 15, SAMPLES)
+    dataset = memory.add_dataset("d", counts[SAMPLES[:24]], classes)
+    with_runs(memory, TRAINING)
+    dataset.extreme("e")
+    dataset.append(counts[SAMPLES[24:]], classes)
+    assert_frame_equal(dataset.extreme("e"), memory.add_dataset("whole", counts, classes).extreme("e"))
+
+
+def test_the_score_needs_classes(memory):
+    ages = pd.DataFrame({"age": range(30)}, SAMPLES)
+    with pytest.raises(InputError, match='needs classes, and the outcome "age" is a number'):
+        memory.add_dataset("d", MATRIX, ages, outcome="age").extreme()
 
 
 def test_the_order_of_rows_and_columns_changes_nothing(memory):
@@ -160,7 +200,7 @@ def test_db_check_finds_wrong_totals_and_rebuild_mends_them(local):
     snapshot = Snapshot(store, "e")
     arrays = totals.of(snapshot)
     arrays["least"][3] += 1
-    cached_arrays.save(store, totals.key(snapshot), snapshot.watermark, arrays, lasting=True)
+    cached_arrays.save(store, totals.key(snapshot), snapshot.version, arrays, lasting=True)
     assert not local.db_check()["ok"].all()
     local.db_rebuild()
     assert local.db_check()["ok"].all()
@@ -259,6 +299,7 @@ def test_commands(cli):
     assert_frame_equal(
         table.set_index("feature")[BY_RUN].astype(float),
         literal_by_run(TRAINING.values(), alpha=0.2).loc[table["feature"]],
+        check_index_type=False,
     )
     assert table["significant"].tolist() == (table["p_class"] * 15 <= 0.2).tolist()
 

@@ -116,7 +116,7 @@ def announce(source: str, outcome: Outcome) -> None:
     if isinstance(outcome, Classes) and len(outcome.levels) > 20:
         said = f"The outcome, from {source}, is the column {outcome.name}: {len(outcome.levels):,} classes."
     if up := outcome.direction(1):
-        said += f" Up means {up}."
+        said += f" A feature is up if it is {up}."
         if isinstance(outcome, Classes):
             said += f" To turn that round, give {option('reference', outcome.levels[1])}."
     notes.note(said)
