@@ -22,6 +22,8 @@ def read(name, text, **more):
         ("sets.gmx", "ONE\tTWO\ncurated\tcurated\nAB1\tAB3\nAB2\tAB4\nAB3\tAB5\n"),
         ("sets.txt", "ONE\tTWO\nna\tna\nAB1\tAB3\nAB2\tAB4\nAB3\tAB5\n"),
         ("sets.csv", "ONE,TWO\nthe first,http://example.org/2\nAB1,AB3\nAB2,AB4\nAB3,AB5\n"),
+        ("sets.csv", "ONE;;AB1;AB2;AB3\nTWO;;AB3;AB4;AB5\n"),
+        ("sets.gmx", "ONE,TWO\n,\nAB1,AB3\nAB2,AB4\nAB3,AB5\n"),
         ("sets.gmt.txt", "ONE\t\tAB1\tAB2\tAB3\nTWO\t\tAB3\tAB4\tAB5\n"),
         ("sets.tsv", "ONE\tthe first\tAB1\tAB2\tAB3\nTWO\thttp://example.org\tAB3\tAB4\tAB5\n"),
         ("sets.gmt", "ONE\tna\tAB1,AB2,AB3\nTWO\tna\tAB3, AB4, AB5\n"),

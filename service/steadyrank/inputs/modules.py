@@ -63,7 +63,11 @@ def _contents(modules: object, reading: Reading) -> tuple[str, object]:
     if extension(file.name) == ".gmx":
         return file.name, gsea.read_gmx(file.name, as_utf8(file.content))
     is_text = b"\0" not in file.content[:1000] or file.content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    if is_text and extension(file.name) != ".gmt" and gsea.is_gmt(text := as_utf8(file.content)):
+    if (
+        is_text
+        and extension(file.name) != ".gmt"
+        and gsea.is_gmt(text := gsea.with_tabs(as_utf8(file.content)))
+    ):
         return file.name, gsea.read_gmt(file.name, text)
     return file.name, load(file, reading, "several")
 
@@ -90,6 +94,8 @@ def _costs(table: Table, modules: Collection[str]) -> dict[str, float]:
             f"it is not clear which of {table.listed()} hold the modules and their costs",
             "Give two columns, called module and cost.",
         )
+    if not len(table):
+        raise table.error("there are no rows", "Give a cost for one module or more.")
     names = once_each(table, names_in(table, module[0], "module"), "module", "Give each module one cost.")
     values = table.numbers(cost[0])
     if len(wrong := np.flatnonzero(~((values >= 0) & (values <= 1)))):
@@ -161,9 +167,10 @@ def _has_descriptions(table: Table) -> bool:
 
 def _names_probes(table: Table, module: int) -> bool:
     """Whether the row names are ids, which a column of symbols only labels. R's rbind makes up others."""
-    if not (table.is_row_names(0) and 0 in table.textual) or module == 0:
+    ids = next((at for at in table.textual if at != module and table.is_row_names(at)), None)
+    if ids is None:
         return False
-    pairs = zip(table.text(0).to_pylist(), table.text(module).to_pylist(), strict=True)
+    pairs = zip(table.text(ids).to_pylist(), table.text(module).to_pylist(), strict=True)
     return not any(name and row.startswith(name) and not name.isdecimal() for row, name in pairs)
 
 

@@ -1,5 +1,6 @@
 """The formats of GSEA and GenePattern: GMT and GMX gene sets, GCT matrices and CLS classes."""
 
+import csv
 import io
 import re
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from steadyrank.inputs.tables.table import Table
 GCT = re.compile(rb'"?#1\.[23]"?[ \t,;]*\n')
 CLS = re.compile(rb"\d+[ \t]+\d+[ \t]+1[ \t]*\n#")
 _DESCRIPTION = re.compile(r"^(na|n/a|none|null|-|)$|\s|://", re.IGNORECASE)
+_SPREADSHEET_BYTES = 1 << 26
 _WEIGHT = re.compile(r",-?\d+\.\d+$")
 
 
@@ -56,16 +58,26 @@ def read_gmt(source: str, content: bytes) -> GeneSets:
 
 def read_gmx(source: str, content: bytes) -> GeneSets:
     """A GMT on its side: a column for each set."""
-    lines = content.decode().lstrip("\n").split("\n")
+    lines = with_tabs(content).decode().lstrip("\n").split("\n")
     columns: dict[int, list[str]] = {}
     for at, row in enumerate(map(_fields, lines)):
         for number, cell in enumerate(row, start=1):
             if cell or at < 2:
                 column = columns.setdefault(number, [])
                 column += [""] * (min(at, 2) - len(column)) + [cell]
-    if len(columns) == 1 and re.search("[,;]", columns[1][0]):
-        raise InputError(f"{source}, line 1: there are no tabs.\nSeparate a GMX file's columns by tabs.")
     return _gene_sets(source, {at: [*each, ""] for at, each in columns.items() if any(each)}, "column")
+
+
+def with_tabs(content: bytes) -> bytes:
+    """Text that a spreadsheet has saved with commas or semicolons, as it was before."""
+    if b"\t" in content or len(content) > _SPREADSHEET_BYTES:
+        return content
+    separator = ";" if content.count(b";") > content.count(b",") else ","
+    try:
+        rows = list(csv.reader(io.StringIO(content.decode()), delimiter=separator))
+    except csv.Error:
+        return content
+    return "\n".join(map("\t".join, rows)).encode()
 
 
 def is_gmt(content: bytes) -> bool:
