@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadyrank import notes
+from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, UsageError
 from steadyrank.inputs import DatasetReading, Upload, read_dataset, read_labels
 from steadyrank.model.outcome import Classes, Number, Survival
@@ -282,6 +282,23 @@ def test_new_samples_are_read_like_the_stored_ones():
     found = read(VALUES, CLINIC, like=stored)[0]
     assert found.outcome == stored.outcome
     assert found.counts
+
+
+def test_a_wide_frame_is_read_as_a_tall_one():
+    tall = pd.DataFrame(np.random.default_rng(0).normal(size=(2500, 6)), columns=SAMPLES).add_prefix(
+        "g", axis=0
+    )
+    wide = tall.T.assign(target=[0, 0, 0, 1, 1, 1])
+    assert read(wide, sheet(arm=ARMS))[0].digest() == read(tall, sheet(arm=ARMS))[0].digest()
+
+
+@pytest.mark.parametrize("matrix", [VALUES, VALUES.T, VALUES.to_csv(), VALUES.T.to_csv()], ids=range(4))
+@pytest.mark.parametrize(("limit", "most"), [("SAMPLES", 5), ("FEATURES", 2)])
+def test_one_past_a_limit(matrix, limit, most, monkeypatch):
+    arms = sheet(arm=ARMS)
+    monkeypatch.setattr(limits, limit, most)
+    with pytest.raises(LimitError):
+        read(matrix, arms)
 
 
 @pytest.fixture

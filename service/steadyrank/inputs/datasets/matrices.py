@@ -30,6 +30,7 @@ _SUMMARY = re.compile(
     r"__[a-z][A-Za-z_]+|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|Unassigned_[A-Z]\w+|UNMAPPED"
 )
+_CELLS_AT_ONCE = 1 << 22
 _PLACE = {"chr", "start", "end", "strand", "length"}
 _ABOUT_FEATURES = _PLACE | {"width", "genelength", "effectivelength", "entrezid", "entrezgeneid"}
 
@@ -74,7 +75,7 @@ def samples_in_columns(
     columns = sorted(named | strays)
     present = header_as_names(table, columns, "sample")
     features = once_each(table, names_in(table, ids), "feature", ONE_ROW_EACH)
-    values = table.matrix([at for at, name in zip(columns, present, strict=True) if name in wanted]).T
+    values = _numbers(table, [at for at, name in zip(columns, present, strict=True) if name in wanted])
     symbols = symbol_column(table, {ids, *named})
     labels = {} if symbols is None else labels_beside(table, symbols, features)
     placed = {key(table.header[at]) for at in about} >= _PLACE
@@ -99,6 +100,14 @@ def samples_in_rows(
     table = table.take(rows) if len(rows) < len(table) else table
     found = Measurements(header_as_names(table, columns, "feature"), present, table.matrix(columns), {})
     return _without_summaries(table.source, found)
+
+
+def _numbers(table: Table, columns: list[int]) -> NDArray[np.float64]:
+    """A large table is read a few columns at a time, since reading copies their text."""
+    values, step = np.empty((len(table), len(columns))), max(1, _CELLS_AT_ONCE // max(len(table), 1))
+    for start in range(0, len(columns), step):
+        values[:, start : start + step] = table.matrix(columns[start : start + step]).T
+    return values
 
 
 def _without_summaries(source: str, found: Measurements) -> Measurements:

@@ -14,6 +14,7 @@ from steadyrank.inputs.sources import check_size
 from steadyrank.spelling import option
 
 HDF5 = b"\x89HDF"
+_WIDE = 2000
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,22 @@ def check_frame(source: str, value: object, max_bytes: int) -> None:
             f"{source} has no names for its features and samples.\nGive it as an AnnData, or as a DataFrame "
             "(for a sparse one, pandas.DataFrame.sparse.from_spmatrix takes an index and columns)."
         )
-    if isinstance(value, pd.DataFrame) and any(isinstance(each, pd.SparseDtype) for each in value.dtypes):
+    if not isinstance(value, pd.DataFrame):
+        return
+    if any(isinstance(each, pd.SparseDtype) for each in set(value.dtypes)):
         _check_shape(source, max(value.shape), min(value.shape), max_bytes)
+    if (features := sum(each.kind in "iuf" for each in value.dtypes)) > limits.FEATURES:
+        raise LimitError(f"{source} has {features:,} columns of features; the limit is {limits.FEATURES:,}.")
+
+
+def upright(value: object) -> object:
+    """A very wide DataFrame of numbers on its side, as a table costs time and memory for each column."""
+    if not isinstance(value, pd.DataFrame) or value.shape[1] <= max(len(value), _WIDE):
+        return value
+    named = value.index.nlevels == value.columns.nlevels == 1 and not isinstance(value.index, pd.RangeIndex)
+    if not named or not all(isinstance(each, np.dtype) and each.kind in "iuf" for each in set(value.dtypes)):
+        return value
+    return value.T.rename_axis("feature" if value.index.name == "sample" else None)
 
 
 def _check_shape(source: str, features: int, samples: int, max_bytes: int) -> None:

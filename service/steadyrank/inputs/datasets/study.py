@@ -39,10 +39,11 @@ def read_dataset(
     """
     reading = reading or DatasetReading()
     source, parts = _parts(matrix, reading)
-    table = table_of(source, parts.matrix).row_as_header()
+    has_sheet = samples is not None and not _is_same(matrix, samples)
+    table = table_of(source, objects.upright(parts.matrix) if has_sheet else parts.matrix).row_as_header()
     _check_filled(table, "names and numbers")
     described = (source, parts.sheet)
-    if samples is not None and not _is_same(matrix, samples):
+    if has_sheet:
         described = contents(samples, "The sample sheet", Reading(max_bytes=reading.max_bytes), "several")
     is_own = described[1] is None
     if is_own:
@@ -50,9 +51,10 @@ def read_dataset(
     else:
         sheet = joining.sheet_table(*described, table)
     _check_filled(sheet, "a column of samples and a column with their outcome")
+    if max(len(sheet), len(sheet.header) - 1) > limits.SAMPLES:
+        raise LimitError(f"{sheet.source} has more than {limits.SAMPLES:,} samples, which is the limit.")
     table = table if is_own else joining.with_sample_names(table, sheet)
     sheet, sample_column, ids = joining.join(table, sheet)
-    _check_limits(table, ids)
 
     reading = _settled(reading, like, sheet.header)
     types = declared_types(parts.matrix if is_own else described[1])
@@ -121,15 +123,6 @@ def _is_same(matrix: object, samples: object) -> bool:
 def _check_filled(table: Table, needs: str) -> None:
     if not len(table) or len(table.header) < 2:
         raise table.error("there are no rows, or only one column", f"It needs {needs}.")
-
-
-def _check_limits(table: Table, ids: int | None) -> None:
-    """Before any cell is read as a number. Other columns than the samples' may describe the features."""
-    kind, most = ("samples", limits.SAMPLES) if ids is None else ("features", limits.FEATURES)
-    if len(table.header) > 2 * most:
-        raise LimitError(
-            f"{table.source} has {len(table.header) - 1:,} columns of {kind}; the limit is {most:,}."
-        )
 
 
 def _settled(reading: DatasetReading, like: Samples | None, headings: Collection[str]) -> DatasetReading:
