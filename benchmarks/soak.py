@@ -1,8 +1,9 @@
-"""32 writers and 8 readers, while writers and the server are killed and Postgres is restarted.
+"""256 writers and 8 readers, while writers and the server are killed and Postgres is restarted.
 
-Half of each go through the service, and half straight to the database. Afterwards, every acknowledged run
-must be there once with its own list, `db check` must be clean, and each answer must be what the definition
-gives for the runs that it counts. Everything runs on this machine, in temporary folders.
+Half of each go through the service. The others go straight to the database, and are more than a default
+Postgres lets in at once. Afterwards, every acknowledged run must be there once with its own list, `db check`
+must be clean, and each answer must be what the definition gives for the runs that it counts. Everything runs
+on this machine, in temporary folders.
 
     python -m benchmarks.soak [--short] [--only sqlite|postgres]
 """
@@ -41,9 +42,9 @@ from tests.support.processes import FORKS
 
 T = TypeVar("T")
 
-WRITERS, READERS = 32, 8
+WRITERS, FEW_WRITERS, READERS = 256, 32, 8
 FEATURES, KS = 2000, (10, 50)
-LONGEST_SECONDS = 600
+LONGEST_SECONDS = 1800
 NAMES = np.array([f"gene{number}" for number in range(FEATURES)])
 TRUTH = np.random.default_rng(0).normal(size=FEATURES)
 
@@ -226,12 +227,12 @@ def problems(lab: Lab, store: Store, first: list[str]) -> Iterator[str]:
     project.close()
 
 
-def soak(database: str, rounds: int, kills: int) -> bool:
+def soak(database: str, writers: int, rounds: int, kills: int) -> bool:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="steadyrank-soak-")))
         server = stack.enter_context(postgres.started()) if database == "postgres" else None
         target = server.new_target() if server else str(folder / "soak.db")
-        store, first = Store(target), [f"{WRITERS}-{count}" for count in range(20)]
+        store, first = Store(target), [f"{writers}-{count}" for count in range(20)]
         stack.callback(store.close)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             lab = Lab(folder, target, probe.getsockname()[1], token_create(store, "soak", "write"))
@@ -244,14 +245,14 @@ def soak(database: str, rounds: int, kills: int) -> bool:
         crowd.start(serve)
         crowd.wait_until(lambda: lab.is_served)
         began = time.monotonic()
-        for job, count in ((read, READERS), (write, WRITERS)):
+        for job, count in ((read, READERS), (write, writers)):
             for number in range(count):
                 crowd.start(job, number)
         for _ in range(rounds):
             crowd.wait_for_work()
             for _ in range(kills):
                 adding = [int(each.name.removeprefix("busy-")) for each in folder.glob("busy-*")]
-                crowd.start(write, random.choice(adding or range(WRITERS)))
+                crowd.start(write, random.choice(adding or range(writers)))
                 time.sleep(0.3)
             crowd.start(serve)
             if server:
@@ -264,7 +265,7 @@ def soak(database: str, rounds: int, kills: int) -> bool:
 
         added = lab.records("added")
         print(
-            f"{database}: {WRITERS} writers and {READERS} readers for {took:.0f} s; "
+            f"{database}: {writers} writers and {READERS} readers for {took:.0f} s; "
             f"kills: {rounds * kills} of writers, {rounds} of the server, "
             f"{rounds if server else 0} of Postgres\n"
             f"  {len(added):,} runs of {FEATURES:,} features acknowledged, "
@@ -288,11 +289,11 @@ def soak(database: str, rounds: int, kills: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", choices=["sqlite", "postgres"])
-    parser.add_argument("--short", action="store_true", help="one round of blows instead of three")
+    parser.add_argument("--short", action="store_true", help=f"{FEW_WRITERS} writers, and one round of blows")
     given = parser.parse_args()
     logging.getLogger("steadyrank").setLevel(logging.ERROR)
-    rounds, kills = (1, 8) if given.short else (3, 24)
-    passed = [soak(each, rounds, kills) for each in ([given.only] if given.only else ["sqlite", "postgres"])]
+    size = (FEW_WRITERS, 1, 8) if given.short else (WRITERS, 3, 24)
+    passed = [soak(each, *size) for each in ([given.only] if given.only else ["sqlite", "postgres"])]
     sys.exit(not all(passed))
 
 

@@ -11,6 +11,7 @@ from steadyrank.store.database import Store
 from tests.support import literal
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_the_short_soak(database, request):
     if database == "postgres":
