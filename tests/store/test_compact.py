@@ -7,6 +7,7 @@ import pytest
 
 import steadyrank
 from steadyrank import synthetic
+from steadyrank.store import engines, experiments
 from tests.support.stores import lists_in, shuffled
 
 
@@ -30,6 +31,23 @@ def test_what_is_deleted_is_in_neither_the_file_nor_a_backup(cli, said):
         assert matrix.iloc[:, 0].to_numpy().tobytes() not in content
 
 
+def test_a_delete_rewrites_the_file_and_succeeds_even_where_that_cannot_be_done(monkeypatch, said):
+    project = steadyrank.open()
+    for name in "ab":
+        project.experiment(name, create=True).add_run("run", shuffled(0, 50_000))
+    size = Path("steadyrank.db").stat().st_size
+    project.experiment("a").delete()
+    assert Path("steadyrank.db").stat().st_size < size - 200_000
+
+    def full(*_):
+        raise steadyrank.StoreError("The disk is full.")
+
+    monkeypatch.setattr(engines, "vacuum", full)
+    project.experiment("b").delete()
+    assert project.experiments().empty
+    assert "traces may be in the file" in said[-1]
+
+
 def test_compact_gives_space_back_and_forgets_only_when_told(local, target, cli, said):
     trial, lists = local.experiment("trial", create=True), [shuffled(seed, 30_000) for seed in range(6)]
     trial.add_run("a", lists[0])
@@ -38,7 +56,8 @@ def test_compact_gives_space_back_and_forgets_only_when_told(local, target, cli,
         trial.add_run("a", each, replace=True)
     gone = local.experiment("gone", create=True)
     gone.add_runs(dict(zip("abcdef", lists, strict=True)))
-    gone.delete()
+    with local.client.store.write() as connection:
+        experiments.remove(connection, "gone")
 
     def compact(*options):
         return cli("--db", target, "db", "compact", *options, "--format", "csv").table.iloc[0]

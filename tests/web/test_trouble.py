@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 import steadyrank
+from steadyrank.api.all_operations import every_operation
 from steadyrank.measures.compiled import on_all_cores
 from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.output import table_files
@@ -77,14 +78,15 @@ def test_a_delete_or_a_rename_is_never_sent_twice(served, patient, change, loss)
     assert len(seen) == 1
 
 
-def test_every_other_write_is_known_to_be_harmless_to_repeat():
-    """The clients repeat all but those two. A new write must stand that, or join them there."""
-    assert {name for name, each in OPERATIONS.items() if each.writes and each.is_served} == {
-        *("add", "annotate", "configure", "create", "delete", "exclude", "restore", "db_rebuild"),
+def test_every_write_is_known_to_be_harmless_to_repeat_or_is_never_repeated():
+    """A new write must stand being sent twice and join this list, or declare that it is not `repeatable`."""
+    writes = (each for each in every_operation().values() if each.writes and each.is_served)
+    assert {each.name for each in writes if each.repeatable} <= {
+        *("add", "annotate", "configure", "create", "exclude", "restore", "mark", "db_rebuild"),
         *("dataset_add", "dataset_append", "modules_add", "modules_correlate"),
-        *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "enrich_plan", "assess"),
+        *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "check_runs", "enrich_plan"),
         *("store_runs", "store_annotations", "store_settings", "store_dataset", "store_samples"),
-        *("store_modules", "store_shuffled_runs"),
+        *("store_modules", "store_shuffled_runs", "assess", "assess_runs"),
     }
 
 

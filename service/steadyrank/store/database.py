@@ -16,8 +16,9 @@ from typing import Any, Self
 from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
-from steadyrank import stopping
+from steadyrank import notes, stopping
 from steadyrank.errors import NotFoundError, StoreError, UsageError
+from steadyrank.spelling import command
 from steadyrank.store import backup_files, engines, failures, postgres, schema
 from steadyrank.store.ownership import Ownership
 
@@ -72,6 +73,21 @@ class Store:
                         schema.migrate(connection, self.target.label)
             self._require_current(connection)
             yield connection
+
+    @contextmanager
+    def deleting(self) -> Iterator[Connection]:
+        """`write`, for deleting what must leave the file's bytes.
+
+        SQLite zeroes a deleted row, but not the copies that it left behind whenever it moved between pages.
+        """
+        with self.write() as connection:
+            yield connection
+        try:
+            if self.target.path:
+                self.compact()
+        except StoreError as error:
+            cause = str(error).partition(" Nothing was changed")[0]
+            notes.warn(f"It is deleted, but traces may be in the file until {command('db compact')}. {cause}")
 
     def upgrade(self) -> tuple[str | None, Path | None]:
         """Bring the store to the current format, or create it. Returns the format it had, and any backup."""

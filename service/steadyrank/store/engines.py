@@ -65,7 +65,7 @@ def begin(connection: Connection, *, write: bool, seconds: float, migrating: boo
         if write:
             # Removing the journal is the commit, and only EXTRA makes that outlast a power cut.
             run("PRAGMA synchronous = EXTRA")
-            # What is deleted leaves the file's bytes. Only some builds of SQLite do that unasked.
+            # Only some builds of SQLite zero deleted rows unasked.
             run("PRAGMA secure_delete = ON")
         run("BEGIN IMMEDIATE" if write else "BEGIN")
     else:

@@ -24,9 +24,7 @@ class Queues:
             lambda: anyio.CapacityLimiter(THREADS_A_QUEUE)
         )
 
-    async def run(
-        self, queue: str, work: Callable[[], R], _: object = None, *, unless_gone: Request | None = None
-    ) -> R:
+    async def run(self, queue: str, work: Callable[[], R], *, unless_gone: Request | None = None) -> R:
         """Do the work on a thread.
 
         It is dropped or stopped when the client of `unless_gone` leaves. Read that request's body first.
