@@ -23,6 +23,7 @@ LAYERS = [
     "manage",
     "resampling",
     "figures",
+    "study",
     "transport",
     "api",
     "__init__ example",

@@ -40,6 +40,7 @@ _TYPES = {
 _TEMPLATES = {
     "plot": {"format"},
     "report": set(),
+    "export": set(),
     "resample": {"ranker", "jobs"},
     "shuffle": {"jobs"},
     "dataset_matrix": set(),

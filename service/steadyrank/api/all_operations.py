@@ -8,7 +8,7 @@ from typing import Any
 from steadyrank.operations.catalogue import OPERATIONS, Operation
 
 _PACKAGES = ("steadyrank.queries", "steadyrank.manage", "steadyrank.resampling")
-_MODULES = ("steadyrank.figures.documents",)
+_MODULES = ("steadyrank.figures.documents", "steadyrank.study")
 
 
 @cache

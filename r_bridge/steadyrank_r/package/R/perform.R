@@ -21,6 +21,8 @@ option_value <- function(x, name) {
   if (is_plain_list(x)) {
     return(lapply(x, option_value, name))
   }
+  if (inherits(x, "Date")) x <- format(x)
+  if (inherits(x, "POSIXt")) x <- format(as.POSIXct(x), "%Y-%m-%dT%H:%M:%OS6Z", tz = "UTC")
   if (!is.atomic(x) || anyNA(x)) {
     fail("usage", "`", name, "` cannot be ", if (is.atomic(x)) "NA" else quoted(class(x)[1L]), ".")
   }

@@ -5,11 +5,13 @@ from typing import Annotated
 
 from steadyrank import Project, example, notes
 from steadyrank.cli.output import Output
+from steadyrank.manage.sources import destination
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.parameters import Option
-from steadyrank.output.whole_files import writable
+
+_STUDY = "golub-study"
 
 
 @operation(shell_only=True, command="demo", example="--db demo.db demo")
@@ -20,26 +22,34 @@ def demo(
         str | None, Option("Also write the example's input files in this folder.", str, metavar="FOLDER")
     ] = None,
 ) -> None:
-    """Load the Golub leukaemia example, print its main results and write a report. It can be repeated."""
+    """Load the Golub leukaemia example, run a study of it, and write its report. It can be repeated."""
     project, screen = Project(client), Output("table")
     with notes.collected(progress=True):
-        writable(report)
+        destination(client, report)
         if files is not None:
             example.write_files(Path(files))
         golub = example.load(project)
-        print(f'"golub" in {client.label}: 20 limma runs on 3,051 genes in 38 leukaemia samples.')
+        print(f"The Golub data, in {client.label}: 3,051 genes in 38 samples of two leukaemias, ALL and AML.")
 
-        print("\nHow stable are the lists? canberra_norm is 0 for identical lists, about 1 for random ones.")
+        print(
+            "\nWhich genes tell them apart? limma ranks 50 halves of the samples, then 19 shuffles of the classes."
+        )
+        print(f"$ steadyrank study {_STUDY} expression.csv --samples samples.csv --labels labels.csv")
+        genes = project.study(
+            _STUDY, example.EXPRESSION, example.SAMPLES, labels=example.LABELS, output=report
+        )
+        screen.show(genes.head(8)[["rank", "feature", "label", "higher_in", "q_value", "mean_rank"]])
+        print(f"These are the first of {len(genes):,} genes that pass a false discovery rate of 10%.")
+
+        print(
+            f'\nHow stable are lists from another tool? "{example.NAME}" holds 20 tables that limma wrote in R.'
+        )
         print("$ steadyrank stability golub --k 1,5,10,50,100,1000")
         curve = golub.stability(k=[1, 5, 10, 50, 100, 1000])
         screen.show(curve[["k", "runs", "union", "intersection", "canberra_norm", "ci_low", "ci_high"]])
-
-        print("\nWhich genes are in the top 50 most often, and highest?\n$ steadyrank consensus golub --k 50")
-        screen.show(golub.consensus(k=50).head(8))
+        print("canberra_norm is 0 for identical lists, and about 1 for random ones.")
 
         print("\nWhich genes set most samples of one class past all the others?\n$ steadyrank extreme golub")
         extreme = project.dataset(example.NAME).extreme()
-        screen.show(extreme.head(8)[["feature", "score", "end", "class", "class_share", "p_class"]])
-
-        golub.report(report)
-    print(f"\nThe plots, and the findings in words, are in {report}.")
+        screen.show(extreme.head(5)[["feature", "label", "score", "end", "class", "class_share", "p_class"]])
+    print(f"\nThe study's findings in words, its plots and a methods paragraph are in {report}.")

@@ -14,10 +14,11 @@
 #' sr_plot(con, "golub")
 #' sr_plot(con, "golub", "consensus", file.path(tempdir(), "consensus.pdf"), top = 15)
 sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL, modules = NULL,
-                    top = NULL) {
+                    top = NULL, fdr = NULL, by = NULL, as_of = NULL) {
   format <- if (is.null(file)) "png" else format_of(file, c("png", "svg", "pdf"))
   options <- list(
-    experiments = experiments, kind = kind, k = k, modules = modules, top = top, format = format
+    experiments = experiments, kind = kind, k = k, modules = modules, top = top, format = format,
+    fdr = fdr, by = by, as_of = as_of
   )
   content <- perform(con, "plot", options)
   if (is.null(file)) {
@@ -42,27 +43,54 @@ sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL,
 #' @examples
 #' con <- sr_example()
 #' sr_report(con, "golub", file.path(tempdir(), "golub.html"))
-sr_report <- function(con, experiments, file = NULL, k = NULL, modules = NULL) {
+sr_report <- function(con, experiments, file = NULL, k = NULL, modules = NULL, fdr = NULL, by = NULL,
+                      as_of = NULL) {
   path <- file %||% tempfile("report-", fileext = ".html")
   format_of(path, c("html", "htm"))
-  write_whole(perform(con, "report", list(experiments = experiments, k = k, modules = modules)), path)
+  options <- list(experiments = experiments, k = k, modules = modules, fdr = fdr, by = by, as_of = as_of)
+  write_whole(perform(con, "report", options), path)
   if (is.null(file)) {
     if (interactive()) utils::browseURL(path) else say(paste("The report is in", path))
   }
   invisible(path)
 }
 
+#' Hand experiments over as a small store
+#'
+#' Writes experiments, with their history, recipes, test errors and shuffles, to a SQLite file that
+#' [sr_connect()] opens and [sr_import()] takes in. It holds no token, no other experiment, no file path
+#' and no author's name.
+#'
+#' @template call-export
+#' @param file The file to make. One that is there already is never replaced.
+#' @return `file`, invisibly.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_export(con, "golub", tempfile(fileext = ".db"))
+sr_export <- function(con, experiments, file, with_data = FALSE, modules = NULL) {
+  check_writable(file)
+  if (file.exists(file)) fail("conflict", file, " is there already. Name a new file.")
+  options <- list(experiments = experiments, with_data = with_data, modules = modules)
+  write_whole(perform(con, "export", options), file)
+  invisible(file)
+}
+
 # Checked before the work starts, so that a slip costs no waiting.
 format_of <- function(file, formats) {
-  check_string(file)
+  check_writable(file)
   format <- tolower(tools::file_ext(file))
   if (!format %in% formats) {
     fail("usage", "End the name of ", file, " in ", paste0(".", formats, collapse = " or "), ".")
   }
+  format
+}
+
+check_writable <- function(file) {
+  check_string(file)
   if (dir.exists(file) || file.access(dirname(file), 2L) != 0L) {
     fail("usage", file, " cannot be written. Name a file in a folder that you can write to.")
   }
-  format
 }
 
 # A failure leaves any earlier file as it was.
