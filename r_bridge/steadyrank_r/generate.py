@@ -46,20 +46,17 @@ _TEMPLATES = {
     "dataset_matrix": set(),
 }
 
-# What R gives otherwise than the command line: its help, and the code of what is sent as an option or a file.
+# What R gives otherwise than the command line.
 _HELP = {
     "files": "Files of rankings. For R objects, see [sr_add_run()].",
     "meta": "A named list of values to keep with each run.",
     "universe": "The features that the runs were ranked from: their number, their names, or a file.",
 }
-_OPTIONS = {
-    "meta": "pairs_of(meta)",
-    "universe": 'if (is.numeric(universe) || identical(universe, "")) universe',
-}
-_UPLOADS = {"file": "file_uploads(files)", "universe": "if (is.null(options$universe)) uploads_of(universe)"}
 
 # Each function's example is that of its command, unless it is here. A call with neither gets no function.
 _RESAMPLED = 'sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)\n'
+_SHUFFLED = _RESAMPLED + 'sr_shuffle(con, "by-t", jobs = 1)\n'
+_MARKED = 'sr_mark(con, "golub", "submitted")\nsr_exclude(con, "golub", c("run-01", "run-02"))\n'
 _EXAMPLES = {
     "accuracy": _RESAMPLED + 'sr_accuracy(con, "by-t")',
     "add": 'file <- file.path(tempdir(), "first.txt")\nwriteLines(c("CST3", "ZYX", "CFD"), file)\n'
@@ -70,21 +67,34 @@ _EXAMPLES = {
     "compare": _RESAMPLED + 'sr_compare(con, c("golub", "by-t"), k = c(10, 50))',
     "configure": 'sr_configure(con, "golub", universe = 3051, description = "limma, ALL against AML")',
     "create": 'sr_create(con, "trial")',
+    "dataset_delete": 'sr_dataset_delete(con, "golub", force = TRUE)',
     "dataset_samples": 'table(sr_dataset_samples(con, "golub")$class)',
     "dataset_summary": 'sr_dataset_summary(con, "golub")',
     "db_backup": 'sr_db_backup(con, tempfile(fileext = ".db"))',
+    "db_check": "all(sr_db_check(con)$ok)",
     "db_copy": 'copy <- sr_db_copy(con, tempfile(fileext = ".db"))\nsr_experiments(sr_connect(copy$store))',
     "db_take_over": "sr_db_take_over(con)",
     "db_upgrade": "sr_db_upgrade(con)",
-    "db_check": "all(sr_db_check(con)$ok)",
     "delete": 'sr_delete(con, "golub")',
+    "diff": _MARKED + 'head(sr_diff(con, "golub", since = "submitted"))',
     "enrich": _RESAMPLED + 'genes <- rownames(sr_dataset_matrix(con, "golub"))\n'
     'sr_modules_add(con, "sets", list(a = genes[1:20], b = genes[21:60], c = genes[61:90]))\n'
     'sr_enrich(con, "by-t", sets = "sets", into = "by-t-sets", jobs = 1)',
+    "import": 'file <- sr_export(con, "golub", tempfile(fileext = ".db"))\nsr_import(con, file, prefix = "copy-")',
     "modules_correlate": 'sr_modules_correlate(con, "close", "golub", threshold = 0.9)',
+    "modules_delete": 'sr_modules_delete(con, "correlated")',
     "recipe": _RESAMPLED + 'sr_recipe(con, "by-t")',
+    "replicate": """values <- sr_dataset_matrix(con, "golub")
+classes <- sr_dataset_samples(con, "golub")$class
+odd <- seq_along(classes) %% 2 == 1
+first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
+second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
+head(sr_replicate(con, "first", "second"))""",
     "restore": 'sr_exclude(con, "golub", "run-07")\nsr_restore(con, "golub", "run-07")',
+    "revert": _MARKED + 'sr_revert(con, "golub", to = "submitted")',
     "samples": _RESAMPLED + 'head(sr_samples(con, "by-t"))',
+    "select": _SHUFFLED + 'head(sr_select(con, "by-t", fdr = 0.1))',
+    "shuffles": _SHUFFLED + 'head(sr_shuffles(con, "by-t"))',
     "splits": _RESAMPLED + 'head(sr_splits(con, "by-t"))',
     "summary": 'sr_summary(con, "golub")',
 }
@@ -160,11 +170,8 @@ def _function(call: Call, example: str) -> str:
         name if default is REQUIRED else f"{name} = {_literal(default)}"
         for name, default, _ in _arguments(call)
     ]
-    options = [
-        f"{name} = " + (f"located({name})" if each.option.kind == "path" else _OPTIONS.get(name, name))
-        for name, each in requests.options_of(call).items()
-    ]
-    uploads = [f"{slot} = {_UPLOADS.get(slot, f'uploads_of({slot})')}" for slot in requests.files_of(call)]
+    options = [f"{name} = {_as_option(call.parameters[name])}" for name in requests.options_of(call)]
+    uploads = [f"{name} = {_as_upload(each)}" for name, each in requests.files_of(call).items()]
     given = ["con", f'"{call.name}"']
     lines = [_filled(f"sr_{call.name} <- function(", ["con", *formals], ") {")]
     for variable, values in (("options", options), ("uploads", uploads)):
@@ -176,13 +183,31 @@ def _function(call: Call, example: str) -> str:
     return _commented(documentation) + "\n".join(lines)
 
 
+def _as_option(parameter: Parameter) -> str:
+    """The R code of what is sent for it."""
+    name = parameter.name
+    if parameter.is_file:
+        return f'if (is.numeric({name}) || identical({name}, "")) {name}'
+    if parameter.option.kind == "path":
+        return f"located({name})"
+    return "pairs_of(meta)" if name == "meta" else name
+
+
+def _as_upload(parameter: Parameter) -> str:
+    name = parameter.name
+    if parameter.option.kind == "files":
+        return "file_uploads(files)"
+    return f'if (is.null(options[["{name}"]])) ' * bool(parameter.option.instead) + f"uploads_of({name})"
+
+
 def _arguments(call: Call) -> list[tuple[str, object, str]]:
     """The name, default and help of each argument, with the required ones first."""
     found = {name: (each.default, _help(each)) for name, each in requests.options_of(call).items()}
-    for name, slot in requests.files_of(call).items():
-        found["files" if name == "file" else name] = (
-            slot.default,
-            f"{slot.option.help} A data.frame, a list named by run, or a file.",
+    for name, each in requests.files_of(call).items():
+        forms = " A data.frame, a list named by run, or a file." * (name in ("samples", "errors"))
+        found["files" if each.option.kind == "files" else name] = (
+            each.default,
+            _markdown(each.option.help) + forms,
         )
     arguments = [(name, default, _HELP.get(name, help_text)) for name, (default, help_text) in found.items()]
     return sorted(arguments, key=lambda argument: argument[1] is not REQUIRED)

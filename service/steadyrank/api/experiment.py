@@ -110,8 +110,9 @@ class Experiment:
             permutation: The runs were made on this shuffle of the outcome. They count only in `select` and
                 `baseline`.
             meta: Keys and values to keep with each run.
-            reading: How to read, where that is in doubt: `by`, `best`, `id`, `layout`, `run`, `name_from`,
-                `duplicates`, `where`, `split`, `sheet`, `header`, `max_bytes`. See `ReadingOptions`.
+            reading: How to read, where that is in doubt: `by`, `best`, `ties`, `id`, `layout`, `run`,
+                `name_from`, `duplicates`, `where`, `split`, `sheet`, `header`, `max_bytes`. See
+                `ReadingOptions`.
 
         Returns:
             A table with these columns.
@@ -166,8 +167,9 @@ class Experiment:
             permutation: The runs were made on this shuffle of the outcome. They count only in `select` and
                 `baseline`.
             meta: Keys and values to keep with each run.
-            reading: How to read, where that is in doubt: `by`, `best`, `id`, `layout`, `run`, `name_from`,
-                `duplicates`, `where`, `split`, `sheet`, `header`, `max_bytes`. See `ReadingOptions`.
+            reading: How to read, where that is in doubt: `by`, `best`, `ties`, `id`, `layout`, `run`,
+                `name_from`, `duplicates`, `where`, `split`, `sheet`, `header`, `max_bytes`. See
+                `ReadingOptions`.
 
         Returns:
             A table with these columns.
@@ -683,7 +685,17 @@ class Experiment:
     def plot(
         self,
         kind: Literal[
-            "stability", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "extreme"
+            "stability",
+            "selection",
+            "values",
+            "union",
+            "consensus",
+            "distances",
+            "convergence",
+            "agreement",
+            "accuracy",
+            "replication",
+            "extreme",
         ] = "stability",
         file: Destination = None,
         *,
@@ -691,19 +703,23 @@ class Experiment:
         modules: str | None = None,
         top: int | None = None,
         format: Literal["png", "svg", "pdf"] | None = None,
+        fdr: float | None = None,
+        by: Literal["rank", "statistic"] | None = None,
         as_of: When | None = None,
     ) -> File:
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
 
         Args:
-            kind: What to draw: stability, union, consensus, distances, convergence, agreement, accuracy,
-                extreme. extreme also takes a data set's name.
+            kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
+                agreement, accuracy, replication, extreme. extreme also takes a data set's name.
             file: Also save it there. The name ends in .png or .svg or .pdf.
-            k: The length of the top lists. By default the least of 50, the shortest run's depth and half the
-                universe. For stability, union and accuracy, the greatest k shown.
+            k: The length of the top lists. By default the least of 50, half the universe, and the depth that
+                all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
             modules: A module set: changes of rank inside a module do not count.
-            top: The features shown: by default 25 for consensus, 8 for extreme.
+            top: The features shown: by default 25 for consensus, 8 for values and extreme.
             format: The kind of file, where no name tells it. By default png.
+            fdr: The selection's false discovery rate. By default 0.1.
+            by: What the selection goes by, as for select.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -726,6 +742,8 @@ class Experiment:
             modules=modules,
             top=top,
             format=format,
+            fdr=fdr,
+            by=by,
             as_of=as_of,
         )
 
@@ -735,15 +753,19 @@ class Experiment:
         *,
         k: int | None = None,
         modules: str | None = None,
+        fdr: float | None = None,
+        by: Literal["rank", "statistic"] | None = None,
         as_of: When | None = None,
     ) -> File:
         """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
 
         Args:
             file: Also save it there. The name ends in .html or .htm.
-            k: The length of the top lists. By default the least of 50, the shortest run's depth and half the
-                universe.
+            k: The length of the top lists. By default the least of 50, half the universe, and the depth that
+                all but a few short runs reach.
             modules: A module set: changes of rank inside a module do not count.
+            fdr: The selection's false discovery rate. By default 0.1.
+            by: What the selection goes by, as for select.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -757,7 +779,15 @@ class Experiment:
             project.experiment("golub").report("golub.html")
         """
         return saved(
-            self.client, documents.report, file, experiments=self.name, k=k, modules=modules, as_of=as_of
+            self.client,
+            documents.report,
+            file,
+            experiments=self.name,
+            k=k,
+            modules=modules,
+            fdr=fdr,
+            by=by,
+            as_of=as_of,
         )
 
     def resample(
@@ -1054,8 +1084,8 @@ class Experiment:
             time: In place of class, its time of survival.
             event: 1 if it had the event then, and 0 if it was censored.
             tested: The runs that held it out.
-            error_rate: The share of those that got it wrong: the wrong class; a number over twice as far out
-                as the other held-out samples'; or the wrong order of risk in most of its pairs.
+            error_rate: The share of those that got it wrong: the wrong class; a number over three times as
+                far out as the other held-out samples'; or the wrong order of risk in most of its pairs.
             outlier: Whether that is over a half.
 
         Raises:

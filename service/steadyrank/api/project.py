@@ -8,11 +8,13 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
+from steadyrank import study
 from steadyrank.api.dataset import Dataset
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.saving import Destination, saved
 from steadyrank.figures import documents
-from steadyrank.manage import backups, datasets, experiments, maintenance, module_sets
+from steadyrank.inputs import Source
+from steadyrank.manage import backups, datasets, experiments, handover, maintenance, module_sets
 from steadyrank.operations.catalogue import File
 from steadyrank.operations.clients import Client
 from steadyrank.operations.options import When
@@ -73,6 +75,144 @@ class Project:
             project.dataset("golub")
         """
         return Dataset(self.client, self.client.call(datasets.dataset_summary, name)["dataset"][0])
+
+    def study(
+        self,
+        name: str,
+        matrix: Any = None,
+        samples: Any = None,
+        *,
+        output: str | os.PathLike[str] | None = None,
+        ranker: Any = None,
+        runs: int = 50,
+        permutations: int | None = None,
+        scheme: Literal["subsample", "bootstrap", "cv", "pairs"] | None = None,
+        C: float | None = None,
+        best: Literal["high", "low", "abs"] | None = None,
+        standardise: bool = True,
+        jobs: int | None = None,
+        scheduler: Any = None,
+        replace: bool = False,
+        class_column: str | None = None,
+        outcome: str | None = None,
+        time: str | None = None,
+        event: str | None = None,
+        reference: str | None = None,
+        values: Literal["counts", "measured"] | None = None,
+        labels: Any = None,
+        factors: str | Sequence[str] = (),
+        layer: str | None = None,
+        max_bytes: int = 4000000000,
+        fraction: float | None = None,
+        folds: int | None = None,
+        group: str | None = None,
+        covariates: Sequence[str] | str | None = None,
+        seed: int = 0,
+        drop_samples: Sequence[str] | str | None = None,
+        fdr: float = 0.1,
+        by: Literal["rank", "statistic"] | None = None,
+    ) -> pd.DataFrame:
+        """From a matrix and a sample sheet to the features to report, with a false discovery rate.
+
+        It is `add_dataset`, `resample`, `shuffle`, `select` and `report` in one. A stopped study resumes.
+
+        Args:
+            name: The name of its data set and experiment.
+            matrix: The values: a file, a DataFrame, an AnnData or a sparse matrix. By default the stored data
+                set of that name.
+            samples: The sample sheet, or each sample's outcome: a file, a DataFrame, a Series or a mapping.
+                An AnnData brings its own.
+            output: Write the report to this HTML file.
+            ranker: A built-in ranker's name, or what else `Experiment.resample` takes. By default limma, or
+                cox for survival.
+            runs: The runs that the experiment is to have in all.
+            permutations: The shuffles to have in all. By default 19, or as many as `fdr` takes.
+            scheme: How to draw training samples. By default pairs, or subsample where halves are too small.
+            C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
+            best: Which of a function's scores come first: "high", "low" or "abs".
+            standardise: Whether a function or an estimator gets standardised values, with missing ones filled
+                in, or the values as stored. A function always gets read counts as they are.
+            jobs: Local processes or threads. By default one for each core.
+            scheduler: A Dask scheduler's address, or a `distributed.Client`.
+            replace: Replace a data set of other content, and runs that are out of date or of another recipe.
+            class_column: The sheet's column of classes.
+            outcome: The sheet's column with a number as the outcome, such as age.
+            time: The sheet's column of survival times.
+            event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
+                COLUMN=VALUE.
+            reference: The class that the others are set against. By default a factor's first level, or the
+                first by name.
+            values: Read counts, or values that are ready to compare. By default, what they look like.
+            labels: A table of feature and label, such as probe and gene symbol.
+            factors: The sheet's columns whose numbers only name groups, such as a batch.
+            layer: The layer of an AnnData to take, in the place of X.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes than this.
+            fraction: For subsample: the share of samples to train on. Default: 0.8.
+            folds: For cv: the folds, each of which is a run. Default: 5.
+            group: A column of the sample sheet, such as patient, whose samples stay on one side; or none, to
+                say that samples are independent although such a column repeats.
+            covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
+            seed: Decides every random draw.
+            drop_samples: Samples to leave out altogether.
+            fdr: The share of false features to allow.
+            by: What to set against the shuffles: the mean rank, or the mean size of the test statistic. By
+                default the statistic for built-in rankers that have one.
+
+        Returns:
+            A table with these columns.
+            rank: The place in the list.
+            feature: The feature.
+            selected: Whether to report it.
+            q_value: The lowest false discovery rate at which it is selected. Missing for stabsel.
+            expected_false: The false features to expect down to this row. For stabsel, a bound on all.
+            mean_rank: Its mean rank over the runs. No rank counts as one past the universe.
+            frequency: The share of runs that have it in a top list as long as the table, or as k.
+            share_up: The share of the runs that rank it in which its effect is positive.
+            higher_in: Where most of those runs find it higher, if the outcome is known.
+
+        Raises:
+            ConflictError: The name holds other data, or runs that were made in another way.
+            InputError: The input has no safe reading. Nothing is stored.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.study("aml", "golub/expression.csv", "golub/samples.csv", output="aml.html")
+        """
+        return self.client.call(
+            study.study,
+            name,
+            matrix,
+            samples,
+            output=output,
+            ranker=ranker,
+            runs=runs,
+            permutations=permutations,
+            scheme=scheme,
+            C=C,
+            best=best,
+            standardise=standardise,
+            jobs=jobs,
+            scheduler=scheduler,
+            replace=replace,
+            class_=class_column,
+            outcome=outcome,
+            time=time,
+            event=event,
+            reference=reference,
+            values=values,
+            labels=labels,
+            factors=factors,
+            layer=layer,
+            max_bytes=max_bytes,
+            fraction=fraction,
+            folds=folds,
+            group=group,
+            covariates=covariates,
+            seed=seed,
+            drop_samples=drop_samples,
+            fdr=fdr,
+            by=by,
+        )
 
     def add_dataset(
         self,
@@ -481,7 +621,17 @@ class Project:
         self,
         experiments: str | Sequence[str],
         kind: Literal[
-            "stability", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "extreme"
+            "stability",
+            "selection",
+            "values",
+            "union",
+            "consensus",
+            "distances",
+            "convergence",
+            "agreement",
+            "accuracy",
+            "replication",
+            "extreme",
         ] = "stability",
         file: Destination = None,
         *,
@@ -489,20 +639,24 @@ class Project:
         modules: str | None = None,
         top: int | None = None,
         format: Literal["png", "svg", "pdf"] | None = None,
+        fdr: float | None = None,
+        by: Literal["rank", "statistic"] | None = None,
         as_of: When | None = None,
     ) -> File:
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
 
         Args:
             experiments: The experiments. The first is the reference.
-            kind: What to draw: stability, union, consensus, distances, convergence, agreement, accuracy,
-                extreme. extreme also takes a data set's name.
+            kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
+                agreement, accuracy, replication, extreme. extreme also takes a data set's name.
             file: Also save it there. The name ends in .png or .svg or .pdf.
-            k: The length of the top lists. By default the least of 50, the shortest run's depth and half the
-                universe. For stability, union and accuracy, the greatest k shown.
+            k: The length of the top lists. By default the least of 50, half the universe, and the depth that
+                all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
             modules: A module set: changes of rank inside a module do not count.
-            top: The features shown: by default 25 for consensus, 8 for extreme.
+            top: The features shown: by default 25 for consensus, 8 for values and extreme.
             format: The kind of file, where no name tells it. By default png.
+            fdr: The selection's false discovery rate. By default 0.1.
+            by: What the selection goes by, as for select.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -525,6 +679,8 @@ class Project:
             modules=modules,
             top=top,
             format=format,
+            fdr=fdr,
+            by=by,
             as_of=as_of,
         )
 
@@ -535,6 +691,8 @@ class Project:
         *,
         k: int | None = None,
         modules: str | None = None,
+        fdr: float | None = None,
+        by: Literal["rank", "statistic"] | None = None,
         as_of: When | None = None,
     ) -> File:
         """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
@@ -542,9 +700,11 @@ class Project:
         Args:
             experiments: The experiments. The first is the reference.
             file: Also save it there. The name ends in .html or .htm.
-            k: The length of the top lists. By default the least of 50, the shortest run's depth and half the
-                universe.
+            k: The length of the top lists. By default the least of 50, half the universe, and the depth that
+                all but a few short runs reach.
             modules: A module set: changes of rank inside a module do not count.
+            fdr: The selection's false discovery rate. By default 0.1.
+            by: What the selection goes by, as for select.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -558,8 +718,77 @@ class Project:
             project.report("golub", "golub.html")
         """
         return saved(
-            self.client, documents.report, file, experiments=experiments, k=k, modules=modules, as_of=as_of
+            self.client,
+            documents.report,
+            file,
+            experiments=experiments,
+            k=k,
+            modules=modules,
+            fdr=fdr,
+            by=by,
+            as_of=as_of,
         )
+
+    def export(
+        self,
+        experiments: str | Sequence[str],
+        file: Destination = None,
+        *,
+        with_data: bool = False,
+        modules: str | Sequence[str] | None = None,
+    ) -> File:
+        """Write experiments, with their history, recipes, test errors and shuffles, as a small store.
+
+        It holds no token, no other experiment, no file path and no author's name. Descriptions, reasons,
+        metadata and the text of your own ranker go as you wrote them.
+
+        Args:
+            experiments: The experiments.
+            file: Also save it there.
+            with_data: Take patients' data along: the linked data sets, and the samples' names.
+            modules: A module set to take along. It can be repeated.
+
+        Returns:
+            The store. Its `content` is the bytes of the file.
+
+        Raises:
+            NotFoundError: There is no such experiment or module set.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.export("golub", "golub-export.db")
+        """
+        return saved(
+            self.client, handover.export, file, experiments=experiments, with_data=with_data, modules=modules
+        )
+
+    def import_experiments(
+        self, file: Source, *, prefix: str = "", max_bytes: int = 4000000000
+    ) -> pd.DataFrame:
+        """Take in all that an export holds, or none of it. Nothing in the store is replaced.
+
+        The file is not trusted: every value in it is checked first, and nothing in it is ever run.
+
+        Args:
+            file: What `export` wrote, in any release.
+            prefix: Text to put before every name in the export, such as smith-.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes.
+
+        Returns:
+            A table with these columns.
+            kind: experiment, data set or module set.
+            name: Its name in this store.
+            status: added, or skipped as the store has the same already.
+
+        Raises:
+            ConflictError: The store has something else under one of its names.
+            InputError: The input has no safe reading. Nothing is stored.
+            UsageError: An option has a value that it cannot take.
+
+        Example:
+            project.import_experiments("golub-export.db", prefix="smith-")
+        """
+        return self.client.call(handover.import_, file, prefix=prefix, max_bytes=max_bytes)
 
     def db_backup(self, file: str | os.PathLike[str]) -> Path:
         """Write the store, as it is at one moment, to a new SQLite file. Others may be adding runs.
@@ -581,11 +810,11 @@ class Project:
         return Path(self.client.call(backups.db_backup, file)["store"][0])
 
     def db_check(self) -> pd.DataFrame:
-        """Check every run against its digest, and compute all derived state again and compare, to 1e-9.
+        """Check what is stored against its checksums, and compute all derived state again, to 1e-9.
 
         Returns:
             A table with these columns.
-            experiment: The experiment.
+            experiment: The experiment; missing for the store as a whole.
             part: Its runs, or one piece of derived state.
             ok: Whether it is right.
             problem: What is wrong, and what to do.
@@ -597,6 +826,26 @@ class Project:
             project.db_check()
         """
         return self.client.call(maintenance.db_check)
+
+    def db_compact(self, *, forget: bool = False) -> pd.DataFrame:
+        """Give back the space of what was deleted. Readers and writers wait meanwhile.
+
+        Args:
+            forget: Also forget, for good, every past version that has no mark.
+
+        Returns:
+            A table with these columns.
+            before: The store's size in bytes.
+            after: Its size now.
+            forgotten: The versions that can no longer be asked for.
+
+        Raises:
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.db_compact()
+        """
+        return self.client.call(maintenance.db_compact, forget=forget)
 
     def db_copy(self, target: str | os.PathLike[str]) -> str:
         """Copy the whole store, tokens too, to another database: all or nothing. The store stays as it is.
@@ -620,7 +869,7 @@ class Project:
 
         Returns:
             A table with these columns.
-            experiment: The experiment.
+            experiment: The experiment; missing for the store as a whole.
             part: Its runs, or one piece of derived state.
 
         Raises:

@@ -8,8 +8,10 @@ class ReadingOptions(TypedDict, total=False):
 
     by: str | None
     """The column to rank by: its name, or its number from 1."""
-    best: Literal["low", "high", "abs"] | None
-    """Which scores come first."""
+    best: Literal["low", "high", "abs", "ratio"] | None
+    """Which scores come first. A ratio is best when furthest from 1."""
+    ties: str | None
+    """The column whose size settles tied scores, or none to draw them all."""
     id: str | None
     """The column of feature names: its name, or its number from 1."""
     layout: Literal["auto", "list", "table", "long", "runs-in-columns", "runs-in-rows", "lists"]
@@ -21,7 +23,7 @@ class ReadingOptions(TypedDict, total=False):
     duplicates: Literal["error", "best"]
     """Refuse a feature that a run names twice, or keep its best row."""
     where: str | None
-    """COLUMN=VALUE: read only those rows, such as one contrast or cluster."""
+    """Read only the rows with COLUMN=VALUE, or with several: metadata=diet,value=fish."""
     split: str | None
     """Make a run of each value of this column, or of several: repeat,fold."""
     sheet: str | None

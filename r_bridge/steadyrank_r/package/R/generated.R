@@ -29,9 +29,11 @@ routed <- c(
   "enrich_plan",
   "exclude",
   "experiments",
+  "export",
   "extreme",
   "feature",
   "history",
+  "import",
   "mark",
   "modules_add",
   "modules_correlate",
@@ -64,6 +66,7 @@ routed <- c(
 sent_once <- c(
   "dataset_delete",
   "delete",
+  "import",
   "modules_delete",
   "revert",
   "configure rename",
@@ -113,7 +116,9 @@ sr_accuracy <- function(con, experiment, k = NULL, as_of = NULL) {
 #'   [sr_select()] and [sr_baseline()].
 #' @param meta A named list of values to keep with each run.
 #' @param by The column to rank by: its name, or its number from 1.
-#' @param best Which scores come first. One of `"low"`, `"high"`, `"abs"`.
+#' @param best Which scores come first. A ratio is best when furthest from 1. One of `"low"`,
+#'   `"high"`, `"abs"`, `"ratio"`.
+#' @param ties The column whose size settles tied scores, or none to draw them all.
 #' @param id The column of feature names: its name, or its number from 1.
 #' @param layout How the runs are laid out. One of `"auto"`, `"list"`, `"table"`, `"long"`,
 #'   `"runs-in-columns"`, `"runs-in-rows"`, `"lists"`.
@@ -122,7 +127,7 @@ sr_accuracy <- function(con, experiment, k = NULL, as_of = NULL) {
 #'   `"path"`.
 #' @param duplicates Refuse a feature that a run names twice, or keep its best row. One of
 #'   `"error"`, `"best"`.
-#' @param where COLUMN=VALUE: read only those rows, such as one contrast or cluster.
+#' @param where Read only the rows with COLUMN=VALUE, or with several: metadata=diet,value=fish.
 #' @param split Make a run of each value of this column, or of several: repeat,fold.
 #' @param sheet The workbook's sheet to read, or \* for a run from each.
 #' @param header Whether the table starts with column names. One of `"auto"`, `"yes"`, `"no"`.
@@ -154,6 +159,7 @@ sr_add <- function(
   meta = NULL,
   by = NULL,
   best = NULL,
+  ties = NULL,
   id = NULL,
   layout = "auto",
   run = NULL,
@@ -175,6 +181,7 @@ sr_add <- function(
     meta = pairs_of(meta),
     by = by,
     best = best,
+    ties = ties,
     id = id,
     layout = layout,
     run = run,
@@ -593,13 +600,13 @@ sr_db_backup <- function(con, target) {
   invisible(perform(con, "db_backup", options))
 }
 
-#' Check every run against its digest, and compute all derived state again and compare, to 1e-9
+#' Check what is stored against its checksums, and compute all derived state again, to 1e-9
 #'
-#' Check every run against its digest, and compute all derived state again and compare, to 1e-9.
+#' Check what is stored against its checksums, and compute all derived state again, to 1e-9.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @return A data.frame with the columns:
-#' * `experiment` (character): The experiment.
+#' * `experiment` (character): The experiment; missing for the store as a whole.
 #' * `part` (character): Its runs, or one piece of derived state.
 #' * `ok` (logical): Whether it is right.
 #' * `problem` (character): What is wrong, and what to do.
@@ -609,6 +616,25 @@ sr_db_backup <- function(con, target) {
 #' all(sr_db_check(con)$ok)
 sr_db_check <- function(con) {
   perform(con, "db_check")
+}
+
+#' Give back the space of what was deleted
+#'
+#' Give back the space of what was deleted. Readers and writers wait meanwhile.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param forget Also forget, for good, every past version that has no mark.
+#' @return A data.frame, invisibly, with the columns:
+#' * `before` (integer): The store's size in bytes.
+#' * `after` (integer): Its size now.
+#' * `forgotten` (integer): The versions that can no longer be asked for.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_db_compact(con)
+sr_db_compact <- function(con, forget = FALSE) {
+  options <- list(forget = forget)
+  invisible(perform(con, "db_compact", options))
 }
 
 #' Copy the whole store, tokens too, to another database
@@ -636,7 +662,7 @@ sr_db_copy <- function(con, target) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @return A data.frame, invisibly, with the columns:
-#' * `experiment` (character): The experiment.
+#' * `experiment` (character): The experiment; missing for the store as a whole.
 #' * `part` (character): Its runs, or one piece of derived state.
 #' @export
 #' @examples
@@ -953,6 +979,30 @@ sr_feature <- function(con, names, k = 50, as_of = NULL) {
 sr_history <- function(con, experiment, as_of = NULL) {
   options <- list(experiment = experiment, as_of = as_of)
   perform(con, "history", options)
+}
+
+#' Take in all that an export holds, or none of it
+#'
+#' Take in all that an export holds, or none of it. Nothing in the store is replaced.
+#'
+#' The file is not trusted: every value in it is checked first, and nothing in it is ever run.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param files Files of rankings. For R objects, see [sr_add_run()].
+#' @param prefix Text to put before every name in the export, such as smith-.
+#' @param max_bytes Refuse a file that is, or unpacks to, more bytes.
+#' @return A data.frame, invisibly, with the columns:
+#' * `kind` (character): experiment, data set or module set.
+#' * `name` (character): Its name in this store.
+#' * `status` (character): added, or skipped as the store has the same already.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_import(con, "golub-export.db", prefix = "smith-")
+sr_import <- function(con, files, prefix = "", max_bytes = 4000000000) {
+  options <- list(prefix = prefix, max_bytes = max_bytes)
+  uploads <- list(file = file_uploads(files))
+  invisible(perform(con, "import", options, uploads))
 }
 
 #' Name the present version of an experiment, so that its results can be asked for again
@@ -1289,8 +1339,8 @@ sr_runs <- function(con, experiment, as_of = NULL) {
 #' * `event` (integer): 1 if it had the event then, and 0 if it was censored.
 #' * `tested` (integer): The runs that held it out.
 #' * `error_rate` (numeric): The share of those that got it wrong: the wrong class; a number over
-#'   twice as far out as the other held-out samples'; or the wrong order of risk in most of its
-#'   pairs.
+#'   three times as far out as the other held-out samples'; or the wrong order of risk in most of
+#'   its pairs.
 #' * `outlier` (logical): Whether that is over a half.
 #' @export
 #' @examples

@@ -14,6 +14,7 @@ sr_add(
   meta = NULL,
   by = NULL,
   best = NULL,
+  ties = NULL,
   id = NULL,
   layout = "auto",
   run = NULL,
@@ -46,7 +47,10 @@ sr_add(
 
 \item{by}{The column to rank by: its name, or its number from 1.}
 
-\item{best}{Which scores come first. One of \code{"low"}, \code{"high"}, \code{"abs"}.}
+\item{best}{Which scores come first. A ratio is best when furthest from 1. One of \code{"low"},
+\code{"high"}, \code{"abs"}, \code{"ratio"}.}
+
+\item{ties}{The column whose size settles tied scores, or none to draw them all.}
 
 \item{id}{The column of feature names: its name, or its number from 1.}
 
@@ -61,7 +65,7 @@ sr_add(
 \item{duplicates}{Refuse a feature that a run names twice, or keep its best row. One of
 \code{"error"}, \code{"best"}.}
 
-\item{where}{COLUMN=VALUE: read only those rows, such as one contrast or cluster.}
+\item{where}{Read only the rows with COLUMN=VALUE, or with several: metadata=diet,value=fish.}
 
 \item{split}{Make a run of each value of this column, or of several: repeat,fold.}
 

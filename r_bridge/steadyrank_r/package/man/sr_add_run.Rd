@@ -56,7 +56,8 @@ sr_add_runs(
 
 \item{by}{The column to rank by: its name, or its number from 1.}
 
-\item{best}{Which scores come first. One of \code{"low"}, \code{"high"}, \code{"abs"}.}
+\item{best}{Which scores come first. A ratio is best when furthest from 1. One of \code{"low"},
+\code{"high"}, \code{"abs"}, \code{"ratio"}.}
 
 \item{id}{The column of feature names: its name, or its number from 1.}
 
@@ -80,7 +81,7 @@ file with the columns \code{run}, \code{k} and \code{error}.}
 \code{"runs-in-columns"}, \code{"runs-in-rows"}, \code{"lists"}.}
     \item{\code{duplicates}}{Refuse a feature that a run names twice, or keep its best row. One of
 \code{"error"}, \code{"best"}.}
-    \item{\code{where}}{COLUMN=VALUE: read only those rows, such as one contrast or cluster.}
+    \item{\code{where}}{Read only the rows with COLUMN=VALUE, or with several: metadata=diet,value=fish.}
     \item{\code{split}}{Make a run of each value of this column, or of several: repeat,fold.}
     \item{\code{max_bytes}}{Refuse a file that is, or unpacks to, more bytes than this.}
   }}

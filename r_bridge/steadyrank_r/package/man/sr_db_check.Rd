@@ -2,7 +2,7 @@
 % Please edit documentation in R/generated.R
 \name{sr_db_check}
 \alias{sr_db_check}
-\title{Check every run against its digest, and compute all derived state again and compare, to 1e-9}
+\title{Check what is stored against its checksums, and compute all derived state again, to 1e-9}
 \usage{
 sr_db_check(con)
 }
@@ -12,14 +12,14 @@ sr_db_check(con)
 \value{
 A data.frame with the columns:
 \itemize{
-\item \code{experiment} (character): The experiment.
+\item \code{experiment} (character): The experiment; missing for the store as a whole.
 \item \code{part} (character): Its runs, or one piece of derived state.
 \item \code{ok} (logical): Whether it is right.
 \item \code{problem} (character): What is wrong, and what to do.
 }
 }
 \description{
-Check every run against its digest, and compute all derived state again and compare, to 1e-9.
+Check what is stored against its checksums, and compute all derived state again, to 1e-9.
 }
 \examples{
 con <- sr_example()

@@ -25,8 +25,8 @@ A data.frame with the columns:
 \item \code{event} (integer): 1 if it had the event then, and 0 if it was censored.
 \item \code{tested} (integer): The runs that held it out.
 \item \code{error_rate} (numeric): The share of those that got it wrong: the wrong class; a number over
-twice as far out as the other held-out samples'; or the wrong order of risk in most of its
-pairs.
+three times as far out as the other held-out samples'; or the wrong order of risk in most of
+its pairs.
 \item \code{outlier} (logical): Whether that is over a half.
 }
 }

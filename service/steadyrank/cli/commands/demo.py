@@ -32,7 +32,7 @@ def demo(
         print(f"The Golub data, in {client.label}: 3,051 genes in 38 samples of two leukaemias, ALL and AML.")
 
         print(
-            "\nWhich genes tell them apart? limma ranks 50 halves of the samples, then 19 shuffles of the classes."
+            "\nWhich genes tell them apart? limma on 50 halves of the samples, against 19 shuffles."
         )
         print(f"$ steadyrank study {_STUDY} expression.csv --samples samples.csv --labels labels.csv")
         genes = project.study(
@@ -42,7 +42,7 @@ def demo(
         print(f"These are the first of {len(genes):,} genes that pass a false discovery rate of 10%.")
 
         print(
-            f'\nHow stable are lists from another tool? "{example.NAME}" holds 20 tables that limma wrote in R.'
+            f'\nHow stable are lists made elsewhere? "{example.NAME}" holds 20 tables from limma in R.')
         )
         print("$ steadyrank stability golub --k 1,5,10,50,100,1000")
         curve = golub.stability(k=[1, 5, 10, 50, 100, 1000])
