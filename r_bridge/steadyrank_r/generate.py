@@ -80,7 +80,8 @@ _EXAMPLES = {
     "enrich": _RESAMPLED + 'genes <- rownames(sr_dataset_matrix(con, "golub"))\n'
     'sr_modules_add(con, "sets", list(a = genes[1:20], b = genes[21:60], c = genes[61:90]))\n'
     'sr_enrich(con, "by-t", sets = "sets", into = "by-t-sets", jobs = 1)',
-    "import": 'file <- sr_export(con, "golub", tempfile(fileext = ".db"))\nsr_import(con, file, prefix = "copy-")',
+    "import": 'file <- sr_export(con, "golub", tempfile(fileext = ".db"))\n'
+    'sr_import(con, file, prefix = "copy-")',
     "modules_correlate": 'sr_modules_correlate(con, "close", "golub", threshold = 0.9)',
     "modules_delete": 'sr_modules_delete(con, "correlated")',
     "recipe": _RESAMPLED + 'sr_recipe(con, "by-t")',
