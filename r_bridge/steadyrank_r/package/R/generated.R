@@ -361,8 +361,7 @@ sr_compare <- function(con, experiments, k = NULL, as_of = NULL) {
 #' @param rename A new name.
 #' @param tag Add a tag. It can be given more than once.
 #' @param untag Take a tag away. It can be given more than once.
-#' @param labels A table of feature and label, such as probe and gene symbol. A data.frame, a list
-#'   named by run, or a file.
+#' @param labels A table of feature and label, such as probe and gene symbol.
 #' @return A data.frame, invisibly, with the columns:
 #' * `experiment` (character): Its name.
 #' * `runs` (integer): The runs that count.
@@ -398,7 +397,7 @@ sr_configure <- function(
     untag = untag
   )
   uploads <- list(
-    universe = if (is.null(options$universe)) uploads_of(universe),
+    universe = if (is.null(options[["universe"]])) uploads_of(universe),
     labels = uploads_of(labels)
   )
   invisible(perform(con, "configure", options, uploads))
@@ -505,7 +504,7 @@ sr_create <- function(con, experiment) {
 #' @export
 #' @examples
 #' con <- sr_example()
-#' sr_dataset_delete(con, "pilot")
+#' sr_dataset_delete(con, "golub", force = TRUE)
 sr_dataset_delete <- function(con, dataset, force = FALSE) {
   options <- list(dataset = dataset, force = force)
   invisible(perform(con, "dataset_delete", options))
@@ -753,6 +752,8 @@ sr_delete <- function(con, experiment, force = FALSE) {
 #' @export
 #' @examples
 #' con <- sr_example()
+#' sr_mark(con, "golub", "submitted")
+#' sr_exclude(con, "golub", c("run-01", "run-02"))
 #' head(sr_diff(con, "golub", since = "submitted"))
 sr_diff <- function(con, experiment, since, k = NULL, as_of = NULL) {
   options <- list(experiment = experiment, since = since, k = k, as_of = as_of)
@@ -988,7 +989,7 @@ sr_history <- function(con, experiment, as_of = NULL) {
 #' The file is not trusted: every value in it is checked first, and nothing in it is ever run.
 #'
 #' @param con A connection, from [sr_connect()].
-#' @param files Files of rankings. For R objects, see [sr_add_run()].
+#' @param file What [sr_export()] wrote, in any release.
 #' @param prefix Text to put before every name in the export, such as smith-.
 #' @param max_bytes Refuse a file that is, or unpacks to, more bytes.
 #' @return A data.frame, invisibly, with the columns:
@@ -998,10 +999,11 @@ sr_history <- function(con, experiment, as_of = NULL) {
 #' @export
 #' @examples
 #' con <- sr_example()
-#' sr_import(con, "golub-export.db", prefix = "smith-")
-sr_import <- function(con, files, prefix = "", max_bytes = 4000000000) {
+#' file <- sr_export(con, "golub", tempfile(fileext = ".db"))
+#' sr_import(con, file, prefix = "copy-")
+sr_import <- function(con, file, prefix = "", max_bytes = 4000000000) {
   options <- list(prefix = prefix, max_bytes = max_bytes)
-  uploads <- list(file = file_uploads(files))
+  uploads <- list(file = uploads_of(file))
   invisible(perform(con, "import", options, uploads))
 }
 
@@ -1071,7 +1073,7 @@ sr_modules_correlate <- function(con, name, dataset, threshold = 0.8, replace = 
 #' @export
 #' @examples
 #' con <- sr_example()
-#' sr_modules_delete(con, "kegg")
+#' sr_modules_delete(con, "correlated")
 sr_modules_delete <- function(con, name, force = FALSE) {
   options <- list(name = name, force = force)
   invisible(perform(con, "modules_delete", options))
@@ -1248,7 +1250,12 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #' @export
 #' @examples
 #' con <- sr_example()
-#' head(sr_replicate(con, "discovery", "validation"))
+#' values <- sr_dataset_matrix(con, "golub")
+#' classes <- sr_dataset_samples(con, "golub")$class
+#' odd <- seq_along(classes) %% 2 == 1
+#' first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
+#' second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
+#' head(sr_replicate(con, "first", "second"))
 sr_replicate <- function(con, first, second, k = NULL, fdr = 0.1, as_of = NULL) {
   options <- list(first = first, second = second, k = k, fdr = fdr, as_of = as_of)
   perform(con, "replicate", options)
@@ -1291,6 +1298,8 @@ sr_restore <- function(con, experiment, runs = NULL, permutation = NULL) {
 #' @export
 #' @examples
 #' con <- sr_example()
+#' sr_mark(con, "golub", "submitted")
+#' sr_exclude(con, "golub", c("run-01", "run-02"))
 #' sr_revert(con, "golub", to = "submitted")
 sr_revert <- function(con, experiment, to, with_data = FALSE) {
   options <- list(experiment = experiment, to = to, with_data = with_data)
@@ -1387,7 +1396,9 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #' @export
 #' @examples
 #' con <- sr_example()
-#' head(sr_select(con, "golub-svm", fdr = 0.1))
+#' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
+#' sr_shuffle(con, "by-t", jobs = 1)
+#' head(sr_select(con, "by-t", fdr = 0.1))
 sr_select <- function(
   con,
   experiment,
@@ -1429,7 +1440,9 @@ sr_select <- function(
 #' @export
 #' @examples
 #' con <- sr_example()
-#' head(sr_shuffles(con, "golub-svm"))
+#' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
+#' sr_shuffle(con, "by-t", jobs = 1)
+#' head(sr_shuffles(con, "by-t"))
 sr_shuffles <- function(con, experiment, as_of = NULL) {
   options <- list(experiment = experiment, as_of = as_of)
   perform(con, "shuffles", options)

@@ -34,8 +34,7 @@ file.}
 
 \item{untag}{Take a tag away. It can be given more than once.}
 
-\item{labels}{A table of feature and label, such as probe and gene symbol. A data.frame, a list
-named by run, or a file.}
+\item{labels}{A table of feature and label, such as probe and gene symbol.}
 }
 \value{
 A data.frame, invisibly, with the columns:

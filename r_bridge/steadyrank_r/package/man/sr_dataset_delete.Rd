@@ -30,5 +30,5 @@ Delete a data set with its earlier contents, for good. If it is in use, says by 
 }
 \examples{
 con <- sr_example()
-sr_dataset_delete(con, "pilot")
+sr_dataset_delete(con, "golub", force = TRUE)
 }

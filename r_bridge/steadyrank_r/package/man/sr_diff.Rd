@@ -34,5 +34,7 @@ The features that have entered and left the consensus top k, with a note of how 
 }
 \examples{
 con <- sr_example()
+sr_mark(con, "golub", "submitted")
+sr_exclude(con, "golub", c("run-01", "run-02"))
 head(sr_diff(con, "golub", since = "submitted"))
 }

@@ -29,5 +29,5 @@ refuses.
 }
 \examples{
 con <- sr_example()
-sr_modules_delete(con, "kegg")
+sr_modules_delete(con, "correlated")
 }

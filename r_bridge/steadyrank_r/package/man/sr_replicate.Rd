@@ -40,5 +40,10 @@ Which of an experiment's features hold in another cohort, in the same direction.
 }
 \examples{
 con <- sr_example()
-head(sr_replicate(con, "discovery", "validation"))
+values <- sr_dataset_matrix(con, "golub")
+classes <- sr_dataset_samples(con, "golub")$class
+odd <- seq_along(classes) \%\% 2 == 1
+first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
+second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
+head(sr_replicate(con, "first", "second"))
 }

@@ -29,5 +29,7 @@ undone.
 }
 \examples{
 con <- sr_example()
+sr_mark(con, "golub", "submitted")
+sr_exclude(con, "golub", c("run-01", "run-02"))
 sr_revert(con, "golub", to = "submitted")
 }

@@ -65,5 +65,7 @@ The features to report, best first, with a false discovery rate.
 }
 \examples{
 con <- sr_example()
-head(sr_select(con, "golub-svm", fdr = 0.1))
+sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
+sr_shuffle(con, "by-t", jobs = 1)
+head(sr_select(con, "by-t", fdr = 0.1))
 }

@@ -27,5 +27,7 @@ The shuffles of the outcome that an experiment's runs have been repeated on.
 }
 \examples{
 con <- sr_example()
-head(sr_shuffles(con, "golub-svm"))
+sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
+sr_shuffle(con, "by-t", jobs = 1)
+head(sr_shuffles(con, "by-t"))
 }
