@@ -32,7 +32,7 @@ class Lab:
 
     def __init__(self, project, seed):
         self.project, self.rng = project, np.random.default_rng(seed)
-        self.operations = {each.name: each for each in every_operation()}
+        self.operations = every_operation()
         self.samples = [f"S{number:02}" for number in range(16)]
         self.add_dataset()
         self.add_modules()

@@ -218,7 +218,7 @@ def delete(
     force: Annotated[bool, options.flag("Delete it although it has marks.")] = False,
 ) -> pd.DataFrame:
     """Delete an experiment with all its runs and history, for good. Gives the row that it had."""
-    with store.write() as connection:
+    with store.deleting() as connection:
         marked = history.marks_by_version(connection, stored.lock(connection, experiment).id)
         if (names := list(chain(*marked.values()))) and not force:
             raise ConflictError(

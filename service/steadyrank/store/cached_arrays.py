@@ -42,13 +42,9 @@ class Key:
 
 @dataclass(frozen=True)
 class Saved:
-    watermark: int
+    version: int
     arrays: Arrays | None
     """None where the bytes are damaged."""
-
-    @property
-    def version(self) -> int:
-        return self.watermark
 
 
 def load(store: Store, key: Key) -> Saved | None:

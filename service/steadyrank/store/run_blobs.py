@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Row, Table, delete, insert, select, update
+from sqlalchemy import Connection, Row, Table, bindparam, delete, insert, select, update
 
 from steadyrank.store import checksums
 from steadyrank.store.batch import PackedRun
 from steadyrank.store.packing import CODE, digest, pack
 from steadyrank.store.tables import run_lists, run_scores, runs
+
+_BLOBS = {
+    table: select(table).filter_by(run_id=bindparam("run")).execution_options(blobs=True)
+    for table in (run_lists, run_scores)
+}
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,8 @@ class CodedRun:
 
 def is_whole(connection: Connection, run: Row) -> bool:
     """Whether the run's list and scores are still the bytes that were stored."""
-    for table in (run_lists, run_scores):
-        row = connection.execute(select(table).filter_by(run_id=run.id).execution_options(blobs=True)).first()
+    for table, query in _BLOBS.items():
+        row = connection.execute(query, {"run": run.id}).first()
         if row is None or not checksums.is_whole(table, row):
             return False
     return run.checksum == run.depth + run.size + run.tied

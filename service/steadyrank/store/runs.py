@@ -5,14 +5,21 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, func, insert, select
 
 from steadyrank import limits, notes
 from steadyrank.errors import ConflictError, LimitError, counted, quoted, unknown
 from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.spelling import option
-from steadyrank.store import annotations, checksums, damage, experiments, labels, tables, universe, versions
+from steadyrank.store import (
+    annotation_rows,
+    damage,
+    experiments,
+    labels,
+    universe,
+    versions,
+)
 from steadyrank.store.batch import Batch
 from steadyrank.store.database import now
 from steadyrank.store.run_blobs import CodedRun, is_whole
@@ -20,6 +27,11 @@ from steadyrank.store.tables import run_states, runs
 from steadyrank.store.universe import RUN_ROWS, STATE, WITH_STATES
 
 _NOT_AMONG = "not among the runs that were added as the only ones"
+_BY_NAME = RUN_ROWS.where(
+    run_states.c.experiment_id == bindparam("experiment"),
+    run_states.c.retired == 0,
+    run_states.c.name == bindparam("run"),
+)
 _SAME_LIST = (
     select(runs.c.name)
     .where(runs.c.experiment_id == bindparam("experiment"), runs.c.ordering == bindparam("digest"))
@@ -119,13 +131,15 @@ def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, 
     if damaged:
         coded.write_over(connection, old.id)
     state: dict[str, object] = {}
-    if old.annotation_id and _stored_annotation(connection, old.annotation_id) is None:
+    if old.annotation_id and annotation_rows.load(connection, old.annotation_id) is None:
         damaged = True
-        if not _mend_annotation(connection, old.annotation_id, run.annotation):
+        if not annotation_rows.mend(connection, old.annotation_id, run.annotation):
             if not replace:
                 raise damage.naming(experiment.name, run.name)
             state["annotation_id"] = None
-    if annotation_id := _attach(connection, old.id, old.annotation_id, run.name, run.annotation, replace):
+    if annotation_id := annotation_rows.attach(
+        connection, old.id, old.annotation_id, run.name, run.annotation, replace
+    ):
         state["annotation_id"] = annotation_id
     if replace and not run.meta.items() <= old.meta.items():
         state["meta"] = {**old.meta, **run.meta}
@@ -156,44 +170,13 @@ def _put(connection: Connection, experiment: Row, coded: CodedRun, old: Row | No
     state = {
         "name": run.name,
         "run_id": run_id,
-        "annotation_id": _attach(connection, run_id, None, run.name, run.annotation, True),
+        "annotation_id": annotation_rows.attach(connection, run_id, None, run.name, run.annotation, True),
         "excluded": bool(old and old.excluded),
         "reason": old and old.reason,
         "meta": run.meta,
     }
     versions.put(connection, run_states, experiment, state)
     return copy_of if run.depth else None
-
-
-def _attach(
-    connection: Connection, run_id: int, stored_id: int | None, run: str, given: Annotation, overwrite: bool
-) -> int | None:
-    """The id of the run's new annotation, if `given` makes one. It takes the place of a damaged one."""
-    if given == Annotation():
-        return None
-    table, stored = (
-        tables.annotations,
-        (stored_id and _stored_annotation(connection, stored_id)) or Annotation(),
-    )
-    if (merged := annotations.merged(stored, given, run, overwrite=overwrite)) == stored:
-        return None
-    return connection.scalar(insert(table).returning(table.c.id), {"run_id": run_id, **vars(merged)})
-
-
-def _stored_annotation(connection: Connection, annotation_id: int) -> Annotation | None:
-    """None if it is damaged."""
-    try:
-        row = connection.execute(select(tables.annotations).filter_by(id=annotation_id)).first()
-    except ValueError:  # Its JSON cannot be parsed.
-        return None
-    return annotations.unpacked(row) if row and checksums.is_whole(tables.annotations, row) else None
-
-
-def _mend_annotation(connection: Connection, annotation_id: int, given: Annotation) -> bool:
-    """Write a damaged annotation again, if its checksum shows `given` to be what it was."""
-    table, parts = tables.annotations, vars(annotations.merged(Annotation(), given, "", overwrite=True))
-    same = checksums.checksum(*map(parts.get, table.c.checksum.info["covers"]))
-    return bool(connection.execute(update(table).filter_by(id=annotation_id, checksum=same), parts).rowcount)
 
 
 def _restate(connection: Connection, experiment: Row, run: Row, **state: object) -> None:
@@ -210,7 +193,9 @@ def annotate(
     changed = {}
     for run, annotation in given.items():
         row = find(connection, experiment, run)
-        if annotation_id := _attach(connection, row.id, row.annotation_id, run, annotation, replace):
+        if annotation_id := annotation_rows.attach(
+            connection, row.id, row.annotation_id, run, annotation, replace
+        ):
             _restate(connection, experiment, row, annotation_id=annotation_id)
         changed[run] = annotation_id is not None
     if done := {run: "annotated" for run in changed if changed[run]}:
@@ -265,12 +250,11 @@ def _tally(done: Mapping[str, str]) -> Iterator[str]:
         yield f"{counted(len(names), 'run')} {status}: {quoted(names)}"
 
 
-def find(connection: Connection, experiment: Row, name: str, version: int | None = None) -> Row:
-    """A run with its state, now or at a version."""
-    held = versions.holding(run_states, experiment.id, version)
-    row = connection.execute(RUN_ROWS.where(held, run_states.c.name == name)).first()
+def find(connection: Connection, experiment: Row, name: str) -> Row:
+    """A run with its present state."""
+    row = connection.execute(_BY_NAME, {"experiment": experiment.id, "run": name}).first()
     if row is None:
-        raise unknown("run", name, connection.scalars(_names(experiment.id, version)))
+        raise unknown("run", name, connection.scalars(_names(experiment.id)))
     return row
 
 
@@ -286,5 +270,5 @@ def rules(connection: Connection, experiment_id: int) -> dict[str, int]:
     return {row[0]: row[1] for row in connection.execute(query.group_by(runs.c.ranked_by))}
 
 
-def _names(experiment_id: int, version: int | None = None) -> Select:
-    return select(run_states.c.name).where(versions.holding(run_states, experiment_id, version))
+def _names(experiment_id: int) -> Select:
+    return select(run_states.c.name).where(versions.holding(run_states, experiment_id))

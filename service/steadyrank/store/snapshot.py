@@ -82,10 +82,6 @@ class Snapshot:
     def __len__(self) -> int:
         return len(self.run_names)
 
-    @property
-    def watermark(self) -> int:
-        return self.version
-
     @cached_property
     def marks(self) -> list[str]:
         """The names of this version."""

@@ -4,9 +4,22 @@ Whoever writes them holds the experiment's lock, and ends with `experiments.reco
 """
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, delete, insert, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Delete,
+    Integer,
+    Row,
+    Table,
+    Update,
+    bindparam,
+    delete,
+    insert,
+    update,
+)
 
 
 def holding(table: Table, experiment_id: int, version: int | None = None) -> ColumnElement[bool]:
@@ -25,6 +38,17 @@ def put(connection: Connection, table: Table, experiment: Row, row: Mapping[str,
 
 def retire(connection: Connection, table: Table, experiment: Row, **key: object) -> None:
     """End the present rows that have these values, with the version that is being made."""
-    present = holding(table, experiment.id)
-    connection.execute(delete(table).where(present, table.c.since > experiment.version).filter_by(**key))
-    connection.execute(update(table).where(present).filter_by(**key).values(retired=experiment.version + 1))
+    values = {"experiment": experiment.id, "version": experiment.version}
+    for statement in _retiring(table, tuple(key)):
+        connection.execute(statement, values | {f"its_{name}": value for name, value in key.items()})
+
+
+@cache
+def _retiring(table: Table, names: tuple[str, ...]) -> tuple[Delete, Update]:
+    """Made once, since that takes longer than running them. A row that no version has had just goes."""
+    version = bindparam("version", type_=Integer)
+    chosen = [table.c.experiment_id == bindparam("experiment"), table.c.retired == 0]
+    chosen += [table.c[name] == bindparam(f"its_{name}") for name in names]
+    return delete(table).where(*chosen, table.c.since > version), update(table).where(*chosen).values(
+        retired=version + 1
+    )
