@@ -20,7 +20,8 @@ from steadyrank.errors import InputError, LimitError
 from steadyrank.inputs.formats.separators import separator_of
 from steadyrank.inputs.tables import cells, grid
 from steadyrank.inputs.tables.header import HEAD_ROWS, Row, Start, find_start, is_comment, is_data, reach
-from steadyrank.inputs.tables.known_columns import BEST, Role, has_role
+from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, is_run_name
+from steadyrank.inputs.tables.name_columns import check_run_count
 from steadyrank.inputs.tables.table import Table
 
 _LINE_SAMPLE = 1 << 16
@@ -50,6 +51,8 @@ def read_text(source: str, content: bytes, header: str | None = None, columns: s
     start = find_start(source, head, header)
     body = [row for row in head if row.line >= start.line and is_data(row)]
     names = _header_names(start, body)
+    if header is not None and len(names) > limits.RUNS:  # before a column is made for each
+        check_run_count(sum(map(is_run_name, names)), source)
     header_line = start.header.line if start.header else None
     shell = Table(source, names, [], np.empty(0, np.intp), "line", header_line, separator == ";")
     if separator == "," and start.header and len(names) > len(start.header.cells):

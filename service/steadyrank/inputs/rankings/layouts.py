@@ -14,7 +14,7 @@ from steadyrank.inputs.formats import gsea
 from steadyrank.inputs.formats.containers import load, table_of
 from steadyrank.inputs.formats.frames import as_table, is_collection
 from steadyrank.inputs.rankings.multinomial import stacked_classes
-from steadyrank.inputs.rankings.parsed_run import ParsedRun, check_run_count
+from steadyrank.inputs.rankings.parsed_run import ParsedRun
 from steadyrank.inputs.rankings.run_labels import LabelledVocabulary
 from steadyrank.inputs.rankings.score_column import with_one_importance
 from steadyrank.inputs.rankings.tall import tall_runs
@@ -22,7 +22,7 @@ from steadyrank.inputs.rankings.wide import holds_lists, list_runs, matrix_runs
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.sources import SOURCE_TYPES, Source, Upload, files_of, fingerprint, label, run_name
 from steadyrank.inputs.tables.known_columns import BEST, has_role, key
-from steadyrank.inputs.tables.name_columns import cleaned, names_in
+from steadyrank.inputs.tables.name_columns import check_run_count, cleaned, names_in
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.ranking import Ranking
 from steadyrank.spelling import Blank, option

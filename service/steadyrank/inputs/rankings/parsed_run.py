@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from steadyrank import limits, notes
-from steadyrank.errors import LimitError, counted
+from steadyrank import notes
+from steadyrank.errors import counted
 from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.inputs.rankings.repeats import ways_out
 from steadyrank.inputs.rankings.scores import Scores
@@ -20,14 +20,6 @@ from steadyrank.model.ranking import Ranking
 from steadyrank.spelling import Blank, option
 
 LIST_ORDER = "list order"
-
-
-def check_run_count(count: int, what: str) -> None:
-    if count > limits.RUNS:
-        raise LimitError(
-            f"{what}: there are more than {limits.RUNS:,} runs, which is the limit of an experiment.\n"
-            "Check that these are runs, or share them out among several experiments."
-        )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from steadyrank.inputs.rankings.best_end import check_ratios
 from steadyrank.inputs.rankings.concordance import Numbers
 from steadyrank.inputs.rankings.hints import any_end, unknown_columns
 from steadyrank.inputs.rankings.known_scores import known_scores
-from steadyrank.inputs.rankings.parsed_run import ParsedRun, check_run_count
+from steadyrank.inputs.rankings.parsed_run import ParsedRun
 from steadyrank.inputs.rankings.run_labels import LabelledVocabulary
 from steadyrank.inputs.rankings.scores import Scores, exponents_of, logarithms
 from steadyrank.inputs.reading import Reading
@@ -26,6 +26,7 @@ from steadyrank.inputs.tables.known_columns import Role, are_numbered, has_role,
 from steadyrank.inputs.tables.name_columns import (
     INTERCEPTS,
     Names,
+    check_run_count,
     feature_column,
     header_as_names,
     names_in,

@@ -40,7 +40,8 @@ def gathered(shell: Table, rows: Iterable[Row], padded: bool = False) -> Table:
             lines.append(line)
         parts.append(pa.array(flat, cells.TEXT))
     joined = pa.concat_arrays(parts)
-    columns = [joined.take(np.arange(column, len(joined), width)) for column in range(width)]
+    joined = joined.take(np.arange(len(joined)).reshape(-1, width).T.ravel())
+    columns = [joined.slice(column * len(lines), len(lines)) for column in range(width)]
     return tidied(replace(shell, columns=columns, lines=np.array(lines, np.intp), uneven=uneven))
 
 

@@ -131,6 +131,14 @@ def _encoded(table: Table, column: int, kind: str) -> tuple[pa.Array, Names]:
     return encoded.dictionary, Names(encoded.dictionary.to_numpy(zero_copy_only=False, writable=True), codes)
 
 
+def check_run_count(count: int, what: str) -> None:
+    if count > limits.RUNS:
+        raise LimitError(
+            f"{what}: there are more than {limits.RUNS:,} runs, which is the limit of an experiment.\n"
+            "Check that these are runs, or share them out among several experiments."
+        )
+
+
 def too_many(table: Table, codes: NDArray[np.integer], kind: str, most: int) -> LimitError:
     return LimitError(
         f"{table.place([int((codes == most).argmax())])}: there are more than {most:,} {kind}s, "
