@@ -109,12 +109,13 @@ def study(
     made = job.resample(name, ranker, runs, settings, replace, **design)
     shuffled = job.shuffle(permutations or max(_SHUFFLES, math.ceil(1 / more["fdr"] - 1e-9) - 1), ranker)
     note(f"{name}: {counted(len(made), 'run')}, and {counted(len(shuffled), 'shuffle')} of the outcome.")
+    choice = {"fdr": more["fdr"], "by": more["by"]}
     if output is not None:
         with collected(progress=True):  # The report holds its own notes.
-            page = client.call(report, [name])
+            page = client.call(report, [name], **choice)
         write_whole(writable(output), lambda file: file.write_bytes(page.content))
         note(f"The report is in {output}.")
-    return client.call(select, name, fdr=more["fdr"], by=more["by"])
+    return client.call(select, name, **choice)
 
 
 def _check_report(output: str | os.PathLike[str] | None) -> None:

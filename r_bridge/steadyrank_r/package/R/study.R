@@ -67,7 +67,7 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
     selected <- perform(con, "study", c(options, design))
   }
   if (!is.null(output)) {
-    suppressMessages(sr_report(con, name, output), "steadyrank_note")
+    suppressMessages(sr_report(con, name, output, fdr = fdr, by = by), "steadyrank_note")
     say(paste0("The report is in ", output, "."))
   }
   if (is.function(ranker)) sr_select(con, name, fdr = fdr, by = by) else selected
