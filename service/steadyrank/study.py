@@ -11,13 +11,14 @@ import pandas as pd
 from steadyrank.errors import UsageError, counted, quoted
 from steadyrank.figures.documents import report
 from steadyrank.manage.datasets import dataset_add
+from steadyrank.manage.sources import destination
 from steadyrank.model.recipe import EXTERNAL, Scheme
 from steadyrank.notes import collected, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.parameters import Option
-from steadyrank.output.whole_files import writable, write_whole
+from steadyrank.output.whole_files import write_whole
 from steadyrank.queries.select import select
 from steadyrank.resampling import commands, planning
 from steadyrank.resampling.handing_out import PERMUTATIONS
@@ -96,7 +97,7 @@ def study(
     of_the_data = {each.name: more[each.name + "_" * (each.name == "class")] for each in _OF_THE_DATA}
     if isinstance(ranker, str) and ranker == EXTERNAL:
         raise UsageError(f"A study makes its own runs. For an external ranker, use {command('resample')}.")
-    _check_report(output)
+    target = None if output is None else _report_file(client, output)
     if matrix is not None:
         client.call(dataset_add, name, matrix, samples, replace=replace, **of_the_data)
     elif samples is not None or any(of_the_data[each.name] is not None for each in _NO_DEFAULT):
@@ -110,21 +111,19 @@ def study(
     shuffled = job.shuffle(permutations or max(_SHUFFLES, math.ceil(1 / more["fdr"] - 1e-9) - 1), ranker)
     note(f"{name}: {counted(len(made), 'run')}, and {counted(len(shuffled), 'shuffle')} of the outcome.")
     choice = {"fdr": more["fdr"], "by": more["by"]}
-    if output is not None:
+    if target is not None:
         with collected(progress=True):  # The report holds its own notes.
             page = client.call(report, [name], **choice)
-        write_whole(writable(output), lambda file: file.write_bytes(page.content))
+        write_whole(target, lambda file: file.write_bytes(page.content))
         note(f"The report is in {output}.")
     return client.call(select, name, **choice)
 
 
-def _check_report(output: str | os.PathLike[str] | None) -> None:
-    """Before the work, not after it."""
-    if output is None:
-        return
+def _report_file(client: Client, output: str | os.PathLike[str]) -> Path:
+    """It is checked before the work, so that a slip costs no waiting."""
     if Path(output).suffix.lower().lstrip(".") not in report.suffixes:
         raise UsageError(
             f"{option('output')} names the report, so it ends in .html; got {quoted([output])}. "
             f"To save the table, follow it with {command('select')}."
         )
-    writable(output)
+    return destination(client, output)

@@ -90,7 +90,9 @@ class Checks:
             )
 
     def _run(self, split: Split) -> Ranking:
-        return self._once(self.validation.validate, split)
+        if self.validation.method.own_model:
+            return self._once(self.validation.validate, split)
+        return self._once(self.validation.ranked, (self.validation.cohort.outcome, split)).ranking()
 
     def _once(self, task: Callable[[T], R], item: T) -> R:
         """On the cluster if there is one, as the ranker may need what only the cluster has."""
