@@ -42,6 +42,8 @@ class _Batch:
 
 def back_up(store: Store, path: Path) -> None:
     """Write a SQLite file that is a store itself, from either database. It is checked before it appears."""
+    with store.read(any_format=True):
+        pass  # What is wrong with the store must not be blamed on the new file.
     with (
         backup_files.new_backup(path, like=store.target.path) as temporary,
         closing(Store(temporary, label=str(path))) as backup,
