@@ -11,6 +11,7 @@ from steadyrank.store import engines, experiments
 from tests.support.stores import lists_in, shuffled
 
 
+@pytest.mark.slow
 def test_what_is_deleted_is_in_neither_the_file_nor_a_backup(cli, said):
     project = steadyrank.open()
     kept, doomed = (project.experiment(name, create=True) for name in ("kept", "SECRET-trial"))
@@ -48,6 +49,7 @@ def test_a_delete_rewrites_the_file_and_succeeds_even_where_that_cannot_be_done(
     assert "traces may be in the file" in said[-1]
 
 
+@pytest.mark.slow
 def test_compact_gives_space_back_and_forgets_only_when_told(local, target, cli, said):
     trial, lists = local.experiment("trial", create=True), [shuffled(seed, 30_000) for seed in range(6)]
     trial.add_run("a", lists[0])

@@ -26,6 +26,7 @@ def files_of(runs):
     return [write_run(f"{name}.txt", names) for name, names in runs.items()]
 
 
+@pytest.mark.slow
 def test_32_processes_add_to_a_store_that_does_not_exist(target):
     # Each names features that no other does, so all of them extend the dictionary.
     runs = {f"run-{number}": [*shuffled(number), f"own{number}"] for number in range(32)}
@@ -36,6 +37,7 @@ def test_32_processes_add_to_a_store_that_does_not_exist(target):
     assert stored(target) == runs
 
 
+@pytest.mark.slow
 def test_one_of_several_jobs_with_the_same_run_adds_it(target):
     file, together = write_run("run.txt", shuffled(0)), FORKS.Barrier(6)
     adds = [Command("--db", target, "add", "trial", file, before=together.wait) for _ in range(6)]
@@ -59,12 +61,14 @@ def killed_later_and_later(target, words, deaths, after):
     raise AssertionError("The command never finished.")
 
 
+@pytest.mark.slow
 def test_a_kill_while_the_store_is_being_made(target):
     runs = {"a": shuffled(1), "b": shuffled(2)}
-    deaths = (partial(die_at_step, step) for step in range(1, 300, 7))
+    deaths = (partial(die_at_step, step) for step in range(1, 3000, 29))
     assert killed_later_and_later(target, ["add", "trial", *files_of(runs)], deaths, runs) > 6
 
 
+@pytest.mark.slow
 def test_a_kill_while_runs_are_added_and_replaced(target, cli):
     cli("--db", target, "add", "trial", *files_of({"a": shuffled(1), "b": shuffled(2)}))
     runs = {"a": shuffled(1), "b": shuffled(3, 50), "c": shuffled(4, 60)}
@@ -86,6 +90,7 @@ def _die_after_commit():
 
 
 @pytest.mark.parametrize("is_new", [True, False], ids=["new store", "store with runs"])
+@pytest.mark.slow
 def test_a_kill_in_the_middle_of_sqlites_writes(is_new, cli):
     runs = {"a": shuffled(1, 10_000)}
     if not is_new:

@@ -21,6 +21,8 @@ from steadyrank_migrations import VERSION_TABLE
 from tests.support import saved
 from tests.support.stores import every_row, shuffled, write_run
 
+pytestmark = pytest.mark.slow
+
 QUERIES = ["stability", "consensus", "accuracy", "baseline", "select", "ranks"]
 SECRETS = ["Dr Secret", "secret-folder", "secret-token", "secret-trial", "secret-cohort", "secret-sets"]
 
@@ -183,7 +185,7 @@ FORGERIES = {
     "a changed list": ("UPDATE run_lists SET codes = zeroblob(length(codes))", None),
     "a code past the dictionary": forged_list([*range(59), 10**6]),
     "a feature twice": forged_list([0] * 60),
-    "another list under the same digest": forged_list(range(60)),
+    "another list under the same digest": forged_list(range(59, -1, -1)),
     "a bomb": ("UPDATE dictionary_blocks SET features = ?", [zlib.compress(bytes(80 << 20))]),
     "a bad feature name": ("UPDATE dictionary_blocks SET features = ?", [pack_names(["a\r=1"] * 60)]),
     "a bad experiment name": ("UPDATE experiments SET name = '../' || name", None),
