@@ -44,6 +44,9 @@ with benchmark() as (folder, report), steadyrank.open(store := folder / "store.d
         project.add_modules(name, sets)
         first = seconds(partial(trial.stability, modules=name), before=partial(forget, store))
         report.at_most(f"{len(sets):,} {name} sets, {first:.2f} s, against the plain query", first / plain, 5)
+    project.add_modules("costly", sets, costs=dict(zip(sets, rng.random(len(sets)), strict=True)))
+    first = seconds(partial(trial.stability, modules="costly"), before=partial(forget, store))
+    report.at_most(f"the same with a cost each, {first:.2f} s, against the plain query", first / plain, 5)
 
     matrix = with_gaps()
     project.add_dataset("data", matrix, pd.Series("a", matrix.columns))

@@ -38,18 +38,18 @@ def literal_expected(sizes, p, k):
 def test_groups_are_the_features_in_exactly_the_same_sets(seed):
     rng = np.random.default_rng(seed)
     sets = [rng.integers(40, size=rng.integers(25)) for _ in range(rng.integers(6))]
-    found = modules.groups(sets, 40)
+    found = modules.groups(sets, 40).numbers
     homes = [tuple(index for index, each in enumerate(sets) if feature in each) for feature in range(40)]
     shared = list(dict.fromkeys(home for home in homes if home and homes.count(home) > 1))
     assert found.tolist() == [shared.index(home) if home in shared else -1 for home in homes]
-    assert modules.groups([each[::-1] for each in sets[::-1]], 40).tolist() == found.tolist()
+    assert modules.groups([each[::-1] for each in sets[::-1]], 40).numbers.tolist() == found.tolist()
 
 
 def test_numbers_that_would_reach_past_an_array_are_refused():
     with pytest.raises(ValueError, match="outside"):
         modules.groups([np.array([0, 3])], 3)
     with pytest.raises(ValueError, match="groups for only 2"):
-        modules.reorder(Lists.of([[2]], 3), np.zeros(2, np.int32))
+        modules.reorder(Lists.of([[2]], 3), modules.groups([], 2))
     with pytest.raises(ValueError, match="do not fit"):
         modules.expected(np.array([4]), 3, np.array([1]))
 

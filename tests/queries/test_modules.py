@@ -109,7 +109,7 @@ def test_the_baseline_needs_every_feature_by_name(memory, said):
     experiment.configure(universe=120)
     memory.add_modules("m", SETS)
     assert experiment.stability(modules="m")["canberra_norm"].isna().all()
-    assert any("--universe FILE" in each for each in said)
+    assert any("universe=FILE" in each for each in said)
     experiment.configure(universe=NAMES.tolist())
     assert experiment.stability(modules="m")["canberra_norm"].notna().all()
     assert 'Modules "m": 73 of their 74 features found; 73 of those form 4 groups.' in said
@@ -144,7 +144,7 @@ def test_replacing_needs_the_option_and_drops_what_was_derived(project):
     assert project.add_modules("m", SETS)["status"][0] == "added"
     before = experiment.stability(modules="m")
     assert project.add_modules("m", dict(reversed(SETS.items())))["status"][0] == "skipped"
-    with pytest.raises(ConflictError, match="--replace"):
+    with pytest.raises(ConflictError, match="replace"):
         project.add_modules("m", other)
     assert_frame_equal(experiment.stability(modules="m"), before)
     assert project.db_check()["part"].str.contains("module_set").any()
@@ -178,7 +178,7 @@ def test_correlation_modules_of_golub_match_numpy_and_scipy(cli, target):
     assert found["size"].is_monotonic_decreasing
     lower = ("--db", target, "modules", "correlate", "c", "--dataset", "golub", "--threshold", 0.7)
     assert "--replace" in cli(*lower, code=1).err
-    assert "one module holds" in cli(*lower, "--replace").err
+    assert "One module holds" in cli(*lower, "--replace").err
 
 
 def test_correlating_says_what_makes_it_doubtful(memory, said, monkeypatch):
@@ -222,3 +222,82 @@ def test_groups_and_baseline_are_kept_until_the_features_change(local, monkeypat
         experiment.configure(universe=[*NAMES.tolist(), extra])
         assert baseline().tolist() == modules.expected(np.array(sizes), 121, np.arange(122)).tolist()
     assert local.db_check()["ok"].all()
+
+
+COSTS = {"a": 0.25, "b": 0.6, "d": 1.0}
+COSTLY = SETS | {"d": NAMES[105:115].tolist()}
+GROUP_COSTS = {(0, 30): 0.25, (30, 40): 0.25, (40, 70): 0.6, (100, 103): 0.0, (105, 115): 1.0}
+
+
+def literal_distance(one, other, k):
+    """Each group's cost times its plain terms, and the rest times its terms with its places sorted."""
+    ranks = np.array([[min([*run[:k], name].index(name), k) + 1 for name in NAMES] for run in (one, other)])
+
+    def terms(both):
+        return abs(both[0] - both[1]) / (both[0] + both[1])
+
+    mixed = terms(ranks)
+    for (start, stop), cost in GROUP_COSTS.items():
+        mixed[start:stop] = cost * mixed[start:stop] + (1 - cost) * terms(np.sort(ranks[:, start:stop]))
+    return mixed.sum()
+
+
+@pytest.mark.parametrize("depths", [[120] * 6, [9, 9, 7, 12, 3, 12]], ids=["whole", "short"])
+def test_costs_follow_the_literal_definition(memory, depths):
+    runs = {run: names[:depth] for (run, names), depth in zip(random_runs(5, 6).items(), depths, strict=True)}
+    experiment = experiment_of(memory, "e", runs)
+    memory.add_modules("m", COSTLY, costs=COSTS)
+    curve = experiment.stability(k="all", modules="m").set_index("k")["canberra"]
+    for k in (1, 4, 8, 11, max(depths)):
+        pairs = itertools.combinations([names for names in runs.values() if len(names) >= k], 2)
+        right = [literal_distance(*pair, k) for pair in pairs]
+        assert experiment.distances(k=k, modules="m")["distance"].tolist() == pytest.approx(right, abs=1e-9)
+        found = experiment.stability(k=k, modules="m")["canberra"][0]
+        assert [found, curve[k]] == pytest.approx([np.mean(right)] * 2, abs=1e-8)
+
+
+def test_cost_0_is_a_plain_module_and_cost_1_is_none(memory):
+    experiment = experiment_of(memory, "e", random_runs(0, 6))
+    memory.add_modules("m", SETS)
+    for cost in (0, 0.3, 1):
+        memory.add_modules(f"m{cost}", SETS, costs=dict.fromkeys(SETS, cost))
+    plain, grouped = experiment.stability(), experiment.stability(modules="m")
+    assert_frame_equal(experiment.stability(modules="m0"), grouped)
+    assert_frame_equal(experiment.stability(modules="m1"), plain, rtol=1e-6)
+    mixed = ["canberra", "canberra_expected"]
+    assert_frame_equal(experiment.stability(modules="m0.3")[mixed], 0.3 * plain[mixed] + 0.7 * grouped[mixed])
+
+
+def test_with_costs_noise_scores_one_and_equal_lists_zero(memory):
+    memory.add_modules("m", COSTLY, costs=COSTS)
+    noise = experiment_of(memory, "noise", random_runs(6, 300)).stability(k=[10, 60, 120], modules="m")
+    assert noise["canberra_norm"].tolist() == pytest.approx([1, 1, 1], abs=0.015)
+    same = experiment_of(memory, "same", numbered([NAMES.tolist()] * 3))
+    assert not same.stability(k="all", modules="m")["canberra"].any()
+
+
+def test_with_costs_the_sums_are_updated_and_not_rebuilt(memory, monkeypatch):
+    runs = {run: names[:30] for run, names in random_runs(7, 7).items()}
+    memory.add_modules("m", COSTLY, costs=COSTS)
+    growing = experiment_of(memory, "growing", dict(list(runs.items())[:3]))
+    growing.stability(modules="m")
+    monkeypatch.setattr(canberra_sums.Sums, "build", lambda *_: pytest.fail("The sums were rebuilt."))
+    for run in list(runs)[3:]:
+        growing.add_run(run, runs[run])
+        growing.stability(modules="m")
+    growing.exclude(["run-1"])
+    del runs["run-1"]
+    last = growing.stability(modules="m").iloc[-1]
+    right = np.mean([literal_distance(*pair, 30) for pair in itertools.combinations(runs.values(), 2)])
+    assert (last["k"], last["canberra"]) == (30, pytest.approx(right, abs=1e-8))
+
+
+def test_sets_of_symbols_match_probes_and_follow_new_labels(memory, said):
+    experiment = experiment_of(memory, "e", random_runs(8, 5))
+    memory.add_modules("symbols", {"one": ["A", "B", "ABSENT"]})
+    for name, probes in {"first": NAMES[:40], "later": NAMES[20:90]}.items():
+        experiment.configure(labels={probe: "AB"[at % 2] for at, probe in enumerate(probes.tolist())})
+        memory.add_modules(name, {"one": probes.tolist()})
+        assert_frame_equal(experiment.stability(modules="symbols"), experiment.stability(modules=name))
+    assert any("2 of their 3 features found, as the labels of 70 features" in each for each in said)
+    assert memory.db_check()["ok"].all()

@@ -20,6 +20,10 @@ class Lists:
     depths: NDArray[np.int64]
     features: int
     """Every feature is a number below this. It is not the universe: some numbers may be unused."""
+    weights: NDArray[np.float64] | None = None
+    """What each feature's term of a Canberra distance is multiplied by. None is 1."""
+    plain: NDArray[np.int32] | None = None
+    """For modules with costs: `flat` before they were reordered, whose terms take the rest of each weight."""
 
     @classmethod
     def gather(cls, orders: Iterable[ArrayLike], depths: ArrayLike, features: int) -> Self:
@@ -50,11 +54,27 @@ class Lists:
         """Each list cut at k. No list is copied."""
         return replace(self, depths=np.minimum(self.depths, k))
 
+    def parts(self) -> list[Self]:
+        """Lists with no `plain`, whose distances add up to those of these."""
+        if self.plain is None or self.weights is None:
+            return [self]
+        return [
+            replace(self, plain=None),
+            replace(self, flat=self.plain, plain=None, weights=1 - self.weights),
+        ]
+
+    def slot_weights(self) -> NDArray[np.float64] | None:
+        """`weights`, by the row numbers of `slots`."""
+        return None if self.weights is None else self.weights[self._used()]
+
     def slots(self) -> tuple[NDArray[np.uint32], int]:
         """A row number for each feature, and the rows needed: short lists need no row for most features."""
-        if self.depths.sum() >= self.features:
-            return np.arange(self.features, dtype=np.uint32), self.features
-        used = np.unique(np.concatenate([self.flat[:0], *(self[run] for run in range(len(self)))]))
+        used = self._used()
         slots = np.zeros(self.features, np.uint32)
         slots[used] = np.arange(len(used))
         return slots, len(used)
+
+    def _used(self) -> NDArray[np.int32]:
+        if self.depths.sum() >= self.features:
+            return np.arange(self.features, dtype=np.int32)
+        return np.unique(np.concatenate([self.flat[:0], *(self[run] for run in range(len(self)))]))

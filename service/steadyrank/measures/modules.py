@@ -1,6 +1,11 @@
-"""Feature modules: rank changes inside one do not count (after Jurman et al. 2008)."""
+"""Feature modules: rank changes inside one count for less, or not at all (after Jurman et al. 2008).
+
+A group of cost w adds w times its plain terms of the distance, and 1 − w times its reordered ones.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,31 +17,58 @@ from steadyrank.measures.lists import Lists
 _SIZES_A_TASK = 8
 
 
-def groups(sets: Sequence[NDArray[np.integer]], features: int) -> NDArray[np.int32]:
-    """For each feature number its group, or -1 where it stands alone.
+class Groups(NamedTuple):
+    numbers: NDArray[np.int32]
+    """For each feature number its group, or -1 where it stands alone."""
+    costs: NDArray[np.float64]
+    """For each feature number its group's cost, or 0."""
 
-    A group is two or more features that belong to exactly the same sets. Groups are numbered by their
-    first member, so the order of the sets plays no part.
 
-    >>> groups([np.array([3, 4, 0]), np.array([0, 1, 2])], 6).tolist()
-    [-1, 0, 0, 1, 1, -1]
+def groups(
+    sets: Sequence[NDArray[np.integer]], features: int, costs: Sequence[float] | None = None
+) -> Groups:
+    """A group is two or more features that belong to exactly the same sets, and has the least of their costs.
+
+    One of cost 1 is no group. Groups are numbered by their first member, whatever the order of the sets.
+
+    >>> found = groups([np.array([3, 4, 0]), np.array([0, 1, 2])], 6, [0.5, 0])
+    >>> found.numbers.tolist(), found.costs.tolist()
+    ([-1, 0, 0, 1, 1, -1], [0.0, 0.0, 0.0, 0.5, 0.5, 0.0])
     """
     members = np.concatenate([np.empty(0, np.int64), *(each for each in sets if len(each))], dtype=np.int64)
     if members.size and not 0 <= members.min() <= members.max() < features:
         raise ValueError(f"A set holds a feature number outside 0 to {features - 1}.")
     cells = _split(members, np.cumsum([0, *map(len, sets)], dtype=np.int64), features)
+    least = np.ones(features)
+    np.minimum.at(least, members, 0 if costs is None else np.repeat(costs, list(map(len, sets))))
+    return renumbered(np.where(least < 1, cells, -1), least)
+
+
+def renumbered(cells: NDArray[np.integer], costs: NDArray[np.float64]) -> Groups:
+    """The groups of features that share a cell, where -1 is no cell."""
     _, first, cell, size = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
-    grouped = (cells > 0) & (size[cell] > 1)
-    numbers = np.full(features, -1, np.int32)
+    grouped = (cells >= 0) & (size[cell] > 1)
+    numbers = np.full(len(cells), -1, np.int32)
     numbers[grouped] = np.unique(first[cell[grouped]], return_inverse=True)[1]
-    return numbers
+    return Groups(numbers, np.where(grouped, costs, 0.0))
 
 
-def reorder(lists: Lists, groups: NDArray[np.int32]) -> Lists:
+def reorder(lists: Lists, groups: Groups) -> Lists:
     """Give each group's positions to its members, lowest feature number first, in every list.
 
     The lists are overwritten. Where they were cut at k, what lay past the cut no longer fits them.
     """
+    costly = groups.costs > 0
+    # Groups of no cost are reordered in `plain` too, so that lists at a distance of 0 are equal there.
+    _reorder_in(lists, np.where(costly, -1, groups.numbers))
+    if not costly.any():
+        return lists
+    plain = lists.flat.copy()
+    _reorder_in(lists, np.where(costly, groups.numbers, -1))
+    return replace(lists, weights=1 - groups.costs, plain=plain)
+
+
+def _reorder_in(lists: Lists, groups: NDArray[np.int32]) -> None:
     if len(groups) < lists.features:
         raise ValueError(f"There are {lists.features} features, but groups for only {len(groups)}.")
     members = np.argsort(groups, kind="stable").astype(np.int32)
@@ -46,10 +78,11 @@ def reorder(lists: Lists, groups: NDArray[np.int32]) -> Lists:
         blocks(len(lists), -(-len(lists) // cores())),
         "Reordering inside modules",
     )
-    return lists
 
 
-def expected(sizes: NDArray[np.integer], p: int, ks: NDArray[np.integer]) -> NDArray[np.float64]:
+def expected(
+    sizes: NDArray[np.integer], p: int, ks: NDArray[np.integer], costs: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
     """The mean top-k distance of two random lists of p features, reordered inside groups of those sizes.
 
     Raising the cut-off from L to L + 1 changes a feature's term only if one list has it at some x ≤ L and
@@ -60,7 +93,7 @@ def expected(sizes: NDArray[np.integer], p: int, ks: NDArray[np.integer]) -> NDA
     where N counts its other members above x in the one list, and N′ its members in the other's top L.
     Both are hypergeometric. The terms are smooth in x and in L, so long stretches of each are summed from
     a few points. The result is exact up to k = 32, and within 1e-7 of exact beyond. It is 0 where one
-    group holds every feature.
+    group holds every feature. A group of cost w counts as 1 − w of itself, and m·w features alone.
 
     >>> expected(np.array([3, 2]), 12, np.array([1, 12])).round(4).tolist()
     [0.5741, 3.6279]
@@ -68,8 +101,9 @@ def expected(sizes: NDArray[np.integer], p: int, ks: NDArray[np.integer]) -> NDA
     alone = p - int(np.sum(sizes))
     if alone < 0:
         raise ValueError(f"Groups of {p - alone} features do not fit in a universe of {p}.")
-    tally = np.bincount(np.asarray(sizes, np.int64), minlength=2)
-    tally[:2] = 0, tally[1] + alone
+    costs = np.zeros(len(sizes)) if costs is None else costs
+    tally = np.bincount(np.asarray(sizes, np.int64), 1 - costs, minlength=2).astype(np.float64)
+    tally[:2] = 0, tally[1] + alone + np.dot(sizes, costs)
     distinct = np.flatnonzero(tally)
     reach = np.minimum(np.asarray(ks, np.int64), p)
     if not reach.any():
@@ -141,7 +175,7 @@ def _reorder(
 @kernel
 def _steps(
     sizes: NDArray[np.int64],
-    tally: NDArray[np.int64],
+    tally: NDArray[np.float64],
     p: int,
     cuts: NDArray[np.int64],
     bounds: NDArray[np.int64],

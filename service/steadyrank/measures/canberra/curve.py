@@ -42,10 +42,11 @@ def mean_distances(lists: Lists) -> NDArray[np.float64]:
             runs[start + 1 :] * _SHRINKAGE < runs[start]
         )
         stop = start + 1 + int(np.argmax(over)) if over.any() else top
-        sums = _pair_sums(deepest_first.select(slice(runs[start])).top(stop), phi)
+        parts = deepest_first.select(slice(runs[start])).top(stop).parts()
+        sums = np.sum([_pair_sums(part, phi) for part in parts], axis=0)
         means[start:stop] = sums[start:] / (runs[start:stop] * (runs[start:stop] - 1) / 2)
         start = stop
-    means[:top][unanimous(lists, np.arange(1, top + 1))] = 0.0
+    means[:top][unanimous(lists.parts()[-1], np.arange(1, top + 1))] = 0.0
     return np.maximum(means, 0.0)
 
 
@@ -59,12 +60,14 @@ def total_sums(lists: Lists, ks: NDArray[np.int64]) -> NDArray[np.float64]:
 
 def _pair_sums(lists: Lists, phi: NDArray[np.float64]) -> NDArray[np.float64]:
     top, (slots, used) = int(lists.depths[0]), lists.slots()
+    weights = lists.slot_weights()
 
     def some(terms: slice) -> NDArray[np.float64]:
         part = aligned_zeros(top + 2, terms.stop - terms.start)
         part[:] = phi[: top + 2, terms]
         held = aligned_zeros(used, part.shape[1])
-        return _walk(lists.flat, lists.starts, lists.depths, slots, part, held, float(terms.start == 0))
+        one = float(terms.start == 0)
+        return _walk(lists.flat, lists.starts, lists.depths, slots, part, held, one, weights)
 
     shares = blocks(phi.shape[1], max(16, 8 * -(-phi.shape[1] // (8 * cores()))))
     sums = np.sum(
@@ -72,7 +75,7 @@ def _pair_sums(lists: Lists, phi: NDArray[np.float64]) -> NDArray[np.float64]:
     )
 
     def left_with(run: int) -> float:
-        return _shared(lists.flat, lists.starts, run, lists.depths[run], slots, used)
+        return _shared(lists.flat, lists.starts, run, lists.depths[run], slots, used, weights)
 
     leavers = np.flatnonzero(lists.depths < top)
     gone = on_all_cores(left_with, leavers.tolist(), "Taking out the shorter runs")
@@ -88,8 +91,12 @@ def _walk(
     phi: NDArray[np.float64],
     held: NDArray[np.float64],
     one: float,
+    weights: NDArray[np.float64] | None,
 ) -> NDArray[np.float64]:
-    """`one` is the 1 of c = 1 − 2x·φ(x)·φ(y): only one share of the terms may count it."""
+    """`one` is the 1 of c = 1 − 2x·φ(x)·φ(y): only one share of the terms may count it.
+
+    Every sum over the features j takes them with their `weights`, if there are any.
+    """
     runs, terms = len(starts), phi.shape[1]
     sums, tile, count = np.empty(depths[0]), np.empty((TILE, runs), np.uint32), np.zeros(len(held))
     plain, weighted, found = np.zeros(terms), np.zeros(terms), np.zeros(terms)  # Σ V_j, Σ n_j·V_j
@@ -100,35 +107,38 @@ def _walk(
             for y in range(1, x):
                 slot = slots[np.uint32(flat[starts[runs] + y - 1])]
                 count[slot] -= 1
+                w = 1.0 if weights is None else weights[slot]
                 for r in range(terms):
-                    weighted[r] -= held[slot, r] + count[slot] * y * phi[y, r]
-                    plain[r] -= y * phi[y, r]
+                    weighted[r] -= w * (held[slot, r] + count[slot] * y * phi[y, r])
+                    plain[r] -= w * y * phi[y, r]
                     held[slot, r] -= y * phi[y, r]
-                places -= 1
-                squares -= 2 * count[slot] + 1
+                places -= w
+                squares -= w * (2 * count[slot] + 1)
 
         if x % TILE == 1:
             for run in range(runs):
                 for place in range(x - 1, min(x - 1 + TILE, depths[run])):
                     tile[place % TILE, run] = slots[np.uint32(flat[starts[run] + place])]
         here = tile[(x - 1) % TILE]
-        row, before = phi[x], 0.0
+        row, before, entering = phi[x], 0.0, 0.0
         for run in range(runs):
             slot = here[run]
+            w = 1.0 if weights is None else weights[slot]
             for r in range(terms):
-                found[r] += held[slot, r]
+                found[r] += w * held[slot, r]
                 held[slot, r] += x * row[r]
-            before += count[slot]
+            before += w * count[slot]
+            entering += w
             count[slot] += 1
 
-        places += runs
-        squares += 2 * before + runs
+        places += entering
+        squares += 2 * before + entering
         inside += one * before
         outside = one * (runs * places - squares)
         for r in range(terms):
             inside -= 2 * found[r] * row[r]
-            plain[r] += runs * x * row[r]
-            weighted[r] += found[r] + (before + runs) * x * row[r]
+            plain[r] += entering * x * row[r]
+            weighted[r] += found[r] + (before + entering) * x * row[r]
             outside -= 2 * (runs * plain[r] - weighted[r]) * phi[x + 1, r]
             found[r] = 0.0
         sums[x - 1] = inside + outside
@@ -143,6 +153,7 @@ def _shared(
     depth: int,
     slots: NDArray[np.uint32],
     used: int,
+    weights: NDArray[np.float64] | None,
 ) -> float:
     """What a run has put into `inside` by its last place: its pairs with the runs that leave after it."""
     ranks, seen = np.zeros(used, np.float32), np.empty(depth, np.float32)
@@ -155,5 +166,6 @@ def _shared(
             seen[place] = ranks[slots[np.uint32(order[place])]]
         for place in range(depth):
             x, y = place + 1.0, np.float64(seen[place])
-            total += (y > 0) * abs(x - y) / (x + y)
+            w = 1.0 if weights is None else weights[slots[order[place]]]
+            total += w * (y > 0) * abs(x - y) / (x + y)
     return total

@@ -5,7 +5,12 @@ With L = k + 1 and c(x, y) = |x − y|/(x + y), the distance of runs with ranks 
 feature, and w = min(v, L). Then it is also
 
     Ca_k = Σ_{a≤k} [c(a, L) + c(a, w) − c(w, L)]
+
+With a weight for each feature, the a-th term takes that of the other's a-th feature, except that its
+c(a, L) takes that of the one run's a-th.
 """
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,7 +34,8 @@ def distances_from(order: NDArray[np.int32], others: Lists, ks: ArrayLike) -> ND
     distances = np.zeros((len(others), len(steps)))
 
     def some(runs: slice) -> None:
-        _walk(ranks, reach.flat, reach.starts[runs], reach.depths[runs], steps, distances[runs])
+        starts, depths = reach.starts[runs], reach.depths[runs]
+        _walk(ranks, reach.flat, starts, depths, steps, distances[runs], order, others.weights)
 
     on_all_cores(some, blocks(len(others), 1 + _PLACES_A_TASK // (1 + len(order))), "Comparing runs")
     return distances
@@ -37,18 +43,21 @@ def distances_from(order: NDArray[np.int32], others: Lists, ks: ArrayLike) -> ND
 
 def pair_distances(lists: Lists, k: int) -> NDArray[np.float64]:
     """The distance of each pair a < b of runs that all reach k, in the order of ``numpy.triu_indices``."""
-    runs, top, steps = len(lists), lists.top(k), np.array([k])
+    runs, steps = len(lists), np.array([k])
     distances = np.zeros((runs * (runs - 1) // 2, 1))
 
-    def some(rows: slice) -> None:
+    def some(top: Lists, rows: slice) -> None:
         ranks = _ranks(top.flat[:0], lists.features)
         for a in range(rows.start, rows.stop):
             first = a * (2 * runs - a - 1) // 2
             ranks[top[a]] = np.arange(1, k + 1)
-            _walk(ranks, top.flat, top.starts[a + 1 :], top.depths[a + 1 :], steps, distances[first:])
+            starts, depths = top.starts[a + 1 :], top.depths[a + 1 :]
+            _walk(ranks, top.flat, starts, depths, steps, distances[first:], top[a], top.weights)
             ranks[top[a]] = np.inf
 
-    on_all_cores(some, blocks(runs, 1 + 16 * _PLACES_A_TASK // (1 + runs * k)), "Comparing runs")
+    shares = blocks(runs, 1 + 16 * _PLACES_A_TASK // (1 + runs * k))
+    for part in lists.top(k).parts():
+        on_all_cores(partial(some, part), shares, "Comparing runs")
     return distances[:, 0]
 
 
@@ -67,7 +76,10 @@ def _walk(
     depths: NDArray[np.int64],
     ks: NDArray[np.int64],
     distances: NDArray[np.float64],
+    own: NDArray[np.int32],
+    weights: NDArray[np.float64] | None,
 ) -> None:
+    """Add to `distances`. Numba leaves the branches out where there are no weights."""
     if not len(depths):
         return
     seen = np.empty(depths.max(), np.float32)
@@ -86,5 +98,9 @@ def _walk(
                 w = v if v < limit else limit
                 # The three fractions over one denominator: exactly 0 where w = a, and one division.
                 ends = (a + limit) * (w + limit)
-                total += (abs(a - w) * ends + 2 * limit * (w - a) * (a + w)) / (ends * (a + w))
-            distances[run, step] = total
+                term = (abs(a - w) * ends + 2 * limit * (w - a) * (a + w)) / (ends * (a + w))
+                if weights is not None:
+                    weight = weights[order[place]]
+                    term = weight * term + (weights[own[place]] - weight) * (limit - a) / (limit + a)
+                total += term
+            distances[run, step] += total if weights is None else max(total, 0.0)

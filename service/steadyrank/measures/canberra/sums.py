@@ -41,8 +41,9 @@ def run_sums(lists: Lists, ks: ArrayLike) -> NDArray[np.float64]:
     for count in np.unique(runs[runs > 1]):
         columns = np.flatnonzero(runs == count)
         rows = reach[:, columns[0]]
-        sums[np.ix_(rows, columns)] = _of_whole_lists(lists.select(rows), steps[columns]).T
-    return np.where(unanimous(lists, steps), 0.0, np.maximum(sums, 0.0))
+        for part in lists.select(rows).parts():
+            sums[np.ix_(rows, columns)] += _of_whole_lists(part, steps[columns]).T
+    return np.where(unanimous(lists.parts()[-1], steps), 0.0, np.maximum(sums, 0.0))
 
 
 def _of_whole_lists(lists: Lists, ks: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -54,7 +55,8 @@ def _of_whole_lists(lists: Lists, ks: NDArray[np.int64]) -> NDArray[np.float64]:
     def some(task: int) -> NDArray[np.float64]:
         own = first[bounds[task] : bounds[task + 1] + 1] - first[bounds[task]]
         places = _sorted_places(lists.flat, lists.starts, int(ks[-1]), bounds[task], own)
-        return _summed(places, own, ks, len(lists))
+        weights = np.ones(len(own)) if lists.weights is None else lists.weights[bounds[task] :]
+        return _summed(places, own, ks, len(lists), weights)
 
     workspace = int(8 * first[-1] // tasks)
     return np.sum(on_all_cores(some, range(tasks), "Summing distances", workspace), axis=0)
@@ -88,7 +90,11 @@ def _sorted_places(
 
 @kernel
 def _summed(
-    places: NDArray[np.uint32], first: NDArray[np.int64], ks: NDArray[np.int64], runs: int
+    places: NDArray[np.uint32],
+    first: NDArray[np.int64],
+    ks: NDArray[np.int64],
+    runs: int,
+    weights: NDArray[np.float64],
 ) -> NDArray[np.float64]:
     """These features' part of S_b, with a row for each k."""
     sums, in_every_run = np.zeros((len(ks), runs)), np.zeros((len(ks), 1))
@@ -160,7 +166,8 @@ def _summed(
 
     for feature in range(len(first) - 1):
         own = places[first[feature] : first[feature + 1]]
-        if not len(own):
+        weight = weights[feature]
+        if not len(own) or weight == 0:
             continue
         for i in range(len(own)):
             x[i], inside[i] = own[i, 0], 0.0
@@ -181,7 +188,7 @@ def _summed(
                 distance = (limit - x[i]) / (limit + x[i])
                 term[i] = inside[i] + (runs - taken) * distance
                 to_limit += distance
-            in_every_run[step, 0] += to_limit
+            in_every_run[step, 0] += weight * to_limit
             for i in range(taken):
-                row[own[i, 1]] += term[i] - to_limit
+                row[own[i, 1]] += weight * (term[i] - to_limit)
     return sums + in_every_run

@@ -12,6 +12,7 @@ from steadyrank.measures.coverage import NEVER, Entries, coverage, entries, unan
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.queries.cache.catching_up import Cache
+from steadyrank.queries.cache.module_groups import grouped_alike, grouping_stamp
 from steadyrank.queries.lists import lists_of, read_lists
 from steadyrank.store import cached_arrays
 from steadyrank.store.cached_arrays import Arrays
@@ -25,7 +26,9 @@ _CHANGES_WORTH_UPDATING = 32
 class Sums(Cache):
     """`sums`, a row for each of `run_ids` and a column for each of `ks`; and for each k, the `union`,
     the `intersection` and the number of `tied` places. `entries` are those of the runs that reach the last
-    k, with a first row of the features that have any."""
+    k, with a first row of the features that have any. `grouping` tells how modules fell on the features."""
+
+    version = 2
 
     ks: list[int] | None
     """None is the default k, of which the last moves with the runs' depths."""
@@ -37,15 +40,19 @@ class Sums(Cache):
 
     def build(self, snapshot: Snapshot) -> Arrays:
         ks, lists = self._inputs(snapshot)
-        return _completed(snapshot, ks, lists, run_sums(lists, ks), entries(lists, ks.max(initial=0)))
+        return _completed(
+            snapshot, self.module_set_id, ks, lists, run_sums(lists, ks), entries(lists, ks.max(initial=0))
+        )
 
     def update(self, snapshot: Snapshot, earlier: Arrays) -> Arrays:
+        if not grouped_alike(snapshot, self.module_set_id, earlier["grouping"]):
+            return self.build(snapshot)
         _, kept, rows = np.intersect1d(snapshot.run_ids, earlier["run_ids"], return_indices=True)
         added = np.delete(np.arange(len(snapshot)), kept)
         removed = np.delete(earlier["run_ids"], rows)
         changes = len(added) + len(removed)
         if not changes:
-            return earlier
+            return earlier | {"grouping": grouping_stamp(snapshot, self.module_set_id)}
         if changes > min(_CHANGES_WORTH_UPDATING, len(kept) + 1):
             return self.build(snapshot)
 
@@ -55,25 +62,30 @@ class Sums(Cache):
         moved[kept] = earlier["sums"][np.ix_(rows, columns)]
         gone = read_lists(snapshot, removed, snapshot.depths_of(removed), self.module_set_id)
         for run in range(len(gone)):
-            moved[kept] -= distances_from(gone[run], lists.select(kept), steps)
+            moved[kept] -= _distances(gone, run, lists.select(kept), steps)
         for run in added.tolist():
-            distances = distances_from(lists[run], lists, steps)
+            distances = _distances(lists, run, lists, steps)
             moved[kept] += distances[kept]
             moved[run] = distances.sum(axis=0)
 
         sums = np.empty((len(snapshot), len(ks)))
-        sums[:, carried] = np.where(unanimous(lists, steps), 0.0, np.maximum(moved, 0.0))
+        sums[:, carried] = np.where(unanimous(lists.parts()[-1], steps), 0.0, np.maximum(moved, 0.0))
         new = np.delete(np.arange(len(ks)), carried)
         sums[:, new] = run_sums(lists, ks[new])
 
         top = ks.max(initial=0)
         if len(removed) or top != earlier["ks"].max(initial=0):  # A best rank cannot be taken back.
-            return _completed(snapshot, ks, lists, sums, entries(lists, top))
+            return _completed(snapshot, self.module_set_id, ks, lists, sums, entries(lists, top))
         deepest = np.full((2, lists.features), NEVER, np.int32)
         deepest[1] *= np.any(snapshot.depths[kept] >= top)
         deepest[:, earlier["entries"][0]] = earlier["entries"][1:]
         return _completed(
-            snapshot, ks, lists, sums, Entries(*deepest).joined(entries(lists.select(added), top))
+            snapshot,
+            self.module_set_id,
+            ks,
+            lists,
+            sums,
+            Entries(*deepest).joined(entries(lists.select(added), top)),
         )
 
     def comparable(self, arrays: Arrays) -> Arrays:
@@ -95,7 +107,7 @@ def sums_at(snapshot: Snapshot, ks: Sequence[int] | None, module_set_id: int | N
     arrays = whole.from_saved(snapshot, saved)
     columns = np.searchsorted(arrays["ks"], ks)
     return {
-        name: array if name in ("run_ids", "entries") else array[..., columns]
+        name: array if name in ("run_ids", "entries", "grouping") else array[..., columns]
         for name, array in arrays.items()
     }
 
@@ -109,13 +121,24 @@ def tied_places(snapshot: Snapshot, ks: NDArray[np.int64]) -> NDArray[np.int64]:
     return counts
 
 
+def _distances(lists: Lists, run: int, others: Lists, ks: NDArray[np.int64]) -> NDArray[np.float64]:
+    pairs = zip(lists.parts(), others.parts(), strict=True)
+    return np.sum([distances_from(own[run], theirs, ks) for own, theirs in pairs], axis=0)
+
+
 def _completed(
-    snapshot: Snapshot, ks: NDArray[np.int64], lists: Lists, sums: NDArray[np.float64], deepest: Entries
+    snapshot: Snapshot,
+    module_set_id: int | None,
+    ks: NDArray[np.int64],
+    lists: Lists,
+    sums: NDArray[np.float64],
+    deepest: Entries,
 ) -> Arrays:
     union, intersection = coverage(lists, ks, deepest)
     entering = np.flatnonzero(deepest.any < NEVER)
     return {
         "run_ids": snapshot.run_ids,
+        "grouping": grouping_stamp(snapshot, module_set_id),
         "ks": ks,
         "sums": sums,
         "union": union,

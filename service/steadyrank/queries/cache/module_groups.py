@@ -21,11 +21,11 @@ from steadyrank.store.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Grouping(Cache):
-    """Each code's `groups`, and of the features known by name: their number, the groups' `sizes`, and how
-    many are `found` in a set. `met` counts the sets' members that stand for those, by name or by label.
-    `names` is a digest of the features and labels that all this was made from."""
+    """Each code's `groups` and `costs`. Of the features known by name: their number, the groups' `sizes` and
+    `size_costs`, and how many are `found` in a set. `met` counts the sets' members that stand for those, by
+    name or by label. `names` is a digest of the features and labels that all this was made from."""
 
-    version = 2
+    version = 3
 
     module_set_id: int
 
@@ -51,15 +51,21 @@ class Grouping(Cache):
             np.fromiter(chain.from_iterable(map(coded.__getitem__, each)), np.int64)
             for each in module_set.sets.values()
         ]
-        groups = modules.groups(members, len(codes))
+        given = [module_set.costs.get(name, 0.0) for name in module_set.sets]
+        groups, costs = modules.groups(members, len(codes), given)
         universe = np.array([codes[name] for name in snapshot.features], np.int64)
         in_a_set = np.zeros(len(codes), np.bool_)
         in_a_set[np.concatenate(members)] = True
-        sizes = np.bincount(groups[universe] + 1)[1:]
+        numbers, first, sizes = np.unique(groups[universe], return_index=True, return_counts=True)
+        real = (numbers >= 0) & (sizes > 1)
+        sizes, size_costs = sizes[real], costs[universe[first[real]]]
+        order = np.lexsort([size_costs, sizes])
         known = set(snapshot.features)
         return {
             "groups": groups[: snapshot.dictionary_size],
-            "sizes": np.sort(sizes[sizes > 1]),
+            "costs": costs[: snapshot.dictionary_size],
+            "sizes": sizes[order],
+            "size_costs": size_costs[order],
             "known": np.array(len(universe)),
             "found": np.array(in_a_set[universe].sum()),
             "met": np.array(sum(not known.isdisjoint(names) for names in meant.values())),
@@ -73,7 +79,9 @@ class Grouping(Cache):
 @dataclass(frozen=True)
 class ModuleBaseline(Cache):
     """The distance of random lists of all the known features, `expected` at each k from 0, and the groups'
-    `sizes` that it holds for."""
+    `sizes` and `size_costs` that it holds for."""
+
+    version = 2
 
     module_set_id: int
 
@@ -83,17 +91,15 @@ class ModuleBaseline(Cache):
 
     def build(self, snapshot: Snapshot) -> Arrays:
         grouping = Grouping(self.module_set_id).of(snapshot)
-        sizes, p = grouping["sizes"], int(grouping["known"])
-        return {"sizes": sizes, "expected": modules.expected(sizes, p, np.arange(p + 1))}
+        sizes, costs, p = grouping["sizes"], grouping["size_costs"], int(grouping["known"])
+        expected = modules.expected(sizes, p, np.arange(p + 1), costs)
+        return {"sizes": sizes, "size_costs": costs, "expected": expected}
 
     def update(self, snapshot: Snapshot, earlier: Arrays) -> Arrays:
         grouping = Grouping(self.module_set_id).of(snapshot)
         same_p = len(earlier["expected"]) == grouping["known"] + 1
-        return (
-            earlier
-            if same_p and np.array_equal(earlier["sizes"], grouping["sizes"])
-            else self.build(snapshot)
-        )
+        alike = all(np.array_equal(earlier[name], grouping[name]) for name in ("sizes", "size_costs"))
+        return earlier if same_p and alike else self.build(snapshot)
 
 
 def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
@@ -118,18 +124,39 @@ def resolve_modules(snapshot: Snapshot, name: str | None) -> int | None:
         f"Modules {quoted([name])}: {met:,} of their {counted(row.feature_count, 'feature')} found"
         f"{by_label}; {sizes.sum():,} of those form {counted(len(sizes), 'group')}."
     )
+    if (costs := grouping["size_costs"]).any():
+        share = f"{costs[costs > 0].min():.0%}" + f" to {costs.max():.0%}" * bool(np.ptp(costs[costs > 0]))
+        note(f"In {counted(int(np.count_nonzero(costs)), 'group')}, changes of rank count at {share}.")
     if sizes.sum() < found / 2:
         note(
             f"{1 - sizes.sum() / found:.0%} of those found share their exact sets with no other feature, "
-            f"and so stand alone. For sets that overlap so much, see {command('enrich')}."
+            f"or cost 1, and so stand alone. For sets that overlap so much, see {command('enrich')}."
         )
-    if len(sizes) == 1 and sizes[0] == known:
+    if len(sizes) == 1 and sizes[0] == known and not costs[0]:
         warn("one group holds every feature, so no two lists can differ.")
     return row.id
 
 
-def groups_of(snapshot: Snapshot, module_set_id: int) -> NDArray[np.int32]:
-    return Grouping(module_set_id).of(snapshot)["groups"]
+def groups_of(snapshot: Snapshot, module_set_id: int) -> modules.Groups:
+    grouping = Grouping(module_set_id).of(snapshot)
+    return modules.Groups(grouping["groups"], grouping["costs"])
+
+
+def grouping_stamp(
+    snapshot: Snapshot, module_set_id: int | None, codes: int | None = None
+) -> NDArray[np.str_]:
+    """How many codes there are, and a digest of how they are grouped. `codes` takes only the first."""
+    if module_set_id is None:
+        return np.array(["0", ""])
+    numbers, costs = (each[:codes] for each in groups_of(snapshot, module_set_id))
+    return np.array(
+        [str(len(numbers)), digest(*(each.tobytes() for each in modules.renumbered(numbers, costs)))]
+    )
+
+
+def grouped_alike(snapshot: Snapshot, module_set_id: int | None, earlier: NDArray[np.str_]) -> bool:
+    """Whether earlier sums still hold. New features leave old lists as they were; new labels may not."""
+    return np.array_equal(grouping_stamp(snapshot, module_set_id, int(earlier[0])), earlier)
 
 
 def _names(snapshot: Snapshot) -> NDArray[np.str_]:
