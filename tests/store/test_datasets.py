@@ -108,6 +108,14 @@ def test_new_samples_keep_the_reference_and_the_types(memory):
     assert dataset.append(new, SHEET.assign(arm="a"))["classes"][0] == "untreated (10), treated (10), a (4)"
 
 
+def test_counts_appended_to_logarithms_are_doubted(memory, said):
+    dataset = add(memory, MATRIX[SAMPLES[:20]])
+    dataset.append(MATRIX[SAMPLES[20:22]], SHEET)
+    assert not any("log scale" in each for each in said)
+    dataset.append(1000 * MATRIX[SAMPLES[22:]].abs(), SHEET)
+    assert any("log scale" in each for each in said)
+
+
 def test_the_past_keeps_its_data_set_modules_and_labels(project):
     dataset = add(project, MATRIX[SAMPLES[:16]], labels={"p1": "ABL1"})
     experiment = linked(project)

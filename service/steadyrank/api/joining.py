@@ -1,6 +1,6 @@
 """Putting a result back into the object that its features or samples came from."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -51,7 +51,7 @@ def join(data: T, result: pd.DataFrame, prefix: str = "sr_", *, replace: bool = 
             f"The object and the result share no {key}. The result has {quoted(result[key], 3)}, "
             f"and the object has {quoted(names, 3) or 'no names'}."
         )
-    columns = {prefix + name: _aligned(column, names) for name, column in result.set_index(key).items()}
+    columns = {f"{prefix}{name}": _aligned(column, names) for name, column in result.set_index(key).items()}
     if (taken := [name for name in columns if name in table]) and not replace:
         raise ConflictError(
             f"The object has the columns {quoted(taken)} already.\nGive another `prefix`, or replace=True."
@@ -64,7 +64,7 @@ def join(data: T, result: pd.DataFrame, prefix: str = "sr_", *, replace: bool = 
     return data
 
 
-def _aligned(column: pd.Series, names: list[str]) -> object:
+def _aligned(column: pd.Series, names: list[str]) -> Any:
     """In types that can index an AnnData, and that `write_h5ad` can save."""
     if column.dtype == bool:
         return column.reindex(names, fill_value=False).to_numpy()

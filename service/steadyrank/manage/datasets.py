@@ -141,7 +141,7 @@ def dataset_append(
 )
 def dataset_delete(store: Store, dataset: DatasetName, force: Force = False) -> pd.DataFrame:
     """Delete a data set with its earlier contents, for good. If it is in use, says by what and refuses."""
-    with store.write() as connection:
+    with store.deleting() as connection:
         gone = stored.summary(connection, stored.current(connection, dataset))
         users = dataset_changes.remove(connection, dataset, force=force)
     if users:

@@ -161,7 +161,7 @@ def modules_list(moment: Moment) -> pd.DataFrame:
 )
 def modules_delete(store: Store, name: ModuleSetName, force: Force = False) -> pd.DataFrame:
     """Delete a module set with its earlier contents, for good. If it is in use, says by what and refuses."""
-    with store.write() as connection:
+    with store.deleting() as connection:
         gone = stored.summary(connection, named.find(connection, tables.module_sets, name).id)
         users = stored.remove(connection, name, force=force)
     if users:

@@ -84,7 +84,7 @@ class LabelledMatrix:
             raise InputError(
                 "A data set needs features, samples, and a value for each feature in each sample."
             )
-        if any(len(column) != len(self.samples) for column in (self.outcome, *self.sheet.values())):
+        if {len(self.outcome), *map(len, self.sheet.values())} != {len(self.samples)}:
             raise InputError("A sample sheet needs one row for each sample.")
         if self.labels and (foreign := self.labels.keys() - set(self.features)):
             raise InputError(f"There is a label for {quoted(sorted(foreign))}, which is no feature.")
@@ -166,7 +166,7 @@ def _sample_table(samples: Sequence[str], outcome: Outcome, sheet: Sheet) -> pd.
     own = outcome.columns()
     table = sheet.frame(samples).rename(columns={name: f"{name} (sheet)" for name in own})
     for at, (name, column) in enumerate(own.items()):
-        table.insert(
-            at, name, pd.Categorical(column, outcome.levels) if isinstance(outcome, Classes) else column
-        )
+        table.insert(at, name, column)
+    if isinstance(outcome, Classes):
+        return table.astype({outcome.name: pd.CategoricalDtype(list(outcome.levels))})
     return table

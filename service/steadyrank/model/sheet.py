@@ -121,7 +121,7 @@ class Sheet(Mapping[str, Sequence[str]]):
             return self.numbers(name)
         cells = [None if cell in MISSING else cell for cell in self[name]]
         if self.kind(name) == "flag":
-            return pd.array([cell and _FLAGS[cell.casefold()] for cell in cells], "boolean")
+            return pd.array([_FLAGS.get(cell.casefold()) for cell in self[name]], "boolean")
         if self.kind(name) == "category":
             return pd.Categorical(cells, self.levels(name))
         return np.array(cells, object)

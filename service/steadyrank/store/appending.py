@@ -2,19 +2,26 @@
 
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, update
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, InputError, LimitError, counted, quoted
-from steadyrank.model.dataset import LabelledMatrix, Samples
+from steadyrank.model.dataset import DatasetVersion, LabelledMatrix, Samples
 from steadyrank.model.outcome import KINDS, Classes
+from steadyrank.notes import warn
 from steadyrank.spelling import command, option
 from steadyrank.store import datasets as stored
 from steadyrank.store import superseding
+from steadyrank.store.checksums import is_whole
 from steadyrank.store.database import now
 from steadyrank.store.dataset_changes import put_samples, same_cells
 from steadyrank.store.experiments import lock_all
-from steadyrank.store.tables import datasets
+from steadyrank.store.packing import NUMBER
+from steadyrank.store.tables import dataset_samples, datasets
+
+_LOGARITHMS = 40
 
 
 def append(connection: Connection, name: str, matrix: LabelledMatrix) -> tuple[int, list[str]]:
@@ -36,6 +43,7 @@ def append(connection: Connection, name: str, matrix: LabelledMatrix) -> tuple[i
     if (total := version.samples + len(new)) > limits.SAMPLES:
         raise LimitError(f"{quoted([name])} would have {total:,} samples; the limit is {limits.SAMPLES:,}.")
     if new:
+        _doubt_scale(connection, version, matrix.values[:, new[0]])
         put_samples(connection, version.id, matrix, given, new, first=version.samples)
         connection.execute(update(datasets).filter_by(id=version.id), {"updated": now()})
         superseding.dataset_changed(connection, version, "appended to", version.id)
@@ -82,6 +90,22 @@ def _check_alike(name: str, old: Samples, given: Samples) -> None:
                 "Correct that. "
                 f"If the column names groups, add the data set again with {option('factors', heading)}."
             )
+
+
+def _doubt_scale(connection: Connection, version: DatasetVersion, new: NDArray[np.float64]) -> None:
+    """Counts among logarithms, or the reverse, would differ from them in every feature."""
+    first = connection.execute(stored.measurements(replace(version, samples=1))).one()
+    if not is_whole(dataset_samples, first):
+        raise stored.damaged(connection, version)
+    both = (np.frombuffer(first.measurements, NUMBER), new)
+    was, now_is = (float(np.fmax.reduce(np.abs(each))) for each in both)
+    if min(was, now_is) < _LOGARITHMS and max(was, now_is) > 10 * _LOGARITHMS:
+        warn(
+            f"The first stored sample's values reach {was:,.3g}, and the first new one's {now_is:,.3g}, "
+            "as if "
+            "only one were on a log scale. If so, add the whole data set again with "
+            f"{option('replace', True)}."
+        )
 
 
 def _changed(old: Samples, given: Samples) -> list[str]:

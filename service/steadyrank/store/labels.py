@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import chain
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from steadyrank.errors import NotFoundError, quoted
 from steadyrank.model.labels import check_labels
@@ -40,7 +40,7 @@ def load(connection: Connection, experiment_id: int, number: int | None) -> dict
         return {}
     own = select(label_sets).filter_by(experiment_id=experiment_id)
     wanted = _take_chain(_bases(connection, experiment_id), number)
-    rows = {}
+    rows: dict[int, Row] = {}
     for start in range(0, len(wanted), 1000):
         some = own.where(label_sets.c.number.in_(wanted[start : start + 1000])).execution_options(blobs=True)
         rows |= {row.number: row for row in connection.execute(some)}

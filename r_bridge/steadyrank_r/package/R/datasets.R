@@ -76,11 +76,15 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
     outcomes[[name]] <- name
   }
   if (is.null(sheet) && !is_string(x)) {
-    fail("usage", "Give each sample's outcome: as `class`, `outcome`, or `time` and `event`, or in `samples`.")
+    fail("usage", "Give each sample's outcome: as `class`, `outcome`, `time` and `event`, or in `samples`.")
   }
   uploads <- list(
     matrix = uploads_of(with_symbols(parts$values, parts$features), "x"),
-    samples = uploads_of(sheet, "samples", plain_sheet),
+    samples = if (is.null(samples) && !is.null(sheet)) {
+      object_upload(plain_sheet(sheet), "The sample sheet")
+    } else {
+      uploads_of(sheet, "samples", plain_sheet)
+    },
     labels = uploads_of(labels)
   )
   layer <- if (is_string(x)) assay
@@ -89,29 +93,37 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
 }
 
 dataset_parts <- function(x, outcomes, assay, has_sheet, max_bytes) {
-  described <- function(values, sheet, features, kind = NULL) {
-    if (is.null(rownames(values)) || is.null(colnames(values))) {
+  parts <- bioconductor_parts(x, assay)
+  names_columns <- length(outcomes) && all(vapply(outcomes, is_string, NA))
+  if (!is.null(parts)) {
+    if (is.null(rownames(parts$values)) || is.null(colnames(parts$values))) {
       fail("input", "`x` needs row names and column names, to name its features and samples.")
     }
-    sheet <- sheet_with(list(sample = colnames(values)), sheet)
-    list(values = dense(values, "`x`", max_bytes), sheet = sheet, features = features, kind = kind)
-  }
-  if (inherits(x, "SummarizedExperiment")) {
-    counted <- inherits(x, "DESeqDataSet") && is.null(assay)
-    described(
-      one_assay(x, if (counted) "counts" else assay), SummarizedExperiment::colData(x),
-      SummarizedExperiment::rowData(x), if (counted) "counts"
-    )
-  } else if (inherits(x, "ExpressionSet")) {
-    described(Biobase::exprs(x), Biobase::pData(x), Biobase::fData(x))
-  } else if (inherits(x, "DGEList")) {
-    described(x$counts, x$samples[!names(x$samples) %in% c("lib.size", "norm.factors")], x$genes, "counts")
-  } else if (inherits(x, "EList")) {
-    described(x$E, x$targets, x$genes, "measured")
-  } else if (is.data.frame(x) && !has_sheet && length(outcomes) && all(vapply(outcomes, is_string, NA))) {
+    parts$sheet <- sheet_with(list(sample = colnames(parts$values)), parts$sheet)
+    parts$values <- dense(parts$values, "`x`", max_bytes)
+    parts
+  } else if (is.data.frame(x) && !has_sheet && names_columns) {
     split_table(x, sub("=.*", "", unlist(outcomes)))
   } else {
     list(values = if (inherits(x, c("Matrix", "DelayedMatrix"))) dense(x, "`x`", max_bytes) else x)
+  }
+}
+
+# An object's values, its tables of samples and of features, and the kind of values if its class tells.
+bioconductor_parts <- function(x, assay) {
+  if (inherits(x, "SummarizedExperiment")) {
+    counted <- inherits(x, "DESeqDataSet") && is.null(assay)
+    list(
+      values = one_assay(x, if (counted) "counts" else assay), sheet = SummarizedExperiment::colData(x),
+      features = SummarizedExperiment::rowData(x), kind = if (counted) "counts"
+    )
+  } else if (inherits(x, "ExpressionSet")) {
+    list(values = Biobase::exprs(x), sheet = Biobase::pData(x), features = Biobase::fData(x))
+  } else if (inherits(x, "DGEList")) {
+    sheet <- x$samples[!names(x$samples) %in% c("lib.size", "norm.factors")]
+    list(values = x$counts, sheet = sheet, features = x$genes, kind = "counts")
+  } else if (inherits(x, "EList")) {
+    list(values = x$E, sheet = x$targets, features = x$genes, kind = "measured")
   }
 }
 

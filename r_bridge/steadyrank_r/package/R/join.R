@@ -27,7 +27,7 @@ sr_join <- function(x, result, prefix = "sr_", replace = FALSE) {
       ".\nKeep one row for each ", key, ", such as those of one run."
     )
   }
-  sheet <- sheet_of(x, key)
+  sheet <- table_accessors(x, key)
   names <- dimnames(x)[[if (key == "feature") 1L else 2L]]
   rows <- match(trimws(as_utf8(as.character(names))), result[[key]])
   if (nrow(result) && all(is.na(rows))) {
@@ -52,7 +52,7 @@ sr_join <- function(x, result, prefix = "sr_", replace = FALSE) {
 }
 
 # How to get and set the table that describes an object's features or samples.
-sheet_of <- function(x, key) {
+table_accessors <- function(x, key) {
   accessors <- function(package, feature, sample) {
     name <- if (key == "feature") feature else sample
     list(get = getExportedValue(package, name), set = getExportedValue(package, paste0(name, "<-")))

@@ -1,5 +1,6 @@
 """A matrix of measurements, its sample sheet and its labels, put together as a data set."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ from steadyrank.inputs.sources import SOURCE_TYPES, Upload
 from steadyrank.inputs.tables.name_columns import cleaned, names_in, once_each
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.dataset import LabelledMatrix, Samples
-from steadyrank.model.outcome import Classes, Number, Outcome
+from steadyrank.model.outcome import Classes, Outcome, Survival
 from steadyrank.spelling import option
 
 
@@ -46,13 +47,7 @@ def read_dataset(
     if has_sheet:
         described = contents(samples, "The sample sheet", Reading(max_bytes=reading.max_bytes), "several")
     is_own = described[1] is None
-    if is_own:
-        sheet = joining.own_sheet(table, _settled(reading, like, table.header))
-    else:
-        sheet = joining.sheet_table(*described, table)
-    _check_filled(sheet, "a column of samples and a column with their outcome")
-    if max(len(sheet), len(sheet.header) - 1) > limits.SAMPLES:
-        raise LimitError(f"{sheet.source} has more than {limits.SAMPLES:,} samples, which is the limit.")
+    sheet = _sheet(table, *described, _settled(reading, like, table.header))
     table = table if is_own else joining.with_sample_names(table, sheet)
     sheet, sample_column, ids = joining.join(table, sheet)
 
@@ -76,10 +71,7 @@ def read_dataset(
     _name_strays(table, sheet, found.present, listed, row_of, chosen.what)
     found = found.without(source, _recodings(found, outcome))
     if like is None:
-        announce(
-            sheet.source[0].lower() + sheet.source[1:] if sheet.source[:4] == "The " else sheet.source,
-            outcome,
-        )
+        announce(_within_sentence(sheet), outcome)
 
     others = [
         at for at, name in enumerate(sheet.header) if name and at not in (sample_column, *chosen.columns)
@@ -88,7 +80,7 @@ def read_dataset(
     counts = (
         reading.values == "counts" if reading.values else are_counts(source, found.values, found.from_counter)
     )
-    named = _labels(found, source, parts, labels, reading.max_bytes)
+    named = {} if like else _labels(found, source, parts, labels, reading.max_bytes)
     return LabelledMatrix(
         found.features, kept, np.ascontiguousarray(found.values), outcome, about, counts, named
     )
@@ -112,11 +104,21 @@ def _parts(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:
     return source, parts
 
 
+def _sheet(matrix: Table, source: str, given: object, reading: DatasetReading) -> Table:
+    sheet = (
+        joining.own_sheet(matrix, reading) if given is None else joining.sheet_table(source, given, matrix)
+    )
+    _check_filled(sheet, "a column of samples and a column with their outcome")
+    if max(len(sheet), len(sheet.header) - 1) > limits.SAMPLES:
+        raise LimitError(f"{sheet.source} has more than {limits.SAMPLES:,} samples, which is the limit.")
+    return sheet
+
+
 def _is_same(matrix: object, samples: object) -> bool:
     if isinstance(matrix, Upload) and isinstance(samples, Upload):
         return matrix.content == samples.content
-    if isinstance(matrix, SOURCE_TYPES) and isinstance(samples, SOURCE_TYPES):
-        return str(matrix) == str(samples)
+    if isinstance(matrix, str | os.PathLike) and isinstance(samples, str | os.PathLike):
+        return os.path.normpath(matrix) == os.path.normpath(samples)
     return matrix is samples
 
 
@@ -135,9 +137,9 @@ def _settled(reading: DatasetReading, like: Samples | None, headings: Collection
         return reading
     if isinstance(outcome, Classes):
         return replace(reading, class_column=outcome.name if outcome.name in headings else None)
-    if isinstance(outcome, Number):
-        return replace(reading, outcome=outcome.name)
-    return replace(reading, time=outcome.name, event=outcome.event_name)
+    if isinstance(outcome, Survival):
+        return replace(reading, time=outcome.name, event=outcome.event_name)
+    return replace(reading, outcome=outcome.name)
 
 
 def _recodings(found: Measurements, outcome: Outcome) -> list[int]:
@@ -183,14 +185,18 @@ def _labels(found: Measurements, source: str, parts: Parts, given: object, max_b
 def _name_strays(
     matrix: Table, sheet: Table, present: list[str], listed: list[str], known: Collection[str], what: str
 ) -> None:
+    ours, theirs = _within_sentence(matrix), _within_sentence(sheet)
     in_sheet, in_matrix = set(listed), set(present)
     strays = {
-        f"in {matrix.source} but not in {sheet.source}": [name for name in present if name not in in_sheet],
-        f"in {sheet.source} but not in {matrix.source}": [name for name in listed if name not in in_matrix],
-        f"with no {what} in {sheet.source}": [
-            name for name in present if name in in_sheet and name not in known
-        ],
+        f"in {ours} but not in {theirs}": [name for name in present if name not in in_sheet],
+        f"in {theirs} but not in {ours}": [name for name in listed if name not in in_matrix],
+        f"with no {what} in {theirs}": [name for name in present if name in in_sheet and name not in known],
     }
     for why, names in strays.items():
         if names:
             notes.note(f"Left out {counted(len(names), 'sample')} {why}: {quoted(names, 20)}.")
+
+
+def _within_sentence(table: Table) -> str:
+    """What has no file is called "The matrix", or the like."""
+    return "the" + table.source[3:] if table.source.startswith("The ") else table.source
