@@ -1,6 +1,7 @@
 """Upgrading and compacting a store, and checking and rebuilding what is derived from its runs."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import Annotated
 
 import pandas as pd
@@ -13,13 +14,22 @@ from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.queries.cache.canberra_sums import Sums
 from steadyrank.queries.cache.catching_up import KINDS, Cache
 from steadyrank.spelling import command
-from steadyrank.store import cached_arrays, experiments, forgetting, run_blobs, schema, soundness
+from steadyrank.store import (
+    cached_arrays,
+    datasets,
+    experiments,
+    forgetting,
+    run_blobs,
+    schema,
+    soundness,
+    vetting,
+)
 from steadyrank.store.checksums import DamageError
 from steadyrank.store.database import Store
 from steadyrank.store.snapshot import Snapshot
 
 _PART = [
-    Column("experiment", TEXT, "The experiment; missing for the store as a whole."),
+    Column("experiment", TEXT, "The experiment; missing for a data set, or the store as a whole."),
     Column("part", TEXT, "Its runs, or one piece of derived state."),
 ]
 
@@ -59,13 +69,15 @@ def _problems(findings: pd.DataFrame) -> str | None:
 def db_check(store: Store) -> pd.DataFrame:
     """Check what is stored against its checksums, and compute all derived state again, to 1e-9."""
     findings: list[tuple[str | None, str, str | None]] = []
-    if found := soundness.damaged(store):
-        findings.append((None, "all that is stored", f"Damaged: {soundness.described(found)}"))
     for name in _names(store, "Checking derived state"):
         try:
-            findings += ((name, *each) for each in _checked(Snapshot(store, name), suspect=bool(found)))
+            findings += ((name, *each) for each in _checked(Snapshot(store, name)))
         except DamageError as error:
             findings.append((name, "its record", str(error)))
+    if found := soundness.damaged(store):
+        findings.append((None, "all that is stored", f"Damaged: {soundness.described(found)}"))
+    else:
+        findings += _checked_datasets(store)
     return pd.DataFrame(
         {
             "experiment": name,
@@ -83,12 +95,12 @@ def db_rebuild(store: Store) -> pd.DataFrame:
     rebuilt = []
     for name in _names(store, "Rebuilding experiments"):
         snapshot = Snapshot(store, name)
-        lasting = {_described(each): each for each in (Sums(None, None), *_caches(snapshot)) if each.lasting}
+        lasting = {repr(each): each for each in (Sums(None, None), *_caches(snapshot)) if each.lasting}
         with store.write() as connection:
             cached_arrays.drop(connection, snapshot.id)
-        for part, cache in lasting.items():
+        for cache in lasting.values():
             cache.of(snapshot)
-            rebuilt.append({"experiment": snapshot.name, "part": part})
+            rebuilt.append({"experiment": snapshot.name, "part": _described(cache)})
     return pd.DataFrame(rebuilt)
 
 
@@ -129,16 +141,30 @@ def _caches(snapshot: Snapshot) -> list[Cache]:
 
 
 def _described(cache: Cache) -> str:
-    settings = ", ".join(f"{name}={value}" for name, value in vars(cache).items() if value is not None)
+    settings = ", ".join(
+        f"{name}={shorten(str(value), 30, placeholder='…')}"
+        for name, value in vars(cache).items()
+        if value is not None
+    )
     return type(cache).__name__ + (f" ({settings})" if settings else "")
 
 
-def _checked(snapshot: Snapshot, *, suspect: bool) -> Iterator[tuple[str, str | None]]:
-    """Its runs are read again only where the store is `suspect`, to say which of the present ones it is."""
+def _checked_datasets(store: Store) -> Iterator[tuple[None, str, str | None]]:
+    with store.read() as connection:
+        names = datasets.names(connection)
+    for name in notes.progress(names, "Checking data sets", len(names)):
+        with store.read() as connection:
+            right = vetting.is_dataset_right(connection, datasets.current(connection, name).id, name)
+        problem = "Its values do not give its samples' digests. Go back to a backup."
+        yield None, f"the data set {quoted([name])}", None if right else problem
+
+
+def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
     stored, damaged = snapshot.runs, []
-    for run in stored if suspect else []:
+    for run in notes.progress(stored, "Checking runs", len(stored)):
         with snapshot.store.read() as connection:
-            if not run_blobs.is_whole(connection, run):
+            is_whole = run_blobs.is_whole(connection, run)
+            if not (is_whole and vetting.is_run_right(connection, run.id, snapshot.dictionary_size)):
                 damaged.append(run.name)
     yield (
         counted(len(stored), "run"),

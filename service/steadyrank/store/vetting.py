@@ -39,6 +39,7 @@ from steadyrank.store.database import Store
 from steadyrank.store.packing import CODE, NUMBER, unpack_names
 from steadyrank.store.snapshot import Snapshot
 
+_WIDTHS = {"directions": 1, "scores": NUMBER.itemsize, "statistics": NUMBER.itemsize}
 _OF_TEXTS = {"meta": dict[str, str], "tags": list[str] | None}
 
 
@@ -61,7 +62,7 @@ def vet(store: Store) -> None:
                 for row in rows:
                     _vet_cells(table, row)
         for row in connection.execute(select(tables.datasets.c.id, tables.datasets.c.name)).all():
-            _vet_dataset(connection, row)
+            require(is_dataset_right(connection, *row), f"the data set {quoted([row.name])}")
         for module_set_id in connection.scalars(select(tables.module_sets.c.id)).all():
             module_sets.load(connection, module_set_id)
         for row in connection.execute(select(tables.annotations)):
@@ -95,14 +96,14 @@ def _vet_cells(table: Table, row: Mapping[str, Any]) -> None:
     recipe_from(row.get("recipe"))
 
 
-def _vet_dataset(connection: Connection, row: Row) -> None:
+def is_dataset_right(connection: Connection, dataset_id: int, name: str) -> bool:
+    """Whether a data set's values give the digests to which test errors and recipes are tied."""
     samples = tables.dataset_samples.c
-    stored = connection.execute(
-        select(samples.position, samples.digest).filter_by(dataset_id=row.id).order_by(samples.position)
-    ).all()
-    matrix = datasets.load(connection, version := DatasetVersion(row.id, row.name, len(stored)))
-    require(datasets.feature_count(connection, version) == len(matrix.features), "a data set")
-    require(list(map(tuple, stored)) == list(enumerate(matrix.without_values().digests)), "a data set")
+    query = select(samples.position, samples.digest).filter_by(dataset_id=dataset_id)
+    stored = list(map(tuple, connection.execute(query.order_by(samples.position))))
+    matrix = datasets.load(connection, version := DatasetVersion(dataset_id, name, len(stored)))
+    is_counted = datasets.feature_count(connection, version) == len(matrix.features)
+    return is_counted and stored == list(enumerate(matrix.without_values().digests))
 
 
 def _vet_features(connection: Connection, experiment: Row) -> None:
@@ -118,24 +119,32 @@ def _vet_features(connection: Connection, experiment: Row) -> None:
         check_labels(labels.load(connection, experiment.id, number))
 
 
+def is_run_right(connection: Connection, run_id: int, dictionary_size: int) -> bool:
+    """Whether a run's list and scores fit each other, and give the counts and digests that it records."""
+    runs, lists, scores = tables.runs, tables.run_lists, tables.run_scores
+    query = select(lists.c.codes, lists.c.tied.label("ties"), *scores.c[tuple(_WIDTHS)], runs)
+    query = query.select_from(runs.join(lists).join(scores)).where(runs.c.id == run_id)
+    if (row := connection.execute(query.execution_options(blobs=True)).first()) is None:
+        return False
+    codes, blobs = np.frombuffer(row.codes, CODE), {part: getattr(row, part) for part in _WIDTHS}
+    ties = np.unpackbits(np.frombuffer(row.ties or b"", np.uint8)).view(np.bool_)
+    run = PackedRun(row.name, codes, row.depth, ties, row.ranked_by, "", "", {}, Annotation(), blobs)
+    return bool(
+        all(getattr(row, name) == right for name, right in run_blobs.CodedRun(run, codes).columns.items())
+        and all(blob is None or len(blob) == row.depth * _WIDTHS[part] for part, blob in blobs.items())
+        and codes.view("<u4").max(initial=0) < max(dictionary_size, 1)
+        and np.count_nonzero(np.bincount(codes)) == len(codes) >= row.depth
+        and not ties[row.depth :].any()
+        and np.abs(np.frombuffer(row.directions or b"", np.int8).astype(np.int16)).max(initial=0) <= 1
+    )
+
+
 def _vet_runs(connection: Connection, experiment: Row) -> None:
     runs, states, details = tables.runs, tables.run_states, tables.annotations
-    query = select(runs, *tables.run_lists.c["codes", "tied"], *tables.run_scores.c[1:4])
-    query = query.select_from(runs.join(tables.run_lists).join(tables.run_scores))
-    for row in connection.execute(query.where(runs.c.experiment_id == experiment.id)):
-        *_, packed_codes, packed_ties, directions, scores, statistics = row
-        codes, what = np.frombuffer(packed_codes, CODE), f"run {quoted([row.name])}"
-        require(len(np.unique(codes)) == len(codes) >= row.depth, what)
-        require(codes.view("<u4").max(initial=0) < max(experiment.dictionary_size, 1), what)
-        ties = np.unpackbits(np.frombuffer(packed_ties or b"", np.uint8)).view(np.bool_)
-        require(not ties[row.depth :].any(), what)
-        for blob, width in ((directions, 1), (scores, NUMBER.itemsize), (statistics, NUMBER.itemsize)):
-            require(blob is None or len(blob) == row.depth * width, what)
-        require(np.isin(np.frombuffer(directions or b"", np.int8), (-1, 0, 1)).all(), what)
-        blobs = {"directions": directions, "scores": scores, "statistics": statistics}
-        run = PackedRun(row.name, codes, row.depth, ties, row.ranked_by, "", "", {}, Annotation(), blobs)
-        right = run_blobs.CodedRun(run, codes).columns
-        require(all(row._mapping[runs.c[name]] == value for name, value in right.items()), what)
+    for run in connection.execute(
+        select(runs.c.id, runs.c.name).filter_by(experiment_id=experiment.id)
+    ).all():
+        require(is_run_right(connection, run.id, experiment.dictionary_size), f"run {quoted([run.name])}")
     strays = (
         select(func.count()).select_from(universe.WITH_STATES).where(states.c.experiment_id == experiment.id)
     )
