@@ -82,6 +82,9 @@ def has_no_room(error: DBAPIError) -> bool:
 class Connections:
     """One process's connections. It waits for a free one, and gives them all back when it falls idle."""
 
+    _last_used: float
+    _is_watched: bool
+
     def __init__(self, engine: Engine, label: str) -> None:
         self._engine, self._label = engine, label
         self._start()
@@ -133,7 +136,8 @@ class Connections:
 
     def _start(self) -> None:
         self._process, self._lock = os.getpid(), threading.Lock()
-        self._in_use, self._last_used, self._is_watched = 0, 0.0, False
+        self._in_use, self._last_used = 0, 0.0
+        self._is_watched = False
 
     def _leave_parents(self) -> None:
         """After a fork, the connections are still the parent's."""

@@ -59,8 +59,8 @@ def vet(store: Store) -> None:
     with store.read() as connection:
         for table in transfer.CARRIED:
             for rows in rows_of(connection, table):
-                for row in rows:
-                    _vet_cells(table, row)
+                for values in rows:
+                    _vet_cells(table, values)
         for row in connection.execute(select(tables.datasets.c.id, tables.datasets.c.name)).all():
             require(is_dataset_right(connection, *row), f"the data set {quoted([row.name])}")
         for module_set_id in connection.scalars(select(tables.module_sets.c.id)).all():
