@@ -814,7 +814,7 @@ class Project:
 
         Returns:
             A table with these columns.
-            experiment: The experiment; missing for the store as a whole.
+            experiment: The experiment; missing for a data set, or the store as a whole.
             part: Its runs, or one piece of derived state.
             ok: Whether it is right.
             problem: What is wrong, and what to do.
@@ -869,7 +869,7 @@ class Project:
 
         Returns:
             A table with these columns.
-            experiment: The experiment; missing for the store as a whole.
+            experiment: The experiment; missing for a data set, or the store as a whole.
             part: Its runs, or one piece of derived state.
 
         Raises:
