@@ -26,7 +26,8 @@ from steadyrank.store.tables import shuffle_blobs, shuffles
 
 Arrays = dict[str, NDArray[Any]]
 
-_BLOBS_A_FETCH = 20
+_BLOBS_A_FETCH = 100
+_FEATURES_A_FETCH = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -214,8 +215,11 @@ def damaged_in(snapshot: Snapshot) -> set[int]:
 
 
 def _blobs(snapshot: Snapshot, parts: Sequence[Part], column: str) -> Iterator[bytes]:
-    for start in range(0, len(parts), _BLOBS_A_FETCH):
-        some = parts[start : start + _BLOBS_A_FETCH]
+    step = max(
+        1, min(_BLOBS_A_FETCH, _FEATURES_A_FETCH // (snapshot.universe or snapshot.dictionary_size or 1))
+    )
+    for start in range(0, len(parts), step):
+        some = parts[start : start + step]
         with snapshot.store.read() as connection:
             found = _sound_blobs(connection, snapshot.id, [getattr(part, column) for part in some])
         for part in some:

@@ -111,10 +111,12 @@ class ShuffledScores(Cache):
 
 def _rows(snapshot: Snapshot, some: list[Stored], by: str, universe: int) -> Numbers:
     rows, depth = np.full((len(some), universe), unranked_score(universe, by)), cut_depth(snapshot)
+    sums = shuffles.arrays_of(snapshot, [each.parts[0] for each in some if each.is_whole])
     for row, shuffle in zip(notes.progress(rows, "Reading shuffles", len(rows)), some, strict=True):
-        scores = (
-            _summed(snapshot, shuffle, by) if shuffle.is_whole else _added_up(snapshot, shuffle, by, depth)
-        )
+        if shuffle.is_whole:
+            scores = _from_sums(next(sums), shuffle.runs, by)
+        else:
+            scores = _added_up(snapshot, shuffle, by, depth)
         if len(scores) > universe:
             raise InputError(
                 f"Shuffle {shuffle.permutation} of {quoted([snapshot.name])} ranks {len(scores):,} features, "
@@ -125,13 +127,8 @@ def _rows(snapshot: Snapshot, some: list[Stored], by: str, universe: int) -> Num
     return rows
 
 
-def _summed(snapshot: Snapshot, shuffle: Stored, by: str) -> Numbers:
-    sums = next(shuffles.arrays_of(snapshot, shuffle.parts))
-    return (
-        sums["rank_sums"] / shuffle.runs
-        if by == "rank"
-        else -mean_sizes(sums.get("sizes", np.zeros(0)), shuffle.runs)
-    )
+def _from_sums(sums: Arrays, runs: int, by: str) -> Numbers:
+    return sums["rank_sums"] / runs if by == "rank" else -mean_sizes(sums.get("sizes", np.zeros(0)), runs)
 
 
 def _added_up(snapshot: Snapshot, shuffle: Stored, by: str, depth: int) -> Numbers:
