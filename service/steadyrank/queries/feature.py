@@ -13,6 +13,7 @@ import pandas as pd
 from steadyrank import limits, notes
 from steadyrank.errors import NotFoundError, counted, quoted
 from steadyrank.model.labels import names_in_label
+from steadyrank.model.recipe import Enrichment
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
@@ -23,7 +24,7 @@ from steadyrank.queries.evidence import evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.store import labels
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.freshness import out_of_date
+from steadyrank.store.freshness import out_of_date, warn_if_out_of_date
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
@@ -53,7 +54,9 @@ class Directory(Cache):
             "\t".join(["", name, *names_in_label(given.get(name, "")), "\n"]) for name in snapshot.features
         )
         q_values = np.full(snapshot.dictionary_size + 1, np.nan)
-        if obstacle(snapshot, None) is None:
+        # Whether runs of gene sets are current depends on another experiment, so it cannot be kept here.
+        of_sets = isinstance(snapshot.recipe, Enrichment)
+        if not of_sets and obstacle(snapshot, None) is None:
             q_values = np.append(evidence(snapshot).arrays["q_values"], 1.0)
         places = np.column_stack([standing[name] for name in ("rank", "extraction", "best", "worst")])
         return {
@@ -61,7 +64,7 @@ class Directory(Cache):
             "places": np.pad(places, [(0, 1), (0, 0)])[codes],
             "shares": np.column_stack([np.append(standing["share_up"], np.nan), q_values])[codes],
             "sides": np.array(sides(snapshot) or ("", "")),
-            "out_of_date": np.array(out_of_date(snapshot) is not None),
+            "may_be_stale": np.array(of_sets or out_of_date(snapshot) is not None),
         }
 
 
@@ -100,11 +103,13 @@ def feature(
     without: dict[str, list[str]] = {name: [] for name in names}
     for snapshot in filter(len, notes.progress(moment.every(), "Experiments")):
         arrays = Directory(k).of(snapshot)
-        for name, found in zip(rows, _look_up(snapshot, arrays, list(rows)), strict=True):
+        every = list(_look_up(snapshot, arrays, list(rows)))
+        for name, found in zip(rows, every, strict=True):
             rows[name] += found
-            without[name] += [snapshot.name] * (not found)
-        if arrays["out_of_date"] and not all(snapshot.name in each[-1:] for each in without.values()):
-            notes.warn(out_of_date(snapshot) or "")
+            if not found:
+                without[name].append(snapshot.name)
+        if arrays["may_be_stale"] and any(every):
+            warn_if_out_of_date(snapshot)
     if not any(rows.values()):
         raise _unknown(moment, names[0], k)
     notes.note(f"k = {k:,}.")
@@ -124,12 +129,8 @@ def _look_up(snapshot: Snapshot, arrays: Arrays, names: list[str]) -> Iterator[l
     text = arrays["text"].tobytes()
     lower, (down, up) = text.lower(), arrays["sides"].tolist()
     for name in names:
-        starts = {
-            text.rfind(b"\n", 0, hit.start()) + 1
-            for hit in re.finditer(re.escape(f"\t{name}\t".encode().lower()), lower)
-        }
         found = []
-        for start in sorted(starts):
+        for start in _lines_with(lower, f"\t{name}\t".encode().lower()):
             _, own, label, *_ = text[start : text.index(b"\n", start)].decode().split("\t")
             at = text.count(b"\n", 0, start)
             rank, extraction, best, worst = arrays["places"][at].tolist()
@@ -150,6 +151,14 @@ def _look_up(snapshot: Snapshot, arrays: Arrays, names: list[str]) -> Iterator[l
                 }
             )
         yield sorted(found, key=lambda row: row["rank"] or np.inf)
+
+
+def _lines_with(text: bytes, word: bytes) -> Iterator[int]:
+    """The start of each line that holds the word."""
+    at = text.find(word)
+    while at >= 0:
+        yield text.rfind(b"\n", 0, at) + 1
+        at = text.find(word, text.index(b"\n", at))
 
 
 def _unknown(moment: Moment, name: str, k: int) -> NotFoundError:
