@@ -7,6 +7,7 @@ Its arrays are in a blob that is named by its digest, and is checked against tha
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -57,28 +58,28 @@ class Stored:
     """Those that are not excluded."""
     outside: bool
 
-    @property
+    @cached_property
     def runs(self) -> int:
         return sum(part.result.get("runs", 1) for part in self.parts)
 
-    @property
+    @cached_property
     def depths(self) -> list[int]:
         """None are kept of lists that rank all that varies."""
         return [depth for part in self.parts for depth in part.result.get("depths", ())]
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         return any(part.result.get("whole") for part in self.parts)
 
-    @property
+    @cached_property
     def has_ranks(self) -> bool:
         return all(part.arrays for part in self.parts)
 
-    @property
+    @cached_property
     def has_statistic(self) -> bool:
         return all(part.result.get("statistic") or part.result.get("depths") == [0] for part in self.parts)
 
-    @property
+    @cached_property
     def content(self) -> str:
         """A digest of its runs, whatever their names."""
         return digest(*sorted(f"{part.arrays} {part.features}".encode() for part in self.parts))

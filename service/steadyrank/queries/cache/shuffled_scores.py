@@ -13,7 +13,7 @@ from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.shuffles import for_selection
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.store import shuffles
-from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.cached_arrays import Arrays, Saved
 from steadyrank.store.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
 
@@ -93,12 +93,14 @@ class ShuffledScores(Cache):
     def build(self, snapshot: Snapshot) -> Arrays:
         return self.update(snapshot, {"keys": np.array([], "S"), "scores": np.zeros((0, 0))})
 
+    def from_saved(self, snapshot: Snapshot, saved: Saved | None) -> Arrays:
+        """Most changes leave the shuffles as they were, and then nothing need be saved again."""
+        if saved and saved.arrays and np.array_equal(saved.arrays["keys"], _keys(snapshot)):
+            return saved.arrays
+        return super().from_saved(snapshot, saved)
+
     def update(self, snapshot: Snapshot, earlier: Arrays) -> Arrays:
-        counting, universe = for_selection(snapshot) if snapshot.universe else [], snapshot.universe or 0
-        settings = f"{cut_depth(snapshot)} {universe}"
-        keys = np.array([f"{each.content} {settings}" for each in counting], "S")
-        if np.array_equal(keys, earlier["keys"]):
-            return earlier
+        counting, keys, universe = for_selection(snapshot), _keys(snapshot), snapshot.universe or 0
         known = {key: row for row, key in enumerate(earlier["keys"].tolist())}
         new = np.array([key not in known for key in keys.tolist()], bool)
         scores = np.full((len(keys), universe), unranked_score(universe, self.by))
@@ -107,6 +109,13 @@ class ShuffledScores(Cache):
             scores[at, : earlier["scores"].shape[1]] = earlier["scores"][known[keys[at]]][:universe]
         used = np.count_nonzero((scores != unranked_score(universe, self.by)).any(axis=0))
         return {"keys": keys, "scores": scores[:, :used]}
+
+
+def _keys(snapshot: Snapshot) -> NDArray[np.bytes_]:
+    settings = f"{cut_depth(snapshot)} {snapshot.universe}"
+    return np.array(
+        [f"{each.content} {settings}" for each in for_selection(snapshot) if snapshot.universe], "S"
+    )
 
 
 def _rows(snapshot: Snapshot, some: list[Stored], by: str, universe: int) -> Numbers:
