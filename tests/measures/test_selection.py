@@ -64,6 +64,7 @@ def test_pairs_are_found_in_any_order():
     assert not bounds.are_paired(sets[:2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("true", [0, 20])
 def test_error_rates_and_power_on_golub_genes(true):
     rng = np.random.default_rng(true)

@@ -9,6 +9,7 @@ from steadyrank import InputError, NotFoundError
 from steadyrank.measures.selection.false_discoveries import pooled_p_values
 from steadyrank.queries.evidence import evidence
 from steadyrank.store.snapshot import Snapshot
+from tests.resampling import data
 from tests.support import numbered, selection
 from tests.support.selection import small_cohort, studied
 
@@ -158,3 +159,17 @@ def test_outside_runs_get_their_direction_in_words_whichever_way_their_contrast_
     table = trial.consensus(k=10).set_index("feature")
     assert table["higher_in"][TRUE].tolist() == ["control"] + ["case"] * 7
     assert table.columns.get_loc("higher_in") == table.columns.get_loc("share_up") + 1
+
+
+@pytest.mark.parametrize(("kind", "words"), [("number", "high age"), ("survival", "shorter survival")])
+def test_directions_are_put_in_the_words_of_any_outcome(memory, kind, words):
+    data.store(memory, data.of_kind(kind))
+    own = data.resampled(memory, ranker="limma" if kind == "number" else "cox")
+    reversed_runs = {
+        run: (-rows.set_index("feature")["score"]).to_frame("t") for run, rows in own.ranks().groupby("run")
+    }
+    outside = memory.experiment("outside", create=True)
+    outside.add_runs(reversed_runs)
+    outside.configure(dataset="data")
+    for each in (own, outside):
+        assert each.consensus(k=3)["higher_in"][:3].tolist() == [words] * 3

@@ -15,6 +15,7 @@ REVERSED = 0.25
 
 _FEWEST_SIGNS = 5
 _Z = 3.5
+_LEAST_GAP = 0.15
 _NORMAL_MAD = 1.4826
 _ROUNDING = 1e-9
 
@@ -34,9 +35,14 @@ def robust_z(distances: NDArray[np.float64]) -> NDArray[np.float64]:
 def are_outliers(distances: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Of normalised mean distances, those with z above 3.5 that are also half-way from the median to random.
 
-    z alone flags some run in up to half of all clean experiments.
+    z alone flags some run in up to half of all clean experiments. Where the median is itself near random,
+    half-way is no distance, so a least gap is asked for too.
+
+    >>> are_outliers(np.array([0.81, 0.82, 0.82, 0.83, 0.94])).any().item()
+    False
     """
-    return (robust_z(distances) > _Z) & (distances > (np.median(distances) + 1) / 2)
+    median = np.median(distances)
+    return (robust_z(distances) > _Z) & (distances > median + max((1 - median) / 2, _LEAST_GAP))
 
 
 def has_spread(distances: NDArray[np.float64]) -> bool:

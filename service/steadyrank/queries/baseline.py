@@ -21,7 +21,7 @@ from steadyrank.queries.shuffles import for_baseline, how_to_shuffle, note_those
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.freshness import out_of_date
+from steadyrank.store.freshness import out_of_date, warn_if_out_of_date
 from steadyrank.store.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
 
@@ -53,8 +53,8 @@ class ShuffledCurves(Cache):
 )
 def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     """Whether the lists are steadier than the same procedure makes them on shuffles of the outcome."""
-    if message := out_of_date(snapshot):
-        notes.warn(message)
+    if out_of_date(snapshot):
+        warn_if_out_of_date(snapshot)
         return pd.DataFrame()
     note_those_left_out(snapshot)
     if not (shuffles := for_baseline(snapshot)):

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.errors import NotFoundError
+from steadyrank.measures.association import log_rank_scores
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.model.outcome import Classes, Number, Outcome
 from steadyrank.model.recipe import Enrichment, Resampling
@@ -124,7 +125,4 @@ def _excess(outcome: Outcome) -> NDArray[np.float64]:
     """For each sample, a number that a feature with a positive effect rises with."""
     if isinstance(outcome, Classes | Number):
         return np.asarray(outcome.codes if isinstance(outcome, Classes) else outcome.values, float)
-    time, event = outcome.columns().values()
-    order = np.argsort(time)
-    hazard = np.cumsum(event[order] / (len(time) - np.searchsorted(time[order], time[order])))
-    return event - hazard[np.searchsorted(time[order], time, side="right") - 1]
+    return log_rank_scores(*outcome.columns().values())

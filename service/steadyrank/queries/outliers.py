@@ -38,7 +38,7 @@ from steadyrank.spelling import option
         Column(
             "outlier",
             FLAG_OR_MISSING,
-            "Whether z is above 3.5 and the run is half-way from the median to random, "
+            "Whether z is above 3.5 and the run is half-way from the median to random, by 0.15 or more; "
             "or else its signs are reversed.",
         ),
         Column("same_direction", NUMBER, "The share of its top k whose sign is that of most other runs."),

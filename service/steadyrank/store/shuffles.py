@@ -19,7 +19,7 @@ from steadyrank.errors import quoted
 from steadyrank.model.shuffle import Shuffle
 from steadyrank.spelling import Blank, command
 from steadyrank.store import versions
-from steadyrank.store.checksums import DamageError, is_whole
+from steadyrank.store.checksums import DamageError, checksum
 from steadyrank.store.database import insert_or
 from steadyrank.store.packing import digest, pack_names, unpack_names
 from steadyrank.store.snapshot import Snapshot
@@ -27,6 +27,7 @@ from steadyrank.store.tables import shuffle_blobs, shuffles
 
 Arrays = dict[str, NDArray[Any]]
 
+_COLUMNS = ("permutation", "run", "result", "arrays", "features", "excluded", "checksum")
 _BLOBS_A_FETCH = 100
 _FEATURES_A_FETCH = 1 << 20
 
@@ -109,20 +110,22 @@ def of(snapshot: Snapshot, *, checked: bool = True) -> list[Stored]:
 
 
 def parts_at(connection: Connection, experiment_id: int, version: int, **only: object) -> list[Part]:
-    rows = connection.execute(
-        select(shuffles).filter_by(**only).where(versions.holding(shuffles, experiment_id, version))
+    query = (
+        select(*shuffles.c[_COLUMNS])
+        .filter_by(**only)
+        .where(versions.holding(shuffles, experiment_id, version))
     )
     parts = (
         Part(
-            row.permutation,
-            row.run,
-            row.result,
-            row.arrays,
-            row.features,
-            row.excluded,
-            is_whole(shuffles, row),
+            permutation,
+            run,
+            result,
+            arrays,
+            features,
+            excluded,
+            stored == checksum(permutation, excluded, result),
         )
-        for row in rows
+        for permutation, run, result, arrays, features, excluded, stored in connection.execute(query).all()
     )
     return sorted(parts, key=lambda part: (part.permutation, part.run))
 
