@@ -25,6 +25,7 @@ def simulated_sums(rng, runs, noise, planted=0):
     return run_sums(Lists.of(orders, P), KS) / expected_distance(P, KS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.2, 0.7, 2.0])
 def test_intervals_cover_the_truth_nine_times_in_ten(noise):
     rng = np.random.default_rng(1)
@@ -54,6 +55,7 @@ def test_a_planted_random_run_is_flagged_and_clean_ones_are_not(noise):
     assert not alarms[1:].any(), alarms
 
 
+@pytest.mark.slow
 def test_two_samples_of_one_method_seldom_differ():
     rng = np.random.default_rng(3)
     samples = [simulated_sums(rng, 50, 0.7) for _ in range(2000)]

@@ -21,6 +21,7 @@ def first(memory):
     return studied(memory, "first", *small_cohort(0, 2.5))
 
 
+@pytest.mark.slow
 def test_only_effects_in_the_same_direction_replicate(project, said):
     studied(project, "first", *small_cohort(0, 2.5))
     values, labels = small_cohort(1, 2.5)

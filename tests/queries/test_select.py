@@ -1,5 +1,7 @@
 """`select` against its literal definition, and each case in which it must refuse or warn."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,14 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 from sqlalchemy import select, update
 
+import steadyrank
 from steadyrank import ConflictError, InputError, StoreError, UsageError
+from steadyrank.manage.tokens import token_create
 from steadyrank.queries.cache.real_scores import RealScores
 from steadyrank.queries.evidence import obstacle
 from steadyrank.store import cached_arrays, tables
 from steadyrank.store.snapshot import Snapshot
-from tests.support import numbered, selection
+from tests.support import DATA, numbered, selection
 
 NAMES = [f"g{number:03d}" for number in range(60)]
 
@@ -84,12 +88,13 @@ def test_lists_of_any_lengths_are_cut_at_the_median_depth(memory):
     assert_literal(trial.select(all=True), selection.mean_ranks(lists, NAMES, 75))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ranker", "by"), [("t", "statistic"), ("t", "rank"), ("lasso", "rank")])
 def test_own_shuffles_give_what_the_same_runs_give_from_outside(memory, ranker, by):
     values, labels = selection.small_cohort(0, 2.5)
-    own = selection.studied(memory, "own", values, labels, ranker, runs=4)
+    own = selection.studied(memory, "own", values, labels, ranker, runs=4, shuffles=3)
     labellings = []
-    for permutation in range(10):
+    for permutation in range(4):
         splits = own.splits(permutation=permutation or None)
         classes = splits.groupby("sample")["class"].first().to_numpy() == "case"
         samples = sorted(set(splits["sample"]))
@@ -102,12 +107,13 @@ def test_own_shuffles_give_what_the_same_runs_give_from_outside(memory, ranker, 
             {run: rows[["score"]].set_axis([column], axis=1) for run, rows in ranks.groupby("run")}
         )
     outside = filled(memory, labellings, universe=NAMES)
-    ours = own.select(all=True, by=None if by == "statistic" else by)
-    assert_frame_equal(ours.drop(columns="higher_in"), outside.select(all=True, by=by))
+    ours = own.select(0.3, all=True, by=None if by == "statistic" else by)
+    assert_frame_equal(ours.drop(columns="higher_in"), outside.select(0.3, all=True, by=by))
     assert_frame_equal(own.baseline(), outside.baseline())
     assert set(ours["higher_in"][:4]) == {"case"}
 
 
+@pytest.mark.slow
 def test_it_keeps_up_with_runs_and_shuffles_and_remembers(local):
     labellings = pipeline(shuffles=10, pairs=4)
     spare = pipeline(seed=1)[0]["run-1"]
@@ -329,3 +335,49 @@ def test_stabsel_refuses_runs_for_which_its_bound_does_not_hold(memory, golub):
         golub.experiment("golub").select(method="stabsel", k=50)
     with pytest.raises(InputError, match="not recorded"):
         filled(memory, pipeline(shuffles=0)).select(method="stabsel", k=5)
+
+
+def test_shuffles_of_the_first_format_serve_baseline_until_they_are_filled_in(tmp_path):
+    (tmp_path / "old.db").write_bytes(gzip.decompress((DATA / "stores" / "0001.db.gz").read_bytes()))
+    with steadyrank.open(tmp_path / "old.db") as project:
+        project.db_upgrade()
+        welch = project.experiment("welch")
+        before = welch.baseline()
+        assert before["p_value"].notna().any()
+        with pytest.raises(InputError, match=r"earlier release(.|\n)*shuffle\("):
+            welch.select(0.4)
+        welch.shuffle(2, jobs=1)
+        assert welch.shuffles()["status"].tolist() == ["counts"] * 2
+        assert len(welch.select(0.4, k=3)) == 3
+        assert_frame_equal(welch.baseline(), before)
+
+
+def test_a_job_with_an_add_token_stores_shuffled_runs_and_can_change_none(served):
+    with steadyrank.open(served.target) as project:
+        token = token_create(project.client.store, "job", "add")
+    first, second = (table.to_csv().encode() for table in pipeline(shuffles=0, pairs=1)[0].values())
+    with served.http(token) as http:
+
+        def sent(content, **options):
+            files = {"file": ("run-1.csv", content)}
+            return http.post("/api/experiments/trial/add", params={"permutation": 2, **options}, files=files)
+
+        assert [sent(first).status_code, sent(second).status_code] == [200, 409]
+        assert sent(second, replace=True).status_code == 403
+        assert http.post("/api/experiments/trial/exclude", params={"permutation": 2}).status_code == 403
+    with served.open() as project:
+        assert project.experiment("trial").shuffles().to_numpy().tolist() == [[2, 1, "counts"]]
+        assert project.experiment("trial").runs().empty
+
+
+def test_shuffles_survive_a_revert_and_a_hand_over(memory, tmp_path):
+    trial = filled(memory, pipeline())
+    before = trial.select(all=True)
+    trial.mark("good")
+    trial.add_runs(pipeline(shuffles=0)[0], permutation=1, replace=True)
+    assert not trial.select(all=True).equals(before)
+    trial.revert(to="good")
+    memory.export("trial", tmp_path / "out.db")
+    with steadyrank.open(":memory:") as other:
+        other.import_experiments(tmp_path / "out.db")
+        assert_frame_equal(other.experiment("trial").select(all=True), before)

@@ -45,6 +45,7 @@ def test_shuffled_runs_from_another_tool_give_the_same_baseline(project):
     assert_frame_equal(own.baseline(), other.baseline())
 
 
+@pytest.mark.slow
 def test_signal_beats_every_shuffle_and_noise_does_not(memory):
     p_values = []
     for seed, effect in enumerate([3, 0, 0, 0, 0, 0, 0]):

@@ -14,7 +14,7 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.runs import RUN
-from steadyrank.spelling import Blank, command
+from steadyrank.spelling import Blank, command, spoken_to
 from steadyrank.store import shuffles as stored
 from steadyrank.store.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
@@ -97,12 +97,13 @@ def note_those_left_out(snapshot: Snapshot) -> None:
 
 def how_to_shuffle(snapshot: Snapshot, permutations: int | None = None) -> str:
     """The command that makes an experiment's shuffles or, if it has them from outside, stores them."""
-    if isinstance(snapshot.recipe, Resampling) and snapshot.recipe.procedure.origin != "external":
-        own = snapshot.recipe.procedure.origin != "built-in"
-        return command(
-            "shuffle", snapshot.name, permutations=permutations, ranker=Blank("…") if own else None
-        )
-    adding = command("add", snapshot.name, Blank("FILE…"), permutation=Blank("N"))
+    origin = snapshot.recipe.procedure.origin if isinstance(snapshot.recipe, Resampling) else "external"
+    if origin == "built-in":
+        return command("shuffle", snapshot.name, permutations=permutations)
+    if origin != "external":
+        with spoken_to(origin):  # The user's own ranker can only be passed in its language.
+            return command("shuffle", snapshot.name, permutations=permutations, ranker=Blank("RANKER"))
+    adding = command("add", snapshot.name, Blank("FILES"), permutation=Blank("N"))
     return f"shuffle the outcome once for each N, repeat all the runs on it, and store them with {adding}"
 
 

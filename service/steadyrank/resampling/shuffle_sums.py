@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.rankings.carried_statistic import carried_statistic
-from steadyrank.measures.canberra.curve import mean_distances
+from steadyrank.measures.canberra.few_runs import mean_distances_at
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.measures.selection.totals import Totals, fixed_sizes
@@ -66,7 +66,8 @@ def from_rankings(rankings: Iterable[Ranking], features: int, depths: ArrayLike)
 
 def null_curve(lists: Lists, depths: ArrayLike) -> dict[int, float]:
     """The mean distance of some lists, at their default k and those of real runs of these `depths`."""
-    mean = mean_distances(lists)
-    ks = np.union1d(default_ks(np.array([len(mean)])), default_ks(np.asarray(depths))).tolist()
-    reached = [k for k in ks if k <= len(mean) and not np.isnan(mean[k - 1])]
-    return {k: max(round(float(mean[k - 1]), 11), 0.0) for k in reached}
+    deepest = lists.depths.max(initial=0)
+    ks = np.union1d(default_ks(np.array([deepest])), default_ks(np.asarray(depths))).astype(np.int64)
+    ks = ks[ks <= deepest]
+    means = zip(ks.tolist(), mean_distances_at(lists, ks).tolist(), strict=True)
+    return {k: max(round(mean, 11), 0.0) for k, mean in means if not np.isnan(mean)}
