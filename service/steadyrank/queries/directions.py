@@ -48,7 +48,7 @@ def _sides(snapshot: Snapshot) -> tuple[str, str] | None:
     if isinstance(recipe, Enrichment):
         return None
     is_own = isinstance(recipe, Resampling) and recipe.procedure.origin == "built-in"
-    if is_own and recipe.levels:
+    if is_own and isinstance(recipe, Resampling) and recipe.levels:
         return (recipe.levels[0], recipe.levels[1]) if len(recipe.levels) == 2 else None
     if (version := linked_version(snapshot)) is None:
         return None
@@ -90,7 +90,7 @@ class EffectSigns(Cache):
         values = np.where(np.isfinite(matrix.measured), matrix.measured, np.nan)
         means = np.nansum(values, axis=1) / np.maximum(np.sum(~np.isnan(values), axis=1), 1)
         effects = np.nan_to_num(values - means[:, None]) @ _excess(matrix.outcome)
-        rows = pd.Index(matrix.features, dtype=object).get_indexer(
+        rows = pd.Index(list(matrix.features), dtype=object).get_indexer(
             pd.Index(snapshot.dictionary, dtype=object)
         )
         signs[rows >= 0] = np.sign(effects[rows[rows >= 0]])

@@ -167,7 +167,7 @@ def replication(
         table["other_feature"] = pd.array(
             [second.dictionary[code] if code >= 0 else None for code in best], dtype=TEXT
         )
-    return Replication(table, source, int(matched.sum()), matched_by, levels, lack and lack.message)
+    return Replication(table, source, int(matched.sum()), matched_by, levels, lack.message if lack else None)
 
 
 def _check_apart(first: Snapshot, second: Snapshot) -> None:

@@ -31,7 +31,9 @@ def shared_samples(first: Snapshot, second: Snapshot) -> list[str]:
     if None in versions or versions[0] == versions[1]:
         return namesakes
     one, other = datasets.matrix_of(first), datasets.matrix_of(second)
-    rows = pd.Index(other.features, dtype=object).get_indexer(pd.Index(one.features, dtype=object))
+    rows = pd.Index(list(other.features), dtype=object).get_indexer(
+        pd.Index(list(one.features), dtype=object)
+    )
     common = np.flatnonzero(rows >= 0)
     common = common[:: len(common) // _MOST_FEATURES + 1]
     if len(common) < _FEWEST_FEATURES or not (ours <= set(one.samples) and theirs <= set(other.samples)):

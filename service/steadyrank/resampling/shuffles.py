@@ -1,6 +1,6 @@
 """What a recipe gives on shuffles of the outcome, on its way into the store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 import pandas as pd
@@ -69,7 +69,7 @@ def shuffle_runs(
     experiment: ExperimentName,
     recipe: RecipeId,
     permutation: ShuffleNumber,
-    file: Annotated[Iterable[Source], options.files("The runs that were made on it.")],
+    file: Annotated[Sequence[Source], options.files("The runs that were made on it.")],
     **reading: Any,
 ) -> pd.DataFrame:
     """Store what is needed of the runs that an experiment's recipe gave on one shuffle of the outcome."""
