@@ -44,14 +44,14 @@ def components(values: NDArray[np.float64], threshold: float) -> list[NDArray[np
     kept = usable(values)
     complete = np.isfinite(values).sum(axis=1) == values.shape[1]
     tiles = [
-        (rows[some], _standardised(values[rows[some]]))
+        (rows[some], standardised(values[rows[some]]))
         for rows in (np.flatnonzero(kept & complete), np.flatnonzero(kept & ~complete))
         for some in blocks(len(rows), _TILE)
     ]
     roots = np.arange(len(values))
     pairs = itertools.combinations_with_replacement(tiles, 2)
     for (rows, x), (columns, y) in notes.progress(pairs, "Correlating", len(tiles) * (len(tiles) + 1) // 2):
-        r = x @ y.T if complete[rows[0]] and complete[columns[0]] else _pairwise(x, y)
+        r = x @ y.T if complete[rows[0]] and complete[columns[0]] else pairwise(x, y)
         _join(roots, rows, columns, np.abs(r) > threshold + 1e-12)  # Rounding must not lift an r past it.
     while not np.array_equal(roots, roots[roots]):
         roots = roots[roots]
@@ -61,7 +61,7 @@ def components(values: NDArray[np.float64], threshold: float) -> list[NDArray[np
     return sorted(found, key=len, reverse=True)
 
 
-def _standardised(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+def standardised(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rows of mean 0 and length 1, with NaN for what is not finite."""
     rows = np.where(np.isfinite(rows), rows, np.nan).astype(np.float64, copy=False)
     rows /= np.nanmax(np.abs(rows), axis=1, keepdims=True)  # So that no square overflows or vanishes.
@@ -69,7 +69,7 @@ def _standardised(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     return rows / np.sqrt(np.nansum(rows**2, axis=1, keepdims=True))
 
 
-def _pairwise(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
+def pairwise(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
     """r over the samples that each pair shares; 0 where they are too few, or one is constant on them."""
     in_x, in_y = (~np.isnan(x)).astype(np.float64), (~np.isnan(y)).astype(np.float64)
     x, y = np.nan_to_num(x), np.nan_to_num(y)

@@ -4,7 +4,7 @@ Stored content never changes. Samples may be added after it, and a replacement g
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from steadyrank.model.sheet import ColumnType, Sheet
 from steadyrank.spelling import Blank, command
 from steadyrank.store import named
 from steadyrank.store.checksums import DamageError, is_whole
-from steadyrank.store.database import Store
 from steadyrank.store.packing import NUMBER, unpack_names
 from steadyrank.store.snapshot import Snapshot
 from steadyrank.store.superseding import present_dataset
@@ -97,16 +96,6 @@ def matrix_of(snapshot: Snapshot, version: DatasetVersion | None = None) -> Labe
             return load(connection, wanted)
 
     return snapshot.once(wanted, read)
-
-
-def digest_of(
-    store: Store, version: DatasetVersion, samples: Iterable[str], columns: Iterable[str] = ()
-) -> str | None:
-    """`Samples.digest`, or None if the data set lacks one of the samples. No value is read."""
-    with store.read() as connection:
-        known = cohort(connection, version)
-    wanted = set(samples)
-    return known.digest(wanted, columns) if wanted.issubset(known.names) else None
 
 
 def summary(connection: Connection, version: DatasetVersion) -> dict[str, Any]:

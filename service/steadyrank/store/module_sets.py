@@ -119,23 +119,13 @@ def names(connection: Connection) -> list[str]:
     return named.names(connection, module_sets)
 
 
-def current(connection: Connection, name: str) -> ModuleSetVersion:
-    """The set of that name now. Correlation modules that are out of date are refused."""
-    row = named.find(connection, module_sets, name)
-    return _usable(connection, row, partial(datasets.current, connection))
-
-
 def seen_by(snapshot: Snapshot, name: str) -> ModuleSetVersion:
     """The set of that name at the snapshot's version. Out-of-date correlation modules are refused."""
     with snapshot.store.read() as connection:
         row = _about(connection, superseding.module_set_at(connection, snapshot.state, name))
-        return _usable(connection, row, partial(superseding.dataset_at, connection, snapshot.state))
-
-
-def members_seen_by(snapshot: Snapshot, name: str) -> dict[str, list[str]]:
-    """Each module's members, sorted, in the set of that name at the snapshot's version."""
-    with snapshot.store.read() as connection:
-        return _content(connection, superseding.module_set_at(connection, snapshot.state, name))[0]
+        if why := _outdated(connection, row, partial(superseding.dataset_at, connection, snapshot.state)):
+            raise ConflictError(why)
+    return ModuleSetVersion(row.id, row.name, row.feature_count)
 
 
 def names_seen_by(snapshot: Snapshot) -> list[str]:
@@ -168,12 +158,6 @@ def summary(connection: Connection, module_set_id: int) -> dict[str, Any]:
 def why_outdated(connection: Connection, module_set_id: int, dataset_named: DatasetFinder) -> str | None:
     """Why correlation modules no longer hold, with the command that renews them. None if they do."""
     return _outdated(connection, _about(connection, module_set_id), dataset_named)
-
-
-def _usable(connection: Connection, row: Row, dataset_named: DatasetFinder) -> ModuleSetVersion:
-    if why := _outdated(connection, row, dataset_named):
-        raise ConflictError(why)
-    return ModuleSetVersion(row.id, row.name, row.feature_count)
 
 
 def _outdated(connection: Connection, row: Row, dataset_named: DatasetFinder) -> str | None:
