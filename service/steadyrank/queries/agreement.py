@@ -1,35 +1,46 @@
 """Set and rank measures of agreement, for lists of any lengths."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import Annotated, Literal, cast
 
 import numpy as np
 import pandas as pd
 
 from steadyrank import notes
-from steadyrank.errors import counted, quoted
+from steadyrank.errors import LimitError, UsageError, counted, quoted
 from steadyrank.measures.agreement import estimates as measures
-from steadyrank.measures.agreement.estimates import MEASURES
+from steadyrank.measures.agreement.adjusted import LONGEST_LIST
+from steadyrank.measures.agreement.estimates import ADJUSTED, EVERY_MEASURE, MEASURES, Estimate
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.cache.catching_up import Cache
+from steadyrank.queries.cache.feature_similarity import candidates_of, check_fit
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import are_signatures
 from steadyrank.queries.universe import universe_of
+from steadyrank.spelling import Blank, option
+from steadyrank.store import datasets
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
 
 _K = options.or_all(
     options.k_values(
         "The lengths of the top lists, or all for each list whole. By default all for short lists of "
-        "different lengths; otherwise 50, or the shortest run's depth if that is less."
+        "different lengths; otherwise 50, or the depth that all but a few short runs reach."
     )
 )
-_ONE_MEASURE = options.choice(f"Only these, parted by commas: {', '.join(MEASURES)}.", MEASURES)
-_MEASURES = options.series(replace(_ONE_MEASURE, metavar="NAME"), len(MEASURES))
+_ONE_MEASURE = options.choice(f"Only these, parted by commas: {', '.join(EVERY_MEASURE)}.", EVERY_MEASURE)
+_MEASURES = options.series(replace(_ONE_MEASURE, metavar="NAME"), len(EVERY_MEASURE))
+_SIMILARITY = replace(
+    options.title("data set", "Add seven measures in which features that correlate in this data set match."),
+    metavar="DATASET",
+)
+_THRESHOLD = options.number("The least size of correlation at which features are similar.", 0, 1, ends=True)
+_USUAL_THRESHOLD = 0.9
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,25 @@ class Agreement(Cache):
         lists = lists_of(snapshot, self.k).select(snapshot.depths >= (self.k or 0))
         found = measures.agreement(lists, snapshot.universe, self.names)
         return {"estimates": np.array([astuple(found[name]) for name in self.names])}
+
+
+@dataclass(frozen=True)
+class AdjustedAgreement(Cache):
+    """As `Agreement`, for the measures that allow for similar features."""
+
+    k: int | None
+    names: list[str]
+    dataset_id: int
+    threshold: float
+
+    def build(self, snapshot: Snapshot) -> Arrays:
+        with snapshot.store.read() as connection:
+            dataset = datasets.name_of(connection, self.dataset_id)
+        candidates = candidates_of(snapshot, snapshot.dataset_version(dataset), self.threshold)
+        lists = candidates.numbered(lists_of(snapshot, self.k).select(snapshot.depths >= (self.k or 0)))
+        names = [name for name in self.names if candidates.are_universe or not ADJUSTED[name].needs_universe]
+        found = measures.adjusted_agreement(lists, candidates.similarity, names)
+        return {"estimates": np.array([astuple(found.get(name, Estimate())) for name in self.names])}
 
 
 @operation(
@@ -62,9 +92,18 @@ def agreement(
     snapshot: OfExperiment,
     k: Annotated[int | Sequence[int] | Literal["all"] | None, _K] = None,
     measure: Annotated[str | Sequence[str] | None, _MEASURES] = None,
+    similarity: Annotated[str | None, _SIMILARITY] = None,
+    threshold: Annotated[float, _THRESHOLD] = _USUAL_THRESHOLD,
 ) -> pd.DataFrame:
-    """How far the runs' lists overlap, by 16 measures. It suits signatures of different lengths."""
-    names = [name for name in MEASURES if measure is None or name in measure]
+    """How far the runs' lists overlap, by 16 measures or more. It suits signatures of different lengths."""
+    wanted = measure or (MEASURES if similarity is None else MEASURES | ADJUSTED)
+    plain = [name for name in EVERY_MEASURE if name in wanted and name not in ADJUSTED]
+    adjusted = [name for name in ADJUSTED if name in wanted]
+    if similarity is None and (adjusted or threshold != _USUAL_THRESHOLD):
+        raise UsageError(
+            f"{quoted(adjusted) or option('threshold')} goes with a data set that tells which features are "
+            f"similar. Give {option('similarity', Blank('DATASET'))}."
+        )
     ks: list[int | None]
     if k == "all" or (k is None and are_signatures(snapshot)):
         ks = [None]
@@ -74,16 +113,34 @@ def agreement(
             )
     else:
         ks = [single_k(snapshot, each) for each in cast("list[int | None]", k or [None])]
-    if any(MEASURES[name].needs_universe for name in names):
+    if any(EVERY_MEASURE[name].needs_universe for name in plain):
         universe_of(snapshot)
+    caches: list[Callable[[int | None], Cache]] = [partial(Agreement, names=plain)] if plain else []
+    if similarity is not None:
+        version = snapshot.dataset_version(similarity)
+        if adjusted:
+            _check_length(int(min(ks[-1] or np.inf, snapshot.depths.max(initial=0))))
+            check_fit(snapshot, version, threshold)
+            caches.append(
+                partial(AdjustedAgreement, names=adjusted, dataset_id=version.id, threshold=threshold)
+            )
 
     # The longest lists come first, so that one reading serves every k.
     steps = notes.progress(reversed(ks), "Agreement at each k", len(ks))
-    estimates = np.concatenate([Agreement(each, names).of(snapshot)["estimates"] for each in steps][::-1])
+    by_k = [[cache(each).of(snapshot)["estimates"] for cache in caches] for each in steps]
+    estimates, names = np.concatenate([part for parts in by_k[::-1] for part in parts]), plain + adjusted
     table = pd.DataFrame(estimates, columns=["value", "ci_low", "ci_high", "pairs"])
     table = table.assign(measure=names * len(ks), k=pd.array(ks, dtype="Int64").repeat(len(names)))
     _explain(snapshot, table)
     return table
+
+
+def _check_length(longest: int) -> None:
+    if longest > LONGEST_LIST:
+        raise LimitError(
+            f"The measures that allow for similar features take lists of at most {LONGEST_LIST:,} features, "
+            f"not {longest:,}.\nGive a shorter length, such as {option('k', 100)}."
+        )
 
 
 def _explain(snapshot: Snapshot, table: pd.DataFrame) -> None:

@@ -1,13 +1,16 @@
-"""How well lists of any lengths agree, by sixteen measures, each with a jackknife interval."""
+"""How well lists of any lengths agree, by measures that each have a jackknife interval."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.measures.agreement import counts, ranks, sets
+from steadyrank.measures.agreement import adjusted, correlations, counts, ranks, sets
+from steadyrank.measures.agreement.pair_scores import CORRECTED
 from steadyrank.measures.agreement.place_sums import Jackknife
+from steadyrank.measures.agreement.similarity import Similarity
 from steadyrank.measures.jackknife import half_width
 from steadyrank.measures.lists import Lists
 
@@ -42,6 +45,17 @@ MEASURES = {
     "canberra_complete": Measure(0, np.inf, needs_universe=True),
     "canberra_core": Measure(0, np.inf, needs_universe=True),
 }
+"""Those that are given unless others are asked for."""
+
+CORRELATIONS = dict.fromkeys(("spearman", "kendall"), Measure(-1, 1, needs_universe=True))
+ADJUSTED = {
+    "zucknick": Measure(0, 1, needs_universe=False),
+    "sechidis": Measure(-np.inf, np.inf, needs_universe=True),
+    **dict.fromkeys(CORRECTED, Measure(-np.inf, 1, needs_universe=True)),
+}
+"""Those that allow for similar features."""
+
+EVERY_MEASURE = MEASURES | CORRELATIONS | ADJUSTED
 
 
 @dataclass(frozen=True)
@@ -57,7 +71,7 @@ class Estimate:
 def agreement(lists: Lists, p: int | None, measures: Collection[str] = MEASURES) -> dict[str, Estimate]:
     """The measures for these lists, each taken whole, in a universe of p features (None if unknown).
 
-    The time is linear in the number of runs, except for "jaccard", which visits every pair.
+    The time is linear in the number of runs, except for "jaccard" and "kendall", which visit every pair.
 
     >>> found = agreement(Lists.of([[0, 1, 2], [0, 1], [1, 3]], 4), p=10)
     >>> round(found["dice"].value, 4), found["dice"].pairs
@@ -65,16 +79,28 @@ def agreement(lists: Lists, p: int | None, measures: Collection[str] = MEASURES)
     """
     estimates = dict.fromkeys(measures, Estimate())
     if len(lists) > 1:
-        wanted = {name for name in measures if p is not None or not MEASURES[name].needs_universe}
+        wanted = {name for name in measures if p is not None or not EVERY_MEASURE[name].needs_universe}
         for name, jackknife in _jackknives(lists, p or 0, wanted):
-            estimates[name] = _estimate(jackknife, MEASURES[name])
+            estimates[name] = _estimate(jackknife, EVERY_MEASURE[name])
     return estimates
+
+
+def adjusted_agreement(
+    lists: Lists, similarity: Similarity, measures: Collection[str]
+) -> dict[str, Estimate]:
+    """Some of the `ADJUSTED` measures. The universe is the features of `similarity`."""
+    if len(lists) < 2:
+        return dict.fromkeys(measures, Estimate())
+    found = adjusted.adjusted_measures(lists, similarity, measures)
+    return {name: _estimate(jackknife, ADJUSTED[name]) for name, jackknife in found.items()}
 
 
 def _jackknives(lists: Lists, p: int, wanted: set[str]) -> Iterator[tuple[str, Jackknife]]:
     alone: dict[str, Callable[[Lists], Jackknife]] = {
         "jaccard": sets.jaccard,
         "rbo": ranks.rank_biased_overlap,
+        "spearman": partial(correlations.spearman, p=p),
+        "kendall": partial(correlations.kendall, p=p),
     }
     for name in wanted & alone.keys():
         yield name, alone[name](lists)
