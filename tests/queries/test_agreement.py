@@ -52,7 +52,7 @@ def test_it_follows_the_universe_and_the_runs_that_count(memory, said):
     first = experiment.agreement().set_index("measure")
     assert pd.isna(first["value"]["nogueira"])
     assert first["pairs"][["jaccard", "ochiai", "kappa"]].tolist() == [21, 15, 0]
-    assert any("--universe" in each for each in said)
+    assert any("universe=N" in each for each in said)
     assert any("1 run selected nothing" in each for each in said)
     experiment.configure(universe=30)
     experiment.exclude("run-7")
