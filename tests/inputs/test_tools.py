@@ -268,6 +268,18 @@ def test_each_table_has_its_own_labels():
     assert [run.labels["p"] + run.labels["q"] for run in read] == ["AB", "AB", "BA"]
 
 
+def test_markers_after_their_genes(refusal, orders):
+    assert pasted(refusal("gene,SNP,pvalue\nA,rs1,0.1\nB,rs2,0.2")) == {"id": "SNP"}
+    repeated = "gene,SNP,pvalue\nA,rs1,0.1\nA,rs2,0.2"
+    assert (orders(repeated), orders(repeated, duplicates="best")) == ({"run": "rs1 rs2"}, {"run": "A"})
+
+
+def test_a_column_that_cannot_be_used_is_named(read):
+    with notes.collected() as said:
+        read(table("gene,logFC,wald,pvalue", ["(1)", "(2)", 3], ['"2,524.8"', 80.5, 3.5], P))
+    assert [each.split('"')[1] for each in said] == ["logFC", "wald"]
+
+
 def test_one_unannotated_probe_is_no_gene(refusal, orders):
     content = "code,gene,pvalue\nM1,NA,0.1\nM2,MYC,0.2"
     assert pasted(refusal(content)) == {"id": "code"}

@@ -1,7 +1,6 @@
 """What a table's other columns add to its scores: directions, a signed statistic, and what settles ties."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from steadyrank.errors import InputError
 from steadyrank.inputs.rankings.concordance import Numbers, concordance
 from steadyrank.inputs.rankings.known_scores import PROBABILITIES, known_scores
 from steadyrank.inputs.rankings.scores import Scores, logarithms, may_be_ratios
+from steadyrank.inputs.tables.cells import is_number
 from steadyrank.inputs.tables.known_columns import Role, key, roles_of
 from steadyrank.inputs.tables.table import Rows, Table
 
@@ -54,6 +54,19 @@ class _Companions:
         self._numbers = {column: scores.values}
         self.keys = [key(name) for name in table.header]
         self.effect = self._signed_effect()
+        for at, role in self._known.items():
+            if (
+                role in (Role.STATISTIC, Role.EFFECT)
+                and at in table.textual
+                and any(map(is_number, table.text(at)[:100].to_pylist()))
+            ):
+                self._note_unused(at)
+
+    def _note_unused(self, column: int) -> None:
+        table = self._table
+        notes.note(
+            f"{table.source}: {table.listed([column])} is not used, as not all of it is plain numbers."
+        )
 
     def first(self, *roles: Role) -> Numbers | None:
         found = self._first(*roles)
@@ -119,11 +132,14 @@ class _Companions:
                     yield sizes
         unlisted = [at for at in self._table.numeric if at not in self._known and at not in self._taken]
         for column in unlisted[:_UNLISTED_TRIED]:
-            with suppress(InputError):
+            try:
                 sizes = np.abs(self._read(column)[rows])
-                found = concordance(p_values, sizes)
-                if found.levels >= _FEWEST_LEVELS - 1 and found.close and found.agreeing > 0.97:
-                    yield sizes
+            except InputError:
+                self._note_unused(column)
+                continue
+            found = concordance(p_values, sizes)
+            if found.levels >= _FEWEST_LEVELS - 1 and found.close and found.agreeing > 0.97:
+                yield sizes
         # An effect leaves out the variance, so it follows the p-values only loosely.
         for loose in (self.first(Role.IMPORTANCE), None if self.effect is None else np.abs(self.effect)):
             if loose is not None:

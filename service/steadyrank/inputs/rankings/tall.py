@@ -16,6 +16,7 @@ from steadyrank.inputs.rankings.score_column import read_scores
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.tables import cells
 from steadyrank.inputs.tables.known_columns import Role, key, with_role
+from steadyrank.inputs.tables.markers import marker_columns
 from steadyrank.inputs.tables.name_columns import (
     INTERCEPTS,
     Names,
@@ -64,7 +65,13 @@ def tall_runs(table: Table, reading: Reading, vocabulary: LabelledVocabulary) ->
     if column is None:
         grouped = bool(splits or reading.where)
         taken |= {*contrasts, *known_scores(table)}
-        column = feature_column(table, taken, grouped)
+        by_gene = reading.duplicates == "best"
+        column = feature_column(table, taken, grouped, by_gene)
+        if column is not None and not by_gene and (markers := marker_columns(table, taken, column)):
+            raise table.error(
+                f"either {table.listed(markers[:1])} or {table.listed([column])} may name the features",
+                f"Give {option('id', table.option(markers[0]))}, or {option('id', table.option(column))}.",
+            )
         if column is not None and taken.difference(splits, contrasts):
             _check_not_row_numbers(table, column, taken)
     if column is None:

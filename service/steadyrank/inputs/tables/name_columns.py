@@ -16,6 +16,7 @@ from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, quoted
 from steadyrank.inputs.tables import cells
 from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, with_role
+from steadyrank.inputs.tables.markers import marker_columns
 from steadyrank.inputs.tables.table import Rows, Table
 from steadyrank.model.names import checked_name
 
@@ -35,15 +36,6 @@ _DAMAGED = re.compile(
 _UNUSUAL = r"[^ -~]|^[ `'#(]| $|^(NA)?$|^[0-9]+[-/., ]|^[A-Z][a-z][a-z]-[0-9]"
 _LIKELY_ONE_RUN = 100_000
 _QUOTING = re.compile(r"^`(.+)`$|^'([-=+@].*)$")
-_MARKERS = re.compile(
-    r"(snp|^rs|variant|marker|probe|probe.?set|cpg|ilmn|peak|sgrna|guide|peptide|site|transcript|isoform|exon)"
-    r"s?.?(ids?|names?)?$|protein.?(ids|groups?)$",
-    re.IGNORECASE,
-)
-_MARKER = (
-    r"^(rs\d+|cg\d{6,}|\S+_[as]t|ILMN_\d+|A_\d+_P\d+|ENS[A-Z]*T\d+\S*"
-    r"|(chr)?[0-9XY]{1,2}[:_]\d{3,}([:_][ACGT]\S*)?)$"
-)
 _SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
 
 
@@ -248,8 +240,11 @@ def repeated(table: Table, names: Names, rows: Rows, kind: str, fix: str) -> Inp
     return table.error(f"{kind} {quoted([names.distinct[again[0]]])} appears {times}{others}", fix, at)
 
 
-def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int | None:
-    """The column that names the features, if any does. `grouped` rows have row names of no use."""
+def feature_column(table: Table, taken: set[int], grouped: bool = False, by_gene: bool = False) -> int | None:
+    """The column that names the features, if any does.
+
+    `grouped` rows have row names of no use. `by_gene` takes genes even where they annotate SNPs or probes.
+    """
     free = [at for at in range(len(table.header)) if at not in taken]
     if len(free) == len(table.header) == 1:
         return 0
@@ -263,7 +258,10 @@ def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int 
     if named:  # numbers as row names are no row numbers if a column of ids repeats them
         ids = [at for at in named if any(table.text(at).equals(table.text(each)) for each in row_names[:1])]
         chosen = [*ids, *named][0]
-        return next(iter(_markers(table, free, chosen)), chosen)
+        markers = [] if by_gene else marker_columns(table, taken, chosen)
+        return next(
+            (at for at in markers if at < chosen or table.variety(at) > table.variety(chosen)), chosen
+        )
     words = [
         at
         for at in table.textual
@@ -287,23 +285,6 @@ def feature_column(table: Table, taken: set[int], grouped: bool = False) -> int 
         if first not in table.numeric or (table.is_integers(first) and not table.is_counting(first))
         else None
     )
-
-
-def _markers(table: Table, free: list[int], genes: int) -> list[int]:
-    """The columns of SNPs or probes that a later column of genes only annotates.
-
-    After the genes, such a column may as well give each gene's best SNP.
-    """
-    if not has_role(table.header[genes], Role.GENE):
-        return []
-    return [
-        at
-        for at in free
-        if at < genes
-        and at in table.textual
-        and (_MARKERS.search(table.header[at]) or cells.matching(table.text(at)[:50], _MARKER).mean() > 0.5)
-        and table.variety(at) >= table.variety(genes)
-    ]
 
 
 def _made_unique(table: Table, row_names: int, column: int) -> bool:
