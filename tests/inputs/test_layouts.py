@@ -93,7 +93,7 @@ def test_a_doubtful_layout_is_asked_about(refusal, orders, table, says, options,
         ("r1,r2\na,a\n,b\nc,c", {}, 'line 3: the feature name in "r1" is missing'),
         ("r1,r2\na,b\nb,a", {"run": "one"}, "holds several runs"),
         ("gene,r1,r2\n", {}, "a header, but no row"),
-        ("1,2,3\n3,2,1", {}, "needs a header"),
+        ("1,2,3\n3,2,1", {}, "there is no header"),
         ("run,gene\nr,a\nr,b\nr,c\nR,d", {}, 'line 5: the run "R" is "r" elsewhere'),
     ],
 )

@@ -58,7 +58,7 @@ def matrix_runs(table: Table, reading: Reading) -> Iterator[ParsedRun] | None:
         return None
     if not told and known and not are_numbered([table.header[at] for at in columns]):
         return None
-    if not told and not table.has_header and label is not None and label in table.textual:
+    if not told and not table.has_header:
         raise unknown_columns(table, columns)
     if label is None or not columns or not len(table) or not table.has_header:
         raise table.error(
