@@ -11,8 +11,9 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+from xopen import xopen
 
-from steadyrank import limits
+from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, UsageError
 from steadyrank.inputs import Reading, Upload, runs_from_files
 
@@ -114,6 +115,30 @@ def test_too_many_runs(refusal, monkeypatch):
     rows = [f"{rep},{fold},{name}" for rep in (1, 2) for fold in (1, 2) for name in "ab"]
     assert "line 8: there are more than 3 runs" in refusal("\n".join(["rep,fold,feature", *rows]))
     assert "more than 3 runs" in refusal("r1,r2,r3,r4\na,b,c,d")
+
+
+def test_too_many_runs_are_refused_before_any_is_read(refusal, monkeypatch):
+    monkeypatch.setattr(limits, "RUNS", 3)
+    with pytest.raises(LimitError, match="more than 3 runs"):
+        next(runs_from_files([Upload(f"{at}.csv", b"") for at in range(4)], Reading()))
+    assert "more than 3 runs" in refusal("gene,run1,run2,run3,run4\na,x,1,1,1\nb,2,2,2,2")
+    assert "more than 3 runs" in refusal("gene,w,x,y,z\na,1,1,1,1\nb,2,2,2,2")
+    with pytest.raises(LimitError, match=r"up to 1\.csv"):
+        list(runs_from_files([Upload(f"{at}.csv", b"r1,r2\na,b") for at in range(2)], Reading()))
+
+
+def test_progress_speaks_of_files_only_where_there_are_some(monkeypatch, caplog):
+    monkeypatch.setattr(notes, "QUIET_SECONDS", 0)
+    names([Upload(f"{at}.csv", CLEAN.encode()) for at in range(2)])
+    assert caplog.messages == ["Reading runs: 1 of 2"]
+
+
+def test_a_file_is_unpacked_by_its_content_and_not_its_name(tmp_path):
+    (tmp_path / "plain.csv.gz").write_text(CLEAN)
+    (tmp_path / "packed.csv").write_bytes(gzip.compress(CLEAN.encode()))
+    with xopen(tmp_path / "small.csv.zst", "w", threads=0) as file:
+        file.write(CLEAN)
+    assert names([tmp_path]) == ["packed", "plain", "small"]
 
 
 def test_accents_are_composed(read):

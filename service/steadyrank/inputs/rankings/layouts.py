@@ -55,6 +55,7 @@ class _Origin(NamedTuple):
     """For messages."""
     source: str = ""
     """The file, for the run's record."""
+    fingerprint: str = ""
     name: str | None = None
     """For a run with no name of its own."""
     prefix: str = ""
@@ -67,9 +68,8 @@ def _file_runs(files: list[Source], reading: Reading, vocabulary: LabelledVocabu
         value = load(file, reading, "one" if reading.layout == "list" else "auto", settable=True)
         name = run_name(file, reading.name_from)
         prefix = f"{name}/" if name and reading.name_from != "stem" else ""
-        known_by = fingerprint(file)
-        for run in _runs(value, _Origin(label(file), label(file), name, prefix), reading, vocabulary):
-            yield replace(run, fingerprint=known_by)
+        origin = _Origin(label(file), label(file), fingerprint(file), name, prefix)
+        yield from _runs(value, origin, reading, vocabulary)
 
 
 def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: LabelledVocabulary) -> Iterator[Ranking]:
@@ -87,7 +87,7 @@ def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: LabelledVoc
                 yield from _file_runs([member], one, vocabulary)
             else:
                 what = f"{origin.source}, {quoted([run])}" if origin.source else f"Run {quoted([run])}"
-                yield from _runs(member, _Origin(what, origin.source), one, vocabulary)
+                yield from _runs(member, _Origin(what, origin.source, origin.fingerprint), one, vocabulary)
         return
     parsed_runs = _parsed_runs(_table(origin.what, value), reading, vocabulary)
     if reading.run:
@@ -100,7 +100,7 @@ def _runs(value: Any, origin: _Origin, reading: Reading, vocabulary: LabelledVoc
             raise UsageError(
                 f"{origin.what} holds one run, with no name.\nGive {option('run', Blank('NAME'))}."
             )
-        yield parsed.ranking(name, origin.source, reading)
+        yield parsed.ranking(name, origin.source, origin.fingerprint, reading)
 
 
 def _members(value: object, name: str | None) -> list[tuple[str, object]] | None:

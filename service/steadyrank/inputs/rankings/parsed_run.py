@@ -37,11 +37,11 @@ class ParsedRun:
     labels: Mapping[str, str] = field(default_factory=dict)
     """For the features of the whole table."""
 
-    def ranking(self, name: str, source: str, reading: Reading) -> Ranking:
+    def ranking(self, name: str, source: str, fingerprint: str, reading: Reading) -> Ranking:
         ranking, labels = self._ordered(name, source, reading), self.labels
         if labels and len(ranking.features) < len(self.features.distinct):
             labels = {each: labels[each] for each in ranking.features if each in labels}
-        return replace(ranking, labels=labels) if labels else ranking
+        return replace(ranking, labels=labels, fingerprint=fingerprint)
 
     def _ordered(self, name: str, source: str, reading: Reading) -> Ranking:
         rows = self._one_row_each(self._named_rows(reading), reading)
@@ -98,7 +98,7 @@ class ParsedRun:
         if np.diff(np.sort(codes)).all():
             return rows
         if reading.duplicates == "error":
-            fix = ways_out(self.table, self.column, rows, codes, reading, self.splits)
+            fix = ways_out(self.table, self.column, rows, codes.astype(np.intp), reading, self.splits)
             raise repeated(self.table, self.features, rows, "feature", fix)
         order = np.arange(len(rows))
         if self.scores is not None:

@@ -98,7 +98,7 @@ def _drawn(similarity: Similarity, cuts: NDArray[np.int64]) -> Floats:
     while draws < _FEWEST_DRAWS or (draws < _MOST_DRAWS and work < _DRAWING_STEPS):
         one, other = (generator.choice(p, longest, replace=False).astype(np.int32) for _ in range(2))
         block = similarity.between(one, other)
-        total += pair_scores(one, Lists.of([other], p), block, other, cuts, with_shared=False)[0]
+        total += pair_scores(one, Lists.of(other[None], p), block, other, cuts, with_shared=False)[0]
         draws, work = draws + 1, work + block.size + len(cuts) * (np.count_nonzero(block) + 20)
     return total / draws + (cuts.prod(axis=1) / p)[:, None]
 
@@ -117,12 +117,12 @@ def _sechidis(lists: Lists, similarity: Similarity) -> Jackknife:
         [similarity.between(lists[at], lists[at]).sum() for at in range(len(lists))]
     )
 
-    def summed(by_run: Floats) -> Floats:
-        return by_run.sum() - np.append(0, by_run)
+    def summed(by_run: NDArray[np.number]) -> Floats:
+        return float(by_run.sum()) - np.append(0.0, by_run)
 
     runs = summed(np.ones(len(lists)))
     together = with_all.sum() - np.append(0, 2 * with_all - own)
-    length, squared = summed(lists.depths * 1.0) / runs, summed(lists.depths**2.0) / runs
+    length, squared = summed(lists.depths) / runs, summed(lists.depths**2) / runs
     with np.errstate(invalid="ignore", divide="ignore"):
         apart = (squared - length) / (p * p - p) - (length / p) ** 2
         by_chance = length * (1 - length / p) + similarity.total * apart

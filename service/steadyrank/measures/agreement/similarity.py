@@ -37,7 +37,7 @@ class Similarity:
             given = values[rows[usable[some]]]
             varies = correlation.usable(given)
             scaled[usable[some][varies]] = correlation.standardised(given[varies])
-        gaps = np.isnan(scaled).any(axis=1)
+        gaps = np.isnan(scaled.sum(axis=1))
 
         def correlations(down: Numbers, across: Numbers) -> Floats:
             x, y = scaled[down], scaled[across]

@@ -48,7 +48,7 @@ def candidates_of(snapshot: Snapshot, version: DatasetVersion, threshold: float)
                 "time grows with the square of that number."
             )
         ordered = pd.Index(sorted(names), dtype=object)
-        rows = pd.Index(matrix.features, dtype=object).get_indexer(ordered)
+        rows = pd.Index(list(matrix.features), dtype=object).get_indexer(ordered)
         return Candidates(
             Similarity.of_values(matrix.measured, rows, threshold),
             ordered.get_indexer(pd.Index(snapshot.dictionary, dtype=object)).astype(np.int32),

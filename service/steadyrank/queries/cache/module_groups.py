@@ -148,7 +148,8 @@ def grouping_stamp(
     """How many codes there are, and a digest of how they are grouped. `codes` takes only the first."""
     if module_set_id is None:
         return np.array(["0", ""])
-    numbers, costs = (each[:codes] for each in groups_of(snapshot, module_set_id))
+    groups = groups_of(snapshot, module_set_id)
+    numbers, costs = groups.numbers[:codes], groups.costs[:codes]
     return np.array(
         [str(len(numbers)), digest(*(each.tobytes() for each in modules.renumbered(numbers, costs)))]
     )
