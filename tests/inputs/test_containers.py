@@ -122,7 +122,7 @@ def test_too_many_runs_are_refused_before_any_is_read(refusal, monkeypatch):
     with pytest.raises(LimitError, match="more than 3 runs"):
         next(runs_from_files([Upload(f"{at}.csv", b"") for at in range(4)], Reading()))
     assert "more than 3 runs" in refusal("gene,run1,run2,run3,run4\na,x,1,1,1\nb,2,2,2,2")
-    assert "more than 3 runs" in refusal("gene,w,x,y,z\na,1,1,1,1\nb,2,2,2,2")
+    assert "more than 3 runs" in refusal("gene,lasso,svm,ridge,forest\na,1,1,1,1\nb,2,2,2,2")
     with pytest.raises(LimitError, match=r"up to 1\.csv"):
         list(runs_from_files([Upload(f"{at}.csv", b"r1,r2\na,b") for at in range(2)], Reading()))
 
