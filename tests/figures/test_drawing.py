@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,7 @@ STABILITY = pd.DataFrame(
     }
 )
 BASELINE = pd.DataFrame({"k": [1, 100], "null_median": [0.9, 0.7], "null_low": 0.65, "null_high": 0.95})
-ACCURACY = STABILITY.assign(error=[0.2, 0.1, 0.04], ci_low=0.0, ci_high=0.3)
+ACCURACY = STABILITY.assign(error=[0.2, 0.1, 0.04], ci_low=0.0, ci_high=0.3, chance=0.45)
 CONVERGENCE = STABILITY.assign(runs=[2, 3, 4])
 AGREEMENT = pd.DataFrame(
     {"measure": ["dice", "phi", "canberra_core"], "value": [0.6, np.nan, 0.1], "ci_low": 0.05, "ci_high": 0.7}
@@ -46,9 +47,22 @@ def consensus(name):
 
 
 def strips(name):
-    table = pd.DataFrame({"feature": [name], "score": 2, "low_count": 2, "high_count": 1, "p_class": 0.2})
-    values = pd.DataFrame([[4.0, 1.0, np.nan, 2.0, 3.0, 9.0]], index=[name])
-    return features.extreme_strips(table, values, pd.Series([name, name, name, name, "~z", "~z"]))
+    return panels(name, Classes("class", [name, name, name, name, "~z", "~z"]), (2, 1))
+
+
+def panels(name, outcome, ends=None):
+    panel = values.Panel(name, np.array([4.0, 1.0, np.nan, 2.0, 3.0, 9.0]), "", ends)
+    return values.by_outcome([panel], outcome, "Title", "", "Value")
+
+
+def replication(name):
+    table = pd.DataFrame(
+        {"feature": [name, "b", "c", "d"], "rank": [1, 2, 3, 4], "other_rank": [2, 90, 7, None]}
+    )
+    flags = {"replicated": [True, False, False, None], "same_direction": [True, True, False, None]}
+    return verdicts.replication_ranks(
+        table.assign(**flags).astype(dict.fromkeys(flags, "boolean")), name, "second", ""
+    )
 
 
 def distances(names):
@@ -61,11 +75,14 @@ DRAW = {
     "stability": lambda name: curves.stability_curve({name: STABILITY}),
     "union": lambda name: curves.union_curve({name: STABILITY}, {name: 1000}),
     "convergence": lambda name: curves.convergence_curve({name: CONVERGENCE}, 10),
-    "accuracy": lambda name: curves.accuracy_path({name: ACCURACY}),
+    "accuracy": lambda name: curves.accuracy_path({name: ACCURACY}, "Error", True),
     "agreement": lambda name: pairs.agreement_intervals({name: AGREEMENT}, None),
     "distances": lambda name: pairs.distance_map(distances([name, "b", "c"]), 10, "Distance", 3),
     "consensus": lambda name: features.rank_ranges(consensus(name), 5),
     "extreme": strips,
+    "number": lambda name: panels(name, Number("age", np.arange(6))),
+    "survival": lambda name: panels(name, Survival("days", np.arange(1, 7), np.array([1, 1, 0, 0, 1, 0]))),
+    "ranks": lambda name: features.rank_strips({name: np.array([1, 4, np.nan])}, "gene"),
 }
 
 
@@ -178,6 +195,56 @@ def test_a_large_heat_map_names_only_its_outliers_and_says_that_it_is_thinned():
     assert "60 of the 4,000 runs" in axes.get_xlabel()
 
 
+def test_an_experiment_keeps_its_colour_in_a_plot_that_lacks_another():
+    both = curves.stability_curve({"a": STABILITY, "b": STABILITY}).axes[0].lines[1]
+    alone = curves.accuracy_path({"b": ACCURACY}, "Error", True, order=["a", "b"]).axes[0].lines
+    assert alone[0].get_color() == both.get_color()
+    assert list(alone[-1].get_ydata()) == [0.45, 0.45]
+
+
+def test_the_cut_lies_after_the_last_selected_feature():
+    shuffled = np.array([[4.0, 5, 6, 7], [3, 6, 7, 9], [5, 7, 8, 8]])
+    axes = verdicts.selection_cut(np.array([1.0, 2, 6, 8]), shuffled, 2, 0.1, True, "").axes[0]
+    median, real, selected, cut = axes.lines
+    assert [list(each.get_ydata()) for each in (median, real, selected)] == [
+        [4, 6, 7, 8],
+        [1, 2, 6, 8],
+        [1, 2],
+    ]
+    assert cut.get_xdata()[0] == 2.5
+    assert len(verdicts.selection_cut(shuffled[0], shuffled, 0, 0.1, True, "").axes[0].lines) == 2
+
+
+def test_replication_tells_three_kinds_of_feature_apart():
+    figure = replication("a")
+    assert [each.get_xydata().tolist() for each in figure.axes[0].lines[:3]] == [
+        [[1, 2]],
+        [[2, 90]],
+        [[3, 7]],
+    ]
+    assert {"replicated (1)", "not replicated (1)", "opposite direction (1)", "a"} <= set(words(figure))
+
+
+def test_the_survival_curve_is_scipys():
+    from scipy import stats
+
+    rng = np.random.default_rng(0)
+    time, event = rng.integers(1, 15, 60).astype(float), rng.random(60) < 0.6
+    times, share = values.kaplan_meier(time, event)
+    expected = stats.ecdf(stats.CensoredData.right_censored(time, ~event)).sf
+    np.testing.assert_allclose(share, expected.evaluate(times))
+
+
+@pytest.mark.parametrize("kind", DRAW)
+def test_on_a_phone_no_text_is_small_or_cut_off(kind):
+    with on_a_phone():
+        figure = DRAW[kind]("a name of usual length")
+    sizes = re.findall(r"font(?:-size)?: (?:\d+ )?([\d.]+)px", saved(figure, "svg").decode())
+    assert min(map(float, sizes)) * 340 / (72 * figure.get_figwidth()) >= 9
+    drawn = figure.get_tightbbox()
+    assert -0.02 < drawn.x0 < drawn.x1 < figure.get_figwidth() + 0.02
+
+
 def test_formats_and_threads_give_the_same_bytes_each_time():
     formats = ["png", "pdf", "svg"]
     with ThreadPoolExecutor(6) as pool:
@@ -196,7 +263,7 @@ def test_letters_that_the_font_lacks_get_a_note():
 
 
 def test_pyplot_is_never_imported():
-    code = "import sys; from steadyrank.figures import curves, features, pairs; print(*sys.modules)"
+    code = "import sys; from steadyrank.figures import plots; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "matplotlib.figure" in loaded.split()
     assert "matplotlib.pyplot" not in loaded.split()

@@ -1,167 +1,294 @@
-import re
+"""Each finding's facts against the tables, and its sentences against its facts, on awkward experiments."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from steadyrank.figures.findings import comparison_findings, findings
-from steadyrank.figures.results import Results, common_k
+from steadyrank.figures.findings import Replicated, comparison_findings
+from steadyrank.figures.findings.finding import Basis, Estimate
 from steadyrank.figures.wording import cell, estimate, percent
-from steadyrank.store.moment import Moment
-from tests.support import VALUES, numbered
+from tests.figures.studies import (
+    FEATURES,
+    TRUE,
+    alike,
+    cohort,
+    filled,
+    found,
+    in_the_shell,
+    results_of,
+    signatures,
+    studied,
+)
+from tests.support import numbered
 
 
-def answers(project, name, k=None, **tables):
-    (results,) = Results.of(Moment(project.client.store), [name], k)
-    vars(results).update(tables)
-    return {each.question: each.answer for each in findings(results)}
+def test_the_selection_comes_first_and_is_the_table_of_select(lab):
+    (kind, selected), *_ = found(lab, "first").items()
+    table = lab.experiment("first").select()
+    assert (kind, selected.number, selected.runs, selected.runs_each) == (
+        "Selected",
+        len(table),
+        6,
+        (6,) * 19,
+    )
+    assert selected.expected_false == table["expected_false"].iloc[-1]
+    assert set(TRUE) <= set(table["feature"])
+    assert selected.answer.startswith(f"{len(table)} features are selected at a false discovery rate of 10%")
+    assert f"{table['feature'][4]}" in selected.answer
+    assert "all higher in case" in selected.answer
+    assert "ABL1 (g0)" in replace(selected, leaders=(("ABL1 (g0)", None),)).answer
+    strict = found(lab, "first", fdr=0.05)["Selected"]
+    assert strict.number == len(lab.experiment("first").select(fdr=0.05))
 
 
-def planted(project, lists):
-    project.experiment("planted", create=True).add_runs(numbered([[f"g{j}" for j in each] for each in lists]))
-    return answers(project, "planted")
+def test_noise_gets_no_for_every_answer_and_no_feature_is_named(lab):
+    every = found(lab, "noise")
+    assert every["Selected"].answer.startswith("None. No feature is selected")
+    assert every["AgainstNoise"].answer.startswith("No. ")
+    assert every["Prediction"].answer.startswith("No")
+    assert "always answering the largest class gives 13.3%" in every["Prediction"].answer
+    assert not set(FEATURES) & {word.strip(".,()") for each in every.values() for word in each.answer.split()}
 
 
-def test_golub(golub):
-    found = answers(golub, "golub")
-    ranks = golub.experiment("golub").ranks()
+def test_without_shuffles_the_lists_are_called_untested_first_and_no_feature_is_named(golub):
+    every = found(golub, "golub")
+    assert next(iter(every.values())).answer.startswith("These lists are untested. Noise also gives features")
+    assert "_at" not in " ".join(each.answer for each in every.values())
+    experiment = golub.experiment("golub")
+    ranks = experiment.ranks()
     counts = ranks[ranks["rank"] <= 50]["feature"].value_counts()
+    assert every["TopLists"].shared == pytest.approx((counts * (counts - 1)).sum() / (20 * 19))
+    assert "0.45 (95% interval 0.42 to 0.48)" in every["TopLists"].answer
+    assert f"about {experiment.convergence()['runs_needed'].iloc[-1]} runs" in every["EnoughRuns"].answer
+    assert every["OddRuns"].answer == "Among 20 runs at k = 50, no list stands apart."
+
+
+def test_too_few_shuffles_are_not_taken_for_no_features(lab):
+    answer = found(lab, "second", fdr=0.05)["Untested"].answer
+    assert "takes at least 19 shuffles" in answer
+    assert found(lab, "second")["AgainstNoise"].answer.startswith("The shuffles are too few to tell.")
+
+
+@pytest.mark.parametrize(
+    ("distance", "p", "verdict"), [(0.4, 0.05, "Yes."), (0.7, 0.1, "No."), (0.9, 0.7, "No.")]
+)
+def test_the_verdict_on_noise_and_the_shuffles_that_it_names(lab, distance, p, verdict):
+    finding = found(lab, "first")["AgainstNoise"]
+    row = lab.experiment("first").baseline(k=50).iloc[0]
+    assert (finding.p_value, finding.shuffled[1]) == (row["p_value"], row["null_median"])
+    answer = replace(
+        finding, distance=distance, p_value=p, shuffled=(0.6, 0.7, 0.8), runs_each=(3,) * 9
+    ).answer
+    assert answer.startswith(verdict)
+    assert "over 6 runs. With 9 shuffles of the outcome, of 3 runs each" in answer
+
+
+@pytest.mark.parametrize(
+    ("error", "chance", "verdict"),
+    [
+        ((0.05, 0.0, 0.12), 0.13, "Yes."),
+        ((0.171, 0.1, 0.25), 0.13, "No. "),
+        ((0.1, 0.0, 0.2), 0.13, "No, not beyond"),
+        ((0.1, np.nan, np.nan), 0.13, "That cannot be said without an interval"),
+        ((0.1, 0.0, 0.12), np.nan, "That cannot be said without a linked data set"),
+    ],
+)
+def test_prediction_is_judged_against_chance(lab, error, chance, verdict):
+    assert replace(
+        found(lab, "first")["Prediction"], error=Estimate(*error), chance=chance
+    ).answer.startswith(verdict)
+
+
+def test_the_lowest_error_is_the_tables_among_most_runs_and_names_them(memory):
+    experiment = memory.experiment("sparse", create=True)
+    lists = numbered(FEATURES[run : run + depth] for run, depth in enumerate([7] * 6 + [12] * 11 + [18] * 3))
+    errors = {7: 0.043, 12: 0.036, 18: 0.0}
+    experiment.add_runs(
+        lists, errors={run: {k: errors[k] for k in errors if k <= len(lists[run])} for run in lists}
+    )
+    finding = found(memory, "sparse")["Prediction"]
+    assert (finding.basis, finding.lowest_basis) == (Basis(7, 20, 20), Basis(12, 14, 20))
     assert (
-        f"share {(counts * (counts - 1)).sum() / (20 * 19):.1f} of their top 50" in found["How stable is it?"]
+        "at least half of the runs have an error, the lowest is 0.036, at k = 12 over 14 of the 20"
+        in finding.answer
     )
-    recurring = found["Which features recur?"]
-    assert recurring.startswith(
-        f"{(counts >= 16).sum()} features are in the top 50 of at least 80% of the runs"
+    at_18 = found(memory, "sparse", k=18)
+    assert at_18["Prediction"].basis.k == 12
+    assert at_18["TooFewRuns"].answer.startswith("Only 3 of the 20 runs rank 18 features")
+    assert not {"OddRuns", "EnoughRuns", "TopLists"} & set(at_18)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "ranker", "direction", "yardstick"),
+    [
+        ({"outcome": "age"}, "limma", "higher with higher age", "the mean itself gives 1.00"),
+        ({"time": "days", "event": "died"}, "cox", "higher with shorter survival", "guessing gives 0.50"),
+    ],
+)
+def test_a_number_and_survival_have_words_of_their_own(memory, outcome, ranker, direction, yardstick):
+    matrix, sheet = cohort(cases=16, controls=16)
+    level = matrix.iloc[:12].mean()
+    sheet = sheet.assign(age=40 + 5 * level, days=np.exp(5 - level), died=1).rename(
+        columns={"class": "centre"}
     )
-    assert recurring.endswith(f"The first {(counts == 20).sum()} are in every run.")
-    needed = golub.experiment("golub").convergence()["runs_needed"].iloc[-1]
-    assert f"about {needed} runs" in found["Enough runs?"]
-    assert found["Is a run odd?"] == "No run stands apart from the rest."
-    assert found["Steadier than noise?"].startswith("Not tested.")
+    studied(memory, "study", (matrix, sheet), ranker, added=outcome)
+    every = found(memory, "study", k=10)
+    assert direction in every["Selected"].answer
+    assert every["Prediction"].answer.startswith("Yes.")
+    assert yardstick in every["Prediction"].answer
+    assert list(every["Confounders"].p_values) == ["centre"]
 
 
-def test_a_planted_signature_and_a_planted_random_run_are_found(memory):
-    rng = np.random.default_rng(0)
-    lists = [np.argsort(np.r_[np.arange(20), np.full(980, 100)] + rng.normal(0, 4, 1000)) for _ in range(20)]
-    assert re.search("most stable at k = 2[0-5] ", planted(memory, lists)["Where to cut the list?"])
-    assert planted(memory, [*lists, rng.permutation(1000)])["Is a run odd?"].startswith("run-21 stands apart")
+def test_a_column_that_goes_with_the_outcome_is_named_unless_it_is_a_covariate(memory):
+    matrix, sheet = cohort(cases=30, controls=30)
+    sheet = sheet.assign(batch=np.repeat([1, 2, 1, 2], [23, 7, 7, 23]), copy=sheet["class"].str.upper())
+    studied(memory, "plain", (matrix, sheet), runs=2, shuffles=0)
+    finding = found(memory, "plain")["Confounders"]
+    assert (set(finding.p_values), finding.inseparable) == ({"batch", "copy"}, ("copy",))
+    assert "--covariates batch" in in_the_shell(finding)
+    studied(memory, "adjusted", (matrix, sheet.drop(columns="copy")), "limma", 2, 0, covariates=["batch"])
+    assert "Confounders" not in found(memory, "adjusted")
 
 
-def test_random_lists_get_no_features_and_no_cut(memory):
-    rng = np.random.default_rng(0)
-    found = planted(memory, [rng.permutation(1000) for _ in range(20)])
-    assert found["Which features recur?"].startswith("No feature is")
-    assert "no list length is clearly more stable" in found["Where to cut the list?"]
+def test_outside_runs_that_repeat_one_another_are_said_first(memory):
+    lists = numbered([FEATURES[each] for each in order] for order in alike(30, 120))
+    trained = {
+        run: [f"s{each}" for each in range(4) if each != number % 4] for number, run in enumerate(lists)
+    }
+    memory.experiment("paired", create=True).add_runs(lists, samples=trained)
+    first, *_ = found(memory, "paired").values()
+    assert first.answer.startswith("Yes: the 30 runs hold only 4 distinct training sets.")
+    filled(memory, "copies", alike(3) * 2)
+    first, *_ = found(memory, "copies").values()
+    assert first.answer.startswith("Yes: the 6 runs hold only 3 distinct lists.")
+    filled(memory, "short", ["abc"] * 5)
+    assert "Repeats" not in found(memory, "short")
 
 
-def test_shuffle_is_not_advised_for_lists_of_gene_sets(memory):
-    planted(memory, [range(200), range(199, -1, -1)])
-    memory.add_modules("sets", {f"set{i}": [f"g{j}" for j in range(i, 200, 20)] for i in range(4)})
-    memory.experiment("planted").enrich("sets", "enriched", jobs=1, permutations=100)
-    assert answers(memory, "enriched")["Steadier than noise?"].endswith("compare with such an experiment.")
-
-
-def test_identical_runs_are_called_so(memory):
-    found = planted(memory, [range(200)] * 8)
-    assert "identical, so check" in found["How stable is it?"]
-    assert "Enough runs?" not in found
-
-
-def test_a_short_run_that_lowers_k_is_named(memory):
-    rng = np.random.default_rng(0)
-    found = planted(memory, [rng.permutation(600)[:depth] for depth in (600, 3, 600, 600)])
-    assert "of their top 3" in found["How stable is it?"]
-    assert found["Is a run odd?"].endswith(
-        "2 ranks far fewer features than the rest: down to 3, where 600 is typical."
+def test_nothing_is_concluded_from_runs_of_replaced_data(memory):
+    studied(memory, "old", shuffles=0)
+    studied(memory, "other", cohort(1), shuffles=0)
+    matrix, sheet = cohort()
+    memory.add_dataset(
+        "old", matrix + matrix.iloc[::-1].to_numpy(), sheet, class_column="class", replace=True
     )
+    (only,) = found(memory, "old").values()
+    assert "out of date" in only.answer
+    assert "replace=True" in only.answer
+    (left_out,) = comparison_findings(results_of(memory, "other", "old"))
+    assert left_out.answer.startswith('It is left out. "old" is out of date')
 
 
-def test_random_lists_of_fifty_gene_sets_have_none_that_recur(memory):
-    rng = np.random.default_rng(1)
-    found = planted(memory, [rng.permutation(50) for _ in range(60)])
-    assert found["Which features recur?"].startswith("No feature is in the top 25 of 80%")
+def test_errors_that_were_measured_on_replaced_data_are_withheld(memory):
+    matrix, sheet = cohort()
+    memory.add_dataset("data", matrix, sheet, class_column="class")
+    experiment, lists = memory.experiment("outside", create=True), numbered([FEATURES, FEATURES[::-1]])
+    experiment.add_runs(lists, samples={"run-1": list(matrix)[2:-2], "run-2": list(matrix)[3:-3]})
+    experiment.configure(dataset="data")
+    experiment.assess()
+    assert "Prediction" in found(memory, "outside")
+    memory.add_dataset("data", matrix, sheet.set_axis(sheet.index[::-1]), class_column="class", replace=True)
+    assert "assess" in found(memory, "outside")["NoPrediction"].answer
 
 
-def test_signatures_are_compared_whole_and_leave_the_k_of_rankings(memory):
-    planted(memory, [range(200), range(199, -1, -1)])
-    for name in ("lasso", "net"):
-        memory.experiment(name, create=True).add_runs(numbered(VALUES["signatures"]["lists"]))
-        memory.experiment(name).configure(universe=30)
-    results = Results.of(Moment(memory.client.store), names := ["lasso", "net", "planted"])
-    assert [each.k for each in results] == [4, 4, 50]
-    net, ranked = comparison_findings(results, memory.compare(names, common_k(results)))
-    assert net.answer.startswith("Over their whole lists, Nogueira's stability is 0.32")
-    assert "only the first places" in ranked.answer
-    assert "At k = 4" in ranked.answer
+@pytest.mark.parametrize(("depth", "odd"), [(100, 99), (300, 3)])
+def test_one_odd_run_changes_neither_k_nor_which_findings_there_are(memory, depth, odd):
+    lists = [each[:depth] for each in alike(20)]
+    filled(memory, "even", lists, 300)
+    filled(memory, "uneven", [*lists[:19], lists[19][:odd]], 300)
+    even, uneven = found(memory, "even"), found(memory, "uneven")
+    assert list(even) == list(uneven)
+    assert uneven["TopLists"].basis == Basis(50, 19 + (odd > 50), 20)
+    assert uneven["OddRuns"].short == ({} if odd > 50 else {"run-20": 3})
+
+
+def test_a_random_run_and_a_reversed_one_are_named(memory):
+    rng = np.random.default_rng(0)
+    effects = {f"run-{run}": np.linspace(9, 0, 120) + rng.normal(0, 0.2, 120) for run in range(1, 13)}
+    effects["run-3"], effects["run-7"] = -effects["run-3"], rng.permutation(effects["run-7"])
+    experiment = memory.experiment("odd", create=True)
+    experiment.add_runs({run: pd.Series(each, FEATURES, name="t") for run, each in effects.items()})
+    finding = found(memory, "odd")["OddRuns"]
+    assert (finding.reversed, list(finding.far)) == (("run-3",), ["run-7"])
+    assert (
+        f"run-7 stands apart, at a mean distance of {experiment.outliers()['mean_distance'][6]:.2f}"
+        in finding.answer
+    )
 
 
 def test_signatures_are_described_whole_unless_a_k_is_given(memory):
-    lasso = memory.experiment("lasso", create=True)
-    lasso.add_runs(numbered(VALUES["signatures"]["lists"]))
-    assert "--universe" in answers(memory, "lasso")["How stable is it?"]
-    lasso.configure(universe=30)
-    found = answers(memory, "lasso")
-    assert "from 4 to 10 features" in found["How stable is it?"]
-    assert "Nogueira's stability is 0.32" in found["How stable is it?"]
-    assert found["Which features recur?"].startswith("3 features are selected in at least 80%")
-    assert "Over 4 runs" in answers(memory, "lasso", k=6)["How stable is it?"]
+    lasso = signatures(memory)
+    assert "keep 4 to 10 features each" in found(memory, "lasso")["Signatures"].answer
+    assert "Nogueira's stability is 0.32" in found(memory, "lasso")["Signatures"].answer
+    assert found(memory, "lasso", k=6)["TopLists"].answer.startswith("Over 4 of the")
+    lasso.configure(universe="")
+    assert "steadyrank configure lasso --universe" in in_the_shell(found(memory, "lasso")["Signatures"])
 
 
-@pytest.mark.parametrize(
-    ("low", "p", "verdict"),
-    [(0.6, 0.05, "Yes."), (0.6, 0.25, "It is steadier than every"), (0.4, 0.1, "Not clearly.")],
-)
-def test_the_baseline_is_judged_at_the_nearest_k(golub, low, p, verdict):
-    table = pd.DataFrame(
-        {
-            "k": [1, 40],
-            "canberra_norm": 0.45,
-            "null_median": 0.7,
-            "null_low": low,
-            "null_high": 0.8,
-            "p_value": [1, p],
-        }
+def test_every_pair_gets_a_verdict_at_its_own_k(memory):
+    filled(memory, "steady", alike(8, noise=5))
+    filled(memory, "shaky", alike(8, noise=60))
+    filled(
+        memory,
+        "short",
+        [each[:depth] for each, depth in zip(alike(4, noise=2), (5, 7, 9, 12), strict=True)],
+        300,
     )
-    answer = answers(golub, "golub", baseline=table)["Steadier than noise?"]
-    assert answer.startswith(verdict)
-    assert "0.70 at k = 40" in answer
-
-
-def test_the_lowest_test_error_is_called_optimistic(golub):
-    table = pd.DataFrame(
-        {"k": [10, 50, 90], "runs": [20, 20, 2], "error": [0.02, 0.051, 0], "ci_low": 0.0, "ci_high": 0.1}
+    filled(memory, "single", alike(1))
+    filled(memory, "empty", [])
+    *pairs, single, empty = comparison_findings(
+        results_of(memory, "empty", "shaky", "single", "short", "steady")
     )
-    answer = answers(golub, "golub", accuracy=table)["Does it predict?"]
+    assert [(each.question, each.first.basis.k) for each in pairs] == [
+        ("short or shaky?", 5),
+        ("steady or shaky?", 50),
+        ("steady or short?", 5),
+    ]
+    row = memory.compare(["shaky", "steady"], k=50).iloc[1]
+    assert (pairs[1].difference.value, pairs[1].shared) == (row["difference"], row["shared"])
+    assert pairs[1].answer.startswith("At k = 50, steady is more stable.")
+    assert {single.answer, empty.answer} == {
+        f"It is left out: it has {runs}, and stability takes two." for runs in ("one run", "no runs")
+    }
+    assert "neither is clearly" in replace(pairs[1], difference=Estimate(0.05, -0.05, 0.15)).answer
+    assert "shaky is more stable" in replace(pairs[1], difference=Estimate(0.2, 0.1, 0.3)).answer
+    unfair = replace(
+        pairs[1], first=replace(pairs[1].first, trained_on=19), second=replace(pairs[1].second, trained_on=31)
+    )
+    assert "not fair" in unfair.answer
+    (too_long,) = comparison_findings(results_of(memory, "steady", "short", k=12))
+    assert too_long.answer == "They cannot be compared at k = 12: 1 of the 4 runs of short ranks 12 features."
+
+
+def test_no_difference_is_given_across_universes(memory):
+    for name, universe in (("small", 300), ("large", 3000)):
+        filled(memory, name, alike(6), universe)
+    (finding,) = comparison_findings(results_of(memory, "small", "large"))
+    assert finding.answer.startswith("Neither can be called more stable")
+    assert "(3,000 and 300)" in finding.answer
+    assert "difference" not in finding.answer
+
+
+def test_replication_is_the_table_of_replicate(lab):
+    first, second, noise = results_of(lab, "first", "second", "noise")
+    finding = Replicated.of("first", "second", 0.1, first.replication_in(second, None))
+    table = lab.replicate("first", "second")
     assert (
-        "top 50 features, the average error on held-out samples is 5.1% (95% interval 0.0% to 10.0%)"
-        in answer
+        f"Of the {len(table)} features that first selects, {table['replicated'].sum()} replicate"
+        in finding.answer
     )
-    assert "2.0% at k = 10, which is optimistic" in answer
-
-
-@pytest.mark.parametrize(
-    ("difference", "half", "verdict"),
-    [
-        (0.2, 0.1, "first is more stable"),
-        (-0.2, 0.1, "second is more stable"),
-        (0.05, 0.1, "neither is clearly"),
-        (0.2, np.nan, "too few runs"),
-        (np.nan, np.nan, "cannot be compared"),
-    ],
-)
-def test_a_comparison_names_a_winner_only_when_the_interval_does(golub, difference, half, verdict):
-    shifts = np.array([0, difference])
-    table = pd.DataFrame({"experiment": ["first", "second"], "k": 50, "between": 0.8, "difference": shifts})
-    table = table.assign(
-        canberra_norm=0.5 + shifts, difference_low=shifts - half, difference_high=shifts + half
+    assert "ABL1 (g0)" in finding.replicated
+    assert (
+        "selects no feature" in Replicated.of("noise", "first", 0.1, noise.replication_in(first, None)).answer
     )
-    (finding,) = comparison_findings(Results.of(Moment(golub.client.store), ["golub"]) * 2, table)
-    assert verdict in finding.answer
 
 
 def test_rounding_never_changes_the_meaning():
     assert [percent(each) for each in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
     assert estimate(-0.004, -0.007, -0.001) == "−0.004 (95% interval −0.007 to −0.001)"
+    assert estimate(0.12, 0.004, 0.24) == "0.120 (95% interval 0.004 to 0.240)"
     assert [cell(each) for each in (3e-9, 0.0, 1234, True, pd.NA, "007")] == [
         "3.0e-09",
         "0.000",

@@ -149,4 +149,4 @@ def environment(*packages: str) -> jinja2.Environment:
 
 
 def _words(text: str) -> Markup:
-    return escape(text.replace(" = ", "\u00a0=\u00a0"))
+    return escape(re.sub(" ([=<]) ", "\u00a0\\1\u00a0", text))

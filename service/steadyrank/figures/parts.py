@@ -28,7 +28,7 @@ from steadyrank.queries.stability import stability
 
 _CAPTIONS = {
     "selection": "The features from best to worst, beside the same list with the outcome shuffled. "
-    "Real features stand out where the curve leaves the shuffles' band.",
+    "The list is cut where too many of a shuffle's features would pass as well.",
     "values": "The values of the first features against the outcome. They were picked on these very "
     "samples, so another cohort will show smaller differences.",
     "stability": "How far apart the runs' top-k lists are, on average, for each list length. "

@@ -24,9 +24,9 @@ CONSENSUS_ROWS = 25
 PANELS = 8
 
 _ERRORS: dict[Kind | None, str] = {
-    "classes": "Share of held-out samples misclassified",
-    "number": "Squared test error, over the mean's",
-    "survival": "1 − Harrell's C on held-out samples",
+    "classes": "Share misclassified",
+    "number": "Relative squared error",
+    "survival": "1 − Harrell's C",
     None: "Average test error",
 }
 
@@ -50,7 +50,7 @@ def stability(results: Sequence[Results], longest: int | None = None) -> Figure:
     tables = {each.name: _up_to(longest, _paired(each)) for each in results}
     corrected = {each.name: _up_to(longest, each.corrected) for each in results if len(each.corrected)}
     baselines = {each.name: _up_to(longest, each.baseline) for each in results if len(each.baseline)}
-    return curves.stability_curve(tables, corrected, baselines, _cautions(results))
+    return curves.stability_curve(tables, corrected, baselines, _cautions(results), results[0].company)
 
 
 def union(results: Sequence[Results], longest: int | None = None) -> Figure:
@@ -58,7 +58,7 @@ def union(results: Sequence[Results], longest: int | None = None) -> Figure:
     if len({len(each.snapshot) for each in results}) > 1:
         note("The experiments differ in their numbers of runs, and a union grows with that number.")
     universes = {each.name: each.snapshot.universe for each in results}
-    return curves.union_curve(tables, universes, _cautions(results))
+    return curves.union_curve(tables, universes, _cautions(results), results[0].company)
 
 
 def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
@@ -80,13 +80,15 @@ def accuracy(results: Sequence[Results], longest: int | None = None) -> Figure:
             "These experiments have outcomes of different kinds, whose errors share no scale."
         )
     kind = kinds.pop() if kinds else None
-    return curves.accuracy_path(tables, _ERRORS[kind], kind == "classes", _cautions(results))
+    return curves.accuracy_path(
+        tables, _ERRORS[kind], kind == "classes", _cautions(results), results[0].company
+    )
 
 
 def convergence(results: Sequence[Results]) -> Figure:
     k = common_k(results)
     tables = {each.name: _normalised(each, each.at(k).convergence) for each in results}
-    return curves.convergence_curve(tables, k, _cautions(results))
+    return curves.convergence_curve(tables, k, _cautions(results), results[0].company)
 
 
 def agreement(results: Sequence[Results]) -> Figure:
@@ -100,7 +102,7 @@ def agreement(results: Sequence[Results]) -> Figure:
     for each in results:
         if tables[each.name]["value"].isna().all():
             raise _too_few(each, k or 1)
-    return pairs.agreement_intervals(tables, k, _cautions(results))
+    return pairs.agreement_intervals(tables, k, _cautions(results), results[0].company)
 
 
 def consensus(results: Results, top: int | None = None) -> Figure:

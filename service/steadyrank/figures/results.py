@@ -58,8 +58,8 @@ class Choices:
 class Results:
     snapshot: Snapshot
     choices: Choices = Choices()
-    among_others: bool = False
-    """Whether it is shown beside other experiments, so that its notes must name it."""
+    company: tuple[str, ...] = ()
+    """All the experiments that are shown together. Each keeps its colour, and its notes name it."""
 
     @classmethod
     def of(cls, moment: Moment, names: Sequence[str], choices: Choices | None = None) -> list["Results"]:
@@ -69,7 +69,7 @@ class Results:
             raise LimitError(
                 f"There are {len(names):,} experiments; at most {MOST_EXPERIMENTS} can be shown together."
             )
-        return [cls(each, choices or Choices(), len(names) > 1) for each in moment.snapshots(names)]
+        return [cls(each, choices or Choices(), tuple(names)) for each in moment.snapshots(names)]
 
     def at(self, k: int) -> "Results":
         return (
@@ -162,8 +162,10 @@ class Results:
 
     @cached_property
     def q_values(self) -> pd.DataFrame:
-        """`select` of every feature."""
-        return pd.DataFrame() if self.obstacle else self._ask(select, self.fdr, all=True, by=self.choices.by)
+        """`select` of every feature. Its frequency is left out, since a list that long holds them all."""
+        if self.obstacle:
+            return pd.DataFrame()
+        return self._ask(select, self.fdr, all=True, by=self.choices.by).drop(columns="frequency")
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -260,7 +262,7 @@ class Results:
 
     def _pass_on(self, said: list[str]) -> None:
         for text in said:
-            if not self.among_others or quoted([self.name]) in text:
+            if len(self.company) < 2 or quoted([self.name]) in text:
                 notes.note(text)
             elif isinstance(text, notes.Caution):
                 notes.warn(f"{self.name}: {_unlabelled(text)}")

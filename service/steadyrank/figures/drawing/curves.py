@@ -1,6 +1,6 @@
 """Curves over the list length k, and over the number of runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -38,7 +38,11 @@ _RANDOM: dict[str, Any] = {"linestyle": (0, (6, 2, 1, 2)), "linewidth": 0.9}
 
 @styled()
 def stability_curve(
-    tables: Tables, corrected: Tables | None = None, baselines: Tables | None = None, subtitle: str = ""
+    tables: Tables,
+    corrected: Tables | None = None,
+    baselines: Tables | None = None,
+    subtitle: str = "",
+    order: Sequence[str] = (),
 ) -> Figure:
     """Each experiment's `stability` with its band; also with modules, and on shuffled outcomes, if given.
 
@@ -51,8 +55,8 @@ def stability_curve(
     )
     entries: list[Entry] = []
     kinds: dict[str, Artist | tuple[Artist, ...]] = {}
-    key_colour = colour(0) if len(tables) == 1 else INK
-    for index, (name, table) in enumerate(tables.items()):
+    key_colour = _key_colour(tables, order)
+    for index, (name, table) in numbered(tables, order):
         entries.append((_curve(axes, table["k"], table[column], index, len(tables)), wrapped(name)))
         if normalised and _band(axes, table, "k", colour(index)):
             kinds["95% interval"] = Patch(color=key_colour, alpha=0.18, linewidth=0)
@@ -74,13 +78,15 @@ def stability_curve(
 
 
 @styled()
-def union_curve(tables: Tables, universes: Mapping[str, int | None], subtitle: str = "") -> Figure:
+def union_curve(
+    tables: Tables, universes: Mapping[str, int | None], subtitle: str = "", order: Sequence[str] = ()
+) -> Figure:
     """The features in any run's top k, from `stability`, between those of identical and of random lists."""
     y = "Features in any run's top k\n(fewer is more stable)"
     figure, axes = panel("Union of the top-k lists", _LENGTH, y, subtitle=subtitle)
     entries: list[Entry] = []
     alike = len({(universes.get(name), table["runs"].max()) for name, table in tables.items()}) == 1
-    for index, (name, table) in enumerate(tables.items()):
+    for index, (name, table) in numbered(tables, order):
         entries.append((_curve(axes, table["k"], table["union"], index, len(tables)), wrapped(name)))
         if p := universes.get(name):
             by_chance = p * (1 - (1 - table["k"] / p) ** table["runs"])
@@ -96,19 +102,19 @@ def union_curve(tables: Tables, universes: Mapping[str, int | None], subtitle: s
 
 
 @styled()
-def convergence_curve(tables: Tables, k: int, subtitle: str = "") -> Figure:
+def convergence_curve(tables: Tables, k: int, subtitle: str = "", order: Sequence[str] = ()) -> Figure:
     """Each experiment's `convergence`: the estimate and its band as the runs came in."""
     y = f"{DISTANCE}\n(lower is more stable)"
     figure, axes = panel(f"The estimate at k = {k:,} as runs are added", "Runs", y, 3.2, subtitle)
     entries: list[Entry] = []
-    for index, (name, table) in enumerate(tables.items()):
+    for index, (name, table) in numbered(tables, order):
         entries.append(
             (_curve(axes, table["runs"], table["canberra_norm"], index, len(tables)), wrapped(name))
         )
         _band(axes, table, "runs", colour(index))
     every = pd.concat(tables.values())
     if every["ci_low"].notna().any():
-        key = Patch(color=colour(0) if len(tables) == 1 else INK, alpha=0.18, lw=0)
+        key = Patch(color=_key_colour(tables, order), alpha=0.18, lw=0)
         entries.append((key, "95% interval"))
     # The first few intervals are so wide that they would flatten the rest.
     later = every[every["runs"] >= min(6, every["runs"].max())]
@@ -123,16 +129,18 @@ def convergence_curve(tables: Tables, k: int, subtitle: str = "") -> Figure:
 
 
 @styled()
-def accuracy_path(tables: Tables, quantity: str, as_percent: bool, subtitle: str = "") -> Figure:
+def accuracy_path(
+    tables: Tables, quantity: str, as_percent: bool, subtitle: str = "", order: Sequence[str] = ()
+) -> Figure:
     """Each experiment's `accuracy`: test error against stability, a point for each k.
 
     Of many points, only the ends and the round k get a large marker, an interval and a label.
     """
-    x, y = f"{DISTANCE} (left is more stable)", f"{quantity}\n(lower is more accurate)"
+    x, y = f"{DISTANCE} (left is more stable)", f"{quantity}\n(held out; lower is better)"
     figure, axes = panel("Accuracy against stability, labelled by list length k", x, y, 4.0, subtitle)
     entries: list[Entry] = []
     marked = []
-    for index, (name, whole) in enumerate(tables.items()):
+    for index, (name, whole) in numbered(tables, order):
         table, tint = whole.dropna(subset=["canberra_norm", "error"]), colour(index)
         axes.plot(table["canberra_norm"], table["error"], ".-", color=tint, alpha=0.55, lw=0.8, ms=3.5)
         inner = table["k"].between(table["k"].min(), table["k"].max(), inclusive="neither")
@@ -147,7 +155,7 @@ def accuracy_path(tables: Tables, quantity: str, as_percent: bool, subtitle: str
         entries.append((bar, "95% interval of the error"))
     chances = {name: table["chance"].max() for name, table in tables.items() if table["chance"].notna().any()}
     alike = len(set(chances.values())) == 1
-    for index, name in enumerate(tables):
+    for index, (name, _) in numbered(tables, order):
         if name in chances:
             axes.axhline(chances[name], color=MUTED if alike else colour(index), **_RANDOM)
     if chances:
@@ -162,6 +170,16 @@ def accuracy_path(tables: Tables, quantity: str, as_percent: bool, subtitle: str
     _label_lengths(axes, pd.concat(marked).sort_values("inner", kind="stable"))
     legend(figure, entries)
     return figure
+
+
+def numbered(tables: Tables, order: Sequence[str]) -> list[tuple[int, tuple[str, pd.DataFrame]]]:
+    """Each with its place in `order`, so that an experiment looks the same in all plots of a page."""
+    names = [*order, *tables]
+    return [(names.index(name), (name, table)) for name, table in tables.items()]
+
+
+def _key_colour(tables: Tables, order: Sequence[str]) -> str:
+    return colour(numbered(tables, order)[0][0]) if len(tables) == 1 else INK
 
 
 def _label_lengths(axes: Axes, points: pd.DataFrame) -> None:

@@ -1,7 +1,7 @@
 """Plots of how pairs of runs agree."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import matplotlib
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from steadyrank.figures.drawing.curves import Tables
+from steadyrank.figures.drawing.curves import Tables, numbered
 from steadyrank.figures.drawing.style import (
     FAINT,
     INK,
@@ -104,7 +104,9 @@ def _shared(texts: list[str]) -> int:
 
 
 @styled()
-def agreement_intervals(tables: Tables, k: int | None, subtitle: str = "") -> Figure:
+def agreement_intervals(
+    tables: Tables, k: int | None, subtitle: str = "", order: Sequence[str] = ()
+) -> Figure:
     """Each experiment's `agreement` at one k, or of whole lists. The distances get an axis of their own."""
     measures = pd.concat(tables.values()).dropna(subset="value")["measure"].unique().tolist()
     groups = {
@@ -119,9 +121,9 @@ def agreement_intervals(tables: Tables, k: int | None, subtitle: str = "") -> Fi
         len(groups), squeeze=False, height_ratios=[len(each) for each in groups.values()]
     )
     for axes, (label, group) in zip(panels[:, 0], groups.items(), strict=True):
-        for index, table in enumerate(tables.values()):
+        for place, (index, (_, table)) in enumerate(numbered(tables, order)):
             rows = table.set_index("measure").reindex(group)
-            y = np.arange(len(group)) + 0.7 * ((index + 0.5) / len(tables) - 0.5)
+            y = np.arange(len(group)) + 0.7 * ((place + 0.5) / len(tables) - 0.5)
             axes.hlines(y, rows["ci_low"], rows["ci_high"], color=colour(index), linewidth=1.3)
             axes.plot(rows["value"], y, marker(index), color=colour(index))
         axes.set_yticks(range(len(group)), group)
@@ -132,7 +134,7 @@ def agreement_intervals(tables: Tables, k: int | None, subtitle: str = "") -> Fi
         axes.spines["left"].set_visible(False)
     entries: list[Entry] = [
         (Line2D([], [], color=colour(index), marker=marker(index), linestyle=""), wrapped(name))
-        for index, name in enumerate(tables)
+        for index, (name, _) in numbered(tables, order)
     ]
     legend(figure, [*entries, (Line2D([], [], color=INK, linewidth=1.3), "95% interval")])
     return figure

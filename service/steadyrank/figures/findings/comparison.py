@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from steadyrank import notes
 from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Basis, Estimate, Finding
 from steadyrank.figures.findings.stability import measure
@@ -65,7 +66,8 @@ class Comparison(Finding):
     @classmethod
     def of(cls, first: Results, second: Results) -> Self:
         k, snapshots = common_k([first, second]), (first.snapshot, second.snapshot)
-        rows = compare(list(snapshots), k).to_dict("records")
+        with notes.collected(progress=True):  # Its sentences say the same.
+            rows = compare(list(snapshots), k).to_dict("records")
         one, other = (
             Side(
                 each.name,

@@ -166,7 +166,8 @@ class Replicated(Finding):
                 f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of "
                 f"{level(self.fdr)}" + (f": {listed(self.replicated)}." if number else ".")
             )
-        yield f"{self.matched:,} of the {self.taken:,} could be matched, by {self.matched_by}."
+        how_many = "All" if self.matched == self.taken else f"Only {self.matched:,}"
+        yield f"{how_many} could be matched, by {self.matched_by}."
         if self.directed:
             yield (
                 f"Of the {self.directed:,} with a direction in both, {self.opposite:,} "

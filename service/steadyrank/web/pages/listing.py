@@ -13,6 +13,7 @@ from steadyrank.web.pages.downloads import TABLE_FORMATS
 from steadyrank.web.pages.visit import Page, Visit
 
 ROWS = 25
+_OTHER_ROWS = {"history": 10, "experiments": 50}
 
 
 def rows_of(table: Table, page: Page, visit: Visit) -> Rows:
@@ -23,16 +24,16 @@ def rows_of(table: Table, page: Page, visit: Visit) -> Rows:
     sorted_by = visit.text(f"{table.id}.sort") or ""
     if (column := sorted_by.removeprefix("-")) in frame:
         frame = frame.sort_values(column, ascending=sorted_by == column, kind="stable", key=_sort_key)
-    wanted = visit.text(f"{table.id}.page") or ""
-    number = min(int(wanted[:9]) if wanted.isdecimal() else 1, -(-len(frame) // ROWS))
+    wanted, most = visit.text(f"{table.id}.page") or "", _OTHER_ROWS.get(table.id, ROWS)
+    number = min(int(wanted[:9]) if wanted.isdecimal() else 1, -(-len(frame) // most))
 
     def address(sort: str = sorted_by, page: int | None = None) -> str:
         state: dict[str, Any] = {f"{table.id}.sort": sort or None, f"{table.id}.page": page}
         return f"{visit.address(**state)}#{table.id}"
 
     downloads = {label: visit.address(part=table.id, format=form) for label, form in TABLE_FORMATS.items()}
-    start = max(number - 1, 0) * ROWS
-    return Rows(table, frame, start, ROWS, downloads, page.cell_links, remark, sorted_by, address)
+    start = max(number - 1, 0) * most
+    return Rows(table, frame, start, most, downloads, page.cell_links, remark, sorted_by, address)
 
 
 def matching(table: pd.DataFrame, search: str) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -50,7 +50,9 @@ def page(visit: Visit) -> Page:
             lambda: table,
             feature.columns,
             f"{file}-experiments-k{k}",
-            lead=lambda: f"Ranks and frequencies are of the top {k:,}." * (len(table) > 0),
+            lead=lambda: (
+                f"frequency is the share of runs that have it in their top {k:,}." * (len(table) > 0)
+            ),
         ),
         Plot("ranks-plot", partial(_ranks, name, table, snapshots), _RANKS, f"{file}-ranks"),
     ]
@@ -58,6 +60,9 @@ def page(visit: Visit) -> Page:
     for number, dataset in enumerate(islice(linked, _DATASETS)):
         draw = partial(_values, moment, dataset, [name, *table["feature"]])
         shown.append(Plot(f"values-{number}-plot", draw, _VALUES, f"{file}-values-{dataset}"))
+
+    if len(linked) > _DATASETS or len(table) > _STRIPS:
+        notes.note(f"The plots show the table's first {_STRIPS} rows, and its first {_DATASETS} data sets.")
 
     def values() -> dict[str, Any]:
         labels = table["label"][table["feature"] == name].dropna() if "label" in table else []
