@@ -9,10 +9,11 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from steadyrank.figures.style import saved
+from steadyrank.figures.drawing.style import on_a_phone, saved
+from steadyrank.model.outcome import Classes, Number, Survival
 
 from steadyrank import notes
-from steadyrank.figures import curves, features, pairs
+from steadyrank.figures.drawing import curves, features, pairs, values, verdicts
 
 STABILITY = pd.DataFrame(
     {

@@ -20,20 +20,10 @@ PAGES = [
     "/datasets/blood",
     "/compare",
     "/changes",
-    "/download/experiments",
+    "/replicate",
+    "/feature?name=gene1",
+    "/?part=experiments&format=csv",
 ]
-
-
-@pytest.fixture
-def visitor(site):
-    with httpx.Client(base_url=site.url, trust_env=False, timeout=120) as client:
-        yield client
-
-
-@pytest.fixture
-def member(site, visitor):
-    visitor.post("/", data={"token": site.token})
-    return visitor
 
 
 @pytest.mark.parametrize("path", PAGES)
@@ -54,11 +44,11 @@ def test_a_wrong_token_is_refused_and_not_repeated(visitor, form):
 
 def test_signing_in_leads_back_to_the_page_that_was_asked_for(site, visitor):
     answer = visitor.post(
-        "/download/stability?experiment=steady&k=7",
+        "/experiments/steady?k=1&part=consensus&format=csv",
         data={"token": f" {site.read_token}\n"},
         follow_redirects=True,
     )
-    assert pd.read_csv(io.StringIO(answer.text))["k"].tolist() == [7]
+    assert pd.read_csv(io.StringIO(answer.text))["feature"].tolist() == ["<script>"]
 
 
 def test_a_form_on_another_site_signs_nobody_in_or_out(site, member):
@@ -75,13 +65,12 @@ def test_the_cookie_is_not_the_token_and_only_reads(site, visitor):
     assert visitor.get("/").status_code == 200
     assert visitor.post("/api/experiments/steady/delete").status_code == 401
     assert site.http(next(iter(visitor.cookies.values()))).get("/api/experiments").status_code == 401
-    assert visitor.get("/download/delete?experiment=steady").status_code == 404
-    assert visitor.get("/download/token_create?name=x&role=write").status_code == 404
 
 
-def test_behind_tls_the_cookie_is_for_tls_only(site, visitor):
-    answer = visitor.post("/", data={"token": site.token}, headers={"X-Forwarded-Proto": "https"})
-    assert "Secure" in answer.headers["Set-Cookie"].split("; ")
+@pytest.mark.parametrize("told", [{"X-Forwarded-Proto": "https"}, {"Forwarded": "for=10.0.0.2;proto=https"}, {}])
+def test_behind_tls_the_cookie_is_for_tls_only(site, visitor, told):
+    answer = visitor.post("/", data={"token": site.token}, headers=told)
+    assert ("Secure" in answer.headers["Set-Cookie"].split("; ")) == bool(told)
 
 
 def test_signing_out_ends_a_copy_of_the_cookie_too(member):
@@ -109,14 +98,18 @@ def test_a_session_ends_with_its_token_or_its_time(site, visitor, monkeypatch):
     [
         ("/experiments/stedy", 404, "Closest"),
         ("/experiments/steady?k=<b>", 400, "a whole number"),
-        ("/experiments/steady?modules=none", 404, "no module set"),
-        ("/experiments/steady?k=1000", 200, "Fewer than two runs rank 1,000 features"),
-        ("/experiments/steady?search=(*&part=matches", 200, "No feature in this table"),
+        ("/experiments/steady?as_of=never", 404, "never"),
+        ("/experiments/steady?k=1000", 200, "None of the 6 runs ranks 1,000 features"),
+        ("/experiments/steady?search=(*&part=consensus", 200, "No feature in this table"),
         ("/compare?experiments=steady&experiments=steady", 200, "Tick at least one other"),
         ("/datasets/none", 404, "no data set"),
-        ("/download/stability", 400, "is required"),
-        ("/download/stability?experiment=steady&store=1", 400, "has no option"),
-        ("/download/stability?experiment=steady&format=exe", 400, "one of csv, xlsx"),
+        ("/experiments/steady?part=nothing&format=csv", 404, "no table or plot"),
+        ("/experiments/steady?part=stability&format=exe", 404, "no format"),
+        ("/experiments/steady?part=consensus&consensus.page=-<b>&consensus.sort=<b>", 200, "Rows 1 to 25"),
+        ("/experiments/steady?part=selection-plot&format=pdf", 422, "has no shuffles"),
+        ("/?since=<b>", 200, "No experiment matches"),
+        ("/feature?name=<b>", 200, "No experiment has a feature"),
+        ("/replicate?experiments=first&experiments=steady", 200, "has a match by name or label"),
     ],
 )
 def test_a_slip_gets_a_page_that_says_why(member, path, status, message):
@@ -128,9 +121,9 @@ def test_a_slip_gets_a_page_that_says_why(member, path, status, message):
     assert "unsafe" not in answer.headers["Content-Security-Policy"]
 
 
-@pytest.mark.parametrize("path", ["/", "/experiments/steady", "/datasets/blood", "/compare"])
+@pytest.mark.parametrize("path", ["/", "/experiments/steady", "/feature", "/compare"])
 def test_links_stay_under_a_proxys_prefix(member, path):
-    links = re.findall(r'(?:href|src|action|data-changes)="((?!data:)[^"]*)"', member.get(path).text)
+    links = re.findall(r'(?:href|src|srcset|action|data-changes)="((?!data:)[^"]*)"', member.get(path).text)
     assert len(links) > 5
     assert all(
         urljoin(f"https://lab.example/ranks{path}", each).startswith("https://lab.example/ranks/")

@@ -1,52 +1,17 @@
 """The pages and the report in Chromium."""
 
-import shutil
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
-playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed.")
-expect = playwright.expect
+from tests.web.pages.stock import FEATURES, SHAKY, saved
 
-SHAKY = 'shaky "<b>" #1?%20'
-PATIENCE = 90_000  # Milliseconds. The first page of all may wait for compilation.
+expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed.").expect
 
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on the PATH.")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    expect.set_options(timeout=PATIENCE)
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=quiet)
-
-
-@pytest.fixture
-def page(browser, site):
-    """Signed in. A script error, a dialog, and anything blocked or fetched elsewhere fail the test."""
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE)
-        page, faults = context.new_page(), []
-        page.goto(site.url)
-        page.get_by_label("Token").fill(site.read_token)
-        page.get_by_role("button", name="Sign in").click()
-        expect(page.get_by_role("heading", name="Experiments")).to_be_visible()
-        own = (site.url, "data:", "file:")
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        page.on(
-            "console", lambda said: said.type != "error" or "401" in said.text or faults.append(said.text)
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        yield page
-        assert not faults
+pytestmark = pytest.mark.slow
 
 
 def features(page):
-    return page.locator("#matches tbody tr")
+    return page.locator("#consensus tbody tr")
 
 
 def drawn(page):
@@ -57,62 +22,68 @@ def drawn(page):
     return len(widths)
 
 
-def saved(page, link):
-    with page.expect_download() as started:
-        link.click()
-    started.value.save_as(started.value.suggested_filename)
-    return Path(started.value.suggested_filename)
-
-
 def test_an_experiment_with_its_choices_and_search(page, site):
     page.get_by_role("link", name="steady", exact=True).click()
-    expect(page.get_by_text("<img src=x onerror=alert(1)>")).to_be_visible()
+    expect(page.locator("#facts")).to_contain_text("<img src=x onerror=alert(1)>")
     expect(features(page).first).to_contain_text("<script>")
     assert drawn(page) == 2
     assert page.evaluate("document.cookie") == ""
 
-    page.get_by_label("k", exact=True).fill("10")
-    page.get_by_label("Modules").select_option("pathway")
-    expect(
-        page.get_by_text("within the modules “pathway” are ignored, the distance at k = 10")
-    ).to_be_visible()
+    k, modules = page.get_by_label("k", exact=True), page.get_by_label("Modules", exact=True)
+    k.fill("10")
+    modules.focus()
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_text("“pathway” are discounted, the distance at k = 10")).to_be_visible()
+    expect(modules).to_be_focused()
     with site.open() as project:
         expected = project.experiment("steady").consensus(k=10)
     expect(features(page)).to_have_count(len(expected))
-    page.get_by_label("Find a feature").fill("<SCR")
-    expect(features(page)).to_have_count(1)
 
-    sheet = saved(page, page.locator("#matches").get_by_role("link", name="Excel"))
-    assert sheet.name == "steady-consensus.xlsx"
+    search = page.get_by_label("Find a feature")
+    search.fill("<SCR")
+    expect(features(page)).to_have_count(1)
+    page.mouse.wheel(0, 200)
+    page.wait_for_function("() => scrollY >= 200")
+    search.press("Enter")
+    expect(page.locator("main")).not_to_have_attribute("aria-busy", "true")
+    assert page.evaluate("scrollY") >= 200
+    sheet = saved(page, page.locator("#consensus").get_by_role("link", name="Excel"))
+    assert sheet.name == "steady-consensus-k10.xlsx"
     assert pd.read_excel(sheet)["feature"].tolist() == expected["feature"].tolist()
 
-
-def test_every_table_has_a_download_that_holds_its_rows(page, site):
-    for path in ("", "experiments/steady?modules=pathway&k=5", "datasets/blood"):
-        page.goto(f"{site.url}/{path}")
-        tables = page.evaluate(
-            """[...document.querySelectorAll(".scroll")].map((each) =>
-                [each.querySelectorAll("tbody tr").length,
-                 each.nextElementSibling.querySelector("a").href])"""
-        )
-        assert len(tables) == page.locator("table").count() > 0
-        for rows, address in tables:
-            assert min(len(page.request.get(address).text().splitlines()) - 1, 100) == rows
+    while "k=" in page.url:
+        page.go_back()
+    expect(page.get_by_role("heading", name="Consensus of the top 50")).to_be_visible()
+    expect(k).to_have_value("")
+    expect(modules).to_have_value("")
 
 
-def test_a_page_follows_new_runs_and_keeps_what_was_typed(page, site):
+def test_a_page_follows_new_runs_and_keeps_what_was_typed_and_the_focus(page, site):
     with site.open() as project:
         growing = project.experiment("growing", create=True)
         page.get_by_role("link", name="growing").click()
         expect(page.get_by_text("there are none so far")).to_be_visible()
-        page.get_by_label("Find a feature").fill("ZY")
         page.get_by_label("k", exact=True).fill("7")
-        growing.add_runs({"first": ["CST3", "ZYX"], "second": ["ZYX", "MPO"]})
-    expect(page.locator("#runs tbody tr")).to_have_count(2)
-    expect(features(page)).to_have_count(1)
-    expect(page.get_by_label("k", exact=True)).to_have_value("7")
-    expect(page.get_by_label("k", exact=True)).to_be_focused()
-    assert drawn(page) == 2
+        growing.add_runs({"first": FEATURES[2:42], "second": FEATURES[3:43]})
+        expect(features(page)).to_have_count(25)
+        expect(page.get_by_label("k", exact=True)).to_have_value("7")
+        expect(page.get_by_label("k", exact=True)).to_be_focused()
+
+        header = page.locator("#consensus th").get_by_role("link", name="worst")
+        for order in ("ascending", "descending"):
+            header.press("Enter")
+            expect(page.locator("#consensus th[aria-sort]")).to_have_attribute("aria-sort", order)
+        following = page.locator("#consensus").get_by_role("link", name="Next")
+        following.press("Enter")
+        expect(features(page)).to_have_count(16)
+        growing.add_run("third", FEATURES[4:44])
+    expect(features(page)).to_have_count(17)
+    expect(features(page).last).to_contain_text("gene0")
+    expect(following).to_be_focused()
+
+    page.context.set_offline(True)
+    page.mouse.wheel(0, 5000)
+    expect(page.get_by_text("The service does not answer")).to_be_in_viewport()
 
 
 def test_a_comparison_and_its_report(page):
@@ -135,14 +106,20 @@ def test_a_comparison_and_its_report(page):
     assert "canberra_norm" in saved(page, page.get_by_role("link", name="CSV").first).read_text("utf-8")
 
 
-def test_a_data_sets_extreme_features_on_a_phone(page):
-    page.set_viewport_size({"width": 380, "height": 700})
-    page.get_by_role("link", name="blood").first.click()
-    expect(features(page).first).to_contain_text("<script>")
-    expect(features(page).first).to_contain_text("<i>ill")
-    page.get_by_label("Find a feature").fill("gene147")
-    expect(features(page)).to_have_count(1)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+def test_a_study_on_a_laptop_and_on_a_phone(page, site):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(f"{site.url}/experiments/first")
+    box = page.locator("#consensus .scroll")
+    assert box.evaluate("(each) => each.scrollWidth <= each.clientWidth")
+
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.wait_for_function("() => [...document.images].every((each) => each.complete && each.naturalWidth < 390)")
+    assert drawn(page) == 5
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    box.evaluate("(each) => { each.scrollIntoView(); each.scrollLeft = 1000 }")
+    expect(features(page).first.get_by_role("link")).to_be_in_viewport(ratio=1)
+    page.locator("#consensus").get_by_text("What the columns mean").click()
+    expect(page.get_by_text("Its best rank in any run.")).to_be_visible()
 
 
 def test_signing_out(page):
