@@ -9,11 +9,11 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from steadyrank.figures.drawing.style import on_a_phone, saved
-from steadyrank.model.outcome import Classes, Number, Survival
 
 from steadyrank import notes
 from steadyrank.figures.drawing import curves, features, pairs, values, verdicts
+from steadyrank.figures.drawing.style import on_a_phone, saved
+from steadyrank.model.outcome import Classes, Number, Survival
 
 STABILITY = pd.DataFrame(
     {

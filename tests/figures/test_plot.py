@@ -51,8 +51,8 @@ def test_the_curves_show_the_tables_own_values(lab):
         list(corrected.get_ydata()) == experiment.stability(modules="pathway")["canberra_norm"][:20].tolist()
     )
     assert list(shuffled.get_ydata()) == experiment.baseline()["null_median"][:20].tolist()
-    selected = plots.selection(results_of(lab, "first", by="rank")[0]).axes[0].lines[2]
-    np.testing.assert_allclose(selected.get_ydata(), experiment.select(by="rank")["mean_rank"])
+    real = plots.selection(results_of(lab, "first", by="rank")[0]).axes[0].lines[1]
+    np.testing.assert_allclose(real.get_ydata()[:30], experiment.select(k=30, by="rank")["mean_rank"])
 
 
 def test_counts_are_drawn_as_log_cpm_and_what_needs_classes_says_so(memory):

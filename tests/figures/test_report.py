@@ -69,7 +69,7 @@ def test_the_methods_name_a_users_function_and_the_k_of_signatures(memory):
     def by_difference(x, y):
         return pd.Series(np.abs(np.asarray(x).sum(axis=0)), x.columns)
 
-    studied(memory, "own", ranker=by_difference, runs=2, shuffles=0)
+    studied(memory, "own", ranker=by_difference, runs=2, shuffles=0, best="high")
     assert re.search(r"ranked by the Python routine \S*by_difference", paragraph(memory, "own"))
     signatures(memory)
     assert "kept 4 to 10 features each" in paragraph(memory, "lasso")

@@ -17,6 +17,7 @@ from steadyrank.operations.options import Modules
 from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.spelling import option
 from steadyrank.store import datasets
+from steadyrank.store.freshness import warn_if_out_of_date
 from steadyrank.store.moment import Moment
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def plot(
             figure = plots.extreme(markers, markers.table.head(top or plots.PANELS))
             stem = f"{markers.dataset}-extreme"
         else:
-            results = Results.of(moment, experiments, Choices(k, modules, fdr, by))
+            results = _results(moment, experiments, Choices(k, modules, fdr, by))
             figure = _drawn(kind, results, top)
             stem = file_name([each.snapshot for each in results], kind, k=k, modules=modules, fdr=fdr)
     return File(f"{stem}.{format}", MEDIA_TYPES[format], style.saved(figure, format))
@@ -124,12 +125,19 @@ def report(
     """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
     from steadyrank.figures.report import report_page
 
-    results = Results.of(moment, experiments, Choices(k, modules, fdr, by))
+    results = _results(moment, experiments, Choices(k, modules, fdr, by))
     shown = {each.k for each in results if not each.signatures}
     stem = file_name(
         [each.snapshot for each in results], "report", k=shown.pop() if len(shown) == 1 else None
     )
     return File(f"{stem}.html", "text/html", report_page(results).encode())
+
+
+def _results(moment: Moment, experiments: Sequence[str], choices: Choices) -> list[Results]:
+    results = Results.of(moment, experiments, choices)
+    for each in results:
+        warn_if_out_of_date(each.snapshot)
+    return results
 
 
 def _drawn(kind: str, results: list[Results], top: int | None) -> "Figure":

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import jinja2
@@ -126,6 +127,7 @@ def prose(text: str) -> Markup:
     return Markup().join([*pieces, _words(text[start:])])
 
 
+@cache
 def environment(*packages: str) -> jinja2.Environment:
     """The templates of these packages and of this one. Every value is escaped."""
     loaders = [jinja2.PackageLoader(package) for package in (*packages, "steadyrank.figures")]

@@ -46,28 +46,32 @@ class Section:
 def report_page(results: Sequence[Results]) -> str:
     """It speaks as the shell does, whoever asks for it."""
     with spelling.spoken_to("shell"), notes.collected(progress=True) as said:
-        answers = {each.name: findings(each) for each in results}
-        across: list[Finding] = comparison_findings(results) if results[1:] else []
-        plan = {title: list(_chosen(results, ids)) for title, ids in _SECTIONS.items()}
-        if results[1:]:
-            plan["Stability"] += [
-                each for id, each in parts.of_comparison(results).items() if id.startswith("compare")
-            ]
-        for first, second, finding, made in _replications(results):
-            across.insert(0, finding)
-            plan[f"Replication of {first} in {second}"] = made
-        markers = _markers(results)
-        plan |= {
-            f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers
-        }
-        sections = [
-            Section(title, list(filter(None, map(_shown, chosen))))
-            for title, chosen in notes.progress(plan.items(), "Report", len(plan))
-        ]
-        again = _command(results)
-        paragraphs, references = methods(results, across, bool(markers), again)
-    told = " ".join(each.answer for every in (across, *answers.values()) for each in every)
+        page = _page(results, said)
     _pass_on(said)
+    return page
+
+
+def _page(results: Sequence[Results], said: list[str]) -> str:
+    """`said` is collecting the notes."""
+    answers = {each.name: findings(each) for each in results}
+    across: list[Finding] = comparison_findings(results) if results[1:] else []
+    plan = {title: list(_chosen(results, ids)) for title, ids in _SECTIONS.items()}
+    if results[1:]:
+        plan["Stability"] += [
+            each for id, each in parts.of_comparison(results).items() if id.startswith("compare")
+        ]
+    for first, second, finding, made in _replications(results):
+        across.insert(0, finding)
+        plan[f"Replication of {first} in {second}"] = made
+    markers = _markers(results)
+    plan |= {f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers}
+    sections = [
+        Section(title, list(filter(None, map(_shown, chosen))))
+        for title, chosen in notes.progress(plan.items(), "Report", len(plan))
+    ]
+    again = _command(results)
+    paragraphs, references = methods(results, across, bool(markers), again)
+    told = " ".join(each.answer for every in (across, *answers.values()) for each in every)
     return (
         environment()
         .get_template("report.html")

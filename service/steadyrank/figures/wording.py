@@ -46,11 +46,11 @@ def agreeing(things: Collection[object], one: str, several: str) -> str:
     return one if len(things) == 1 else several
 
 
-def estimate(value: float, low: float, high: float, style: str = "f") -> str:
+def estimate(value: float, low: float, high: float, style: str = "") -> str:
     """``0.45 (95% interval 0.42 to 0.48)``, with a third decimal where the interval is narrow or nears 0."""
     is_fine = high - low < 0.02 or 0 < min(abs(low), abs(high)) < 0.005
-    digits = 1 if style == "%" else 3 if is_fine else 2
-    value_text, low_text, high_text = (f"{each:z.{digits}{style}}" for each in (value, low, high))
+    style = style or (".3f" if is_fine else ".2f")
+    value_text, low_text, high_text = (f"{each:z{style}}" for each in (value, low, high))
     text = value_text if pd.isna(low) else f"{value_text} (95% interval {low_text} to {high_text})"
     return text.replace("-", "−")
 

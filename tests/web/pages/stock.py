@@ -34,7 +34,9 @@ def stock(project):
     project.add_modules("unrelated", {"first": ["x", "y"]})
     for name, noise in (("steady", 5), (SHAKY, 100)):
         project.experiment(name, create=True).add_runs(runs(noise))
-    project.experiment("steady").configure(dataset="blood", description="<img src=x onerror=alert(1)>", tag="kept")
+    project.experiment("steady").configure(
+        dataset="blood", description="<img src=x onerror=alert(1)>", tag="kept"
+    )
     first = studied(project, "first", runs=4)
     first.mark("submitted")
     first.resample("first", "t", 6, jobs=1)
@@ -55,7 +57,9 @@ def signed_in(browser, address, token, **settings):
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.on(
             "console",
-            lambda said: said.type != "error" or re.search("401|DISCONNECTED", said.text) or faults.append(said.text),
+            lambda said: (
+                said.type != "error" or re.search("401|DISCONNECTED", said.text) or faults.append(said.text)
+            ),
         )
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

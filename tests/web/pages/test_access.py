@@ -5,7 +5,6 @@ import re
 import time
 from urllib.parse import urljoin
 
-import httpx
 import pandas as pd
 import pytest
 
@@ -67,7 +66,9 @@ def test_the_cookie_is_not_the_token_and_only_reads(site, visitor):
     assert site.http(next(iter(visitor.cookies.values()))).get("/api/experiments").status_code == 401
 
 
-@pytest.mark.parametrize("told", [{"X-Forwarded-Proto": "https"}, {"Forwarded": "for=10.0.0.2;proto=https"}, {}])
+@pytest.mark.parametrize(
+    "told", [{"X-Forwarded-Proto": "https"}, {"Forwarded": "for=10.0.0.2;proto=https"}, {}]
+)
 def test_behind_tls_the_cookie_is_for_tls_only(site, visitor, told):
     answer = visitor.post("/", data={"token": site.token}, headers=told)
     assert ("Secure" in answer.headers["Set-Cookie"].split("; ")) == bool(told)

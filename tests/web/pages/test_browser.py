@@ -113,7 +113,9 @@ def test_a_study_on_a_laptop_and_on_a_phone(page, site):
     assert box.evaluate("(each) => each.scrollWidth <= each.clientWidth")
 
     page.set_viewport_size({"width": 390, "height": 700})
-    page.wait_for_function("() => [...document.images].every((each) => each.complete && each.naturalWidth < 390)")
+    page.wait_for_function(
+        "() => [...document.images].every((each) => each.complete && each.naturalWidth < 390)"
+    )
     assert drawn(page) == 5
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     box.evaluate("(each) => { each.scrollIntoView(); each.scrollLeft = 1000 }")

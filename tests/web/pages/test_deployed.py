@@ -48,9 +48,12 @@ def behind_tls(url):
             self.wfile.write(answer.read())
             return service.close()
 
-        do_GET = do_POST = forward  # noqa: N815
+        do_GET = do_POST = forward
 
-    made = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout key -out cert"
+    made = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout key -out "
+        "cert"
+    )
     subprocess.run([program("openssl"), *made.split()], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("cert", "key")
@@ -74,7 +77,10 @@ def test_an_open_page_asks_to_sign_in_when_its_session_ends_and_then_comes_back(
 
 
 def test_behind_a_tls_proxy_with_a_prefix(browser, site):
-    with behind_tls(site.url) as address, signed_in(browser, address, site.read_token, ignore_https_errors=True) as page:
+    with (
+        behind_tls(site.url) as address,
+        signed_in(browser, address, site.read_token, ignore_https_errors=True) as page,
+    ):
         assert [each["secure"] for each in page.context.cookies()] == [True]
         page.get_by_role("link", name="steady", exact=True).click()
         page.get_by_text(f"STEADYRANK_DB={address.removesuffix('/')} ").wait_for()
@@ -87,18 +93,27 @@ def test_behind_a_tls_proxy_with_a_prefix(browser, site):
 
 
 def test_the_pages_on_postgres_say_what_they_say_on_sqlite(postgres_server, member):
-    with serving(postgres_server.new_target()) as served, httpx.Client(base_url=served.url, trust_env=False, timeout=120) as client:
+    with (
+        serving(postgres_server.new_target()) as served,
+        httpx.Client(base_url=served.url, trust_env=False, timeout=120) as client,
+    ):
         with served.open() as project, notes.collected():
             stock(project)
         client.post("/", data={"token": served.read_token})
         assert column(client.get("/?tag=kept").text, "experiment") == ["steady"]
-        assert column(client.get("/feature?name=g0&part=experiments").text, "experiment") == ["first", "second"]
+        assert column(client.get("/feature?name=g0&part=experiments").text, "experiment") == [
+            "first",
+            "second",
+        ]
         for path, start, end in (
             ("/experiments/first?as_of=submitted", "Findings", "History"),
             ("/replicate?experiments=first&experiments=second", "Findings", "A command on"),
             ("/datasets/blood?part=extreme", "significant", "What the columns"),
         ):
-            ours, theirs = (text_of(each.get(path).text).partition(start)[2].partition(end)[0] for each in (client, member))
+            ours, theirs = (
+                text_of(each.get(path).text).partition(start)[2].partition(end)[0]
+                for each in (client, member)
+            )
             assert ours == theirs != ""
 
 
@@ -109,8 +124,19 @@ def test_libreoffice_opens_the_excel_download_with_names_as_text(site, member, t
         filled(project, "spreadsheet", [names, names[::-1], names])
     address = "/experiments/spreadsheet?k=7&part=consensus&format="
     Path("table.xlsx").write_bytes(member.get(f"{address}xlsx").content)
-    profile, utf8 = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "csv:Text - txt - csv (StarCalc):44,34,76"
-    subprocess.run([program("soffice"), profile, "--headless", "--convert-to", utf8, "table.xlsx"], check=True, capture_output=True)
+    profile, utf8 = (
+        f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}",
+        "csv:Text - txt - csv (StarCalc):44,34,76",
+    )
+    subprocess.run(
+        [program("soffice"), profile, "--headless", "--convert-to", utf8, "table.xlsx"],
+        check=True,
+        capture_output=True,
+    )
     opened = pd.read_csv("table.csv", dtype={"feature": str})
     assert sorted(opened["feature"]) == sorted(names)
-    pd.testing.assert_frame_equal(opened.drop(columns="feature"), table(member.get(f"{address}csv")).drop(columns="feature"), check_dtype=False)
+    pd.testing.assert_frame_equal(
+        opened.drop(columns="feature"),
+        table(member.get(f"{address}csv")).drop(columns="feature"),
+        check_dtype=False,
+    )

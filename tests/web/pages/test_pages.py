@@ -34,7 +34,9 @@ def test_a_page_as_of_a_mark_and_all_its_downloads_are_of_then(site, member):
     assert "marked “submitted”, as it was on" in text
     assert text.index("Which features to report?") < text.index("Over 4 runs")
     assert "has changed since" in text
-    links = {urljoin("/experiments/", unescape(each)) for each in re.findall('href="([^"]*part=[^"]*)"', html)}
+    links = {
+        urljoin("/experiments/", unescape(each)) for each in re.findall('href="([^"]*part=[^"]*)"', html)
+    }
     assert len(links) > 30
     assert all("as_of=submitted" in each and "k=10" in each for each in links)
     with site.open() as project:
@@ -42,20 +44,30 @@ def test_a_page_as_of_a_mark_and_all_its_downloads_are_of_then(site, member):
         expected, then = experiment.consensus(k=10, as_of="submitted"), experiment.history(as_of="submitted")
     answer = member.get(next(each for each in links if each.endswith("part=consensus&format=csv")))
     pd.testing.assert_frame_equal(table(answer), expected, check_dtype=False)
-    assert unquote(answer.headers["Content-Disposition"]).endswith(f"first-consensus-k10-v{then['version'].max()}.csv")
+    assert unquote(answer.headers["Content-Disposition"]).endswith(
+        f"first-consensus-k10-v{then['version'].max()}.csv"
+    )
 
 
 def test_a_table_is_sorted_whole_and_then_paged(site, member):
     with site.open() as project:
-        expected = project.experiment("steady").consensus().sort_values("worst", ascending=False, kind="stable")
+        expected = (
+            project.experiment("steady").consensus().sort_values("worst", ascending=False, kind="stable")
+        )
     address = "/experiments/steady?part=consensus&consensus.sort="
-    assert column(member.get(f"{address}-worst&consensus.page=2").text, "feature") == expected["feature"][25:50].tolist()
+    assert (
+        column(member.get(f"{address}-worst&consensus.page=2").text, "feature")
+        == expected["feature"][25:50].tolist()
+    )
     assert f"to {len(expected)} of {len(expected)}" in member.get(f"{address}&consensus.page=99").text
     assert column(member.get(f"{address}feature").text, "feature")[2:5] == ["gene0", "gene1", "gene2"]
 
 
 def test_a_search_takes_labels_puts_the_exact_name_first_and_plots_only_that(member):
-    assert sorted(column(member.get("/experiments/first?part=consensus&search=abl1").text, "feature")) == ["g0", "g1"]
+    assert sorted(column(member.get("/experiments/first?part=consensus&search=abl1").text, "feature")) == [
+        "g0",
+        "g1",
+    ]
     assert column(member.get("/datasets/first?part=extreme&search=cd4").text, "label") == ["CD4", "CD40"]
     drawn = member.get("/datasets/first?part=extreme-plot&format=svg&search=cd4").text
     assert ("CD4 (g2)" in drawn, "CD40" in drawn) == (True, False)
@@ -64,9 +76,13 @@ def test_a_search_takes_labels_puts_the_exact_name_first_and_plots_only_that(mem
 
 
 def test_markers_say_where_they_are_high_and_a_small_class_can_be_chosen(member):
-    assert set(column(member.get("/datasets/first?part=extreme&search=ABL1").text, "marker")) == {"high in case"}
+    assert set(column(member.get("/datasets/first?part=extreme&search=ABL1").text, "marker")) == {
+        "high in case"
+    }
     assert "gene147" not in member.get("/datasets/blood?part=extreme").text
-    assert column(member.get("/datasets/blood?part=extreme&marker=high in rare").text, "feature") == ["gene147"]
+    assert column(member.get("/datasets/blood?part=extreme&marker=high in rare").text, "feature") == [
+        "gene147"
+    ]
 
 
 @pytest.mark.slow
@@ -114,7 +130,9 @@ def test_the_replication_page_is_the_table_of_replicate(site, member):
     with site.open() as project:
         expected = project.replicate("first", "second")
     assert f"{expected['replicated'].sum()} replicate at" in member.get(address).text
-    pd.testing.assert_frame_equal(table(member.get(f"{address}&part=replication&format=csv")), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        table(member.get(f"{address}&part=replication&format=csv")), expected, check_dtype=False
+    )
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ def stability_curve(
             kinds["95% interval"] = Patch(color=key_colour, alpha=0.18, linewidth=0)
         if corrected and name in corrected:
             axes.plot(corrected[name]["k"], corrected[name][column], color=colour(index), **_MODULES)
-            kinds["swaps within modules ignored"] = Line2D([], [], color=key_colour, **_MODULES)
+            kinds["swaps within modules discounted"] = Line2D([], [], color=key_colour, **_MODULES)
         if normalised and baselines and name in baselines:
             null, tint = baselines[name], MUTED if len(tables) == 1 else colour(index)
             _band(axes, null, "k", tint, ("null_low", "null_high"), alpha=0.11)

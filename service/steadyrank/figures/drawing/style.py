@@ -108,6 +108,10 @@ def saved(figure: Figure, format: str) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph .* missing from font")
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+                figure.set_layout_engine(None)  # With one, savefig would draw everything twice.
         figure.savefig(file, format=format, metadata=_UNDATED.get(format))
     if format != "svg" and any(str(each.message).startswith("Glyph") for each in caught):
         notes.note("The plot's font lacks some letters of the names, which show as boxes. SVG keeps them.")

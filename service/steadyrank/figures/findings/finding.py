@@ -74,7 +74,7 @@ class Estimate:
         return not np.isnan(self.value)
 
     def __format__(self, style: str) -> str:
-        return estimate(self.value, self.low, self.high, style or "f")
+        return estimate(self.value, self.low, self.high, style)
 
 
 def nearest(table: pd.DataFrame, k: int) -> Row:

@@ -12,10 +12,14 @@ from steadyrank.figures.results import Results
 from steadyrank.model.outcome import Kind
 
 _ERRORS: dict[Kind | None, tuple[str, str, str]] = {
-    "classes": ("the error on held-out samples", "%", "always answering the largest class gives"),
-    "number": ("the squared error on held-out samples, over that of the mean,", "f", "the mean itself gives"),
-    "survival": ("1 minus Harrell's C on held-out samples", "f", "guessing gives"),
-    None: ("the recorded test error", "f", "chance gives"),
+    "classes": ("the error on held-out samples", ".1%", "always answering the largest class gives"),
+    "number": (
+        "the squared error on held-out samples, over that of the mean,",
+        ".2f",
+        "the mean itself gives",
+    ),
+    "survival": ("1 minus Harrell's C on held-out samples", ".2f", "guessing gives"),
+    None: ("the recorded test error", ".3f", "chance gives"),
 }
 """By the kind of outcome: what the error is, its format, and what gives the level of chance."""
 
@@ -68,16 +72,15 @@ class Prediction(Finding):
 
     def sentences(self) -> Iterator[str]:
         what, style, yardstick = _ERRORS[self.kind]
-        plain = ".1%" if style == "%" else ".2f"
         yield self.verdict
         yield (
             f"With the top {counted(self.basis.k, 'feature')}, {what} is {self.error:{style}} over "
-            f"{self.basis}" + ("." if np.isnan(self.chance) else f"; {yardstick} {self.chance:{plain}}.")
+            f"{self.basis}" + ("." if np.isnan(self.chance) else f"; {yardstick} {self.chance:{style}}.")
         )
-        if f"{self.lowest:{plain}}" != f"{self.error.value:{plain}}":
+        if f"{self.lowest:{style}}" != f"{self.error.value:{style}}":
             start = "Where at least half of the runs have an error, the" if self.passed_over else "The"
             yield (
-                f"{start} lowest is {self.lowest:{plain}}, at k = {self.lowest_basis.k:,} over "
+                f"{start} lowest is {self.lowest:{style}}, at k = {self.lowest_basis.k:,} over "
                 f"{self.lowest_basis}. As the best of several, that is optimistic."
             )
         if self.dropped_samples:

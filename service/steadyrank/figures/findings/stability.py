@@ -182,7 +182,7 @@ class WithModules(Finding):
 
 def measure(results: Results, name: str) -> Estimate:
     """One row of `agreement`."""
-    return Estimate.of(results.agreement.set_index("measure").loc[name].to_dict(), "value")
+    return Estimate.of(results.agreement.set_index("measure").to_dict("index")[name], "value")
 
 
 def _no_universe(experiment: str) -> str:

@@ -8,6 +8,7 @@ from steadyrank.figures.findings.comparison import Comparison
 from steadyrank.figures.findings.finding import Basis
 from steadyrank.figures.results import Results, comparable
 from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.queries.cache.module_groups import groups_of, resolve_modules
 from steadyrank.queries.shuffles import for_baseline
 
 _MODELS = {
@@ -52,6 +53,8 @@ def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool)
                 f"“{modules}” were discounted, and the expectation was that of random lists with the same "
                 "modules."
             )
+            if groups_of(usable[0].snapshot, resolve_modules(usable[0].snapshot, modules)).costs.any():
+                yield "Such a swap counted at its module's cost, from 0 to 1."
     if pairs := [each for each in across if isinstance(each, Comparison) and each.difference.is_known]:
         ks, paired = sorted({each.first.basis.k for each in pairs}), {each.paired for each in pairs}
         how = "run by run, on the same splits" if paired == {True} else "as independent"
