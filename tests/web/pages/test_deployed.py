@@ -119,7 +119,7 @@ def test_the_pages_on_postgres_say_what_they_say_on_sqlite(postgres_server, memb
 
 @pytest.mark.browser
 def test_libreoffice_opens_the_excel_download_with_names_as_text(site, member, tmp_path):
-    names = ["=SUM(A1)", "SEPT2", "007", "1-Mar", "2310009E13", "+3", "β-catenin"]
+    names = ["=SUM(A1)", "SEPT2", "007", "MARCH1", "TRUE", "+3", "β-catenin"]
     with site.open() as project:
         filled(project, "spreadsheet", [names, names[::-1], names])
     address = "/experiments/spreadsheet?k=7&part=consensus&format="
