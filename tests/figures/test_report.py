@@ -19,8 +19,7 @@ ODD_NAME = "<script>alert(1)<"
 
 
 def paragraph(project, name):
-    (text,), _ = methods(results_of(project, name), [], False, "the command")
-    return text
+    return " ".join(methods(results_of(project, name), [], False, "the command")[0])
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from steadyrank.figures.plots import NothingToPlot
 from steadyrank.operations.labelling import LABEL
 from steadyrank.version import VERSION
 
-_COMMAND = re.compile(r"`([^`\n]+)`|(?<=: )(steadyrank [^\n]+)|(?<=with )(steadyrank [^\n]+)")
+_COMMAND = re.compile(r"`([^`\n]+)`|(?:(?<=: )|(?<=with ))(steadyrank [a-z][^\n]+)")
 _NAMES_A_ROW = ("feature", "experiment", "run", "measure", "dataset", "version", "k")
 
 

@@ -42,7 +42,7 @@ _CAPTIONS = {
     "stands apart.",
     "accuracy": "Each point is one list length that at least half of the runs reach. The best are at the "
     "lower left.",
-    "extreme": "The values of the table's first features, by class. Each p-value is for one feature alone.",
+    "extreme": "The values of the table's first features, by class. Each p-value is for one feature alone, and allows for no covariate or repeated patient.",
     "replication": "Each point is a feature. One that holds is near the top of the second list too, with "
     "its effect in the same direction.",
 }

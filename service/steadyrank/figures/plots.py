@@ -40,10 +40,9 @@ def selection(results: Results) -> Figure:
         raise NothingToPlot(results.obstacle.message)
     found = results.evidence
     by_rank, number = found.by == "rank", found.selected(results.fdr)
-    real, shuffled = (each if by_rank else np.abs(each) for each in (found.real, found.shuffled))
     verdict = counted(number, "feature is", "features are") if number else "No feature is"
     subtitle = f"{_about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
-    return verdicts.selection_cut(real, shuffled, number, results.fdr, by_rank, subtitle)
+    return verdicts.selection_cut(found.real, found.shuffled, number, results.fdr, by_rank, subtitle)
 
 
 def stability(results: Sequence[Results], longest: int | None = None) -> Figure:

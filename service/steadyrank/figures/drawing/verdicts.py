@@ -37,13 +37,13 @@ def selection_cut(
     by_rank: bool,
     subtitle: str,
 ) -> Figure:
-    """The features' mean ranks or statistics, best first, against those of each shuffle (a row each)."""
+    """The features' mean ranks, or minus their statistics, ascending, against each shuffle's (a row each)."""
     y = "Mean rank over the runs\n(higher up is better)" if by_rank else "Mean size of the test statistic"
     figure, axes = panel("The real outcome against shuffled ones", "Place in the list", y, subtitle=subtitle)
     length = min(len(real), shuffled.shape[1])
     places = np.unique(np.append(np.geomspace(1, length, _POINTS).round(), min(max(selected, 1), length)))
     places = places.astype(np.intp)
-    real, null = real[places - 1], shuffled[:, places - 1]
+    real, null = np.abs(real[places - 1]), np.abs(shuffled[:, places - 1])
     axes.fill_between(places, null.min(axis=0), null.max(axis=0), color=MUTED, alpha=0.15, linewidth=0)
     (median,) = axes.plot(places, np.median(null, axis=0), color=MUTED, linestyle=(0, (1, 1.5)), lw=1.3)
     (line,) = axes.plot(places, real, color=colour(0), marker="o" * (length < 3))

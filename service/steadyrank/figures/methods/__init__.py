@@ -29,7 +29,7 @@ def methods(
         f"{'experiments' if results[1:] else 'experiment'} {versions}.",
         f"This command repeats it: {again}",
     ]
-    paragraphs = [" ".join(each) for each in ([*own, shared] if results[1:] else [own[0] + shared]) if each]
+    paragraphs = [" ".join(each) for each in [*own, shared] if each]
     return paragraphs, [
         text for cited, text in REFERENCES.items() if any(cited in each for each in paragraphs)
     ]
