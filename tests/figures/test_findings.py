@@ -101,6 +101,19 @@ def test_prediction_is_judged_against_chance(lab, error, chance, verdict):
     ).answer.startswith(verdict)
 
 
+def test_always_answering_the_largest_class_is_no_prediction_however_the_held_out_samples_fall(memory):
+    matrix, sheet = cohort(shift=0, cases=7, controls=53)
+    memory.add_dataset("data", matrix, sheet, class_column="class")
+    experiment, runs = memory.experiment("blind", create=True), numbered([FEATURES] * 4)
+    held_out = {run: [at, *range(7 + 11 * at, 18 + 11 * at)] for at, run in enumerate(runs)}
+    trained = {run: list(matrix.columns.delete(places)) for run, places in held_out.items()}
+    experiment.add_runs(runs, samples=trained, errors={run: {50: 1 / 12} for run in runs})
+    experiment.configure(dataset="data")
+    answer = found(memory, "blind")["Prediction"].answer
+    assert answer.startswith("No. ")
+    assert "gives 11.7%. On the samples that were held out, that answer gives 8.3%." in answer
+
+
 def test_the_lowest_error_is_the_tables_among_most_runs_and_names_them(memory):
     experiment = memory.experiment("sparse", create=True)
     lists = numbered(FEATURES[run : run + depth] for run, depth in enumerate([7] * 6 + [12] * 11 + [18] * 3))

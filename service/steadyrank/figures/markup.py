@@ -111,7 +111,7 @@ def sorted_notes(said: list[str], answers: str) -> dict[str, list[str]]:
         if not re.fullmatch(r"(.*: )?k = [\d,]+\.", each)
         and " ".join(each.removeprefix("Warning: ").split()) not in told
     ]
-    warnings = [each for each in kept if isinstance(each, notes.Caution)]
+    warnings: list[str] = [each for each in kept if isinstance(each, notes.Caution)]
     return {"warnings": warnings, "notes": [each for each in kept if each not in warnings]}
 
 

@@ -42,7 +42,8 @@ _CAPTIONS = {
     "stands apart.",
     "accuracy": "Each point is one list length that at least half of the runs reach. The best are at the "
     "lower left.",
-    "extreme": "The values of the table's first features, by class. Each p-value is for one feature alone, and allows for no covariate or repeated patient.",
+    "extreme": "The values of the table's first features, by class. Each p-value is for one feature alone, "
+    "and allows for no covariate or repeated patient.",
     "replication": "Each point is a feature. One that holds is near the top of the second list too, with "
     "its effect in the same direction.",
 }
@@ -88,7 +89,7 @@ def of_experiment(results: Results) -> dict[str, Part]:
     def table(id: str, title: str, columns: Sequence[Column], **choices: object) -> Table:
         return Table(id, title, lambda: getattr(results, id), columns, name(id, **choices))
 
-    every = [
+    every: list[Part] = [
         *_plots([results]),
         _plot("selection", partial(plots.selection, results), name("selection", **fdr)),
         _plot("values", partial(plots.values, results), name("values", **fdr)),

@@ -139,7 +139,7 @@ class Results:
 
     @cached_property
     def matrix(self) -> LabelledMatrix | None:
-        return self.cohort and datasets.matrix_of(self.snapshot).take(self.cohort.names)
+        return None if self.cohort is None else datasets.matrix_of(self.snapshot).take(self.cohort.names)
 
     def direction(self, sign: float) -> str | None:
         """An effect of this sign in the runs, in words such as "higher in BCR/ABL"."""

@@ -94,7 +94,7 @@ def kaplan_meier(
     """
     times, at = np.unique(time, return_inverse=True)
     at_risk = np.cumsum(np.bincount(at)[::-1])[::-1]
-    return times, np.cumprod((at_risk - np.bincount(at, event)) / at_risk)
+    return times, np.cumprod((at_risk - np.bincount(at, event)) / at_risk, dtype=np.float64)
 
 
 def _strips(

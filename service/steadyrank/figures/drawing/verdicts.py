@@ -84,7 +84,8 @@ def replication_ranks(table: pd.DataFrame, first: str, second: str, subtitle: st
         (~holds & opposite, {"marker": "x", "color": colour(1), "mew": 1}, "opposite direction"),
     ):
         if chosen.any():
-            points = Line2D(rows["rank"][chosen], rows["other_rank"][chosen], linestyle="", **look)
+            points = Line2D(rows["rank"][chosen], rows["other_rank"][chosen], linestyle="")
+            points.update(look)
             points.set(markersize=4.5 if len(rows) < 300 else 3, rasterized=len(rows) > 2000)
             entries.append((axes.add_line(points), f"{label} ({chosen.sum():,})"))
     right, bottom = 1.25 * max(rows["rank"].max(), 5), 1.4 * max(rows["other_rank"].max(), 5)
@@ -106,4 +107,6 @@ def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
         at = to_axes.transform(point)
         if at[0] < 0.8 and all((np.abs(at - other) > [1 / fitted(7), 0.045]).any() for other in taken):
             taken.append(at)
-            axes.annotate(short(name, 16), point, (4, 3), textcoords="offset points", size=7, color=INK)
+            axes.annotate(
+                short(name, 16), tuple(point), (4, 3), textcoords="offset points", size=7, color=INK
+            )

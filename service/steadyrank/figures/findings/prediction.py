@@ -9,8 +9,9 @@ import numpy as np
 from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Basis, Estimate, Finding, nearest
 from steadyrank.figures.results import Results
-from steadyrank.model.outcome import Kind
+from steadyrank.model.outcome import Classes, Kind
 
+_ROUNDING = 1e-9
 _ERRORS: dict[Kind | None, tuple[str, str, str]] = {
     "classes": ("the error on held-out samples", ".1%", "always answering the largest class gives"),
     "number": (
@@ -32,6 +33,8 @@ class Prediction(Finding):
     basis: Basis
     error: Estimate
     chance: float
+    chance_held_out: float
+    """The same on the samples that were held out, whose classes can fall otherwise than the cohort's."""
     lowest: float
     lowest_basis: Basis
     """Among the k at which at least half of the runs have an error."""
@@ -52,6 +55,7 @@ class Prediction(Finding):
             Basis(row["k"], row["runs"], runs),
             Estimate.of(row, "error"),
             row["chance"],
+            _chance_held_out(results),
             best["error"],
             Basis(best["k"], best["runs"], runs),
             len(table) < len(results.accuracy),
@@ -62,9 +66,10 @@ class Prediction(Finding):
     def verdict(self) -> str:
         if np.isnan(self.chance):
             return "That cannot be said without a linked data set, which gives the level of chance."
-        if self.error.high < self.chance:
+        chance = np.fmin(self.chance, self.chance_held_out) - _ROUNDING
+        if self.error.high < chance:
             return "Yes."
-        if self.error.value >= self.chance:
+        if self.error.value >= chance:
             return "No."
         if np.isnan(self.error.high):
             return "That cannot be said without an interval, which needs each run's training samples."
@@ -77,6 +82,8 @@ class Prediction(Finding):
             f"With the top {counted(self.basis.k, 'feature')}, {what} is {self.error:{style}} over "
             f"{self.basis}" + ("." if np.isnan(self.chance) else f"; {yardstick} {self.chance:{style}}.")
         )
+        if self.error.value < self.chance and self.chance_held_out < self.chance - 0.005:
+            yield f"On the samples that were held out, that answer gives {self.chance_held_out:{style}}."
         if f"{self.lowest:{style}}" != f"{self.error.value:{style}}":
             start = "Where at least half of the runs have an error, the" if self.passed_over else "The"
             yield (
@@ -98,6 +105,20 @@ class NoPrediction(Finding):
     def sentences(self) -> Iterator[str]:
         yield "Not known."
         yield self.reason
+
+
+def _chance_held_out(results: Results) -> float:
+    """The mean error of always answering the cohort's largest class. NaN where that does not apply."""
+    if results.cohort is None or not isinstance(outcome := results.cohort.outcome, Classes):
+        return np.nan
+    wrong = dict(zip(results.cohort.names, outcome.codes != np.bincount(outcome.codes).argmax(), strict=True))
+    held_out = (
+        wrong.keys() & each.tested if each.tested else wrong.keys() - (each.samples or wrong)
+        for each in results.snapshot.annotations()
+        if each.errors
+    )
+    errors = [np.mean([wrong[name] for name in names]) for names in held_out if names]
+    return float(np.mean(errors)) if errors else np.nan
 
 
 def prediction_finding(results: Results) -> Finding | None:

@@ -53,7 +53,8 @@ def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool)
                 f"“{modules}” were discounted, and the expectation was that of random lists with the same "
                 "modules."
             )
-            if groups_of(usable[0].snapshot, resolve_modules(usable[0].snapshot, modules)).costs.any():
+            module_set_id = resolve_modules(usable[0].snapshot, modules)
+            if module_set_id is not None and groups_of(usable[0].snapshot, module_set_id).costs.any():
                 yield "Such a swap counted at its module's cost, from 0 to 1."
     if pairs := [each for each in across if isinstance(each, Comparison) and each.difference.is_known]:
         ks, paired = sorted({each.first.basis.k for each in pairs}), {each.paired for each in pairs}

@@ -65,7 +65,7 @@ def html(
     status: int = 200,
     headers: dict[str, str] | None = None,
 ) -> Response:
-    every = {
+    every: dict[str, Any] = {
         "links": Links.at(request.scope["path"]),
         "holder": getattr(request.state, "holder", None),
         "service": str(request.base_url).removesuffix("/"),

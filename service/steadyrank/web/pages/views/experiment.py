@@ -33,8 +33,13 @@ def page(visit: Visit) -> Page:
     if results.signatures:
         del shown["outliers"], shown["convergence"]
     file = partial(file_name, [snapshot])
-    newest_first = partial(pd.DataFrame.sort_values, by="added", ascending=False, kind="stable")
-    shown["runs"] = Table("runs", "Runs", lambda: newest_first(results.runs), runs.columns, file("runs"))
+    shown["runs"] = Table(
+        "runs",
+        "Runs",
+        lambda: results.runs.sort_values("added", ascending=False, kind="stable"),
+        runs.columns,
+        file("runs"),
+    )
     shown["history"] = Table(
         "history", "History", lambda: history(snapshot)[::-1], history.columns, file("history")
     )

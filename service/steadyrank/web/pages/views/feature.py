@@ -65,8 +65,8 @@ def page(visit: Visit) -> Page:
         notes.note(f"The plots show the table's first {_STRIPS} rows, and its first {_DATASETS} data sets.")
 
     def values() -> dict[str, Any]:
-        labels = table["label"][table["feature"] == name].dropna() if "label" in table else []
-        return {"name": name, "title": feature_name(name, listed(set(labels)) or None), "unknown": unknown}
+        labels = set(table["label"][table["feature"] == name].dropna()) if "label" in table else set()
+        return {"name": name, "title": feature_name(name, listed(sorted(labels)) or None), "unknown": unknown}
 
     def link(experiment: str) -> str:
         snapshot = moment.snapshot(experiment)
