@@ -174,3 +174,9 @@ def test_directions_are_put_in_the_words_of_any_outcome(memory, kind, words):
     outside.configure(dataset="data")
     for each in (own, outside):
         assert each.consensus(k=3)["higher_in"][:3].tolist() == [words] * 3
+
+
+def test_a_first_cohort_of_noise_has_nothing_to_replicate(memory, first, said):
+    studied(memory, "noise", *small_cohort(1, 0))
+    assert memory.replicate("noise", "first").empty
+    assert any("there is none to replicate" in each for each in said)

@@ -31,7 +31,9 @@ Codes = NDArray[np.intp]
 _COLUMNS = [
     Column("feature", TEXT, "A feature that the first experiment selects, or of its consensus top k."),
     Column("rank", COUNT, "Its place in that list."),
-    Column("other_rank", COUNT_OR_MISSING, "Its place in the second experiment, as `feature` gives it."),
+    Column(
+        "other_rank", COUNT_OR_MISSING, "Its place in the second's consensus, which goes on by mean rank."
+    ),
     Column(
         "other_frequency",
         NUMBER,
