@@ -57,7 +57,7 @@ class _InPanelOrder(typer.core.TyperGroup):
 
 app = typer.Typer(
     cls=_InPanelOrder,
-    help="How stable ranked feature lists are across resamples, and which features to trust.",
+    help="Which features to report, with a false discovery rate, and how stable their ranking is.",
     epilog="Example: steadyrank demo",
     no_args_is_help=True,
     add_completion=False,

@@ -20,6 +20,7 @@ from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of
 from steadyrank.queries.universe import no_information, normalised
+from steadyrank.spelling import command, option
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
 
@@ -124,14 +125,15 @@ def _explain(snapshot: Snapshot, table: pd.DataFrame) -> None:
     if len(snapshot) < 2:
         note(f"{quoted([snapshot.name])} has {counted(len(snapshot), 'run')}; stability takes at least two.")
     elif table.empty:
-        note("More than half of the runs rank no feature, so there is no default k. Give one with --k.")
+        note(f"Over half of the runs rank no feature, so there is no default k. Give one with {option('k')}.")
     elif len(fewer := table[table["runs"] < len(snapshot)]):
         note(
             f"From k = {fewer['k'].iloc[0]:,}, runs that rank fewer than k features are left out; "
             f"the column runs counts those of the {len(snapshot):,} that remain."
         )
     if are_signatures(snapshot):
-        note("These runs are signatures of different lengths. `steadyrank agreement` compares them whole.")
+        whole = command("agreement", snapshot.name)
+        note(f"These runs are signatures of different lengths. To compare them whole: {whole}")
     if len(drawn := table[table["tied_share"] > _TIED_SHARE_NOTED]):
         worst = drawn.iloc[int(np.argmax(drawn["tied_share"]))]
         note(
