@@ -574,16 +574,22 @@ class Experiment:
         self,
         k: int | Sequence[int] | Literal["all"] | None = None,
         measure: str | Sequence[str] | None = None,
+        similarity: str | None = None,
+        threshold: float = 0.9,
         *,
         as_of: When | None = None,
     ) -> pd.DataFrame:
-        """How far the runs' lists overlap, by 16 measures. It suits signatures of different lengths.
+        """How far the runs' lists overlap, by 16 measures or more. It suits signatures of different lengths.
 
         Args:
             k: The lengths of the top lists, or all for each list whole. By default all for short lists of
-                different lengths; otherwise 50, or the shortest run's depth if that is less.
+                different lengths; otherwise 50, or the depth that all but a few short runs reach.
             measure: Only these: jaccard, dice, ochiai, hamming, phi, kappa, wald, unadjusted, lustgarten,
-                nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core.
+                nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core, spearman, kendall,
+                zucknick, sechidis, yu, intersection_count, intersection_mean, intersection_greedy,
+                intersection_mbm.
+            similarity: Add seven measures in which features that correlate in this data set match.
+            threshold: The least size of correlation at which features are similar.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -596,13 +602,15 @@ class Experiment:
             pairs: The pairs of runs for which the measure is defined.
 
         Raises:
-            NotFoundError: There is no such experiment.
+            NotFoundError: There is no such experiment or data set.
             UsageError: An option has a value that it cannot take.
 
         Example:
             project.experiment("golub").agreement(k=20, measure=["jaccard", "nogueira"])
         """
-        return self.client.call(agreement.agreement, self.name, k, measure, as_of=as_of)
+        return self.client.call(
+            agreement.agreement, self.name, k, measure, similarity, threshold, as_of=as_of
+        )
 
     def distances(
         self, k: int | None = None, modules: str | None = None, *, as_of: When | None = None
@@ -641,8 +649,8 @@ class Experiment:
             run: The run's name.
             mean_distance: Its mean distance to the other runs, on the scale of canberra_norm.
             z: Its robust z-score among the runs; missing where most are equally far.
-            outlier: Whether z is above 3.5 and the run is half-way from the median to random, or else its
-                signs are reversed.
+            outlier: Whether z is above 3.5 and the run is half-way from the median to random, by 0.15 or
+                more; or else its signs are reversed.
             same_direction: The share of its top k whose sign is that of most other runs.
 
         Raises:

@@ -536,7 +536,7 @@ class Project:
             A table with these columns.
             feature: A feature that the first experiment selects, or of its consensus top k.
             rank: Its place in that list.
-            other_rank: Its place in the second experiment, as `feature` gives it.
+            other_rank: Its place in the second's consensus, which goes on by mean rank.
             other_frequency: The share of the second's runs that have it in a top list as long as this table.
                 Missing if it has no match.
             same_direction: Whether its effect goes the same way in both.
