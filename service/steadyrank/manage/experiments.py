@@ -49,6 +49,13 @@ def _universe(given: Any) -> int | list[str] | str:
     return "" if given == "" else options.integer("", 1, limits.FEATURES).parse(given)
 
 
+def _empty(given: object) -> str:
+    if given != "":
+        raise UsageError("a file, or nothing to clear them")
+    return ""
+
+
+_NO_LABELS = Option("Empty, to clear the labels.", _empty)
 _UNIVERSE = Option(
     "The number of features that the runs were ranked from, or their names.", _universe, metavar="N"
 )
@@ -171,7 +178,7 @@ def configure(
         ),
     ] = None,
     labels: Annotated[
-        Any, options.file("A table of feature and label, such as probe and gene symbol.")
+        Any, options.file("A table of feature and label, such as probe and gene symbol.", _NO_LABELS)
     ] = None,
     **settings: Any,
 ) -> pd.DataFrame:
