@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadyrank import SteadyrankError, StoreError
+from steadyrank import ConflictError, InputError, NotFoundError, SteadyrankError, StoreError
 from steadyrank.api.all_operations import every_operation
 from steadyrank.store.forgetting import forget_history
 
@@ -18,11 +18,17 @@ QUESTIONS = [
     ("stability", {"modules": "sets"}),
     ("stability", {"k": "all"}),
     ("consensus", {"k": 8, "method": "rra"}),
-    ("agreement", {"k": 6, "similarity": "cohort", "threshold": 0.3}),
     ("select", {"fdr": 0.5, "all": True}),
     ("extreme", {"dataset": "cohort"}),
     ("diff", {"since": 2}),
+    ("assess", {"on": "second", "k": 5}),
     ("summary", {}),
+]
+ACROSS = [
+    ("compare", {"experiments": [OUTSIDE, MADE], "k": 5}),
+    ("feature", {"names": ["g01", "g20"]}),
+    ("extreme", {"dataset": "cohort"}),
+    ("modules_show", {"name": "sets"}),
 ]
 OF_RUNS_ALONE = ("runs", "ranks", "stability", "consensus", "outliers")
 
@@ -35,9 +41,11 @@ class Lab:
         self.operations = every_operation()
         self.samples = [f"S{number:02}" for number in range(16)]
         self.add_dataset()
+        self.add_second_dataset()
         self.add_modules()
         self.add_runs(count=5)
         self.call("configure", OUTSIDE, dataset="cohort")
+        self.assess()
         self.resample()
         self.shuffle()
 
@@ -79,7 +87,8 @@ class Lab:
 
     def add_only(self):
         runs = {f"only-{number}": self.table() for number in range(self.rng.integers(3, 6))}
-        self.call("add_runs", OUTSIDE, runs, replace=True, only=True)
+        samples = {name: self.some(self.samples, 11) for name in runs}
+        self.call("add_runs", OUTSIDE, runs, samples=samples, replace=True, only=True)
 
     def exclude(self):
         self.call("exclude", OUTSIDE, self.stored_run(), reason=f"reason {self.rng.integers(9)}")
@@ -95,7 +104,7 @@ class Lab:
         self.call("annotate", OUTSIDE, samples={self.stored_run(): self.some(self.samples, 10)}, replace=True)
 
     def assess(self):
-        self.call("assess", OUTSIDE, jobs=1)
+        self.call("assess", OUTSIDE)
 
     def declare_universe(self):
         named = sorted({*self.call("ranks", OUTSIDE)["feature"], f"unseen{self.rng.integers(9)}"})
@@ -128,6 +137,9 @@ class Lab:
     def add_dataset(self):
         self.project.add_dataset("cohort", *self.study(self.samples), replace=True)
 
+    def add_second_dataset(self):
+        self.project.add_dataset("second", *self.study([f"T{number}" for number in range(10)]), replace=True)
+
     def append_samples(self):
         self.project.dataset("cohort").append(*self.study([f"N{self.rng.integers(10**6)}" for _ in "ab"]))
 
@@ -148,7 +160,7 @@ class Lab:
             (name, {})
             for name, each in self.operations.items()
             if {"as_of", "experiment"} <= each.parameters.keys() and each.command and each.columns
-            if name not in ("history", "extreme", "diff")
+            if name not in ("history", "extreme", "diff", "assess")
         ]
         return [(name, {"experiment": experiment, **options}) for name, options in (*plain, *QUESTIONS)]
 
@@ -164,29 +176,10 @@ class Lab:
 
 
 CHANGES = [
-    getattr(Lab, name)
-    for name in [
-        "add_runs",
-        "add_new_features_and_labels",
-        "replace_run",
-        "add_only",
-        "exclude",
-        "restore",
-        "annotate",
-        "assess",
-        "declare_universe",
-        "describe",
-        "link_or_unlink",
-        "label",
-        "add_outside_shuffles",
-        "exclude_shuffle",
-        "resample",
-        "shuffle",
-        "add_dataset",
-        "append_samples",
-        "add_modules",
-        "revert",
-    ]
+    *(Lab.add_runs, Lab.add_new_features_and_labels, Lab.replace_run, Lab.add_only, Lab.exclude, Lab.restore),
+    *(Lab.annotate, Lab.assess, Lab.declare_universe, Lab.describe, Lab.link_or_unlink, Lab.label),
+    *(Lab.add_outside_shuffles, Lab.exclude_shuffle, Lab.resample, Lab.shuffle, Lab.revert),
+    *(Lab.add_dataset, Lab.add_second_dataset, Lab.append_samples, Lab.add_modules),
 ]
 
 
@@ -212,9 +205,7 @@ def live_through(lab, rounds=1, asked_a_step=3):
         try:
             change(lab)
             made.add(change)
-        except StoreError:
-            raise
-        except SteadyrankError:
+        except (ConflictError, InputError, NotFoundError):
             pass  # Such as a shuffle of runs whose data set has been replaced.
         for experiment in (OUTSIDE, MADE):
             if step % 3 == 0:
@@ -223,6 +214,9 @@ def live_through(lab, rounds=1, asked_a_step=3):
             questions = lab.questions(experiment)
             for place in lab.some(len(questions), asked_a_step):
                 asked.append(Asked(questions[place], when, lab.answer(questions[place])))
+        if step % 3 != 1:
+            question = ACROSS[step // 3 % len(ACROSS)]
+            asked.append(Asked(question, when, lab.answer(question)))
     assert len(made) >= len(CHANGES) - 4
     return asked
 

@@ -9,6 +9,8 @@ import json
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 import steadyrank
 from steadyrank import notes, synthetic
 from steadyrank.manage import tokens
@@ -33,6 +35,16 @@ QUERIES = [
     ["experiment:données", "ranks", {}],
     ["experiment:données", "stability", {"k": [1, 2]}],
     ["experiment:données", "distances", {"k": 2}],
+    ["experiment:données", "history", {}],
+    ["experiment:données", "runs", {"as_of": "première"}],
+    ["experiment:données", "consensus", {"k": 2, "as_of": "première"}],
+    ["experiment:données", "shuffles", {}],
+    ["experiment:welch", "select", {"fdr": 0.5, "all": True}],
+    ["experiment:welch", "stability", {"modules": "pairs", "as_of": "early"}],
+    ["dataset:cohort", "extreme", {"experiment": "welch", "as_of": "early"}],
+    ["experiment:cox", "accuracy", {}],
+    ["experiment:cox", "consensus", {"k": 5}],
+    ["dataset:followed", "samples", {}],
 ]
 
 
@@ -44,12 +56,29 @@ def fill(project):
     welch = project.experiment("welch", create=True)
     welch.resample("cohort", "t", 4, jobs=1)
     welch.shuffle(2, jobs=1)
+    welch.mark("early")
+    project.dataset("cohort").append(
+        matrix.iloc[:, :1].add_suffix("-again"), {f"{matrix.columns[0]}-again": classes.iloc[0]}
+    )
+    project.add_modules(
+        "pairs", {"first": ["f01", "f03"], "second": ["f05", "f06"]}, costs={"first": 0.5}, replace=True
+    )
     welch.stability(modules="pairs")
+
+    sheet = pd.DataFrame(
+        {"days": range(30, 46), "died": [1, 1, 0, 1] * 4, "sex": ["F", "M"] * 8}, matrix.columns
+    )
+    labels = {feature: feature.upper() for feature in matrix.index}
+    project.add_dataset("followed", matrix, sheet, time="days", event="died", labels=labels)
+    project.experiment("cox", create=True).resample("followed", "cox", 3, covariates="sex", jobs=1)
 
     typed = project.experiment("données", create=True)
     lists = {"a": ["α", "007", "NA"], "b": ["007", "α"], "c": ["NA", "α", "007"], "d/1": ["α", "NA", "x'y"]}
     typed.add_runs(lists, meta={"lab": "Zürich"})
     typed.configure(universe=["α", "007", "NA", "x'y", "unseen"], description='"Quoted", and\non two lines')
+    typed.configure(labels={"007": "BOND"}, tag="typed")
+    typed.add_runs({"s1": ["NA", "α"], "s2": ["007", "NA"]}, permutation=1)
+    typed.mark("première")
     typed.stability()
     typed.add_run("b", ["x'y", "007", "α"], replace=True)
     typed.add_run("tied", {"α": 2.0, "NA": 1.0, "007": 1.0}, best="high", errors={2: 0.25})

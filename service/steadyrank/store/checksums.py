@@ -5,11 +5,13 @@ Feature names are compressed by zlib, which has a checksum of its own.
 
 import json
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any
 from zlib import crc32
 
 from sqlalchemy import BigInteger, Column, Row, Table
+from sqlalchemy.dialects.sqlite import DATETIME
 
 from steadyrank.errors import StoreError
 
@@ -19,6 +21,21 @@ _CRC = struct.Struct("<I")
 
 class DamageError(StoreError):
     """The store does not hold the bytes that were written to it."""
+
+
+class CheckedTime(DATETIME):
+    """SQLite keeps a time as text. One that cannot be read is damaged."""
+
+    def result_processor(self, dialect: object, coltype: object) -> Callable[[Any], datetime | None]:
+        def read(text: Any) -> datetime | None:
+            try:
+                return None if text is None else datetime.fromisoformat(text)
+            except (TypeError, ValueError):
+                raise DamageError(
+                    "The store is damaged: a time cannot be read. Go back to a backup."
+                ) from None
+
+        return read
 
 
 def checksum(*parts: object) -> int:

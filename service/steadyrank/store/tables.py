@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from steadyrank.store.checksums import checksum_column
+from steadyrank.store.checksums import CheckedTime, checksum_column
 
 metadata = MetaData(
     naming_convention={
@@ -28,7 +28,7 @@ metadata = MetaData(
         "uq": "%(table_name)s_%(column_0_N_name)s_key",
     }
 )
-_Time = DateTime(timezone=True)
+_Time = DateTime(timezone=True).with_variant(CheckedTime(), "sqlite")
 _Json = JSON(none_as_null=True)
 
 
