@@ -33,6 +33,7 @@ _step = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.dictionaries(_run, _list, min_size=3), st.lists(st.tuples(_step, _query), min_size=2, max_size=8))
 def test_any_history_gives_the_definition_on_the_runs_that_remain(local, said, stored, steps):
@@ -217,7 +218,7 @@ def test_damaged_state_is_made_again_and_a_damaged_run_is_named(local, trial):
     with local.client.store.write() as connection:
         seventh = connection.scalar(select(tables.runs.c.id).filter_by(name="run-7"))
         connection.execute(update(tables.run_lists).filter_by(run_id=seventh), {"codes": b"\xff" * 240})
-    assert 'Damaged: "run-7"' in local.db_check()["problem"][0]
+    assert 'Damaged: run "run-7"' in local.db_check()["problem"][0]
     RECENT.clear()
     with pytest.raises(StoreError, match="damaged"):
         trial.stability(k=37)

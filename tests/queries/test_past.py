@@ -18,6 +18,7 @@ QUESTIONS = [
     ("stability", {"modules": "sets"}),
     ("stability", {"k": "all"}),
     ("consensus", {"k": 8, "method": "rra"}),
+    ("agreement", {"k": 6, "similarity": "cohort", "threshold": 0.3}),
     ("select", {"fdr": 0.5, "all": True}),
     ("extreme", {"dataset": "cohort"}),
     ("diff", {"since": 2}),

@@ -36,6 +36,7 @@ def load_into_postgres(file, url, revision):
             target.execute(text(f"SELECT setval('{name}_id_seq', {last})"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("revision", REVISIONS)
 def test_a_saved_store_gives_its_results(revision, target):
     file = Path("saved.db" if "://" in target else target)

@@ -44,7 +44,7 @@ QUERIES = [
     ["dataset:cohort", "extreme", {"experiment": "welch", "as_of": "early"}],
     ["experiment:cox", "accuracy", {}],
     ["experiment:cox", "consensus", {"k": 5}],
-    ["dataset:followed", "samples", {}],
+    ["dataset:followed", "summary", {}],
 ]
 
 

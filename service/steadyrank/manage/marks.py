@@ -4,22 +4,17 @@ from dataclasses import replace
 from typing import Annotated
 
 import pandas as pd
-from sqlalchemy import Connection, delete, insert, select
 
-from steadyrank.errors import ConflictError, NotFoundError, UsageError, quoted
-from steadyrank.model.dataset import DatasetVersion
+from steadyrank.errors import UsageError, quoted
 from steadyrank.model.names import checked_name
-from steadyrank.notes import warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import Arguments, operation
 from steadyrank.operations.columns import COUNT, TEXT, TIME, Column
 from steadyrank.operations.options import ExperimentName, When
 from steadyrank.operations.parameters import Option
-from steadyrank.spelling import command, option
-from steadyrank.store import dataset_changes, datasets, experiments, history, reverting, superseding
+from steadyrank.spelling import option
+from steadyrank.store import dataset_changes, datasets, experiments, history, reverting
 from steadyrank.store.database import Store
-from steadyrank.store.history import State
-from steadyrank.store.tables import dataset_samples, marks
 
 
 def _mark_name(given: object) -> str:
@@ -63,16 +58,10 @@ def mark(
     with store.write() as connection:
         row = experiments.lock(connection, experiment)
         state = history.state(connection, row, name if remove else at and str(at))
-        key = {"experiment_id": row.id, "name": name}
-        named = connection.scalar(select(marks.c.version).filter_by(**key))
-        if named not in (None, state.version) and not replace:
-            raise ConflictError(
-                f"The mark {quoted([name])} names version {named} of {quoted([experiment])} already.\n"
-                f"Choose another name, or give {option('replace', True)} to move it."
-            )
-        connection.execute(delete(marks).filter_by(**key))
-        if not remove:
-            connection.execute(insert(marks), {**key, "version": state.version})
+        if remove:
+            history.remove_mark(connection, row, name)
+        else:
+            history.put_mark(connection, row, name, state.version, move=replace)
     return pd.DataFrame([{"mark": name, "version": state.version, "time": state.time}])
 
 
@@ -110,39 +99,10 @@ def revert(
             experiments.lock_all(connection)
         row = experiments.lock(connection, experiment)
         then, done = history.state(connection, row, str(to)), []
-        if was := _other_data(connection, then, with_data):
+        if was := reverting.other_data(connection, then, wanted=with_data):
             dataset_changes.add(connection, was.name, datasets.load(connection, was), replace=True)
             row = experiments.lock(connection, experiment)
             done.append(f"data set {quoted([was.name])} set back")
         done += reverting.revert(connection, row, then)
         version = experiments.lock(connection, experiment).version
     return pd.DataFrame([{"version": version, "like": then.version, "detail": "; ".join(done) or None}])
-
-
-def _other_data(connection: Connection, then: State, wanted: bool) -> DatasetVersion | None:
-    """The data set of that version, if it has changed since and is wanted back."""
-    if then.dataset is None:
-        return None
-    try:
-        was = superseding.dataset_at(connection, then, then.dataset)
-    except NotFoundError:
-        warn(f"The data set {quoted([then.dataset])} of that version has been deleted, and cannot come back.")
-        return None
-    present = datasets.current(connection, was.name)
-    if was == present or (
-        was.samples == present.samples and _content(connection, was) == _content(connection, present)
-    ):
-        return None
-    if not wanted:
-        warn(
-            f"The data set {quoted([was.name])} has changed since, and stays as it is now. To set it back "
-            f"too, for all its experiments: {command('revert', then.name, to=then.version, with_data=True)}"
-        )
-    return was if wanted else None
-
-
-def _content(connection: Connection, version: DatasetVersion) -> list[int]:
-    """The checksums of a data set's rows."""
-    samples = select(dataset_samples.c.sheet_checksum).filter_by(dataset_id=version.id)
-    first = samples.order_by(dataset_samples.c.position).limit(version.samples)
-    return [datasets.heading(connection, version).checksum, *connection.scalars(first)]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, delete, func, insert, select
 
-from steadyrank.errors import NotFoundError, UsageError, quoted, unknown
-from steadyrank.spelling import command
+from steadyrank.errors import ConflictError, NotFoundError, UsageError, quoted, unknown
+from steadyrank.spelling import command, option
 from steadyrank.store.checksums import DamageError
 from steadyrank.store.tables import SETTINGS, changes, datasets, marks, past_settings
 from steadyrank.store.versions import holding
@@ -158,3 +158,20 @@ def marks_by_version(connection: Connection, experiment_id: int) -> dict[int, li
     for version, name in sorted(map(tuple, connection.execute(query))):
         found.setdefault(version, []).append(name)
     return found
+
+
+def put_mark(connection: Connection, experiment: Row, name: str, version: int, *, move: bool) -> None:
+    """Name a version of the locked experiment."""
+    key = {"experiment_id": experiment.id, "name": name}
+    named = connection.scalar(select(marks.c.version).filter_by(**key))
+    if named not in (None, version) and not move:
+        raise ConflictError(
+            f"The mark {quoted([name])} names version {named} of {quoted([experiment.name])} already.\n"
+            f"Choose another name, or give {option('replace', True)} to move it."
+        )
+    remove_mark(connection, experiment, name)
+    connection.execute(insert(marks), {**key, "version": version})
+
+
+def remove_mark(connection: Connection, experiment: Row, name: str) -> None:
+    connection.execute(delete(marks).filter_by(experiment_id=experiment.id, name=name))

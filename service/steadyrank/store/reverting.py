@@ -5,10 +5,13 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Table, select
 
-from steadyrank.errors import counted
-from steadyrank.store import experiments, named, versions
+from steadyrank.errors import NotFoundError, counted, quoted
+from steadyrank.model.dataset import DatasetVersion
+from steadyrank.notes import warn
+from steadyrank.spelling import command
+from steadyrank.store import experiments, named, superseding, versions
 from steadyrank.store.history import State
-from steadyrank.store.tables import SETTINGS, datasets, run_states, shuffles, universes
+from steadyrank.store.tables import SETTINGS, dataset_samples, datasets, run_states, shuffles, universes
 
 _SPAN = ("experiment_id", "retired", "since")
 _NOUNS = {run_states: "run", shuffles: "shuffle", universes: "list of features"}
@@ -52,3 +55,31 @@ def _bring_back(connection: Connection, table: Table, experiment: Row, version: 
             versions.put(connection, table, experiment, ended[key])
         done["taken out" if key not in ended else "set back" if key in begun else "brought back"] += 1
     return done
+
+
+def other_data(connection: Connection, then: State, *, wanted: bool) -> DatasetVersion | None:
+    """The data set of that version, if it has changed since and is wanted back."""
+    if then.dataset is None:
+        return None
+    try:
+        was = superseding.dataset_at(connection, then, then.dataset)
+    except NotFoundError:
+        warn(f"The data set {quoted([then.dataset])} of that version has been deleted, and cannot come back.")
+        return None
+    present = superseding.present_dataset(connection, was.name)
+    if was == present or _content(connection, was) == _content(connection, present):
+        return None
+    if not wanted:
+        warn(
+            f"The data set {quoted([was.name])} has changed since, and stays as it is now. To set it back "
+            f"too, for all its experiments: {command('revert', then.name, to=then.version, with_data=True)}"
+        )
+    return was if wanted else None
+
+
+def _content(connection: Connection, version: DatasetVersion) -> list[int | None]:
+    """The checksums of a data set's rows."""
+    samples = select(dataset_samples.c.sheet_checksum).filter_by(dataset_id=version.id)
+    first = samples.order_by(dataset_samples.c.position).limit(version.samples)
+    own = connection.scalar(select(datasets.c.checksum).filter_by(id=version.id))
+    return [own, *connection.scalars(first)]
