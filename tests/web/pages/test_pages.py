@@ -92,6 +92,19 @@ def test_modules_that_do_not_match_cost_only_their_curve(member):
     assert re.search("shown without modules.*How stable is it", text_of(answer.text))
 
 
+@pytest.mark.slow
+def test_a_page_of_gene_sets_follows_the_experiment_that_they_came_from(site, member):
+    with site.open() as project:
+        source = filled(project, "genes", [FEATURES, FEATURES[::-1]])
+        project.add_modules("sets", {f"set{first}": FEATURES[first::10] for first in range(4)})
+        source.enrich("sets", "enriched", jobs=1, permutations=100)
+        html = member.get("/experiments/enriched?part=runs").text
+        source.exclude("run-1")
+    changes = urljoin("/experiments/", unescape(re.findall('data-changes="([^"]*)"', html)[0]))
+    assert f'data-stamp="{member.get(changes).text}"' not in html
+    assert "Out of date" in member.get("/experiments/enriched?part=consensus").text
+
+
 def test_the_stamp_moves_when_a_module_set_is_replaced(site, member):
     with site.open() as project:
         project.add_modules("changing", {"a": ["gene1", "gene2"]})

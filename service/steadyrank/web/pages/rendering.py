@@ -33,6 +33,8 @@ def answer(view: View, request: Request) -> Response:
     seen = stamp(visit.store, watched)
     with notes.collected() as said:
         page, wanted = view(visit), query.getlist("part")
+        if page.sources:
+            seen = stamp(visit.store, watched := [*watched, *page.sources])
         if wanted == ["report"] and page.report:
             return answers.answer(page.report(), "", [])
         if wanted and (form := visit.text("format")):

@@ -13,6 +13,7 @@ from steadyrank.figures.findings import findings
 from steadyrank.figures.parts import Table
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import file_name
+from steadyrank.model.recipe import Enrichment
 from steadyrank.queries.history import diff, history
 from steadyrank.queries.runs import runs
 from steadyrank.store import module_sets
@@ -70,7 +71,8 @@ def page(visit: Visit) -> Page:
         "version": lambda version: visit.links.here(**asdict(results.choices), as_of=version),
     }
     report = partial(documents.report, visit.moment, [snapshot.name], **asdict(results.choices))
-    return Page("experiment.html", shown, values, partial(findings, results), links, report)
+    sources = [snapshot.recipe.enrich] if isinstance(snapshot.recipe, Enrichment) else []
+    return Page("experiment.html", shown, values, partial(findings, results), links, report, sources)
 
 
 def _with_usable_modules(results: Results) -> Results:
