@@ -21,7 +21,7 @@ from steadyrank.operations.labelling import LABEL
 from steadyrank.version import VERSION
 
 _COMMAND = re.compile(r"`([^`\n]+)`|(?:(?<=: )|(?<=with ))(steadyrank [a-z][^\n]+)")
-_NAMES_A_ROW = ("feature", "experiment", "run", "measure", "dataset", "version", "k")
+_NAMES_A_ROW = ("experiment", "feature", "run", "measure", "dataset", "version", "k")
 
 
 @dataclass(frozen=True)
