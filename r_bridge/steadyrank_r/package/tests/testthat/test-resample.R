@@ -140,7 +140,7 @@ test_that("a study is one call, with a built-in ranker or a function", {
     list(study("whole", ranker = "t", by = "rank", output = report), study("whole-in-r", ranker = welch, best = "abs"))
   })
   expect_equal(found[[1L]], found[[2L]])
-  expect_gt(sum(found[[1L]]$feature %in% rownames(made_up$values)[1:10]), 3L)
+  expect_identical(unique(found[[1L]]$feature %in% rownames(made_up$values)[1:10]), TRUE)
   expect_true(file.exists(report))
 })
 
