@@ -82,3 +82,12 @@ def test_a_sample_that_was_never_tested_has_no_verdict(memory):
     table = data.resampled(memory, runs=1).samples()
     assert table["tested"].tolist() == [1] * 6 + [0] * 24
     assert table.loc[6:, ["error_rate", "outlier"]].isna().all(axis=None)
+
+
+def test_no_sample_is_blamed_for_a_model_that_is_no_better_than_chance(memory, said):
+    data.store(memory, data.relabelled(data.matrix(samples=60, effect=0), ["case"] * 8 + ["control"] * 52))
+    experiment = data.resampled(memory, runs=20)
+    assert experiment.samples(k=10)["outlier"].any()
+    assert experiment.accuracy(k=10)["chance"][0] == pytest.approx(8 / 60)
+    assert any("little better than chance" in line for line in said)
+    assert not any("Check their outcome" in line for line in said)

@@ -31,6 +31,7 @@ def welch(X, y):
         (lambda X, y: X.columns[np.argsort(-np.abs(welch(X, y).statistic))], {}),
         (lambda X, y: X.corrwith(y == "b").abs().sort_values(), {"standardise": False, "best": "high"}),
         (welch, {}),
+        (lambda X, y: np.exp(welch(X, y).statistic), {"best": "ratio"}),
         (lambda X, y: pd.DataFrame({"t": welch(X, y).statistic, "AveExpr": 1.0}, index=X.columns), {}),
         (lambda X, y: pd.Series(f_classif(X, y)[1], index=X.columns, name="pvalue"), {}),
         (f_classif, {}),
@@ -96,6 +97,7 @@ def test_any_classifier_can_measure_the_errors():
         (lambda X, y: RFE(SVC(kernel="linear")).fit(X, y).ranking_, 'best="low"'),
         (lambda X, y: welch(X, y).pvalue, "could be p-values"),
         (lambda X, y: welch(X, y).statistic, "have signs"),
+        (lambda X, y: pd.DataFrame({"x": 1.5, "y": X.max()}), "Let the function give one column"),
         (KNeighborsClassifier(), "has no ranking_"),
     ],
 )

@@ -187,7 +187,7 @@ class Classes(Outcome):
         sizes = np.bincount(self.codes[train], minlength=len(self.levels))
         if sizes.min() >= 2:
             return None
-        return f"class {quoted([self.levels[sizes.argmin()]])} with fewer than two training samples"
+        return f"class {quoted([self.levels[int(sizes.argmin())]])} with fewer than two training samples"
 
     def pattern(self) -> tuple[Any, ...]:
         """Two classes that only swap their names set the same samples against each other."""

@@ -7,7 +7,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Literal, Self, TypeVar, get_args
+from typing import Any, Final, Literal, Self, TypeVar, get_args
 
 from steadyrank.errors import InputError, UsageError, quoted
 from steadyrank.model.outcome import Kind
@@ -18,7 +18,7 @@ T = TypeVar("T")
 Scheme = Literal["subsample", "bootstrap", "cv", "pairs"]
 Origin = Literal["built-in", "python", "r", "external"]
 
-EXTERNAL = "external"
+EXTERNAL: Final = "external"
 NO_GROUP = "none"
 
 

@@ -150,14 +150,18 @@ def samples(
     table = pd.DataFrame(
         {"sample": sorted({*tested, *(name for each in reaching for name in each.samples or ())})}
     )
-    known = pd.DataFrame({"class": []} if outcome is None else outcome.result_columns(), index=names)
+    known = pd.DataFrame(
+        {"class": np.array([], object)} if outcome is None else outcome.result_columns(), index=names
+    )
     table = table.join(known.reindex(table["sample"]), on="sample")
     table["tested"] = table["sample"].map(tested)
     table["error_rate"] = table["sample"].map(missed) / table["tested"]
     table["outlier"] = (table["error_rate"] > 0.5).astype("boolean").mask(table["tested"] == 0)
     table = table.sort_values("error_rate", ascending=False, kind="stable")
     if outliers := table.loc[table["error_rate"] > 0.5, "sample"].tolist():
-        note(_about_outliers(outliers, len(tested), (outcome or Classes).missed_name))
+        error = float(np.mean([(each.errors or {}).get(k, np.nan) for each in reaching]))
+        is_weak = len(outliers) > len(tested) / 4 or (outcome is not None and error > 0.8 * outcome.chance())
+        note(_about_outliers(outliers, (outcome or Classes).missed_name, is_weak))
     return table
 
 
@@ -208,10 +212,10 @@ def _current(snapshot: Snapshot) -> list[Annotation] | None:
     return current
 
 
-def _about_outliers(outliers: list[str], tested: int, how: str) -> str:
+def _about_outliers(outliers: list[str], how: str, is_weak: bool) -> str:
     said = f"{how.capitalize()} in most of their tests: {quoted(outliers)}."
-    if len(outliers) > tested / 4:
-        return f"{said} With so many, it is the model that is weak, and this says little of any one sample."
+    if is_weak:
+        return f"{said} The model itself is little better than chance, so that says little of them."
     return (
         f"{said} Check their outcome and quality. Resampling with {option('drop_samples')} shows the lists "
         "without them, but its test error is then optimistic."

@@ -29,7 +29,7 @@ Cost = Annotated[
     options.number("The SVM's cost of an error, by default 100; or the lasso's, by default 1.", 0, 1e9),
 ]
 BestScores = Annotated[
-    Best | None, options.value('Which of a function\'s scores come first: "high", "low" or "abs".')
+    Best | None, options.value('Which of a function\'s scores come first: "high", "low", "abs" or "ratio".')
 ]
 Standardise = Annotated[
     bool,

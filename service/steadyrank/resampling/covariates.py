@@ -129,7 +129,7 @@ def typed_sheet(cohort: Cohort) -> pd.DataFrame:
     table = cohort.sheet.frame(cohort.samples)
     for name in {*cohort.design.strata, *filter(None, [cohort.design.group])}:
         if cohort.sheet.kind(name) == "number":
-            table[name] = pd.Categorical(cohort.sheet[name])
+            table[name] = pd.Categorical(np.array(cohort.sheet[name], dtype=object))
     return table
 
 

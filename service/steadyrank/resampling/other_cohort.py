@@ -93,7 +93,9 @@ def assess_on(
         found = (np.nan, np.nan, np.nan)
         if used := [values[name] for name in top if name in values]:
             (predicted,) = predict(np.array(used), outcome.take(train), [len(used)], 0)
-            lost, possible = (np.bincount(units, each) for each in outcome.losses(predicted, train, test))
+            lost, possible = (
+                np.bincount(units, each).astype(float) for each in outcome.losses(predicted, train, test)
+            )
             found = one_error(lost, possible, outcome.judged_together, outcome.worst_error)
         rows.append((length, *found, outcome.take(test).chance()))
     note(

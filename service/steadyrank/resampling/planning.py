@@ -231,7 +231,13 @@ def _refusal(
     if other := differences(recipe.to_json(), chosen):
         return another_recipe(experiment, other)
     if not is_fresh:
-        return ConflictError(stale or f"The data set {quoted([recipe.dataset])} was replaced meanwhile.")
+        return ConflictError(
+            stale
+            or (
+                f"The data set {quoted([recipe.dataset])} is not what the runs of {quoted([experiment])} "
+                f"were made from.\nUse a new experiment, or make them again with {option('replace', True)}."
+            )
+        )
     if not recipe.design.distinct:
         splits = cohort_of(recipe, linked).splits(runs)
         if (distinct := len({split.train.tobytes() for split in splits})) < len(splits):

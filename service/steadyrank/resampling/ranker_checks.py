@@ -3,7 +3,7 @@
 Reading its code cannot tell: a function may reach anything, and an edit may change nothing.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
@@ -121,7 +121,7 @@ class Checks:
 def check_runs(
     client: Client,
     experiment: ExperimentName,
-    file: Annotated[Iterable[Source], options.files("Runs that a ranker has made a second time.")],
+    file: Annotated[Sequence[Source], options.files("Runs that a ranker has made a second time.")],
     **reading: Any,
 ) -> pd.DataFrame:
     """Whether a ranker in another language still gives an experiment's runs. Nothing is stored."""
@@ -147,12 +147,14 @@ def same_list(stored: Ranking, again: Ranking) -> bool:
         if len(reversed_at) and reversed_at[0] < min(_LONG_ENOUGH, (len(places) + 1) // 2):
             return False
     moved = np.flatnonzero(places != np.arange(len(places)))
-    if not len(moved) or stored.scores is None:
+    if not len(moved) or stored.scores is None or again.scores is None:
         return not len(moved)
     sizes = np.abs(stored.scores)
-    tiny = 1e-10 * float(np.median(sizes[np.isfinite(sizes)])) if np.isfinite(sizes).any() else 0.0
-    return bool(
-        np.allclose(sizes[moved], sizes[places[moved]], rtol=1e-8, atol=tiny * (sizes[0] > sizes[-1]))
+    # Scores that fall towards 0 end in rounding noise. Small p-values, which come first, are exact.
+    tiny = 1e-10 * float(np.median(np.nan_to_num(sizes))) * bool(sizes[0] > sizes[-1])
+    return all(
+        np.allclose(sizes[moved], other, rtol=1e-8, atol=tiny)
+        for other in (sizes[places[moved]], np.abs(again.scores[moved]))
     )
 
 
@@ -169,7 +171,7 @@ def _steady() -> str:
 def _identical(one: Ranked, other: Ranked) -> bool:
     if one.scores is None or other.scores is None:
         return np.array_equal(one.rows, other.rows)
-    sizes = (np.abs(each.scores[each.rows]) for each in (one, other) if each.scores is not None)
+    sizes = np.abs(one.scores[one.rows]), np.abs(other.scores[other.rows])
     return np.array_equal(one.rows, other.rows) and np.allclose(*sizes, rtol=1e-9, atol=0, equal_nan=True)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -22,7 +23,9 @@ from steadyrank.resampling.classifiers import seeded_copy
 from steadyrank.resampling.ranked import Ranked
 from steadyrank.resampling.training import Training
 
-Best = Literal["high", "low", "abs"]
+Best = Literal["high", "low", "abs", "ratio"]
+
+_OPTIONS_OF_ADD = re.compile(r"\b(by|id|where|duplicates|layout|sheet)[=`]")
 
 # The global generators belong to the whole process, and a Dask worker may run several threads.
 _generators = threading.RLock()
@@ -159,7 +162,9 @@ def _target(training: Training, estimator: Any) -> NDArray[Any]:
     if is_classifier(estimator):
         return np.array(outcome.classes(f"The classifier {name}").values, dtype=object)
     if isinstance(outcome, Survival):  # The form that scikit-survival takes.
-        return np.rec.fromarrays([outcome.event, outcome.time], names=["event", "time"])
+        return np.array(
+            list(zip(outcome.event, outcome.time, strict=True)), [("event", bool), ("time", float)]
+        )
     if isinstance(outcome, Classes):
         if is_regressor(estimator) and len(outcome.levels) > 2:
             raise InputError(f"{name} is a regressor, which suits two classes only.")
@@ -177,7 +182,15 @@ def _rows(training: Training, names: list[str]) -> NDArray[np.intp]:
 
 def _by_table(training: Training, table: pd.DataFrame | pd.Series, best: Best | None) -> Ranked:
     """Read a table of results as `add` would."""
-    ranking, *more = runs_from_value({training.run: table}, Reading(best=best))
+    try:
+        ranking, *more = runs_from_value({training.run: table}, Reading(best=best))
+    except InputError as error:
+        cause, _, fix = str(error).partition("\n")
+        if not _OPTIONS_OF_ADD.search(fix):
+            raise
+        raise InputError(
+            f"{cause}\nLet the function give one column of scores, named by feature, and give `best`."
+        ) from None
     if more:
         raise InputError(f"The ranker gave a table of several rankings for {training.run}. It must give one.")
     _rows(training, list(ranking.features[: ranking.depth]))
@@ -204,6 +217,12 @@ def _by_scores(training: Training, result: Any, best: Best | None) -> Ranked:
         )
     if best in (None, "high"):
         return training.by_importance(rows, values, "score")
+    if best == "ratio":
+        if np.any(values <= 0):
+            raise InputError(
+                f"A ratio is above 0, but the ranker gave {np.nanmin(values):g} in {training.run}."
+            )
+        return training.by_coefficients(rows, np.log(values)[:, None], "log ratio")
     if best == "abs":
         return training.by_coefficients(rows, values[:, None], "score")
     scores = training.spread(rows, values)
