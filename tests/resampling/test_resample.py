@@ -1,5 +1,7 @@
 import itertools
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import steadyrank
-from steadyrank.errors import ConflictError, InputError, NotFoundError
+from steadyrank.errors import ConflictError, InputError, NotFoundError, StoreError
 from steadyrank.resampling.recipes import whole_run
 from tests.resampling import data
 
@@ -210,3 +212,17 @@ def test_threads_give_the_same_as_one(memory):
         experiment.shuffle(3, jobs=jobs)
     for table in ("ranks", "accuracy", "baseline"):
         assert_frame_equal(getattr(one, table)(), getattr(two, table)(), check_exact=True)
+
+
+def test_replace_mends_a_damaged_run_and_leaves_the_others(tmp_path):
+    with steadyrank.open(tmp_path / "store.db") as project:
+        data.store(project, data.matrix())
+        ranks = data.resampled(project, runs=3).ranks()
+    with closing(sqlite3.connect(tmp_path / "store.db")) as file, file:
+        file.execute("UPDATE run_lists SET codes = zeroblob(length(codes)) WHERE run_id = 1")
+    with steadyrank.open(tmp_path / "store.db") as project:
+        with pytest.raises(StoreError, match="damaged"):
+            project.experiment("e").ranks()
+        status = project.experiment("e").resample("data", "t", 3, replace=True)["status"]
+        assert status.tolist() == ["added", "skipped", "skipped"]
+        assert_frame_equal(project.experiment("e").ranks(), ranks)

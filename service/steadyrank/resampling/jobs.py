@@ -52,7 +52,7 @@ class Job:
         ranker = default_ranker(matrix.outcome) if ranker is None else ranker
         procedure = described(ranker, matrix.outcome, **settings).to_json()
         plan = partial(self.client.call, planning.resample_plan, self.experiment, dataset, procedure, number)
-        make = partial(self._make, matrix, ranker, settings["classifier"], number)
+        make = partial(self._make, matrix, ranker, settings["classifier"], number, replace)
         try:
             return make(_resampling(plan(replace=replace, **design)))
         except AnotherRanker:
@@ -80,10 +80,18 @@ class Job:
         return plan[["permutation"]].assign(status=np.where(plan["stored"], "skipped", "added"))
 
     def _make(
-        self, matrix: LabelledMatrix, ranker: Any, classifier: Any, number: int, recipe: Resampling
+        self,
+        matrix: LabelledMatrix,
+        ranker: Any,
+        classifier: Any,
+        number: int,
+        mend: bool,
+        recipe: Resampling,
     ) -> pd.DataFrame:
         splits = self._cohort(recipe, matrix).splits(number)
         stored = set(self._stored()["run"])
+        if mend:
+            stored.difference_update(self.client.call(recipes.damaged_runs, self.experiment)["run"])
         missing = [split for split in splits if split.run not in stored]
         if recipe.procedure.origin == EXTERNAL:
             note(

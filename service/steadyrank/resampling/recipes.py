@@ -21,6 +21,7 @@ from steadyrank.store import recipes, runs
 from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
 from steadyrank.store.freshness import ORIGIN
+from steadyrank.store.run_blobs import is_whole
 
 RecipeId = Annotated[str, options.text("recipe", "The id of the recipe that was followed.")]
 
@@ -56,6 +57,13 @@ def recipe_add(
         row = recipes.locked(connection, experiment, recipe)
         outcomes = runs.add(connection, row, batch, store.user, replace=replace)
     return pd.DataFrame([{"run": each.run, "status": each.status} for each in outcomes])
+
+
+@operation([RUN], served=True)
+def damaged_runs(snapshot: OfExperiment) -> pd.DataFrame:
+    """The runs whose bytes are no longer what was stored. Storing the same list again mends one."""
+    with snapshot.store.read() as connection:
+        return pd.DataFrame({"run": [run.name for run in snapshot.runs if not is_whole(connection, run)]})
 
 
 @operation(served=True)

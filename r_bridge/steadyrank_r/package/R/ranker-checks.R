@@ -72,7 +72,7 @@ described <- function(ranker, written) {
   packages <- c(homes, home_of_function(ranker), unlist(lapply(own, function(f) before_colons(body(f)))))
   packages <- sort(setdiff(packages, c("base", "stats", "utils", "methods")), method = "radix")
   packages <- packages[nzchar(vapply(packages, function(name) system.file(package = name), ""))]
-  texts <- vapply(own, function(f) paste(deparse(f, control = c("useSource", "digits17")), collapse = "\n"), "")
+  texts <- vapply(own, deparse1, "", collapse = "\n", width.cutoff = 80L, control = "useSource")
   texts[-1L] <- paste(names(own)[-1L], "<-", texts[-1L])
   list(
     ranker = if (is.name(written)) as.character(written) else "",

@@ -29,7 +29,8 @@ ranking_by <- function(con, experiment, recipe, ranker) {
     x <- values[, split$sample, drop = FALSE]
     y <- outcome_of(split, recipe)
     sheet <- if (length(third)) sheet_of(whole_sheet, split, y, recipe)
-    call <- as.call(c(expression(ranker, x, y), stats::setNames(rep(expression(sheet), length(third)), third)))
+    call <- quote(ranker(x, y))
+    if (length(third)) call[[third]] <- quote(sheet)
     what <- paste("The ranker's result for", split$run[[1L]])
     result <- keeping_seed({
       set.seed(split$seed[[1L]] %% 2147483647, "Mersenne-Twister", "Inversion", "Rejection")
@@ -66,7 +67,7 @@ sheet_of <- function(whole, split, y, recipe) {
 
 # Results put signs in words, so scores that took the contrast the other way are turned round.
 oriented <- function(scores, x, y) {
-  if (!is.numeric(scores) || !is.null(dim(scores)) || inherits(y, "Surv") || nlevels(y) > 2L) {
+  if (!all(is.numeric(scores), is.null(dim(scores)), !inherits(y, "Surv"), nlevels(y) <= 2L)) {
     return(scores)
   }
   best <- utils::head(order(-abs(scores))[seq_len(sum(scores != 0, na.rm = TRUE))], 20L)

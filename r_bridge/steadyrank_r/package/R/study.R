@@ -53,7 +53,8 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
   )
   if (is.function(ranker)) {
     implied <- scheme %||% (if (!is.null(fraction)) "subsample" else if (!is.null(folds)) "cv")
-    design[c("experiment", "dataset", "scheme", "fall_back")] <- list(name, name, implied %||% "pairs", is.null(implied))
+    design$scheme <- implied %||% "pairs"
+    design <- c(design, experiment = name, dataset = name, fall_back = is.null(implied))
     reading <- lapply(stats::setNames(nm = c("by", "best", "id", "coef")), function(part) reading[[part]])
     each_note_once({
       resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)

@@ -23,6 +23,10 @@ def enriched_into(
     client: Client, experiment: str, sets: str, into: str, workers: Workers, **options: Any
 ) -> pd.DataFrame:
     missing = client.call(plan.enrich_plan, experiment, sets, into, **options)["run"].tolist()
+    if options["replace"]:
+        with collected():
+            damaged = client.call(recipes.damaged_runs, into)["run"]
+        missing += [run for run in damaged if run not in missing]
     if missing:
         with collected():  # Until this job is done, they would say that it has to be done.
             recipe = recipes.from_table(client.call(recipes.recipe, into))

@@ -98,7 +98,7 @@ test_that("a ranker that takes the outcome from outside is refused, and one with
     })
   })
   expect_equal(found[[1L]], found[[2L]])
-  expect_refused(function(con) sr_shuffle(con, "outside", 2, outside), "input", "when the outcome is shuffled")
+  expect_refused(function(con) sr_shuffle(con, "outside", 2, outside), "input", "outcome is shuffled")
   software <- on_both(function(con) recipe_of(sr_recipe(con, "inside"))$software)
   expect_identical(software$limma, as.character(packageVersion("limma")))
 })
@@ -125,8 +125,10 @@ test_that("a note is said once, and signs follow the reference", {
   }
   for (jobs in 1:2) {
     name <- new_name()
-    said <- testthat::capture_messages(sr_resample(stores$local, name, "made-up", chatty, 6, best = "abs", jobs = jobs))
-    expect_identical(vapply(c("fitting", "ranked by", "reversed"), function(x) sum(grepl(x, said)), 0L, USE.NAMES = FALSE), c(1L, 1L, 1L))
+    said <- testthat::capture_messages(
+      sr_resample(stores$local, name, "made-up", chatty, 6, best = "abs", jobs = jobs)
+    )
+    for (words in c("fitting", "ranked by", "reversed")) expect_length(grep(words, said), 1L)
     expect_no_match(said, "[Ff]ile")
   }
   ranks <- sr_ranks(stores$local, name)
@@ -136,8 +138,13 @@ test_that("a note is said once, and signs follow the reference", {
 test_that("a study is one call, with a built-in ranker or a function", {
   report <- withr::local_tempfile(fileext = ".html")
   found <- on_both(function(con) {
-    study <- function(name, ...) sr_study(con, name, made_up$values, made_up$class, runs = 8, permutations = 9, ...)
-    list(study("whole", ranker = "t", by = "rank", output = report), study("whole-in-r", ranker = welch, best = "abs"))
+    study <- function(name, ...) {
+      sr_study(con, name, made_up$values, made_up$class, runs = 8, permutations = 9, ...)
+    }
+    list(
+      study("whole", ranker = "t", by = "rank", output = report),
+      study("whole-in-r", ranker = welch, best = "abs")
+    )
   })
   expect_equal(found[[1L]], found[[2L]])
   expect_identical(unique(found[[1L]]$feature %in% rownames(made_up$values)[1:10]), TRUE)
