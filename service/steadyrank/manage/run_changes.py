@@ -5,6 +5,7 @@ from typing import Annotated
 
 import pandas as pd
 
+from steadyrank import limits
 from steadyrank.errors import UsageError
 from steadyrank.manage import shuffled_runs
 from steadyrank.manage.run_details import Errors, Samples, by_run, read_parts
@@ -25,7 +26,7 @@ _RunNames = Annotated[
 ]
 _Permutation = Annotated[
     int | None,
-    options.integer("The runs are those of this shuffle. With none named, all of it.", 1, 10_000),
+    options.integer("The runs are those of this shuffle. With none named, all of it.", 1, limits.SHUFFLES),
 ]
 
 

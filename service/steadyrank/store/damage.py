@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, Table, func, literal, select
 
 from steadyrank.errors import NotFoundError, SteadyrankError, quoted
-from steadyrank.spelling import Blank, command
+from steadyrank.model.recipe import EXTERNAL
+from steadyrank.spelling import Blank, command, option
 from steadyrank.store import checksums, tables
 from steadyrank.store.checksums import DamageError
 from steadyrank.store.history import State
@@ -35,13 +36,18 @@ def of_run(connection: Connection, experiment: Row | State, run_id: int) -> Stea
         return NotFoundError(
             f"The history of {quoted([experiment.name])} was forgotten while it was being read."
         )
-    return naming(experiment.name, name)
+    return naming(experiment, name)
 
 
-def naming(experiment: str, run: str) -> DamageError:
+def naming(experiment: Row | State, run: str) -> DamageError:
+    recipe = experiment.recipe
+    if recipe and recipe.get("origin") != EXTERNAL:
+        again = f"repeat the command that made it, with {option('replace', True)}."
+    else:
+        again = f"add it again: {command('add', experiment.name, Blank('FILE'), replace=True)}"
     return DamageError(
-        f"Run {quoted([run])} of {quoted([experiment])} is damaged in the store.\nAdd it again, or go "
-        f"back to a backup: {command('add', experiment, Blank('FILE'), replace=True)}"
+        f"Run {quoted([run])} of {quoted([experiment.name])} is damaged in the store.\n"
+        f"Go back to a backup, or {again}"
     )
 
 

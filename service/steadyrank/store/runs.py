@@ -135,7 +135,7 @@ def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, 
         damaged = True
         if not annotation_rows.mend(connection, old.annotation_id, run.annotation):
             if not replace:
-                raise damage.naming(experiment.name, run.name)
+                raise damage.naming(experiment, run.name)
             state["annotation_id"] = None
     if annotation_id := annotation_rows.attach(
         connection, old.id, old.annotation_id, run.name, run.annotation, replace

@@ -73,7 +73,7 @@ class Snapshot:
         self._one_of_each_feature_set = list({run[1]: run[3] for run in roster}.values())
         self._remembered: dict[Hashable, Any] = {}
         if wrong.any():
-            raise damage.naming(name, self.run_names[np.flatnonzero(wrong)[0]])
+            raise damage.naming(state, self.run_names[np.flatnonzero(wrong)[0]])
         if checksums.checksum(len(roster), state.universe) != state.checksum:
             raise checksums.DamageError(
                 f"The record of the runs and settings of {quoted([name])} is damaged. Go back to a backup."
