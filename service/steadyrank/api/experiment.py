@@ -805,7 +805,7 @@ class Experiment:
         runs: int = 100,
         *,
         C: float | None = None,
-        best: Literal["high", "low", "abs"] | None = None,
+        best: Literal["high", "low", "abs", "ratio"] | None = None,
         standardise: bool = True,
         classifier: Any = None,
         jobs: int | None = None,
@@ -830,7 +830,7 @@ class Experiment:
                 for each feature, or feature names, best first.
             runs: The runs that the experiment is to have in all.
             C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
-            best: Which of a function's scores come first: "high", "low" or "abs".
+            best: Which of a function's scores come first: "high", "low", "abs" or "ratio".
             standardise: Whether a function or an estimator gets standardised values, with missing ones filled
                 in, or the values as stored. A function always gets read counts as they are.
             classifier: A scikit-learn model to measure the test errors with, in place of the built-in one.

@@ -88,7 +88,7 @@ class Project:
         permutations: int | None = None,
         scheme: Literal["subsample", "bootstrap", "cv", "pairs"] | None = None,
         C: float | None = None,
-        best: Literal["high", "low", "abs"] | None = None,
+        best: Literal["high", "low", "abs", "ratio"] | None = None,
         standardise: bool = True,
         jobs: int | None = None,
         scheduler: Any = None,
@@ -129,7 +129,7 @@ class Project:
             permutations: The shuffles to have in all. By default 19, or as many as `fdr` takes.
             scheme: How to draw training samples. By default pairs, or subsample where halves are too small.
             C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
-            best: Which of a function's scores come first: "high", "low" or "abs".
+            best: Which of a function's scores come first: "high", "low", "abs" or "ratio".
             standardise: Whether a function or an estimator gets standardised values, with missing ones filled
                 in, or the values as stored. A function always gets read counts as they are.
             jobs: Local processes or threads. By default one for each core.
