@@ -118,8 +118,9 @@ class Store:
 
     def compact(self, page_size: int | None = None) -> None:
         """Write the store anew, without the space and the remains of deleted rows. Others wait meanwhile."""
-        with self.write():
-            pass  # Whatever forbids writing forbids this.
+        self._require_file()
+        with self._transaction(write=True) as connection:  # Whatever forbids writing forbids this.
+            self._require_store(connection)
         with self._explaining(), self._turn, self._connection(engines.LOCK_SECONDS) as connection:
             engines.vacuum(connection, page_size)
 
