@@ -28,6 +28,7 @@ from steadyrank.store.snapshot import Snapshot
 RecordedKs = Annotated[
     int | Sequence[int] | None, options.k_values("Only these k. By default all that are recorded.")
 ]
+_CHANCES_ALIKE = 0.005
 CHANCE = Column(
     "chance",
     NUMBER,
@@ -98,7 +99,28 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         note("Samples were dropped. If they were chosen for being misclassified, this error is optimistic.")
     curve = stability(snapshot, k=ks if len(ks) <= options.MOST_KS else "all")
     table = table.merge(curve[["k", "canberra_norm"]], how="left")
-    return table.assign(chance=np.nan if outcome is None else outcome.chance())
+    chance = np.nan if outcome is None else outcome.chance()
+    if (held_out := chance_held_out(snapshot)) < chance - _CHANCES_ALIKE:
+        note(
+            f"On the samples that were held out, always answering the largest class gives {held_out:.3f}. "
+            "Features predict only if they beat that too."
+        )
+    return table.assign(chance=chance)
+
+
+def chance_held_out(snapshot: Snapshot) -> float:
+    """The mean test error of always answering the cohort's largest class. NaN for other outcomes."""
+    annotations = [each for each in snapshot.annotations() if each.errors]
+    names, outcome = held_samples(snapshot, annotations)
+    if not isinstance(outcome, Classes):
+        return np.nan
+    wrong = dict(zip(names, outcome.codes != np.bincount(outcome.codes).argmax(), strict=True))
+    held_out = (
+        wrong.keys() & each.tested if each.tested else wrong.keys() - (each.samples or wrong)
+        for each in annotations
+    )
+    errors = [np.mean([wrong[name] for name in tested]) for tested in held_out if tested]
+    return float(np.mean(errors)) if errors else np.nan
 
 
 @operation(

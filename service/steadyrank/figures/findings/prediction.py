@@ -9,7 +9,8 @@ import numpy as np
 from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Basis, Estimate, Finding, nearest
 from steadyrank.figures.results import Results
-from steadyrank.model.outcome import Classes, Kind
+from steadyrank.model.outcome import Kind
+from steadyrank.queries.accuracy import chance_held_out
 
 _ROUNDING = 1e-9
 _ERRORS: dict[Kind | None, tuple[str, str, str]] = {
@@ -55,7 +56,7 @@ class Prediction(Finding):
             Basis(row["k"], row["runs"], runs),
             Estimate.of(row, "error"),
             row["chance"],
-            _chance_held_out(results),
+            chance_held_out(results.snapshot),
             best["error"],
             Basis(best["k"], best["runs"], runs),
             len(table) < len(results.accuracy),
@@ -105,20 +106,6 @@ class NoPrediction(Finding):
     def sentences(self) -> Iterator[str]:
         yield "Not known."
         yield self.reason
-
-
-def _chance_held_out(results: Results) -> float:
-    """The mean error of always answering the cohort's largest class. NaN where that does not apply."""
-    if results.cohort is None or not isinstance(outcome := results.cohort.outcome, Classes):
-        return np.nan
-    wrong = dict(zip(results.cohort.names, outcome.codes != np.bincount(outcome.codes).argmax(), strict=True))
-    held_out = (
-        wrong.keys() & each.tested if each.tested else wrong.keys() - (each.samples or wrong)
-        for each in results.snapshot.annotations()
-        if each.errors
-    )
-    errors = [np.mean([wrong[name] for name in names]) for names in held_out if names]
-    return float(np.mean(errors)) if errors else np.nan
 
 
 def prediction_finding(results: Results) -> Finding | None:
