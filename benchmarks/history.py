@@ -14,8 +14,8 @@ import numpy as np
 import steadyrank
 from benchmarks.common import benchmark, fill, forget, genes, orders
 from steadyrank.model.ranking import Ranking
-from steadyrank.store import experiments, runs
-from steadyrank.store.batch import batch_of
+from steadyrank.store.experiment import experiments, runs
+from steadyrank.store.experiment.batch import batch_of
 
 RUNS, FEATURES, ROUNDS = 100, 5_000, 41
 FEW, MANY = 10, 10_000

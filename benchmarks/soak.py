@@ -34,8 +34,8 @@ import steadyrank
 from steadyrank import Experiment
 from steadyrank.cli.main import main as command
 from steadyrank.manage.tokens import token_create
+from steadyrank.store.connections.failures import Unavailable
 from steadyrank.store.database import Store
-from steadyrank.store.failures import Unavailable
 from steadyrank.store.tables import experiments, runs
 from tests.support import postgres
 from tests.support.processes import FORKS

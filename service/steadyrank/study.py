@@ -11,7 +11,7 @@ import pandas as pd
 from steadyrank.errors import UsageError, counted, quoted
 from steadyrank.figures.documents import report
 from steadyrank.manage.datasets import dataset_add
-from steadyrank.manage.sources import destination
+from steadyrank.manage.source_files import destination
 from steadyrank.model.recipe import EXTERNAL, Scheme
 from steadyrank.notes import collected, note
 from steadyrank.operations import options

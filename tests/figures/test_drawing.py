@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from steadyrank import notes
-from steadyrank.figures.drawing import curves, features, pairs, values, verdicts
+from steadyrank.figures.drawing import curves, features, run_pairs, values, verdicts
 from steadyrank.figures.drawing.style import on_a_phone, saved
 from steadyrank.model.outcome import Classes, Number, Survival
 
@@ -77,8 +77,8 @@ DRAW = {
     "union": lambda name: curves.union_curve({name: STABILITY}, {name: 1000}),
     "convergence": lambda name: curves.convergence_curve({name: CONVERGENCE}, 10),
     "accuracy": lambda name: curves.accuracy_path({name: ACCURACY}, "Error", True),
-    "agreement": lambda name: pairs.agreement_intervals({name: AGREEMENT}, None),
-    "distances": lambda name: pairs.distance_map(distances([name, "b", "c"]), 10, "Distance", 3),
+    "agreement": lambda name: run_pairs.agreement_intervals({name: AGREEMENT}, None),
+    "distances": lambda name: run_pairs.distance_map(distances([name, "b", "c"]), 10, "Distance", 3),
     "consensus": lambda name: features.rank_ranges(consensus(name), 5),
     "extreme": strips,
     "number": lambda name: panels(name, Number("age", np.arange(6))),
@@ -119,7 +119,7 @@ def test_long_names_that_differ_in_the_middle_are_told_apart():
     rows = features.rank_ranges(consensus("a").assign(feature=names[:2]), 10).axes[0]
     assert [each.get_text().replace("\n", "") for each in rows.get_yticklabels()] == names[:2]
     table = pd.DataFrame(combinations(names, 2), columns=["run_a", "run_b"]).assign(distance=[0.1, 0.2, 0.3])
-    labels = pairs.distance_map(table, 10, "Distance", 3).axes[0].get_yticklabels()
+    labels = run_pairs.distance_map(table, 10, "Distance", 3).axes[0].get_yticklabels()
     assert sorted(each.get_text() for each in labels) == [f"…fold-{number}/batc…" for number in range(3)]
 
 
@@ -183,7 +183,7 @@ def test_strips_fill_exactly_the_samples_at_the_ends():
 
 
 def test_the_heat_map_puts_like_runs_together_under_their_own_names():
-    axes = pairs.distance_map(distances("012345"), 10, "Distance", 6).axes[0]
+    axes = run_pairs.distance_map(distances("012345"), 10, "Distance", 6).axes[0]
     odd = np.array([int(label.get_text()) % 2 for label in axes.get_yticklabels()])
     assert np.count_nonzero(np.diff(odd)) == 1
     expected = np.where(odd[:, None] == odd, 0.2, 0.9) - 0.2 * np.eye(6)
@@ -191,7 +191,9 @@ def test_the_heat_map_puts_like_runs_together_under_their_own_names():
 
 
 def test_a_large_heat_map_names_only_its_outliers_and_says_that_it_is_thinned():
-    axes = pairs.distance_map(distances([f"r{each}" for each in range(60)]), 10, "D", 4000, ["r7"]).axes[0]
+    axes = run_pairs.distance_map(distances([f"r{each}" for each in range(60)]), 10, "D", 4000, ["r7"]).axes[
+        0
+    ]
     assert [label.get_text() for label in axes.get_yticklabels()] == ["r7"]
     assert "60 of the 4,000 runs" in axes.get_xlabel()
 

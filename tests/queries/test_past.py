@@ -9,7 +9,7 @@ import pytest
 
 from steadyrank import ConflictError, InputError, NotFoundError, SteadyrankError, StoreError
 from steadyrank.api.all_operations import every_operation
-from steadyrank.store.forgetting import forget_history
+from steadyrank.store.past.forgetting import forget_history
 
 GENES = [f"g{number:02}" for number in range(60)]
 OUTSIDE, MADE = "outside", "made"

@@ -155,7 +155,7 @@ def test_one_more_run_is_all_that_is_read(memory, monkeypatch):
         "by_place",
         lambda self, part, ids, top=None: read.append(len(ids)) or by_place(self, part, ids, top),
     )
-    monkeypatch.setattr("steadyrank.store.shuffles.arrays_of", None)
+    monkeypatch.setattr("steadyrank.store.experiment.shuffles.arrays_of", None)
     trial.select(by="statistic")
     assert set(read) == {1}
 

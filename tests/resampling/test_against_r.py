@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadyrank.measures.normalising import Libraries, log_cpm
+from steadyrank.measures.models.normalising import Libraries, log_cpm
 from steadyrank.model.outcome import Classes, Number, Survival
 from steadyrank.resampling import classifiers
 from tests.resampling.peers import in_r, ranked, read_counts, training

@@ -15,8 +15,10 @@ from sqlalchemy import delete, select, update
 import steadyrank
 from steadyrank import notes
 from steadyrank.operations.catalogue import OPERATIONS
-from steadyrank.store import copying, experiments, shuffles, tables
+from steadyrank.store import tables
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import experiments, shuffles
+from steadyrank.store.handover import copying
 from tests.support import saved
 from tests.support.processes import Command, die_at_step, limit_files
 from tests.support.stores import every_row, files_here, lists_in, shuffled

@@ -15,7 +15,8 @@ from sqlalchemy import delete, select, update
 import steadyrank
 from steadyrank import StoreError
 from steadyrank.queries.lists import RECENT
-from steadyrank.store import cached_arrays, checksums, damage, tables
+from steadyrank.store import cached_arrays, tables
+from steadyrank.store.integrity import checksums, damage
 from steadyrank.store.snapshot import Snapshot
 from tests.support import saved
 

@@ -13,8 +13,8 @@ import pytest
 from sqlalchemy import Engine, event, text
 
 import steadyrank
-from steadyrank.store import experiments
-from steadyrank.store.failures import Unavailable
+from steadyrank.store.connections.failures import Unavailable
+from steadyrank.store.experiment import experiments
 from tests.support import PROGRAM
 from tests.support.processes import Command, limit_files
 from tests.support.stores import files_here, lists_in, shuffled, write_run

@@ -15,7 +15,7 @@ import pytest
 
 import steadyrank
 from steadyrank import StoreError
-from steadyrank.store import ownership
+from steadyrank.store.connections import ownership
 from tests.support.processes import FORKS, Command, limit_files
 from tests.support.stores import files_here, lists_in, shuffled, write_run
 

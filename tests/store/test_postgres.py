@@ -7,9 +7,9 @@ from urllib.parse import quote
 import pytest
 
 import steadyrank
-from steadyrank.store import postgres
+from steadyrank.store.connections import postgres
+from steadyrank.store.connections.failures import Unavailable
 from steadyrank.store.database import Store
-from steadyrank.store.failures import Unavailable
 
 psycopg = pytest.importorskip("psycopg")
 

@@ -9,7 +9,8 @@ import pytest
 from sqlalchemy import MetaData, NullPool, create_engine, insert, select, text
 
 import steadyrank
-from steadyrank.store import postgres, schema
+from steadyrank.store import schema
+from steadyrank.store.connections import postgres
 from steadyrank_migrations import REVISIONS, VERSION_TABLE
 from tests.support import saved
 

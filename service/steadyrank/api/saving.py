@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from steadyrank.errors import UsageError
-from steadyrank.manage.sources import destination
+from steadyrank.manage.source_files import destination
 from steadyrank.operations.catalogue import File, Operation
 from steadyrank.operations.clients import Client
 from steadyrank.output.whole_files import write_whole

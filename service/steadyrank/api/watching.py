@@ -26,7 +26,7 @@ from steadyrank.model.ranking import Ranking
 from steadyrank.notes import warn
 from steadyrank.queries.shuffles import shuffled_runs
 from steadyrank.spelling import command, option
-from steadyrank.store.universe import FEWEST_INFERRED
+from steadyrank.store.experiment.universe import FEWEST_INFERRED
 
 FILE_KEY, DIGEST_KEY = "watched_file", "watched_digest"
 SETTLE_SECONDS = 10.0

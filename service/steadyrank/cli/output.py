@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from steadyrank.errors import UsageError
-from steadyrank.manage.sources import destination
+from steadyrank.manage.source_files import destination
 from steadyrank.notes import note
 from steadyrank.operations.clients import Client
 from steadyrank.output import table_files

@@ -16,7 +16,7 @@ from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.options import Modules
 from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.spelling import option
-from steadyrank.store import datasets
+from steadyrank.store.data import datasets
 from steadyrank.store.freshness import warn_if_out_of_date
 from steadyrank.store.moment import Moment
 

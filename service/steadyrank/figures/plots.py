@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.figures.drawing import curves, features, pairs, verdicts
+from steadyrank.figures.drawing import curves, features, run_pairs, verdicts
 from steadyrank.figures.drawing.values import Panel, by_outcome
 from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Results, common_k
@@ -101,7 +101,7 @@ def agreement(results: Sequence[Results]) -> Figure:
     for each in results:
         if tables[each.name]["value"].isna().all():
             raise _too_few(each, k or 1)
-    return pairs.agreement_intervals(tables, k, _cautions(results), results[0].company)
+    return run_pairs.agreement_intervals(tables, k, _cautions(results), results[0].company)
 
 
 def consensus(results: Results, top: int | None = None) -> Figure:
@@ -147,7 +147,7 @@ def distances(results: Results) -> Figure:
         raise _too_few(results, results.k)
     table, is_normalised = results.mapped_distances()
     quantity = curves.DISTANCE if is_normalised else "Canberra distance"
-    return pairs.distance_map(table, results.k, quantity, runs, results.odd_runs, _cautions([results]))
+    return run_pairs.distance_map(table, results.k, quantity, runs, results.odd_runs, _cautions([results]))
 
 
 def extreme(markers: Markers, rows: pd.DataFrame) -> Figure:

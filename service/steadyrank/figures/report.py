@@ -19,7 +19,7 @@ from steadyrank.figures.methods import methods
 from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.figures.results import Results, comparable
 from steadyrank.output import table_files
-from steadyrank.store import datasets
+from steadyrank.store.data import datasets
 
 _SHOWN_ROWS = 100
 _EMBEDDED_ROWS = 5000

@@ -32,7 +32,7 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import are_signatures, stability
 from steadyrank.queries.universe import no_information, normalised
-from steadyrank.store import datasets
+from steadyrank.store.data import datasets
 from steadyrank.store.freshness import out_of_date, samples_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot

@@ -5,8 +5,8 @@
 """
 
 from steadyrank.inputs.about import read_names, read_run_errors, read_run_samples
+from steadyrank.inputs.datasets.assembling import read_dataset
 from steadyrank.inputs.datasets.choices import DatasetReading
-from steadyrank.inputs.datasets.study import read_dataset
 from steadyrank.inputs.labels import read_labels
 from steadyrank.inputs.modules import read_modules
 from steadyrank.inputs.rankings.layouts import runs_from_files, runs_from_value

@@ -23,10 +23,10 @@ from steadyrank.operations.options import ExperimentName, Replace
 from steadyrank.queries.runs import RUN, RUN_COLUMNS
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import command, option
-from steadyrank.store import experiments, recipes, runs, universe
-from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
-from steadyrank.store.runs import Outcome
+from steadyrank.store.experiment import experiments, recipes, runs, universe
+from steadyrank.store.experiment.batch import batch_of
+from steadyrank.store.experiment.runs import Outcome
 
 _RUNS_LISTED = 3
 _FEWEST_TO_JUDGE_NAMES = 10

@@ -11,8 +11,9 @@ from steadyrank.errors import UsageError, quoted
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import TEXT, Column
-from steadyrank.store import copying, engines
+from steadyrank.store.connections import engines
 from steadyrank.store.database import Store
+from steadyrank.store.handover import copying
 
 _COPY = [Column("store", TEXT, "Where the copy is."), Column("source", TEXT, "The store that was copied.")]
 

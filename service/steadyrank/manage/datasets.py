@@ -16,8 +16,8 @@ from steadyrank.operations.catalogue import nothing, operation
 from steadyrank.operations.clients import Client, all_or_nothing
 from steadyrank.operations.columns import COUNT, TEXT, TIME, Column
 from steadyrank.operations.options import DatasetName, Replace
-from steadyrank.store import appending, dataset_changes
-from steadyrank.store import datasets as stored
+from steadyrank.store.data import appending, dataset_changes
+from steadyrank.store.data import datasets as stored
 from steadyrank.store.database import Store
 from steadyrank.store.moment import Moment
 

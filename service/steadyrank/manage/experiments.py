@@ -20,12 +20,13 @@ from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, TEXT, TIME, C
 from steadyrank.operations.options import ExperimentName, When
 from steadyrank.operations.parameters import Option
 from steadyrank.spelling import option
-from steadyrank.store import experiments as stored
-from steadyrank.store import history, recipes
-from steadyrank.store import labels as label_sets
 from steadyrank.store.database import Store
-from steadyrank.store.history import State
+from steadyrank.store.experiment import experiments as stored
+from steadyrank.store.experiment import labels as label_sets
+from steadyrank.store.experiment import recipes
 from steadyrank.store.moment import Moment
+from steadyrank.store.past import history
+from steadyrank.store.past.history import State
 
 _COLUMNS = [
     Column("experiment", TEXT, "Its name."),

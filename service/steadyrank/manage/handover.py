@@ -51,7 +51,7 @@ def export(
     It holds no token, no other experiment, no file path and no author's name. Descriptions, reasons,
     metadata and the text of your own ranker go as you wrote them.
     """
-    from steadyrank.store import exporting
+    from steadyrank.store.handover import exporting
 
     with TemporaryDirectory(prefix="steadyrank-") as folder:
         path = Path(folder, "export.db")
@@ -104,7 +104,7 @@ def store_export(
     prefix: _Prefix = "",
 ) -> pd.DataFrame:
     """Vet an export, and take in all that it holds."""
-    from steadyrank.store import importing, staging
+    from steadyrank.store.handover import importing, staging
 
     with staging.staged(content, file) as exported:
         with exported.read() as connection:

@@ -14,18 +14,14 @@ from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.queries.cache.canberra_sums import Sums
 from steadyrank.queries.cache.catching_up import KINDS, Cache
 from steadyrank.spelling import command
-from steadyrank.store import (
-    cached_arrays,
-    datasets,
-    experiments,
-    forgetting,
-    run_blobs,
-    schema,
-    soundness,
-    vetting,
-)
-from steadyrank.store.checksums import DamageError
+from steadyrank.store import cached_arrays, schema
+from steadyrank.store.data import datasets
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import experiments, run_blobs
+from steadyrank.store.handover import vetting
+from steadyrank.store.integrity import soundness
+from steadyrank.store.integrity.checksums import DamageError
+from steadyrank.store.past import forgetting
 from steadyrank.store.snapshot import Snapshot
 
 _PART = [

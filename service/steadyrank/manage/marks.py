@@ -13,8 +13,10 @@ from steadyrank.operations.columns import COUNT, TEXT, TIME, Column
 from steadyrank.operations.options import ExperimentName, When
 from steadyrank.operations.parameters import Option
 from steadyrank.spelling import option
-from steadyrank.store import dataset_changes, datasets, experiments, history, reverting
+from steadyrank.store.data import dataset_changes, datasets
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import experiments
+from steadyrank.store.past import history, reverting
 
 
 def _mark_name(given: object) -> str:

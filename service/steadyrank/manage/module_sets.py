@@ -22,10 +22,11 @@ from steadyrank.operations.clients import Client, all_or_nothing
 from steadyrank.operations.columns import COUNT, NUMBER, TEXT, TIME, Column
 from steadyrank.operations.options import ModuleSetName, Replace
 from steadyrank.spelling import option
-from steadyrank.store import datasets, named, tables
-from steadyrank.store import module_sets as stored
+from steadyrank.store import named, tables
+from steadyrank.store.data import datasets
+from steadyrank.store.data import module_sets as stored
+from steadyrank.store.data.dataset_changes import listed
 from steadyrank.store.database import Store
-from steadyrank.store.dataset_changes import listed
 from steadyrank.store.moment import Moment
 
 MOST_CORRELATED = 100_000

@@ -17,8 +17,8 @@ from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, Replace
 from steadyrank.queries.runs import RUN
 from steadyrank.spelling import option
-from steadyrank.store import runs as stored
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import runs as stored
 
 _CHANGES = [RUN, Column("status", TEXT, "What was done to it, or unchanged.")]
 _RunNames = Annotated[

@@ -13,9 +13,9 @@ from steadyrank.inputs.rankings.carried_statistic import carried_statistic
 from steadyrank.measures.selection.totals import fixed_sizes
 from steadyrank.model.ranking import Ranking
 from steadyrank.operations import options
-from steadyrank.store import outside_shuffles
-from steadyrank.store.batch import PackedRun, batch_of
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import outside_shuffles
+from steadyrank.store.experiment.batch import PackedRun, batch_of
 from steadyrank.store.packing import NUMBER
 
 Permutation = Annotated[

@@ -101,7 +101,7 @@ class LabelledMatrix:
         """Values that are ready to compare: counts as log-CPM with TMM factors, and others as they are."""
         if not self.counts:
             return self.values
-        from steadyrank.measures.normalising import log_cpm
+        from steadyrank.measures.models.normalising import log_cpm
 
         return log_cpm(self.values)
 

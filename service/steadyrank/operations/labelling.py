@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from steadyrank.operations.columns import TEXT, Column
-from steadyrank.store import datasets, labels
+from steadyrank.store.data import datasets
+from steadyrank.store.experiment import labels
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 

@@ -23,8 +23,8 @@ from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import are_signatures
 from steadyrank.queries.universe import universe_of
 from steadyrank.spelling import Blank, option
-from steadyrank.store import datasets
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.data import datasets
 from steadyrank.store.snapshot import Snapshot
 
 _K = options.or_all(

@@ -21,8 +21,8 @@ from steadyrank.queries.shuffles import for_baseline, how_to_shuffle, note_those
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.experiment.shuffles import Stored
 from steadyrank.store.freshness import out_of_date, warn_if_out_of_date
-from steadyrank.store.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
 
 

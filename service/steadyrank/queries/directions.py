@@ -14,8 +14,8 @@ from steadyrank.model.outcome import Classes, Number, Outcome
 from steadyrank.model.recipe import Enrichment, Resampling
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.queries.cache.catching_up import Cache
-from steadyrank.store import datasets
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.data import datasets
 from steadyrank.store.snapshot import Snapshot
 
 HIGHER_IN = Column(

@@ -17,8 +17,8 @@ from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores,
 from steadyrank.queries.shuffles import for_baseline, for_selection, how_to_shuffle, note_those_left_out
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import command, option
-from steadyrank.store import shuffles
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.experiment import shuffles
 from steadyrank.store.freshness import out_of_date, resample_command
 from steadyrank.store.snapshot import Snapshot
 

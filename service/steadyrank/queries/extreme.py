@@ -18,7 +18,7 @@ from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER,
 from steadyrank.operations.options import DatasetName
 from steadyrank.queries.cache.extreme_totals import run_columns
 from steadyrank.spelling import command
-from steadyrank.store import datasets
+from steadyrank.store.data import datasets
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 

@@ -22,8 +22,8 @@ from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.directions import HIGHER_IN, sides
 from steadyrank.queries.evidence import evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
-from steadyrank.store import labels
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.experiment import labels
 from steadyrank.store.freshness import out_of_date, warn_if_out_of_date
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot

@@ -17,7 +17,7 @@ from steadyrank.queries.consensus import consensus
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.stability import stability
 from steadyrank.spelling import command, option
-from steadyrank.store.history import log, marks_by_version
+from steadyrank.store.past.history import log, marks_by_version
 from steadyrank.store.snapshot import Snapshot
 
 

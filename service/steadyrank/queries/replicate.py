@@ -22,7 +22,7 @@ from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
 from steadyrank.queries.shared_samples import cohort_of, shared_samples
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store import labels
+from steadyrank.store.experiment import labels
 from steadyrank.store.freshness import refuse_out_of_date
 from steadyrank.store.snapshot import Snapshot
 

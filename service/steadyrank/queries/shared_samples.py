@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.recipe import Resampling
 from steadyrank.queries.directions import linked_version
-from steadyrank.store import datasets
+from steadyrank.store.data import datasets
 from steadyrank.store.snapshot import Snapshot
 
 _FEWEST_FEATURES = 20

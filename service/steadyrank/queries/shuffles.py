@@ -15,8 +15,8 @@ from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.runs import RUN
 from steadyrank.spelling import Blank, command, spoken_to
-from steadyrank.store import shuffles as stored
-from steadyrank.store.shuffles import Stored
+from steadyrank.store.experiment import shuffles as stored
+from steadyrank.store.experiment.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
 
 COUNTS, BASELINE_ONLY = "counts", "baseline only"

@@ -24,7 +24,8 @@ from steadyrank.resampling.procedure import Method
 from steadyrank.resampling.rankers.custom import runs_against
 from steadyrank.resampling.validation import Validation
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store import datasets, experiments, runs
+from steadyrank.store.data import datasets
+from steadyrank.store.experiment import experiments, runs
 from steadyrank.store.freshness import refuse_out_of_date, samples_of, stale_errors
 from steadyrank.store.snapshot import Snapshot
 

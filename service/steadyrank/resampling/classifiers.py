@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.errors import UsageError
-from steadyrank.measures import cox
+from steadyrank.measures.models import cox
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.resampling.rankers import ramps, svm
 

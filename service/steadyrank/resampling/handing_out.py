@@ -22,7 +22,7 @@ from steadyrank.resampling.covariates import typed_sheet
 from steadyrank.resampling.designs import Cohort, Split
 from steadyrank.resampling.planning import DEFAULT_RUNS, cohort_of
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store import shuffles
+from steadyrank.store.experiment import shuffles
 from steadyrank.store.freshness import refuse_out_of_date, samples_of
 from steadyrank.store.snapshot import Snapshot
 

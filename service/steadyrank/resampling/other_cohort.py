@@ -29,7 +29,8 @@ from steadyrank.resampling.covariates import repeating_individuals
 from steadyrank.resampling.rankers.built_in import SVM_COST
 from steadyrank.resampling.validation import check_finite
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store import datasets, labels
+from steadyrank.store.data import datasets
+from steadyrank.store.experiment import labels
 from steadyrank.store.freshness import refuse_out_of_date
 
 _LONGEST_BY_DEFAULT = 500

@@ -31,8 +31,9 @@ from steadyrank.resampling.designs import Cohort
 from steadyrank.resampling.rankers import built_in
 from steadyrank.resampling.recipes import RECIPE_COLUMNS, another_recipe, as_table, differences
 from steadyrank.spelling import option
-from steadyrank.store import datasets, experiments, recipes
+from steadyrank.store.data import datasets
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import experiments, recipes
 from steadyrank.store.freshness import holds, out_of_date
 from steadyrank.store.snapshot import Snapshot
 

@@ -17,11 +17,11 @@ from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, OfExperiment, Replace
 from steadyrank.queries.runs import RUN
 from steadyrank.spelling import option
-from steadyrank.store import recipes, runs
-from steadyrank.store.batch import batch_of
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import recipes, runs
+from steadyrank.store.experiment.batch import batch_of
+from steadyrank.store.experiment.run_blobs import is_whole
 from steadyrank.store.freshness import ORIGIN
-from steadyrank.store.run_blobs import is_whole
 
 RecipeId = Annotated[str, options.text("recipe", "The id of the recipe that was followed.")]
 

@@ -19,9 +19,9 @@ from steadyrank.queries.shuffles import PERMUTATION, SHUFFLE_RUNS, ShuffleNumber
 from steadyrank.resampling.recipes import RecipeId
 from steadyrank.resampling.shuffle_sums import from_rankings
 from steadyrank.spelling import command
-from steadyrank.store import experiments, recipes
 from steadyrank.store.database import Store
-from steadyrank.store.shuffles import put_summed
+from steadyrank.store.experiment import experiments, recipes
+from steadyrank.store.experiment.shuffles import put_summed
 from steadyrank.store.snapshot import Snapshot
 
 _SHUFFLES = [PERMUTATION, SHUFFLE_RUNS]

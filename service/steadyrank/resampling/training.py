@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import InputError
 from steadyrank.inputs.rankings.ordering import order_by
-from steadyrank.measures import cox
-from steadyrank.measures.linear_models import independent
-from steadyrank.measures.moments import Moments
-from steadyrank.measures.normalising import Libraries, Scale
+from steadyrank.measures.models import cox
+from steadyrank.measures.models.linear_models import independent
+from steadyrank.measures.models.moments import Moments
+from steadyrank.measures.models.normalising import Libraries, Scale
 from steadyrank.measures.quick_order import untied_order
 from steadyrank.measures.random_keys import random_keys
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, func, not_, select
 
 from steadyrank.errors import StoreError
-from steadyrank.store.checksums import checksum
 from steadyrank.store.database import Store, insert_or, now
+from steadyrank.store.integrity.checksums import checksum
 from steadyrank.store.packing import digest
 from steadyrank.store.tables import derived
 

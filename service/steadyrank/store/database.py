@@ -19,8 +19,10 @@ from sqlalchemy.exc import DBAPIError
 from steadyrank import notes, stopping
 from steadyrank.errors import NotFoundError, StoreError, UsageError
 from steadyrank.spelling import command
-from steadyrank.store import backup_files, engines, failures, postgres, schema
-from steadyrank.store.ownership import Ownership
+from steadyrank.store import schema
+from steadyrank.store.connections import engines, failures, postgres
+from steadyrank.store.connections.ownership import Ownership
+from steadyrank.store.handover import backup_files
 
 _migrating = threading.Lock()  # Alembic keeps its connection in module globals.
 

@@ -18,8 +18,9 @@ from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import NO_GROUP, Design, Enrichment, Resampling, fingerprint
 from steadyrank.notes import warn
 from steadyrank.spelling import Blank, command, reader, spoken_to
-from steadyrank.store import datasets, labels, module_sets
+from steadyrank.store.data import datasets, module_sets
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import labels
 from steadyrank.store.snapshot import Snapshot
 
 ORIGIN = "origin"

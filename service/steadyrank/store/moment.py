@@ -11,9 +11,10 @@ from steadyrank.errors import NotFoundError, UsageError, counted, quoted
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.notes import note
 from steadyrank.spelling import option
-from steadyrank.store import history, named, superseding
+from steadyrank.store import named
 from steadyrank.store.database import Store
-from steadyrank.store.history import State, When
+from steadyrank.store.past import history, superseding
+from steadyrank.store.past.history import State, When
 from steadyrank.store.snapshot import Snapshot
 from steadyrank.store.tables import dataset_samples, datasets, experiments, module_sets
 

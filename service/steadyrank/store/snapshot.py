@@ -21,11 +21,14 @@ from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import recipe_from
 from steadyrank.spelling import Blank, command
-from steadyrank.store import checksums, damage, history, named, superseding, universe, versions
-from steadyrank.store.annotations import unpacked
+from steadyrank.store import named
 from steadyrank.store.database import Store
-from steadyrank.store.history import When
+from steadyrank.store.experiment import universe
+from steadyrank.store.experiment.annotations import unpacked
+from steadyrank.store.integrity import checksums, damage
 from steadyrank.store.packing import CODE, NUMBER
+from steadyrank.store.past import history, superseding, versions
+from steadyrank.store.past.history import When
 from steadyrank.store.tables import annotations, experiments, run_lists, run_scores, run_states, runs
 
 T = TypeVar("T")

@@ -19,7 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from steadyrank.store.checksums import CheckedTime, checksum_column
+from steadyrank.store.integrity.checksums import CheckedTime, checksum_column
 
 metadata = MetaData(
     naming_convention={

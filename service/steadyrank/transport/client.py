@@ -19,7 +19,7 @@ from steadyrank import errors, notes, spelling
 from steadyrank.errors import AccessError, SteadyrankError, StoreError, UsageError
 from steadyrank.operations.catalogue import Operation
 from steadyrank.operations.clients import Client
-from steadyrank.store.failures import Unavailable
+from steadyrank.store.connections.failures import Unavailable
 from steadyrank.transport import wire
 from steadyrank.version import VERSION
 

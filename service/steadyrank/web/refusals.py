@@ -10,7 +10,7 @@ from steadyrank import errors
 from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.notes import Caution
 from steadyrank.store import tokens
-from steadyrank.store.failures import Unavailable
+from steadyrank.store.connections.failures import Unavailable
 
 log = logging.getLogger("steadyrank.web")
 

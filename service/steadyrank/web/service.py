@@ -8,8 +8,8 @@ from starlette.requests import Request
 from steadyrank import spelling
 from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.store import tokens
+from steadyrank.store.connections.failures import Unavailable
 from steadyrank.store.database import Store
-from steadyrank.store.failures import Unavailable
 from steadyrank.store.tokens import Holder
 from steadyrank.web.queues import Queues
 from steadyrank.web.refusals import log

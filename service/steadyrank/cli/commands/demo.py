@@ -5,7 +5,7 @@ from typing import Annotated
 
 from steadyrank import Project, example, notes
 from steadyrank.cli.output import Output
-from steadyrank.manage.sources import destination
+from steadyrank.manage.source_files import destination
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client

@@ -15,8 +15,8 @@ from steadyrank.inputs.rankings.run_labels import LabelledVocabulary
 from steadyrank.inputs.rankings.score_column import read_scores
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.annotated_ids import marker_columns
 from steadyrank.inputs.tables.known_columns import Role, key, with_role
-from steadyrank.inputs.tables.markers import marker_columns
 from steadyrank.inputs.tables.name_columns import (
     INTERCEPTS,
     Names,

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, quoted
 from steadyrank.inputs.tables import cells
+from steadyrank.inputs.tables.annotated_ids import marker_columns
 from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, with_role
-from steadyrank.inputs.tables.markers import marker_columns
 from steadyrank.inputs.tables.table import Rows, Table
 from steadyrank.model.names import checked_name
 

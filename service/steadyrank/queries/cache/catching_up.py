@@ -10,7 +10,7 @@ import numpy as np
 from steadyrank.errors import NotFoundError
 from steadyrank.store import cached_arrays
 from steadyrank.store.cached_arrays import Arrays, Key
-from steadyrank.store.checksums import DamageError
+from steadyrank.store.integrity.checksums import DamageError
 from steadyrank.store.snapshot import Snapshot
 
 TOLERANCE = 1e-9

@@ -12,8 +12,8 @@ from steadyrank.model.dataset import DatasetVersion, LabelledMatrix
 from steadyrank.notes import note, warn
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store import datasets
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.data import datasets
 from steadyrank.store.snapshot import Snapshot
 
 # What became of a run. A waiting one names a sample that the data set lacks, and may yet get.

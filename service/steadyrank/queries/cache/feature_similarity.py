@@ -13,7 +13,7 @@ from steadyrank.measures.lists import Lists
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.notes import note, warn
 from steadyrank.queries.universe import how_to_declare
-from steadyrank.store import datasets
+from steadyrank.store.data import datasets
 from steadyrank.store.snapshot import Snapshot
 
 MOST_FEATURES = 100_000

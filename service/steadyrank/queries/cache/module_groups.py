@@ -13,8 +13,9 @@ from steadyrank.model.labels import matched_sets
 from steadyrank.notes import note, warn
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.spelling import Blank, command
-from steadyrank.store import labels, module_sets
 from steadyrank.store.cached_arrays import Arrays
+from steadyrank.store.data import module_sets
+from steadyrank.store.experiment import labels
 from steadyrank.store.packing import digest
 from steadyrank.store.snapshot import Snapshot
 

@@ -12,9 +12,9 @@ from steadyrank.measures.selection.totals import Totals, mean_sizes, median_dept
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.shuffles import for_selection
 from steadyrank.queries.universe import how_to_declare
-from steadyrank.store import shuffles
 from steadyrank.store.cached_arrays import Arrays, Saved
-from steadyrank.store.shuffles import Stored
+from steadyrank.store.experiment import shuffles
+from steadyrank.store.experiment.shuffles import Stored
 from steadyrank.store.snapshot import Snapshot
 
 Numbers = NDArray[np.float64]

@@ -20,8 +20,9 @@ from steadyrank.queries.runs import RUN
 from steadyrank.resampling.planning import Again, Seed
 from steadyrank.resampling.recipes import another_recipe, differences
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store import experiments, labels, module_sets, recipes, runs
+from steadyrank.store.data import module_sets
 from steadyrank.store.database import Store
+from steadyrank.store.experiment import experiments, labels, recipes, runs
 from steadyrank.store.freshness import (
     ORIGIN,
     enrich_command,

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from steadyrank.measures import lasso
+from steadyrank.measures.models import lasso
 from steadyrank.model.outcome import Classes
 from steadyrank.resampling.ranked import Ranked
 from steadyrank.resampling.rankers import ramps, svm_rfe

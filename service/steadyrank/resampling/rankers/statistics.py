@@ -6,9 +6,9 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.measures import cox, linear_models
 from steadyrank.measures.extreme import score
-from steadyrank.measures.moments import Moments, t_or_f
+from steadyrank.measures.models import cox, linear_models
+from steadyrank.measures.models.moments import Moments, t_or_f
 from steadyrank.model.outcome import Survival
 from steadyrank.resampling.ranked import Ranked
 from steadyrank.resampling.training import Training

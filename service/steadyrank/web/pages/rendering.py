@@ -9,7 +9,7 @@ from steadyrank import notes
 from steadyrank.errors import unknown
 from steadyrank.figures.markup import Picture, Rows, environment, sorted_notes, svg_url
 from steadyrank.figures.parts import Part, Table
-from steadyrank.store.changes import stamp
+from steadyrank.store.past.stamps import stamp
 from steadyrank.web import answers
 from steadyrank.web.pages.downloads import NARROW, PLOT_FORMATS, download
 from steadyrank.web.pages.links import Links

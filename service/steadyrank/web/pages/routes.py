@@ -11,7 +11,7 @@ from starlette.routing import Router
 
 from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.spelling import spoken_to
-from steadyrank.store.changes import stamp
+from steadyrank.store.past.stamps import stamp
 from steadyrank.web import bodies, refusals
 from steadyrank.web.pages.rendering import answer, html, templates
 from steadyrank.web.pages.sessions import Sessions

@@ -16,9 +16,9 @@ from steadyrank.figures.wording import file_name
 from steadyrank.model.recipe import Enrichment
 from steadyrank.queries.history import diff, history
 from steadyrank.queries.runs import runs
-from steadyrank.store import module_sets
-from steadyrank.store.history import marks_by_version
+from steadyrank.store.data import module_sets
 from steadyrank.store.moment import Moment
+from steadyrank.store.past.history import marks_by_version
 from steadyrank.web.pages.visit import Page, Visit
 
 _LEFT_TO_THE_REPORT = ("union-plot", "agreement-plot", "convergence-plot", "distances-plot")

@@ -1,0 +1,1 @@
+"""The models that rank features, and the normalising that comes before them."""

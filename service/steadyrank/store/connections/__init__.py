@@ -1,0 +1,1 @@
+"""Reaching SQLite and Postgres: engines, locks, and their failures in words."""

@@ -1,0 +1,1 @@
+"""Data sets and module sets, which all experiments share."""

@@ -1,0 +1,190 @@
+"""Adding, replacing, repairing and deleting data sets."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, delete, insert, select, update
+
+from steadyrank import notes
+from steadyrank.errors import ConflictError, quoted
+from steadyrank.model.dataset import DatasetVersion, LabelledMatrix, Samples
+from steadyrank.model.sheet import MISSING, Sheet
+from steadyrank.spelling import command, option
+from steadyrank.store.data import datasets as stored
+from steadyrank.store.database import insert_or, now
+from steadyrank.store.experiment.experiments import lock_all
+from steadyrank.store.integrity.checksums import DamageError, checksum, is_whole
+from steadyrank.store.packing import NUMBER, pack, pack_names
+from steadyrank.store.past import superseding
+from steadyrank.store.tables import dataset_samples, datasets, experiments, module_sets
+
+
+def add(connection: Connection, name: str, matrix: LabelledMatrix, *, replace: bool) -> str:
+    """Store a data set, and say whether it was "added", "replaced", "labelled", "repaired" or "skipped"."""
+    claim = insert_or(connection, datasets).on_conflict_do_nothing().returning(datasets.c.id)
+    row, given = _row(name, matrix), matrix.without_values()
+    if (new_id := connection.scalar(claim, row)) is not None:
+        put_samples(connection, new_id, matrix, given, range(len(matrix.samples)))
+        return "added"
+    lock_all(connection)
+    old = stored.current(connection, name)
+    try:
+        status = _status(connection, old, matrix, given, replace)
+    except DamageError:
+        if not replace:
+            raise
+        status = "repaired"
+    else:
+        if status == "skipped":
+            return "repaired" if _repair(connection, old, matrix) else status
+    connection.execute(update(datasets).filter_by(id=old.id), {"retired": old.id})
+    new_id = connection.scalars(claim, row).one()
+    put_samples(connection, new_id, matrix, given, range(len(matrix.samples)))
+    superseding.dataset_changed(connection, old, "replaced", new_id)
+    if status == "repaired":
+        connection.execute(
+            update(module_sets).filter_by(dataset_id=old.id).values(dataset_id=new_id, dataset_samples=0)
+        )
+        connection.execute(delete(datasets).filter_by(id=old.id))
+    return status
+
+
+def put_samples(
+    connection: Connection,
+    dataset_id: int,
+    matrix: LabelledMatrix,
+    samples: Samples,
+    columns: Sequence[int],
+    first: int = 0,
+) -> None:
+    time, texts = now(), matrix.outcome.texts()
+    for position, column in enumerate(notes.progress(columns, "Storing samples", len(columns)), start=first):
+        row = {
+            "dataset_id": dataset_id,
+            "position": position,
+            "name": matrix.samples[column],
+            "label": texts[column],
+            "sheet": {heading: cells[column] for heading, cells in matrix.sheet.items()},
+            "added": time,
+            "digest": samples.digests[column],
+            "measurements": pack(matrix.values[:, column], NUMBER),
+        }
+        connection.execute(insert(dataset_samples), row)
+
+
+def remove(connection: Connection, name: str, *, force: bool) -> list[str]:
+    """Delete a data set and all that it replaced. Gives what was still using it."""
+    lock_all(connection)
+    version = stored.current(connection, name)
+    ids = select(datasets.c.id).filter_by(name=name)
+    linked = sorted(connection.scalars(select(experiments.c.name).filter_by(dataset_id=version.id)))
+    measured = select(module_sets.c.name).where(module_sets.c.dataset_id.in_(ids), module_sets.c.retired == 0)
+    users = [
+        *(f"the experiment {quoted([each])}" for each in linked),
+        *(
+            f"the mark {quoted([mark])} of {quoted([of])}"
+            for of, mark in superseding.marks_linked_to(connection, name)
+        ),
+        *(f"the module set {quoted([each])}" for each in sorted(connection.scalars(measured))),
+    ]
+    if users and not force:
+        raise ConflictError(
+            f"The data set {quoted([name])} is still used by {listed(users)}.\nWithout it, runs stay, but no "
+            f"more can be made, shuffled or assessed. To delete it even so, give {option('force', True)}."
+        )
+    superseding.dataset_changed(connection, version, "deleted", None)
+    connection.execute(delete(datasets).filter_by(name=name))
+    return users
+
+
+def listed(users: Sequence[str], most: int = 10) -> str:
+    return ", ".join(users[:most]) + f" and {len(users) - most:,} more" * (len(users) > most)
+
+
+def same_cells(first: str, second: str) -> bool:
+    """Whether two cells of a sheet say the same, as NA and an empty one do, and 53 and 53.0."""
+    if first == second or {first, second} <= MISSING:
+        return True
+    one, other = Sheet({"both": (first, second)}).values_of("both")
+    return one == other
+
+
+def _row(name: str, matrix: LabelledMatrix) -> dict[str, Any]:
+    sheet = matrix.sheet
+    return {
+        "name": name,
+        "feature_count": len(matrix.features),
+        "updated": now(),
+        "counts": matrix.counts,
+        "outcome": stored.packed_outcome(matrix.outcome),
+        "sheet": {each: asdict(sheet.types[each]) for each in sheet if not sheet.missing(each).all()},
+        "features": pack_names(matrix.features),
+        "labels": pack_names([matrix.labels.get(each, "") for each in matrix.features])
+        if matrix.labels
+        else None,
+    }
+
+
+def _status(
+    connection: Connection, old: DatasetVersion, matrix: LabelledMatrix, given: Samples, replace: bool
+) -> str:
+    typed = stored.heading(connection, old).sheet
+    labels = stored.labels_of(connection, old)
+    difference = _difference(stored.cohort(connection, old), given, list(typed))
+    if not difference and (not matrix.labels or matrix.labels == labels):
+        return "skipped"
+    if not difference and not labels:
+        return "labelled"
+    if not replace:
+        raise ConflictError(
+            f"There is already a data set {quoted([old.name])}, with other content: "
+            f"{difference or 'the labels differ'}.\n"
+            f"Give {option('replace', True)} to replace it, or add samples to it with "
+            f"{command('dataset append')}."
+        )
+    return "replaced"
+
+
+def _difference(old: Samples, new: Samples, typed: Sequence[str]) -> str | None:
+    """The first way in which they differ, in whatever order their features and samples come."""
+    if only := sorted(set(old.names) ^ set(new.names)):
+        return f"only one of them has {quoted(only, 3)}"
+    at = new.positions(old.names)
+    outcome, sheet = new.outcome.take(at), new.sheet.take(at)
+    pairs = {
+        "features or values": (old.digests, [new.digests[each] for each in at]),
+        "outcomes": (old.outcome.texts(), outcome.texts()),
+    }
+    for what, (ours, theirs) in pairs.items():
+        if changed := [name for name, a, b in zip(old.names, ours, theirs, strict=True) if a != b]:
+            return f"the {what} of {quoted(changed, 3)} differ"
+    if old.outcome.identity() != outcome.identity():
+        return f"its outcome is {old.outcome.describe()}"
+    if old.counts != new.counts:
+        return f"it was stored with {option('values', 'counts' if old.counts else 'measured')}"
+    for name in {**old.sheet, **sheet}:
+        alike = name in old.sheet and name in sheet and all(map(same_cells, old.sheet[name], sheet[name]))
+        if not alike or (name in typed and _meaning(old.sheet, name) != _meaning(sheet, name)):
+            return f"the sheet's column {quoted([name])} differs"
+    return None
+
+
+def _meaning(sheet: Sheet, name: str) -> list[str] | None:
+    return None if sheet.kind(name) == "number" else sheet.levels(name)
+
+
+def _repair(connection: Connection, version: DatasetVersion, matrix: LabelledMatrix) -> bool:
+    """Write damaged values again from the same content, which mends earlier versions too."""
+    rows = enumerate(connection.execute(stored.measurements(version)))
+    if not (wrong := [at for at, row in rows if not is_whole(dataset_samples, row)]):
+        return False
+    row_of = {feature: row for row, feature in enumerate(matrix.features)}
+    order = np.array([row_of[feature] for feature in stored.features_of(connection, version)])
+    columns = matrix.positions(stored.cohort(connection, version).names)
+    for at in wrong:
+        blob = pack(matrix.values[order, columns[at]], NUMBER)
+        sample = update(dataset_samples).filter_by(dataset_id=version.id, position=at)
+        connection.execute(sample, {"measurements": blob, "checksum": checksum(blob)})
+    return True

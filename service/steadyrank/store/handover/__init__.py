@@ -1,0 +1,1 @@
+"""A store, or part of one, on its way to another: backups, copies, exports and imports."""

@@ -1,0 +1,1 @@
+"""The log of changes, earlier versions, and going back to them."""
