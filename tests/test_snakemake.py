@@ -1,0 +1,48 @@
+"""The example workflow runs, and selects what the same ranker selects inside steadyrank."""
+
+# ruff: noqa: F811
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+import steadyrank
+from steadyrank import example
+from tests.support.r import rscript_path  # noqa: F401
+
+SNAKEFILE = Path(__file__).parents[1] / "examples" / "snakemake" / "Snakefile"
+
+
+def wilcoxon(X, y):
+    test = stats.mannwhitneyu(X[y == "AML"], X[y == "ALL"], use_continuity=False, method="asymptotic")
+    return pd.Series(test.pvalue.round(12), X.columns)
+
+
+@pytest.mark.slow
+def test_the_workflow_gives_a_list_with_a_false_discovery_rate(rscript_path, tmp_path):
+    pytest.importorskip("snakemake")
+    pd.read_csv(example.EXPRESSION)[:400].to_csv("golub values.csv", index=False)
+    settings = ["matrix=golub values.csv", f"samples={example.SAMPLES}", "runs=4", "shuffles=9"]
+    folders = [Path(sys.executable).parent, Path(rscript_path).parent, os.environ["PATH"]]
+    ran = subprocess.run(
+        [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, "--cores", "2", "--config", *settings],
+        env=os.environ | {"PATH": os.pathsep.join(map(str, folders)), "XDG_CACHE_HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == 0, ran.stderr
+
+    with steadyrank.open() as project:
+        inside = project.experiment("inside", create=True)
+        inside.resample("wilcoxon", wilcoxon, 4, scheme="pairs", best="low", jobs=1)
+        inside.shuffle(9, ranker=wilcoxon, jobs=1)
+        expected = inside.select()
+    selected = pd.read_csv("selected.csv")
+    assert len(selected) >= 5
+    assert selected["feature"].tolist() == expected["feature"].tolist()
+    assert selected["q_value"].tolist() == pytest.approx(expected["q_value"].tolist())
