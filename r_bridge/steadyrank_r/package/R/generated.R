@@ -201,16 +201,22 @@ sr_add <- function(
   invisible(perform(con, "add", options, uploads))
 }
 
-#' How far the runs' lists overlap, by 16 measures
+#' How far the runs' lists overlap, by 16 measures or more
 #'
-#' How far the runs' lists overlap, by 16 measures. It suits signatures of different lengths.
+#' How far the runs' lists overlap, by 16 measures or more. It suits signatures of different
+#' lengths.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
 #' @param k The lengths of the top lists, or all for each list whole. By default all for short lists
-#'   of different lengths; otherwise 50, or the shortest run's depth if that is less. Or `"all"`.
+#'   of different lengths; otherwise 50, or the depth that all but a few short runs reach. Or
+#'   `"all"`.
 #' @param measure Only these: jaccard, dice, ochiai, hamming, phi, kappa, wald, unadjusted,
-#'   lustgarten, nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core.
+#'   lustgarten, nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core,
+#'   spearman, kendall, zucknick, sechidis, yu, intersection_count, intersection_mean,
+#'   intersection_greedy, intersection_mbm.
+#' @param similarity Add seven measures in which features that correlate in this data set match.
+#' @param threshold The least size of correlation at which features are similar.
 #' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame with the columns:
 #' * `measure` (character): Higher is more stable, except for the two canberra distances.
@@ -223,8 +229,23 @@ sr_add <- function(
 #' @examples
 #' con <- sr_example()
 #' head(sr_agreement(con, "golub", k = 20, measure = c("jaccard", "nogueira")))
-sr_agreement <- function(con, experiment, k = NULL, measure = NULL, as_of = NULL) {
-  options <- list(experiment = experiment, k = k, measure = measure, as_of = as_of)
+sr_agreement <- function(
+  con,
+  experiment,
+  k = NULL,
+  measure = NULL,
+  similarity = NULL,
+  threshold = 0.9,
+  as_of = NULL
+) {
+  options <- list(
+    experiment = experiment,
+    k = k,
+    measure = measure,
+    similarity = similarity,
+    threshold = threshold,
+    as_of = as_of
+  )
   perform(con, "agreement", options)
 }
 
@@ -356,12 +377,12 @@ sr_compare <- function(con, experiments, k = NULL, as_of = NULL) {
 #' @param experiment The experiment.
 #' @param universe The features that the runs were ranked from: their number, their names, or a
 #'   file.
+#' @param labels A table of feature and label, such as probe and gene symbol.
 #' @param dataset The data set that the runs came from.
 #' @param description A description.
 #' @param rename A new name.
 #' @param tag Add a tag. It can be given more than once.
 #' @param untag Take a tag away. It can be given more than once.
-#' @param labels A table of feature and label, such as probe and gene symbol.
 #' @return A data.frame, invisibly, with the columns:
 #' * `experiment` (character): Its name.
 #' * `runs` (integer): The runs that count.
@@ -380,16 +401,17 @@ sr_configure <- function(
   con,
   experiment,
   universe = NULL,
+  labels = NULL,
   dataset = NULL,
   description = NULL,
   rename = NULL,
   tag = NULL,
-  untag = NULL,
-  labels = NULL
+  untag = NULL
 ) {
   options <- list(
     experiment = experiment,
     universe = if (is.numeric(universe) || identical(universe, "")) universe,
+    labels = if (is.numeric(labels) || identical(labels, "")) labels,
     dataset = dataset,
     description = description,
     rename = rename,
@@ -398,7 +420,7 @@ sr_configure <- function(
   )
   uploads <- list(
     universe = if (is.null(options[["universe"]])) uploads_of(universe),
-    labels = uploads_of(labels)
+    labels = if (is.null(options[["labels"]])) uploads_of(labels)
   )
   invisible(perform(con, "configure", options, uploads))
 }
@@ -605,7 +627,7 @@ sr_db_backup <- function(con, target) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @return A data.frame with the columns:
-#' * `experiment` (character): The experiment; missing for the store as a whole.
+#' * `experiment` (character): The experiment; missing for a data set, or the store as a whole.
 #' * `part` (character): Its runs, or one piece of derived state.
 #' * `ok` (logical): Whether it is right.
 #' * `problem` (character): What is wrong, and what to do.
@@ -661,7 +683,7 @@ sr_db_copy <- function(con, target) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @return A data.frame, invisibly, with the columns:
-#' * `experiment` (character): The experiment; missing for the store as a whole.
+#' * `experiment` (character): The experiment; missing for a data set, or the store as a whole.
 #' * `part` (character): Its runs, or one piece of derived state.
 #' @export
 #' @examples
@@ -1135,7 +1157,7 @@ sr_modules_show <- function(con, name, as_of = NULL) {
 #' * `mean_distance` (numeric): Its mean distance to the other runs, on the scale of canberra_norm.
 #' * `z` (numeric): Its robust z-score among the runs; missing where most are equally far.
 #' * `outlier` (logical): Whether z is above 3.5 and the run is half-way from the median to random,
-#'   or else its signs are reversed.
+#'   by 0.15 or more; or else its signs are reversed.
 #' * `same_direction` (numeric): The share of its top k whose sign is that of most other runs.
 #' @export
 #' @examples
@@ -1238,7 +1260,7 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #' @return A data.frame with the columns:
 #' * `feature` (character): A feature that the first experiment selects, or of its consensus top k.
 #' * `rank` (integer): Its place in that list.
-#' * `other_rank` (integer): Its place in the second experiment, as [sr_feature()] gives it.
+#' * `other_rank` (integer): Its place in the second's consensus, which goes on by mean rank.
 #' * `other_frequency` (numeric): The share of the second's runs that have it in a top list as long
 #'   as this table. Missing if it has no match.
 #' * `same_direction` (logical): Whether its effect goes the same way in both.

@@ -2,9 +2,17 @@
 % Please edit documentation in R/generated.R
 \name{sr_agreement}
 \alias{sr_agreement}
-\title{How far the runs' lists overlap, by 16 measures}
+\title{How far the runs' lists overlap, by 16 measures or more}
 \usage{
-sr_agreement(con, experiment, k = NULL, measure = NULL, as_of = NULL)
+sr_agreement(
+  con,
+  experiment,
+  k = NULL,
+  measure = NULL,
+  similarity = NULL,
+  threshold = 0.9,
+  as_of = NULL
+)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -12,10 +20,17 @@ sr_agreement(con, experiment, k = NULL, measure = NULL, as_of = NULL)
 \item{experiment}{The experiment.}
 
 \item{k}{The lengths of the top lists, or all for each list whole. By default all for short lists
-of different lengths; otherwise 50, or the shortest run's depth if that is less. Or \code{"all"}.}
+of different lengths; otherwise 50, or the depth that all but a few short runs reach. Or
+\code{"all"}.}
 
 \item{measure}{Only these: jaccard, dice, ochiai, hamming, phi, kappa, wald, unadjusted,
-lustgarten, nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core.}
+lustgarten, nogueira, davis, novovicova, somol, rbo, canberra_complete, canberra_core,
+spearman, kendall, zucknick, sechidis, yu, intersection_count, intersection_mean,
+intersection_greedy, intersection_mbm.}
+
+\item{similarity}{Add seven measures in which features that correlate in this data set match.}
+
+\item{threshold}{The least size of correlation at which features are similar.}
 
 \item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }
@@ -31,7 +46,8 @@ A data.frame with the columns:
 }
 }
 \description{
-How far the runs' lists overlap, by 16 measures. It suits signatures of different lengths.
+How far the runs' lists overlap, by 16 measures or more. It suits signatures of different
+lengths.
 }
 \examples{
 con <- sr_example()

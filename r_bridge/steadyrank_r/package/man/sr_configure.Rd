@@ -8,12 +8,12 @@ sr_configure(
   con,
   experiment,
   universe = NULL,
+  labels = NULL,
   dataset = NULL,
   description = NULL,
   rename = NULL,
   tag = NULL,
-  untag = NULL,
-  labels = NULL
+  untag = NULL
 )
 }
 \arguments{
@@ -24,6 +24,8 @@ sr_configure(
 \item{universe}{The features that the runs were ranked from: their number, their names, or a
 file.}
 
+\item{labels}{A table of feature and label, such as probe and gene symbol.}
+
 \item{dataset}{The data set that the runs came from.}
 
 \item{description}{A description.}
@@ -33,8 +35,6 @@ file.}
 \item{tag}{Add a tag. It can be given more than once.}
 
 \item{untag}{Take a tag away. It can be given more than once.}
-
-\item{labels}{A table of feature and label, such as probe and gene symbol.}
 }
 \value{
 A data.frame, invisibly, with the columns:

@@ -12,7 +12,7 @@ sr_db_check(con)
 \value{
 A data.frame with the columns:
 \itemize{
-\item \code{experiment} (character): The experiment; missing for the store as a whole.
+\item \code{experiment} (character): The experiment; missing for a data set, or the store as a whole.
 \item \code{part} (character): Its runs, or one piece of derived state.
 \item \code{ok} (logical): Whether it is right.
 \item \code{problem} (character): What is wrong, and what to do.

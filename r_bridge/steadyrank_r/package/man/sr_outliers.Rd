@@ -23,7 +23,7 @@ A data.frame with the columns:
 \item \code{mean_distance} (numeric): Its mean distance to the other runs, on the scale of canberra_norm.
 \item \code{z} (numeric): Its robust z-score among the runs; missing where most are equally far.
 \item \code{outlier} (logical): Whether z is above 3.5 and the run is half-way from the median to random,
-or else its signs are reversed.
+by 0.15 or more; or else its signs are reversed.
 \item \code{same_direction} (numeric): The share of its top k whose sign is that of most other runs.
 }
 }

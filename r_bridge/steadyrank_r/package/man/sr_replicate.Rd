@@ -24,7 +24,7 @@ A data.frame with the columns:
 \itemize{
 \item \code{feature} (character): A feature that the first experiment selects, or of its consensus top k.
 \item \code{rank} (integer): Its place in that list.
-\item \code{other_rank} (integer): Its place in the second experiment, as \code{\link[=sr_feature]{sr_feature()}} gives it.
+\item \code{other_rank} (integer): Its place in the second's consensus, which goes on by mean rank.
 \item \code{other_frequency} (numeric): The share of the second's runs that have it in a top list as long
 as this table. Missing if it has no match.
 \item \code{same_direction} (logical): Whether its effect goes the same way in both.
