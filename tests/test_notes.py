@@ -35,7 +35,11 @@ def test_a_terminal_gets_a_bar(monkeypatch):
 
 
 def test_only_the_first_compilation_says_what_it_is_doing(tmp_path):
-    command = [sys.executable, "-c", "from steadyrank.measures.separable import phi_up_to; phi_up_to(3)"]
+    command = [
+        sys.executable,
+        "-c",
+        "from steadyrank.measures.canberra.separable import phi_up_to; phi_up_to(3)",
+    ]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (
         subprocess.run(command, env=environment, capture_output=True, text=True, check=True) for _ in "12"

@@ -1,6 +1,7 @@
 """The methods of Project, Experiment and Dataset are written out, and held to the catalogue."""
 
 import inspect
+import os
 import re
 import subprocess
 import sys
@@ -124,9 +125,12 @@ def test_a_type_checker_rejects_a_wrong_option_and_a_wrong_choice(tmp_path, pyte
         'trial.add_run("a", ["x"], bset="high")',
         'trial.consensus(method="bordaa")',
     ]
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "-c", "\n".join(lines)]
-    ran = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
-    rejected = re.findall(r"^<string>:(\d+): error", ran.stdout, re.MULTILINE)
+    (tmp_path / "script.py").write_text("\n".join(lines))
+    # Libraries are left unread, which takes a fraction of the time. Our own types are what is checked.
+    command = [sys.executable, "-m", "mypy", "--no-site-packages", "--follow-imports=silent", "script.py"]
+    variables = os.environ | {"MYPYPATH": str(pytestconfig.rootpath / "service"), "PYTHONPATH": ""}
+    ran = subprocess.run(command, env=variables, capture_output=True, text=True)
+    rejected = re.findall(r"^script\.py:(\d+): error", ran.stdout, re.MULTILINE)
     assert rejected == ["3", "4"], ran.stdout + ran.stderr
 
 

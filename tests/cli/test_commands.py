@@ -136,7 +136,7 @@ def test_add_imports_nothing_heavy(cli, runs):
 def test_a_closed_pipe_ends_quietly(golub_file):
     command = [*PROGRAM, "--db", golub_file, "ranks", "golub", "--format", "csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"run,feature,rank,score,direction\n"
+        assert process.stdout.readline() == b"run,feature,label,rank,score,direction\n"
         process.stdout.close()
         assert process.stderr.read() == b""
 

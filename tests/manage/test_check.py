@@ -28,6 +28,7 @@ def test_a_wrong_number_is_found_in_every_kind_of_cache(memory, said):
         getattr(own, query)()
     own.stability(k="all")
     own.stability(modules="pairs")
+    own.agreement(k=5, similarity="cohort")
     outside.select()
     memory.dataset("cohort").extreme(experiment="own")
     memory.feature(matrix.index[0])
@@ -54,7 +55,7 @@ def test_a_runs_digests_are_computed_again(memory, digest, said):
     memory.experiment("trial", create=True).add_run("a", shuffled(0))
     with memory.client.store.write() as connection:
         connection.execute(update(tables.runs), {digest: "0" * 32})
-    assert 'Damaged: "a"' in memory.db_check()["problem"][0]
+    assert 'Damaged: run "a"' in memory.db_check()["problem"][0]
 
 
 def test_a_samples_digest_is_computed_again(memory, said):

@@ -231,7 +231,7 @@ def test_only_so_many_answers_are_kept(local, trial):
     kinds = Counter(
         key.kind for key in cached_arrays.keys(local.client.store, Snapshot(local.client.store, "trial").id)
     )
-    assert kinds == {"Sums/1": 1, "Distances/1": 32}
+    assert kinds == {"Sums/2": 1, "Distances/1": 32}
 
 
 def test_the_answers_that_are_kept_are_capped_in_bytes(memory, said):

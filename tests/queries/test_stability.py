@@ -55,7 +55,7 @@ def test_rows_with_fewer_than_two_runs_have_no_pairwise_values(memory, said):
     assert table["runs"].tolist() == [1, 0, 0]
     assert table[["canberra", "canberra_norm", "ci_low", "ci_high"]].isna().all(axis=None)
     assert table["canberra_expected"].isna().tolist() == [False, False, True]
-    assert any("steadyrank agreement" in each for each in said)
+    assert any(".agreement()" in each for each in said)
 
 
 def test_ties_are_drawn_so_that_they_do_not_pass_for_stability(memory, said):
@@ -87,7 +87,7 @@ def test_the_universe_is_inferred_only_from_fifty_features_that_all_runs_name(pr
     row = trial.stability(k=5).iloc[0]
     assert row[["union_norm", "canberra_expected", "canberra_norm", "ci_low", "ci_high"]].isna().all()
     assert row["canberra"] > 0
-    assert any("steadyrank configure trial --universe N" in each for each in said[-2:])
+    assert any('experiment("trial").configure(universe=N)' in each for each in said[-2:])
 
     trial.exclude("partial")
     assert trial.summary()["universe"][0] == 60
@@ -128,5 +128,7 @@ def test_an_experiment_with_no_runs_gives_empty_tables_with_their_types(project,
     for result in ("stability", "consensus", "distances", "outliers", "convergence", "ranks", "runs"):
         table = getattr(empty, result)()
         assert table.empty
-        pd.testing.assert_series_equal(table.dtypes, getattr(golub.experiment("golub"), result)().dtypes)
+        full = getattr(golub.experiment("golub"), result)()
+        unlinked = full.dtypes.drop(["label", "higher_in"], errors="ignore")
+        pd.testing.assert_series_equal(table.dtypes, unlinked)
     assert empty.stability(k="all").empty

@@ -14,6 +14,7 @@ import steadyrank
 from steadyrank import notes
 from steadyrank.operations.catalogue import File
 from steadyrank.operations.parameters import REQUIRED
+from steadyrank.spelling import spoken_to
 from steadyrank.web.routes import routed
 from tests.web.lab import FEATURES, stock
 
@@ -24,8 +25,23 @@ GIVEN = {
     "experiments": ["lab", "resampled"],
     "samples": "4",
     "effect": "3",
+    "names": ["g1", "g2"],
+    "since": "1",
+    "first": "resampled",
+    "second": "elsewhere",
+    "on": "elsewhere",
 }
-OF_A_RECIPE = {"baseline", "recipe", "samples", "shuffles", "splits"}
+OF_A_RECIPE = {
+    "baseline",
+    "recipe",
+    "samples",
+    "select",
+    "shuffles",
+    "splits",
+    "probes",
+    "ranker_sheet",
+    "shuffle_plan",
+}
 QUERIES = [call for call in routed().values() if not call.writes]
 
 
@@ -37,13 +53,18 @@ def needed(call):
 def resample(project):
     experiment = project.experiment("resampled", create=True)
     experiment.resample("lab", "t", 4, jobs=1)
-    experiment.shuffle(permutations=2, jobs=1)
+    experiment.shuffle(permutations=19, jobs=1)
     return experiment
 
 
 @pytest.fixture(scope="module")
 def direct(lab):
-    resample(lab.open())
+    resample(served := lab.open())
+    first = served.dataset("lab").matrix()
+    values = first.values + np.random.default_rng(2).normal(size=first.values.shape)
+    samples = [f"other-{name}" for name in first.samples]
+    classes = dict(zip(samples, first.classes, strict=True))
+    served.study("elsewhere", pd.DataFrame(values, FEATURES, samples), classes, runs=4, jobs=1)
     with steadyrank.open(lab.target) as project:
         yield project
 
@@ -70,6 +91,8 @@ def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, c
         options = {name: value for name, value in options.items() if f"{{{name}}}" not in call.route}
         records = http.get(path, params=options)
         text = http.get(path, params=options | {"format": "csv"}).text
+    with spoken_to("http"):
+        said = outcome(direct, call)[1]
     assert typed["notes"] == json.loads(records.headers.get("Steadyrank-Notes", "[]")) == said
     by_column = {column["name"]: column["values"] for column in typed["columns"]}
     assert by_column == {name: [row[name] for row in records.json()] for name in here}
@@ -113,7 +136,15 @@ def test_an_empty_table_keeps_its_types(served, http):
     with steadyrank.open(served.target) as direct:
         pd.testing.assert_frame_equal(direct.experiments(), served.open().experiments())
     columns = http.post("/api/calls/dataset_list").json()["columns"]
-    assert [each["type"] for each in columns] == ["text", "integer", "integer", "text", "time"]
+    assert [each["type"] for each in columns] == [
+        "text",
+        "integer",
+        "integer",
+        "text",
+        "time",
+        "text",
+        "text",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
                 damaged.append(run.name)
     yield (
         counted(len(stored), "run"),
-        f"Damaged: {quoted(damaged)}. Go back to a backup." if damaged else None,
+        f"Damaged: {soundness.described([f'run {quoted([name])}' for name in damaged])}" if damaged else None,
     )
 
     for cache in [] if damaged else _caches(snapshot):

@@ -68,10 +68,9 @@ def by_ridge_cox(
     alpha = np.zeros(trained)
     for k, products in zip(ks, _products(values, trained, ks), strict=True):
         ordered = products[:, times.order] / (_PENALTY * k)
-        alpha = cox.ridge(ordered[times.order], times, alpha)
-        yield np.einsum(
-            "ij,j->i", ordered[trained:], alpha
-        )  # Equal samples must tie, as BLAS does not promise.
+        alpha = cox.ridge(np.ascontiguousarray(ordered[times.order]), times, alpha)
+        # Equal samples must tie, which BLAS does not promise.
+        yield np.einsum("ij,j->i", ordered[trained:], alpha)
 
 
 def by_estimator(

@@ -62,8 +62,9 @@ def recipe_add(
 @operation([RUN], served=True)
 def damaged_runs(snapshot: OfExperiment) -> pd.DataFrame:
     """The runs whose bytes are no longer what was stored. Storing the same list again mends one."""
+    stored = snapshot.runs
     with snapshot.store.read() as connection:
-        return pd.DataFrame({"run": [run.name for run in snapshot.runs if not is_whole(connection, run)]})
+        return pd.DataFrame({"run": [run.name for run in stored if not is_whole(connection, run)]})
 
 
 @operation(served=True)

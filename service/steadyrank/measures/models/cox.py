@@ -9,8 +9,8 @@ A sample expects r·H events, where H sums the hazard up to its own time. For co
 where x̄(t) is the mean of x, weighted by r, over all who reach t.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -109,61 +109,42 @@ def ridge(products: Array, times: Times, start: Array) -> Array:
 
     That is a ridge Cox model, written in the inner products of its samples, in the order of `times`.
     """
-
-    def at(alpha: Array) -> tuple[_Models, Array]:
-        predictor = alpha @ products
-        model = _Models.at(times, predictor)
-        return model, model.likelihood() - np.sum(alpha * predictor, axis=-1) / 2
-
-    def step(model: _Models, alpha: Array) -> tuple[Array, Array]:
-        # The information times the products, through running sums and with no product of matrices.
-        by_time = times.until(model.means(products[None]) / model.reached[:, None])
-        curvature = (products * model.expected - model.risk * by_time[0]).T
-        curvature.flat[:: len(products) + 1] += 1
-        slope = model.event - model.expected - alpha
-        change = np.linalg.solve(curvature, slope[0])[None]
-        return change, np.sum(change @ products * slope, axis=-1)
-
-    return _climb(at, step, start[None], 1e-4)[1][0]
+    alpha, at = start, partial(_ridge_model, products, times.event, times.first, times.last)
+    height, slope, curvature = at(alpha)
+    for _ in range(_MOST_STEPS):
+        change = np.linalg.solve(curvature, slope)
+        promise = change @ products @ slope
+        for _ in range(_MOST_STEPS):
+            reached, slope, curvature = at(alpha + change)
+            if reached >= height - 1e-9:
+                break
+            change /= 2
+        alpha, height = alpha + change, reached
+        if promise < 1e-4:
+            break
+    return alpha
 
 
 def _fitted(times: Times, columns: Array, present: NDArray[np.bool_]) -> _Models:
-    """The models of the covariates alone, one for each row of `present`."""
+    """The models of the covariates alone, one for each row of `present`, by Newton's method."""
+    model = _Models.at(times, np.zeros(present.shape), present)
     if not columns.size:
-        return _Models.at(times, np.zeros(present.shape), present)
-
-    def at(coefficients: Array) -> tuple[_Models, Array]:
-        model = _Models.at(times, coefficients @ columns[0], present)
-        return model, model.likelihood()
-
-    def step(model: _Models, coefficients: Array) -> tuple[Array, Array]:
+        return model
+    coefficients, height = np.zeros((len(present), columns.shape[1])), model.likelihood()
+    for _ in range(_MOST_STEPS):
         score, information = model.derivatives(columns)
         root = _inverse_root(information)
         whitened = score[:, None] @ root
-        return (whitened @ root.mT)[:, 0], np.sum(whitened**2, axis=(1, 2))
-
-    return _climb(at, step, np.zeros((len(present), columns.shape[1])), 1e-10)[0]
-
-
-def _climb(
-    at: Callable[[Array], tuple[_Models, Array]],
-    step: Callable[[_Models, Array], tuple[Array, Array]],
-    position: Array,
-    tolerance: float,
-) -> tuple[_Models, Array]:
-    """Newton's method for each row, until no step promises over `tolerance`. One that falls is halved."""
-    model, height = at(position)
-    for _ in range(_MOST_STEPS):
-        change, promise = step(model, position)
+        change = (whitened @ root.mT)[:, 0]
         for _ in range(_MOST_STEPS):
-            model, reached = at(position + change)
-            if not (fell := reached < height - 1e-9).any():
+            model = _Models.at(times, (coefficients + change) @ columns[0], present)
+            if not (fell := (reached := model.likelihood()) < height - 1e-9).any():
                 break
             change[fell] /= 2
-        position, height = position + change, reached
-        if promise.max() < tolerance:
+        coefficients, height = coefficients + change, reached
+        if np.sum(whitened**2, axis=(1, 2)).max() < 1e-10:
             break
-    return model, position
+    return model
 
 
 def _inverse_root(information: Array) -> Array:
@@ -181,6 +162,50 @@ def _with_gaps(values: Array, times: Times, columns: Array) -> tuple[Array, Arra
     score, information = model.derivatives(every)
     explained = np.sum((information[:, :1, 1:] @ _inverse_root(information[:, 1:, 1:])) ** 2, axis=(1, 2))
     return score[:, 0], information[:, 0, 0] - explained, np.sum(shifted**2 * model.expected, axis=1)
+
+
+@kernel
+def _ridge_model(
+    products: Array, event: Array, first: NDArray[np.intp], last: NDArray[np.intp], alpha: Array
+) -> tuple[float, Array, Array]:
+    """The penalised log likelihood, its slope in η, and the matrix that a Newton step in α divides by.
+
+    A study fits thousands of these small models, on which NumPy would spend its time between the sums.
+    """
+    samples = len(alpha)
+    risk, height = np.zeros(samples), 0.0
+    for i in range(samples):
+        for j in range(samples):
+            risk[i] += products[i, j] * alpha[j]
+        height -= alpha[i] * risk[i] / 2
+    highest = risk.max()
+
+    # Row i sums the first i samples' risks times their products, and in the last column their risks.
+    before = np.zeros((samples + 1, samples + 1))
+    for i in range(samples):
+        risk[i] = np.exp(max(risk[i] - highest, -200.0))
+        for j in range(samples):
+            before[i + 1, j] = before[i, j] + risk[i] * products[i, j]
+        before[i + 1, samples] = before[i, samples] + risk[i]
+
+    # Row i sums, over the events from place i on, those rows over their total risk squared.
+    after = np.zeros((samples + 1, samples + 1))
+    for i in range(samples - 1, -1, -1):
+        reaching = before[last[i] + 1]
+        height += event[i] * np.log(risk[i] / reaching[samples])
+        weight = event[i] / reaching[samples] ** 2
+        for j in range(samples + 1):
+            after[i, j] = after[i + 1, j] + weight * reaching[j]
+
+    slope, curvature = np.empty(samples), np.empty((samples, samples))
+    for i in range(samples):
+        until = after[first[i]]
+        expected = risk[i] * until[samples]
+        slope[i] = event[i] - expected - alpha[i]
+        for j in range(samples):
+            curvature[i, j] = products[i, j] * expected - risk[i] * until[j]
+        curvature[i, i] += 1
+    return height, slope, curvature
 
 
 @kernel
