@@ -13,7 +13,8 @@ training_sets <- function() {
 
 export <- function() {
   write.csv(values, "values.csv")
-  write.csv(data.frame(sample = colnames(values), fusion = ALL$mol.biol[chosen]), "sheet.csv", row.names = FALSE)
+  sheet <- data.frame(sample = colnames(values), fusion = ALL$mol.biol[chosen])
+  write.csv(sheet, "sheet.csv", row.names = FALSE)
   0
 }
 

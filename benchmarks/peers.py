@@ -55,7 +55,7 @@ def beside_limma(folder: Path, report: Report, project: steadyrank.Project) -> N
     experiment = project.experiment(name)
     splits = [experiment.splits(permutation=number or None) for number in range(SHUFFLES + 1)]
     theirs, lists = in_r(folder, "by_limma", splits)
-    own = experiment.lists(k=100).groupby("run")["feature"].agg(list)
+    own = experiment.ranks().query("rank <= 100").groupby("run")["feature"].agg(list)
     print(f"R's loop: {theirs:.1f} s for {len(lists):,} training sets")
     report.at_least("runs with the same top 100 as R's", sum(map(list.__eq__, own, lists)), RUNS, "")
     report.at_least(f"a study with limma, {ours:.2f} s, against that loop", theirs / ours, 20)

@@ -43,6 +43,7 @@ def after_demo(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.manual
 @pytest.mark.parametrize(
     "page",
     [

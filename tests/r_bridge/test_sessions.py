@@ -152,7 +152,7 @@ def test_a_service_needs_no_python(run_r, served):
         con <- sr_connect(Sys.getenv("URL"))
         values <- matrix(sin(1:80), 10, dimnames = list(letters[1:10], LETTERS[1:8]))
         sr_dataset_add(con, "small", values, rep(c("x", "y"), 4))
-        spread <- function(x, y) apply(x, 1, var)
+        spread <- function(x, y) apply(x[, y == "y"], 1, var)
         sr_resample(con, "own", "small", spread, runs = 3, best = "high")
         sr_shuffle(con, "own", 2, spread)
         stopifnot(nrow(sr_baseline(con, "own")) > 0, nrow(sr_accuracy(con, "own")) > 0)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, quoted
@@ -48,6 +49,12 @@ def checked_text(kind: str, text: str) -> str:
 
 def check_names(kind: str, names: Iterable[str]) -> None:
     """Refuse names that `checked_name` would refuse or change."""
+    names = list(names)
+    with suppress(TypeError):  # Names are many and nearly always right, so look at them all at once first.
+        lengths = list(map(len, names))
+        is_plain = not _UNSTORABLE_IN_NAME.search("".join(names)) and list(map(str.strip, names)) == names
+        if is_plain and all(lengths) and max(lengths, default=0) <= limits.NAME_LENGTH:
+            return
     for name in names:
         if checked_name(kind, name) != name:
             raise InputError(f"The {kind} name {quoted([name])} has spaces around it. Remove them.")

@@ -103,7 +103,9 @@ class Job:
             validation = self._validation(recipe, matrix, ranker, classifier)
             checks = Checks(self.client, self.experiment, validation, self.workers)
             checks.repeats_stored([split for split in splits if split.run in stored])
-            made = self.workers.each(validation.validate, missing, threads=validation.method.threads)
+            made = self.workers.each(
+                validation.validate, missing, threads=validation.method.threads, features=len(matrix.features)
+            )
             store_as_made(self.client, self.experiment, recipe.id, made, len(missing))
             if validation.method.own_code and not stored:
                 checks.warn_if_unsteady(splits[0])
@@ -124,7 +126,9 @@ class Job:
                 sizes[permutation] = len(splits := cohort.splits(number))
                 yield from ((cohort.outcome, split) for split in splits)
 
-        with closing(self.workers.each(validation.order, work(), threads=method.threads)) as made:
+        with closing(
+            self.workers.each(validation.order, work(), threads=method.threads, features=features)
+        ) as made:
             orders = progress(made, "Runs on shuffled outcomes", sum(wanted.values()))
             for permutation in wanted:
                 its = [next(orders)]  # By then `work` has said how many there are.

@@ -23,7 +23,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _TASKS_AHEAD = 1000
-_AHEAD_ON_THREADS = 32
+_AHEAD_ON_THREADS = 128  # They go on working while a shuffle is summed up and stored.
+_FEATURES_AHEAD = 1 << 22
 _RESUME = "What was finished is stored, and the same command resumes."
 
 
@@ -45,12 +46,13 @@ class Workers:
             raise UsageError(f"{option('jobs')} must be at least 1, or -1 for all cores; got {self.jobs!r}.")
 
     def each(
-        self, task: Callable[[T], R], items: Iterable[T], *, threads: bool = False
+        self, task: Callable[[T], R], items: Iterable[T], *, threads: bool = False, features: int = 1
     ) -> Generator[R, None, None]:
         """``map(task, items)``, in parallel and in order. Close it to stop the work.
 
         The task carries what all items share, such as the matrix. One that releases the GIL asks for
-        `threads`, which cost nothing to start. Its notes arrive here, each once.
+        `threads`, which cost nothing to start. Fewer results wait where each has many `features`. Its notes
+        arrive here, each once.
         """
         heard = partial(_heard, task, reader())
         jobs = self.jobs if self.jobs and 0 < self.jobs < cores() else cores()
@@ -58,8 +60,10 @@ class Workers:
             results = _on_cluster(heard, items, self.scheduler)
         elif jobs == 1:
             results = (_on_one_thread(heard, item) for item in items)
+        elif threads:
+            results = _on_threads(heard, items, jobs, min(_AHEAD_ON_THREADS, _FEATURES_AHEAD // features))
         else:
-            results = (_on_threads if threads else _on_cores)(heard, items, jobs)
+            results = _on_cores(heard, items, jobs)
         said: set[str] = set()
         with closing(results):
             for result, its_notes in results:
@@ -76,11 +80,13 @@ def _heard(task: Callable[[T], R], interface: Interface, item: T) -> tuple[R, li
         return task(item), said
 
 
-def _on_threads(task: Callable[[T], R], items: Iterable[T], jobs: int) -> Generator[R, None, None]:
+def _on_threads(
+    task: Callable[[T], R], items: Iterable[T], jobs: int, waiting: int
+) -> Generator[R, None, None]:
     with _thread_pools().limit(limits=1), ThreadPoolExecutor(jobs) as pool:
         futures = (pool.submit(task, item) for item in items)
         try:
-            ahead = deque(islice(futures, max(_AHEAD_ON_THREADS, jobs)))
+            ahead = deque(islice(futures, max(waiting, jobs)))
             while ahead:
                 yield ahead.popleft().result()
                 ahead.extend(islice(futures, 1))

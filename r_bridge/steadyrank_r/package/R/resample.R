@@ -97,8 +97,8 @@ sr_shuffle <- function(con, experiment, permutations = 19, ranker = NULL, jobs =
 #' @examples
 #' con <- sr_example()
 #' sr_dataset_matrix(con, "golub")[1:3, 1:4]
-sr_dataset_matrix <- function(con, dataset) {
-  table <- perform(con, "dataset_matrix", list(dataset = dataset))
+sr_dataset_matrix <- function(con, dataset, as_of = NULL) {
+  table <- perform(con, "dataset_matrix", list(dataset = dataset, as_of = as_of))
   values <- unlist(table[-1L], use.names = FALSE)
   matrix(values, nrow(table), dimnames = list(table[[1L]], names(table)[-1L]))
 }

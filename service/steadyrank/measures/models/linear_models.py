@@ -4,29 +4,14 @@ The statistics are those of limma's ``eBayes(lmFit(x, design))``. A design has a
 tested columns last. Values have samples in rows, and only the chosen ones are read.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.measures.compiled import kernel
-from steadyrank.measures.models.variance_prior import moderated_variances
+from steadyrank.measures.models.variance_prior import moderated_variances, plain_prior
 
 _DEPENDENT = 1e-7
 """A column is given by the earlier ones if they leave less than this share of its length."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Fits:
-    """For each feature."""
-
-    effects: NDArray[np.float64]
-    """A row for each tested column. Their squares add up to what those columns explain."""
-    residual: NDArray[np.float64]
-    """The sum of squares that is left."""
-    freedom: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    varying: NDArray[np.bool_]
 
 
 def independent(design: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -50,22 +35,14 @@ def moderated(
     With `trend`, the prior variance follows the feature's mean. A feature that is constant, or whose
     missing values leave a tested column undetermined, gets NaN.
     """
-    fits = _fit(values, samples, design, tested)
-    variances = moderated_variances(fits.residual, fits.freedom, fits.mean if trend else None)
-    if tested == 1:
-        statistic = fits.effects[0] / np.sqrt(variances)
-    else:
-        statistic = np.sum(fits.effects**2, axis=0) / tested / variances
-    statistic[~fits.varying] = np.nan
-    return statistic
-
-
-def _fit(
-    values: NDArray[np.float64], samples: NDArray[np.intp], design: NDArray[np.float64], tested: int
-) -> _Fits:
     basis, triangle = _decomposed(np.ascontiguousarray(design), _DEPENDENT)
     effects, residual, total, mean = _project(values, samples, basis, tested)
-    freedom = np.full(len(total), float(len(samples) - design.shape[1]))
+    complete = len(samples) - design.shape[1]
+    # A study makes thousands of these, and most need nothing of what follows.
+    if tested == 1 and not trend and (prior := plain_prior(residual, complete)):
+        return _plain_t(effects[0], residual, complete, *prior)
+
+    freedom = np.full(len(total), float(complete))
     if len(gaps := np.flatnonzero(np.isnan(total))):
         columns = np.ascontiguousarray(design.T)
         own, corners, rest = _fit_singly(values, samples, gaps, columns, tested, _DEPENDENT)
@@ -73,7 +50,13 @@ def _fit(
             own = _as_if_complete(own, corners, triangle[-tested:, -tested:])
         effects[:, gaps] = own.T
         residual[gaps], total[gaps], mean[gaps], freedom[gaps] = rest
-    return _Fits(effects, residual, freedom, mean, total > 0)
+    variances = moderated_variances(residual, freedom, mean if trend else None)
+    if tested == 1:
+        statistic = effects[0] / np.sqrt(variances)
+    else:
+        statistic = np.sum(effects**2, axis=0) / tested / variances
+    statistic[~(total > 0)] = np.nan
+    return statistic
 
 
 def _as_if_complete(
@@ -86,6 +69,13 @@ def _as_if_complete(
     inverses = np.linalg.inv(corners)
     ratios = np.einsum("fij,fj->fi", inverses, effects) / np.linalg.norm(inverses, axis=2)
     return (ratios * np.linalg.norm(np.linalg.inv(complete), axis=1)) @ complete.T
+
+
+@kernel
+def _plain_t(
+    effects: NDArray[np.float64], squares: NDArray[np.float64], freedom: int, prior: float, weight: float
+) -> NDArray[np.float64]:
+    return effects / np.sqrt((weight * prior + squares) / (weight + freedom))
 
 
 @kernel
@@ -120,6 +110,7 @@ def _project(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
     """Effects, residual and total squares, and means, in one pass. A missing value makes them NaN.
 
+    The effects have a row for each tested column. Their squares add up to what those columns explain.
     Values are taken from the first sample's, so that large means cost no digits and a constant gives 0.
     """
     features, columns = values.shape[1], len(basis)

@@ -11,6 +11,8 @@ With a trend, log s₀² is a natural cubic spline of the feature's mean (Law et
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank.measures.compiled import kernel
+
 _LEAST_SHARE_OF_MEDIAN = 1e-5
 
 
@@ -21,22 +23,12 @@ def moderated_variances(
 
     As in limma, a variance of 0 counts as a very small one. If most are 0, they tell nothing of the prior.
     """
-    if squares.min() > 0 and freedom.min() == freedom.max() > 0:
-        return _moderated(squares, freedom[:1], means, slice(None))
     used = freedom > 0
     squares = np.where(used, squares, 0)
     if 2 * np.count_nonzero(squares) <= np.count_nonzero(used):
         used = squares > 0
-    return _moderated(squares, freedom, means, used) if used.any() else np.full(len(squares), np.nan)
-
-
-def _moderated(
-    squares: NDArray[np.float64],
-    freedom: NDArray[np.float64],
-    means: NDArray[np.float64] | None,
-    used: NDArray[np.bool_] | slice,
-) -> NDArray[np.float64]:
-    """`freedom` may be one number for all. The prior is found from the `used` features."""
+    if not used.any():
+        return np.full(len(squares), np.nan)
     prior, weight = _prior(squares[used] / freedom[used], freedom[used], means, used)
     if weight == np.inf:
         return prior + np.zeros(len(squares))
@@ -44,19 +36,34 @@ def _moderated(
         return (weight * prior + squares) / (weight + freedom)
 
 
+def plain_prior(squares: NDArray[np.float64], freedom: int) -> tuple[float, float] | None:
+    """s₀² and d₀ in one pass, where all features have these degrees of freedom, and there is no trend.
+
+    None where a variance is missing or nearly 0, or d₀ is infinite: `moderated_variances` knows those.
+    """
+    from scipy.special import digamma, zeta
+
+    least, mean, centre, spread = _log_moments(squares)
+    half = freedom / 2
+    # No median is over twice the mean.
+    if not (least > 2 * _LEAST_SHARE_OF_MEDIAN * mean and (excess := spread - zeta(2, half)) > 0):
+        return None
+    prior_half = _inverse_trigamma(excess)
+    return np.exp(centre - digamma(half) + digamma(prior_half)) / (2 * prior_half), 2 * prior_half
+
+
 def _prior(
     variances: NDArray[np.float64],
     freedom: NDArray[np.float64],
     means: NDArray[np.float64] | None,
-    used: NDArray[np.bool_] | slice,
+    used: NDArray[np.bool_],
 ) -> tuple[NDArray[np.float64] | float, float]:
     """s₀² and d₀."""
     from scipy.special import digamma, zeta
 
     if len(variances) == 1:
         return float(variances[0]), 0.0
-    if variances.min() < 2 * _LEAST_SHARE_OF_MEDIAN * variances.mean():  # No median is over twice the mean.
-        variances = np.maximum(variances, _LEAST_SHARE_OF_MEDIAN * np.median(variances))
+    variances = np.maximum(variances, _LEAST_SHARE_OF_MEDIAN * np.median(variances))
     whole = freedom.astype(np.intp) - 1
     halves = np.arange(1, whole.max() + 2) / 2
     logs = np.log(variances) - (digamma(halves) - np.log(halves))[whole]
@@ -88,7 +95,7 @@ def _inverse_trigamma(target: float) -> float:
     return float(x)
 
 
-def _spline(means: NDArray[np.float64], used: NDArray[np.bool_] | slice) -> NDArray[np.float64] | None:
+def _spline(means: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64] | None:
     """A basis of up to four natural cubic splines, with knots at the quantiles of the used means."""
     ordered = np.sort(means[used])
     distinct = 1 + np.count_nonzero(np.diff(ordered))
@@ -103,3 +110,14 @@ def _spline(means: NDArray[np.float64], used: NDArray[np.bool_] | slice) -> NDAr
         past * past * past / (1 - knot) for knot in knots[knots < 1] for past in [np.maximum(x - knot, 0)]
     ]
     return np.column_stack([np.ones(len(x)), x, *(cube - cubes[-1] for cube in cubes[:-1])])
+
+
+@kernel
+def _log_moments(values: NDArray[np.float64]) -> tuple[float, float, float, float]:
+    """The least and the mean of the values, and the mean and the variance of their logarithms."""
+    origin, least, total, logs, squares = np.log(values[0]), np.inf, 0.0, 0.0, 0.0
+    for value in values:
+        log = np.log(value) - origin
+        least, total, logs, squares = min(least, value), total + value, logs + log, squares + log * log
+    count = len(values)
+    return least, total / count, origin + logs / count, (squares - logs * logs / count) / (count - 1)

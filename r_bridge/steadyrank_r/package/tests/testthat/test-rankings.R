@@ -69,7 +69,7 @@ test_that("vectors are names or scores, and R's NA is never a number", {
   expect_identical(stored("DESCRIPTION")$feature, "DESCRIPTION")
   expect_identical(stored(c(a = 5L, b = NA, c = -2L), best = "low")$feature, c("c", "a", "b"))
   expect_identical(stored(table(c("b", "a", "b")), best = "high")$feature, c("b", "a"))
-  expect_refused(function(con) sr_add_run(con, "x", c(a = 0.5, b = 2), "one"), "input", "`best =`")
+  expect_refused(function(con) sr_add_run(con, "x", c(a = 0.5, b = 2), "one"), "input", "Give `best`")
 })
 
 test_that("a rank matrix, a list and a long table give the same runs", {

@@ -90,7 +90,9 @@ test_that("settings can be set, cleared and renamed, and an experiment deleted",
   })
   expect_identical(rows$universe, c(100000L, NA, NA))
   expect_identical(rows$description[[3L]], "two\nlines")
-  expect_refused(function(con) sr_runs(con, "a b?#%"), "not_found", "no experiment")
+  for (con in stores) {
+    expect_error(sr_runs(con, "a b?#%"), "no experiment", class = "steadyrank_not_found_error")
+  }
 })
 
 test_that("errors are classed conditions, and notes are messages", {
