@@ -28,7 +28,7 @@ def from_outside(store: Path, report: Report) -> None:
     report.at_most(f"select on 50 outside runs, {more:.3f} s against {anew:.3f} s", more / anew, 0.1)
 
 
-def resampled(store: Path, report: Report, runs: int = 2000) -> None:
+def resampled(store: Path, report: Report, runs: int) -> None:
     samples = [f"s{number}" for number in range(80)]
     values = pd.DataFrame(np.random.default_rng(0).normal(size=(FEATURES, 80)), genes(FEATURES), samples)
     values.iloc[:100, ::2] += 1
@@ -58,5 +58,7 @@ def across_experiments(store: Path, report: Report) -> None:
 
 
 with benchmark() as (folder, report):
-    for part in (from_outside, resampled, across_experiments):
-        part(folder / f"{part.__name__}.db", report)
+    from_outside(folder / "outside.db", report)
+    for runs in (50, 2000):
+        resampled(folder / f"resampled-{runs}.db", report, runs)
+    across_experiments(folder / "many.db", report)

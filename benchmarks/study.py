@@ -11,7 +11,7 @@ import pandas as pd
 from pyarrow import Table, csv
 
 import steadyrank
-from benchmarks.common import Report, benchmark, forget, genes, peak_gigabytes, seconds
+from benchmarks.common import Report, benchmark, genes, peak_gigabytes, seconds
 
 BASE = {"features": 12_000, "samples": 80, "runs": 50, "shuffles": 19}
 _numbers = count()
@@ -52,7 +52,7 @@ def growth(folder: Path, report: Report) -> None:
         report.at_most(f"ten times the {what}, {took:.1f} s", took / base, 13)
 
 
-def stored_and_kept_current(folder: Path, report: Report) -> None:
+def stored(folder: Path, report: Report) -> None:
     def megabytes() -> float:
         return sum(file.stat().st_size for file in folder.glob("size.db*")) / 1e6
 
@@ -63,16 +63,6 @@ def stored_and_kept_current(folder: Path, report: Report) -> None:
         experiment = run(project, 50, 19)
         experiment.report(folder / "report.html")
     report.at_most("a study of 20,000 features adds to the store", megabytes() - before, 40, " MB")
-
-    with steadyrank.open(folder / "size.db") as project:
-        experiment, runs = project.experiment(experiment.name), count(51)
-        anew = seconds(experiment.select, before=lambda: forget(folder / "size.db"))
-        more = seconds(
-            experiment.select, before=lambda: experiment.resample("data", "limma", next(runs), scheme="pairs")
-        )
-    report.at_most(
-        f"select after one more run, {more:.3f} s, against {anew:.3f} s from nothing", more / anew, 0.1
-    )
 
 
 def largest(folder: Path, report: Report) -> None:
@@ -89,5 +79,5 @@ def largest(folder: Path, report: Report) -> None:
 
 if __name__ == "__main__":
     with benchmark() as (folder, report):
-        for part in (growth, stored_and_kept_current, largest):
+        for part in (growth, stored, largest):
             part(folder, report)

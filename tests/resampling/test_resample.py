@@ -226,3 +226,12 @@ def test_replace_mends_a_damaged_run_and_leaves_the_others(tmp_path):
         status = project.experiment("e").resample("data", "t", 3, replace=True)["status"]
         assert status.tolist() == ["added", "skipped", "skipped"]
         assert_frame_equal(project.experiment("e").ranks(), ranks)
+
+
+def test_test_errors_are_the_same_when_the_rows_are_made_in_pieces(memory, monkeypatch):
+    data.store(memory, data.matrix())
+    whole, pieces = (memory.experiment(name, create=True) for name in ("whole", "pieces"))
+    whole.resample("data", "t", 3, jobs=1)
+    monkeypatch.setattr("steadyrank.resampling.classifiers._ROWS_AT_ONCE", 7)
+    pieces.resample("data", "t", 3, jobs=1)
+    pd.testing.assert_frame_equal(pieces.accuracy(), whole.accuracy(), check_exact=True)

@@ -4,7 +4,7 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import pandas as pd
 
@@ -79,7 +79,7 @@ def add(
     return _read_and_stored(
         client,
         experiment,
-        partial(runs_from_files, file),
+        partial(runs_from_files, cast("list[Source]", file)),
         replace,
         samples,
         errors,

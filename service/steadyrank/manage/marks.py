@@ -59,7 +59,7 @@ def mark(
         raise UsageError(f"Give {option('at')} or {option('remove')}, not both.")
     with store.write() as connection:
         row = experiments.lock(connection, experiment)
-        state = history.state(connection, row, name if remove else at and str(at))
+        state = history.state(connection, row, name if remove else None if at is None else str(at))
         if remove:
             history.remove_mark(connection, row, name)
         else:

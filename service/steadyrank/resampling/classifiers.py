@@ -12,7 +12,25 @@ from steadyrank.measures.models import cox
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.resampling.rankers import ramps, svm
 
-Predict = Callable[[NDArray[np.float64], Any, Sequence[int], int], Iterator[NDArray[Any]]]
+_ROWS_AT_ONCE = 1 << 16
+
+
+class Rows:
+    """A matrix that gives slices of its rows. Past the first, they are made only when they are asked for."""
+
+    def __init__(
+        self, make: Callable[[NDArray[np.integer]], NDArray[np.float64]], rows: NDArray[np.integer]
+    ) -> None:
+        self._make, self._rows, self._first = make, rows, make(rows[:_ROWS_AT_ONCE])
+        self.shape = len(rows), self._first.shape[1]
+
+    def __getitem__(self, some: slice) -> NDArray[np.float64]:
+        is_made = some.indices(len(self._rows))[1] <= len(self._first)
+        return self._first[some] if is_made else self._make(self._rows[some])
+
+
+Values = NDArray[np.float64] | Rows
+Predict = Callable[[Values, Any, Sequence[int], int], Iterator[NDArray[Any]]]
 """Takes the values, the training samples' outcome, the values of k and a seed. Yields each k's predictions.
 
 The values have the features in rows, best first, and the training samples before the held-out ones.
@@ -42,7 +60,7 @@ def predictor(
 
 
 def by_svm(
-    values: NDArray[np.float64], outcome: Classes, ks: Sequence[int], seed: int, *, C: float, ramped: bool
+    values: Values, outcome: Classes, ks: Sequence[int], seed: int, *, C: float, ramped: bool
 ) -> Iterator[NDArray[np.intp]]:
     """A linear or a terminated-ramp SVM."""
     labels, trained = outcome.codes, len(outcome)
@@ -51,9 +69,7 @@ def by_svm(
         yield svm.fit(kernel[:trained], labels, C).predict(kernel[trained:])
 
 
-def by_ridge(
-    values: NDArray[np.float64], outcome: Number, ks: Sequence[int], seed: int
-) -> Iterator[NDArray[np.float64]]:
+def by_ridge(values: Values, outcome: Number, ks: Sequence[int], seed: int) -> Iterator[NDArray[np.float64]]:
     mean, trained = outcome.values.mean(), len(outcome)
     for k, products in zip(ks, _products(values, trained, ks), strict=True):
         alpha = np.linalg.solve(products[:trained] + _PENALTY * k * np.eye(trained), outcome.values - mean)
@@ -61,7 +77,7 @@ def by_ridge(
 
 
 def by_ridge_cox(
-    values: NDArray[np.float64], outcome: Survival, ks: Sequence[int], seed: int
+    values: Values, outcome: Survival, ks: Sequence[int], seed: int
 ) -> Iterator[NDArray[np.float64]]:
     """Each fit starts from the one before."""
     times, trained = cox.Times.of(outcome.time, outcome.event), len(outcome)
@@ -74,7 +90,7 @@ def by_ridge_cox(
 
 
 def by_estimator(
-    values: NDArray[np.float64], outcome: Classes | Number, ks: Sequence[int], seed: int, *, estimator: Any
+    values: Values, outcome: Classes | Number, ks: Sequence[int], seed: int, *, estimator: Any
 ) -> Iterator[NDArray[Any]]:
     """Any scikit-learn classifier, or for a number any regressor."""
     target = outcome.codes if isinstance(outcome, Classes) else outcome.values
@@ -93,9 +109,10 @@ def seeded_copy(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unset, seed))
 
 
-def _products(values: NDArray[np.float64], trained: int, ks: Sequence[int]) -> Iterator[NDArray[np.float64]]:
+def _products(values: Values, trained: int, ks: Sequence[int]) -> Iterator[NDArray[np.float64]]:
     """The inner products of all samples with the training samples. Those at each k extend the ones before."""
     products = np.zeros((values.shape[1], trained))
     for start, stop in zip([0, *ks], ks, strict=False):
-        products += values[start:stop].T @ values[start:stop, :trained]
+        more = values[start:stop]
+        products += more.T @ more[:, :trained]
         yield products

@@ -48,7 +48,7 @@ class Job:
         self, dataset: str, ranker: Any, number: int, settings: dict[str, Any], replace: bool, **design: Any
     ) -> pd.DataFrame:
         """`settings` are those that `described` takes."""
-        matrix = self.client.call(datasets.stored_matrix, dataset)
+        matrix = self._matrix(dataset)
         ranker = default_ranker(matrix.outcome) if ranker is None else ranker
         procedure = described(ranker, matrix.outcome, **settings).to_json()
         plan = partial(self.client.call, planning.resample_plan, self.experiment, dataset, procedure, number)
@@ -68,9 +68,7 @@ class Job:
         self._check_given(recipe, ranker)
         missing = plan[~plan["stored"]]
         if len(missing) or recipe.procedure.origin != "built-in":
-            validation = self._validation(
-                recipe, self.client.call(datasets.stored_matrix, recipe.dataset), ranker
-            )
+            validation = self._validation(recipe, self._matrix(recipe.dataset), ranker)
             checks = Checks(self.client, self.experiment, validation, self.workers)
             first = validation.cohort.splits(min(handing_out.PROBES, int(plan["runs"].min())))
             checks.repeats_stored(first)
@@ -140,6 +138,11 @@ class Job:
                 del its, statistics
                 self.client.call(shuffles.shuffle_add, self.experiment, recipe.id, permutation, summary)
             next(orders, None)  # Lets the workers and the progress bar finish.
+
+    def _matrix(self, dataset: str) -> LabelledMatrix:
+        """With its samples in the order that a cohort has, which then needs no copy of its own."""
+        stored = self.client.call(datasets.stored_matrix, dataset)
+        return stored.take(sorted(stored.samples))
 
     def _stored(self) -> pd.DataFrame:
         with collected():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from steadyrank.measures.default_ks import default_ks
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.outcome import Outcome
 from steadyrank.model.ranking import Annotation, Ranking
+from steadyrank.resampling.classifiers import Rows
 from steadyrank.resampling.covariates import typed_sheet
 from steadyrank.resampling.designs import Cohort, Split
 from steadyrank.resampling.procedure import Method
@@ -65,7 +66,7 @@ class Validation:
         tested = np.array(self.cohort.samples, dtype=object)[split.test]
         errors, missed = {}, {}
         if ks:
-            values = training.with_held_out(rows[: ks[-1]], split.test)
+            values = Rows(partial(training.with_held_out, held_out=split.test), rows[: ks[-1]])
             predictions = self.method.predict(values, training.outcome, ks, training.seed)
             for k, predicted in zip(ks, predictions, strict=True):
                 # Held-out samples that are all censored, for one, tell nothing.

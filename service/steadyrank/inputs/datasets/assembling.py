@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, UsageError, counted, quoted
@@ -38,7 +39,14 @@ def read_dataset(
 
     `like` is the data set that the samples are to join, which settles what `reading` leaves open.
     """
-    reading = reading or DatasetReading()
+    read = _assembled(matrix, samples, reading or DatasetReading(), labels, like)
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps the text's memory: three times the values'.
+    return read
+
+
+def _assembled(
+    matrix: object, samples: object, reading: DatasetReading, labels: object, like: Samples | None
+) -> LabelledMatrix:
     source, parts = _parts(matrix, reading)
     has_sheet = samples is not None and not _is_same(matrix, samples)
     table = table_of(source, objects.upright(parts.matrix) if has_sheet else parts.matrix).row_as_header()

@@ -11,7 +11,7 @@ where x̄(t) is the mean of x, weighted by r, over all who reach t.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,7 +94,7 @@ def score_tests(values: Array, samples: NDArray[np.intp], times: Times, covariat
         by_time = times.until(model.means(columns) / model.reached[:, None])
         crossed = columns * model.expected[:, None] - model.risk[:, None] * by_time
         weights.append((_inverse_root(model.derivatives(columns)[1]).mT @ crossed)[0])
-    at_ends = np.bincount(times.last, (model.event / model.reached**2)[0], len(rows))
+    at_ends: Any = np.bincount(times.last, (model.event / model.reached**2)[0], len(rows))
     linear = np.ascontiguousarray(np.concatenate(weights).T)
     score, variance, whole = _sums(values, rows, linear, model.risk[0], model.expected[0], at_ends)
     gaps = np.flatnonzero(np.isnan(whole))

@@ -98,7 +98,7 @@ def _inverse_trigamma(target: float) -> float:
 def _spline(means: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64] | None:
     """A basis of up to four natural cubic splines, with knots at the quantiles of the used means."""
     ordered = np.sort(means[used])
-    distinct = 1 + np.count_nonzero(np.diff(ordered))
+    distinct = 1 + int(np.count_nonzero(np.diff(ordered)))
     size = min(1 + int(np.searchsorted([3, 6, 30], len(ordered), "right")), distinct)
     if size < 2:
         return None

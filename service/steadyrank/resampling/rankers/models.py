@@ -1,8 +1,10 @@
 """Rankers that fit one model to all features together."""
 
 import threading
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steadyrank.measures.models import lasso
 from steadyrank.model.outcome import Classes
@@ -69,6 +71,7 @@ def by_liblinear(
 def by_forest(training: Training, *, trees: int) -> Ranked:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+    target: NDArray[Any]
     if isinstance(training.outcome, Classes):
         kind, target, importance = RandomForestClassifier, training.labels, "Gini importance"
     else:

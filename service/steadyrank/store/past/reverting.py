@@ -28,7 +28,9 @@ def revert(connection: Connection, experiment: Row, then: State) -> list[str]:
     ]
     dataset = named.look_up(connection, datasets, then.dataset) if then.dataset else None
     wanted = {name: getattr(then, name) for name in SETTINGS} | {"dataset_id": dataset and dataset.id}
-    settings = {name: value for name, value in wanted.items() if value != getattr(experiment, name)}
+    settings: dict[str, Any] = {
+        name: value for name, value in wanted.items() if value != getattr(experiment, name)
+    }
     if words := dict.fromkeys(map(experiments.word_for, settings)):
         done.append(f"{', '.join(words)} set back")
     if done:
