@@ -13,6 +13,7 @@ def study():
         yield project
 
 
+@pytest.mark.slow
 def test_the_synthetic_data_give_the_published_distances_and_bends(study):
     table = paper.synthetic_stability(study, runs=30)
     assert table["canberra"].tolist() == pytest.approx([22, 18], abs=2)
@@ -30,6 +31,7 @@ def test_correlation_modules_take_out_the_swaps_among_informative_features(study
     assert loose < 0.05
 
 
+@pytest.mark.slow
 def test_on_the_golub_data_elimination_is_less_stable_at_a_like_error(study):
     table = paper.classifiers(study, runs=20, rankers=("svm-1rfe", "svm-erfe", "trsvm-1rfe"))
     assert table["error", 50].max() < 0.06

@@ -16,6 +16,7 @@ def inputs(matrix):
     return data.frame(matrix), matrix.sample_table().reset_index()
 
 
+@pytest.mark.slow
 def test_a_study_is_its_steps_and_resumes(project):
     values, sheet = inputs(data.matrix(sex=list("FFMM") * 7 + ["F", "M"]))
     options = {"class_column": "class", "reference": "b", "covariates": ["sex"], "runs": 6}

@@ -92,6 +92,7 @@ def test_a_docstring_gives_the_parameters_the_result_the_errors_and_an_example(m
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda each: each.name)
+@pytest.mark.slow
 def test_a_docstring_lists_the_columns_and_its_example_fits_the_method(command):
     method = method_of(command)
     result, _, example = inspect.getdoc(method).partition("Returns:")[2].partition("Example:")

@@ -41,6 +41,7 @@ def _folder(_no_stray_store):
     Path("out").mkdir()
 
 
+@pytest.mark.slow
 def test_a_file_is_added_once_it_is_finished_and_replaced_if_it_changes(project):
     watching = Watching(project)
     for length in (0, 0, 0, 10, 20, 40):
@@ -60,6 +61,7 @@ def write_table(path, seed, rows):
     write_run(path, ["gene,pvalue", *(f"gene{row},{values[row]}" for row in range(rows))])
 
 
+@pytest.mark.slow
 def test_a_table_that_is_cut_at_a_line_waits_for_the_rest(project):
     for seed, rows in enumerate([199, 200, 200]):
         write_table(f"out/r{seed}.csv", seed, rows)
@@ -83,6 +85,7 @@ def test_a_table_that_is_cut_at_a_line_waits_for_the_rest(project):
     ("lengths", "waiting"),
     [([1500, 1400, 1300, 600], ["r3.txt"]), ([1500, 1400, 800], []), ([300, 300, 300, 60, 2], [])],
 )
+@pytest.mark.slow
 def test_of_lists_that_differ_only_a_much_shorter_long_one_waits(memory, lengths, waiting):
     for seed, length in enumerate(lengths):
         write_run(f"out/r{seed}.txt", shuffled(seed, 2000)[:length])
@@ -128,6 +131,7 @@ def test_a_file_that_changes_while_it_is_read_waits(memory, monkeypatch):
     assert lists_in(memory, "trial") == {"one": A}
 
 
+@pytest.mark.slow
 def test_a_bad_file_is_reported_once_and_leaves_its_earlier_run(project):
     watching = Watching(project)
     write_run("out/bad.txt", A)
@@ -143,6 +147,7 @@ def test_a_bad_file_is_reported_once_and_leaves_its_earlier_run(project):
     assert watching.settled() == {"bad": "replaced"}
 
 
+@pytest.mark.slow
 def test_a_restart_catches_up_and_undoes_nothing(project):
     for name in ("changed", "excluded", "removed", "overruled", "touched"):
         write_run(f"out/{name}.txt", A)
@@ -243,6 +248,7 @@ def test_a_deleted_experiment_ends_the_watch(memory):
 
 
 @pytest.mark.parametrize(("name_from", "run"), [("folder", "job1"), ("path", "out/job1/top")])
+@pytest.mark.slow
 def test_the_command_names_runs_as_add_does(name_from, run, cli):
     Path("out/job1").mkdir()
     write_run("out/job1/top.txt", A)
@@ -269,6 +275,7 @@ def test_slips_are_refused_before_a_store_is_made(cli):
     assert not Path("steadyrank.db").exists()
 
 
+@pytest.mark.slow
 def test_a_real_watcher_follows_a_file_until_it_is_interrupted():
     words = [*PROGRAM, "watch", "trial", "out", "--settle", "0.2"]
     with subprocess.Popen(

@@ -22,6 +22,7 @@ def runs():
     return ["a.csv", "b.txt"]
 
 
+@pytest.mark.slow
 def test_add_says_how_it_read_and_results_alone_go_to_stdout(cli, runs):
     added = cli("add", "trial", *runs, "--meta", "seed=1=2")
     assert "a: ranked by pvalue, lowest first; 2 ranked, 1 unranked, 0 tied" in added.err
@@ -86,6 +87,7 @@ def test_wrong_usage_exits_with_2(cli, golub_file, words, says):
 
 
 @pytest.mark.parametrize(("answer", "code"), [("y\n", 0), ("n\n", 1), ("", 1)])
+@pytest.mark.slow
 def test_delete_asks_first(cli, runs, monkeypatch, answer, code):
     cli("add", "trial", *runs)
     monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
@@ -93,6 +95,7 @@ def test_delete_asks_first(cli, runs, monkeypatch, answer, code):
     assert len(cli("experiments", "--format", "csv").table) == code
 
 
+@pytest.mark.slow
 def test_demo_is_harmless_when_repeated_and_leaves_other_work_alone(cli, runs):
     first = cli("demo", "--files", "golub")
     assert "M27891_at" in first.out
@@ -114,6 +117,7 @@ def test_a_refused_demo_leaves_nothing_behind(cli):
     assert not Path("steadyrank.db").exists()
 
 
+@pytest.mark.slow
 def test_add_imports_nothing_heavy(cli, runs):
     cli("add", "trial", runs[1])
     command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "add", "trial", runs[0]]
@@ -133,6 +137,7 @@ def test_add_imports_nothing_heavy(cli, runs):
     }
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(golub_file):
     command = [*PROGRAM, "--db", golub_file, "ranks", "golub", "--format", "csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -141,6 +146,7 @@ def test_a_closed_pipe_ends_quietly(golub_file):
         assert process.stderr.read() == b""
 
 
+@pytest.mark.slow
 def test_every_help_has_an_example_of_its_command(cli):
     def walk(command, words):
         text = " ".join(cli(*words, "--help").out.split())

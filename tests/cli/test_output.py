@@ -120,6 +120,7 @@ def test_the_screen_aligns_text_left_and_numbers_right():
 
 
 @pytest.mark.parametrize("form", ["table", "csv"])
+@pytest.mark.slow
 def test_text_is_utf_8_whatever_the_locale(ranks, form):
     plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     ran = subprocess.run([*PROGRAM, "ranks", "trial", "--format", form], env=plain, capture_output=True)

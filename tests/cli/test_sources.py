@@ -28,6 +28,7 @@ def source(request, cli, monkeypatch, tmp_path):
     return tmp_path / "results/run-01.csv"
 
 
+@pytest.mark.slow
 def test_a_source_is_known_by_any_path_and_after_an_edit_or_a_move(source, cli):
     Path("link.csv").symlink_to(source)
     os.link(source, "hard.csv")

@@ -105,6 +105,7 @@ def test_names_stay_text_whatever_the_users_settings(kind):
 
 
 @pytest.mark.parametrize("kind", DRAW)
+@pytest.mark.slow
 def test_the_longest_name_leaves_room_for_the_plot(kind):
     figure = DRAW[kind]("W" * 499 + "7")
     assert any("…" in word for word in words(figure))
@@ -239,6 +240,7 @@ def test_the_survival_curve_is_scipys():
 
 
 @pytest.mark.parametrize("kind", DRAW)
+@pytest.mark.slow
 def test_on_a_phone_no_text_is_small_or_cut_off(kind):
     with on_a_phone():
         figure = DRAW[kind]("a name of usual length")
@@ -248,6 +250,7 @@ def test_on_a_phone_no_text_is_small_or_cut_off(kind):
     assert -0.02 < drawn.x0 < drawn.x1 < figure.get_figwidth() + 0.02
 
 
+@pytest.mark.slow
 def test_formats_and_threads_give_the_same_bytes_each_time():
     formats = ["png", "pdf", "svg"]
     with ThreadPoolExecutor(6) as pool:
@@ -265,6 +268,7 @@ def test_letters_that_the_font_lacks_get_a_note():
     assert "SVG keeps them" in said[0]
 
 
+@pytest.mark.slow
 def test_pyplot_is_never_imported():
     code = "import sys; from steadyrank.figures import plots; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

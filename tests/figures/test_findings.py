@@ -24,6 +24,7 @@ from tests.figures.studies import (
 from tests.support import numbered
 
 
+@pytest.mark.slow
 def test_the_selection_comes_first_and_is_the_table_of_select(lab):
     (kind, selected), *_ = found(lab, "first").items()
     table = lab.experiment("first").select()
@@ -207,6 +208,7 @@ def test_errors_that_were_measured_on_replaced_data_are_withheld(memory):
 
 
 @pytest.mark.parametrize(("depth", "odd"), [(100, 99), (300, 3)])
+@pytest.mark.slow
 def test_one_odd_run_changes_neither_k_nor_which_findings_there_are(memory, depth, odd):
     lists = [each[:depth] for each in alike(20)]
     filled(memory, "even", lists, 300)

@@ -19,6 +19,7 @@ def drawn(project, names, kind, **options):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_every_kind_is_drawn(lab, kind):
     shown = {
         "selection": "19 shuffles",
@@ -75,6 +76,7 @@ def test_counts_are_drawn_as_log_cpm_and_what_needs_classes_says_so(memory):
 
 
 @pytest.mark.parametrize("kind", ["consensus", "extreme"])
+@pytest.mark.slow
 def test_a_plot_as_of_a_mark_is_the_one_that_was_drawn_then(memory, kind):
     studied(memory, "study", runs=2, shuffles=0).mark("submitted")
     then = drawn(memory, "study", kind, top=2)
@@ -84,6 +86,7 @@ def test_a_plot_as_of_a_mark_is_the_one_that_was_drawn_then(memory, kind):
     )
 
 
+@pytest.mark.slow
 def test_every_kind_of_project_gives_the_file_that_it_saves(project):
     experiment = signatures(project)
     made = experiment.plot("consensus", "ranks.SVG", top=2)
@@ -142,6 +145,7 @@ def test_the_heat_map_of_many_runs_is_thinned_and_keeps_the_outlier(memory):
     np.testing.assert_allclose(both["distance_x"] * expected, both["distance_y"])
 
 
+@pytest.mark.slow
 def test_importing_steadyrank_loads_nothing_that_draws():
     code = "import sys, steadyrank.cli.main as m; m.assembled(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -94,6 +94,7 @@ def test_the_command_in_a_report_makes_it_again_after_changes(cli):
     )
 
 
+@pytest.mark.slow
 def test_a_report_shows_one_moment(memory):
     experiment = filled(memory, "top", ["a", "b"])
     begun = results_of(memory, "top")

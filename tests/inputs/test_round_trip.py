@@ -134,6 +134,7 @@ CONTAINERS = {
 
 @pytest.mark.parametrize("container", CONTAINERS)
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_a_ranking_reads_back_the_same(layout, container):
     save, trials = CONTAINERS[container]
     for seed in range(trials):
@@ -161,6 +162,7 @@ def damaged(content, rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_damaged_files_are_read_or_refused_in_words(seed):
     rng = random.Random(seed)
     data = Path(__file__).parents[1] / "data"

@@ -44,6 +44,7 @@ def linked(project):
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES, ids=["classes", "number", "survival"])
+@pytest.mark.slow
 def test_two_batches_come_back_as_the_whole_does(project, outcome):
     whole = project.add_dataset("whole", MATRIX, SHEET, labels={"p1": "ABL1"}, **outcome).matrix()
     dataset = project.add_dataset("d", MATRIX[SAMPLES[:10]], SHEET, labels={"p1": "ABL1"}, **outcome)
@@ -117,6 +118,7 @@ def test_counts_appended_to_logarithms_are_doubted(memory, said):
     assert any("log scale" in each for each in said)
 
 
+@pytest.mark.slow
 def test_the_past_keeps_its_data_set_modules_and_labels(project):
     dataset = add(project, MATRIX[SAMPLES[:16]], labels={"p1": "ABL1"})
     experiment = linked(project)
@@ -143,6 +145,7 @@ def test_the_past_keeps_its_data_set_modules_and_labels(project):
     ]
 
 
+@pytest.mark.slow
 def test_correlation_modules_hold_while_their_values_do(project, said):
     dataset = add(project, MATRIX[SAMPLES[:20]])
     experiment = linked(project)
@@ -183,6 +186,7 @@ def test_costs_are_part_of_a_module_set(project):
         (tables.datasets, {"counts": True}),
     ],
 )
+@pytest.mark.slow
 def test_damage_is_an_error_that_replacing_repairs(local, table, damage):
     dataset = add(local)
     linked(local)

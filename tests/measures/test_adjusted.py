@@ -46,6 +46,7 @@ def literal_scores(one, other, s):
 
 
 @pytest.mark.parametrize("result", STABM["results"])
+@pytest.mark.slow
 def test_the_values_of_stabm(result):
     lists = Lists.of([np.array(each) - 1 for each in STABM["features"]], 7)
     similarity = given(STABM["similarity"], result["threshold"])

@@ -22,6 +22,7 @@ ragged = st.lists(st.lists(st.integers(0, 8), unique=True, max_size=9), min_size
 
 @settings(max_examples=150)
 @given(ragged, st.sampled_from([9, 5000]))
+@pytest.mark.slow
 def test_all_three_algorithms_give_the_definition(orders, features):
     lists = Lists.of(orders, features)
     ks = np.arange(1, 11)

@@ -108,6 +108,7 @@ def test_expected_is_the_mean_over_every_pair_of_lists():
         ([699], 700),
     ],
 )
+@pytest.mark.slow
 def test_expected_matches_the_sum_over_order_statistics(sizes, p):
     ks = np.unique(np.minimum([1, 2, 32, 33, 47, 100, 351, 600, 699, 700], p))
     found = modules.expected(np.array(sizes), p, ks)

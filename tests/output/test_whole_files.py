@@ -51,6 +51,7 @@ def test_a_pipe_is_written_as_it_is():
 
 @pytest.mark.parametrize("ending", ["-journal", "-wal", "-shm", ".owner"])
 @pytest.mark.parametrize("words", [["db", "backup"], ["db", "copy"], ["experiments", "--format=csv", "-o"]])
+@pytest.mark.slow
 def test_nothing_is_named_like_the_files_beside_a_store(cli, words, ending):
     steadyrank.open().experiment("trial", create=True)
     assert "needs for itself" in cli(*words, f"steadyrank.db{ending}", code=2).err

@@ -21,6 +21,7 @@ def outside(project, errors=ERRORS):
     return experiment
 
 
+@pytest.mark.slow
 def test_the_interval_is_that_of_nadeau_and_bengio(project):
     experiment = outside(project)
     experiment.configure(dataset="data")
@@ -52,6 +53,7 @@ def test_with_no_errors_the_tables_are_empty_and_say_why(golub, said):
     assert sum('("golub").assess()' in line for line in said) == 2
 
 
+@pytest.mark.slow
 def test_the_interval_seldom_calls_noise_informative(memory):
     below_chance = 0
     for seed in range(15):
@@ -60,6 +62,7 @@ def test_the_interval_seldom_calls_noise_informative(memory):
     assert below_chance <= 2
 
 
+@pytest.mark.slow
 def test_a_mislabelled_sample_is_found_and_can_be_dropped(memory, said):
     matrix = data.matrix(effect=4)
     matrix.values[:3, 4] += 4

@@ -14,6 +14,7 @@ def relabelled(experiment, matrix, permutation):
     return data.relabelled(matrix, classes[matrix.samples])
 
 
+@pytest.mark.slow
 def test_a_shuffle_is_the_whole_experiment_on_relabelled_samples(project):
     matrix = data.matrix(effect=0.5)
     data.store(project, matrix)
@@ -33,6 +34,7 @@ def test_a_shuffle_is_the_whole_experiment_on_relabelled_samples(project):
     assert table["p_value"].tolist() == ((1 + np.sum(nulls <= observed + 1e-9, axis=0)) / 4).tolist()
 
 
+@pytest.mark.slow
 def test_shuffled_runs_from_another_tool_give_the_same_baseline(project):
     matrix = data.matrix()
     data.store(project, matrix)

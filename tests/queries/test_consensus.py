@@ -33,6 +33,7 @@ def test_borda_and_rra_have_the_reference_values(project, said):
 
 @settings(max_examples=40)
 @given(st.lists(st.lists(st.sampled_from("abcdef"), unique=True), min_size=1, max_size=6), st.integers(1, 7))
+@pytest.mark.slow
 def test_every_column_is_its_definition(memory, said, lists, k):
     trial = memory.experiment("trial", create=True)
     trial.add_runs(numbered(lists))

@@ -146,6 +146,7 @@ def test_golubs_runs_match_the_literal_score(golub):
     assert table["feature"][:2].tolist() == ["M55150_at", "X95735_at"]  # These part the classes completely.
 
 
+@pytest.mark.slow
 def test_totals_follow_every_kind_of_change(project):
     dataset, training = project.add_dataset("d", MATRIX, CLASSES), dict(list(TRAINING.items())[:5])
     experiment = with_runs(project, training)
@@ -207,6 +208,7 @@ def test_db_check_finds_wrong_totals_and_rebuild_mends_them(local):
     assert_frame_equal(dataset.extreme("e"), right)
 
 
+@pytest.mark.slow
 def test_runs_without_samples_are_counted_until_annotated(project, said):
     dataset, experiment = project.add_dataset("d", MATRIX, CLASSES), project.experiment("e", create=True)
     assert by_run(dataset).drop(columns="runs").isna().all(axis=None)
@@ -221,6 +223,7 @@ def test_runs_without_samples_are_counted_until_annotated(project, said):
     assert_frame_equal(by_run(dataset), literal_by_run(TRAINING.values()))
 
 
+@pytest.mark.slow
 def test_a_lacking_sample_is_an_error_until_it_is_appended(project):
     dataset = project.add_dataset("d", MATRIX[SAMPLES[:24]], CLASSES)
     experiment = with_runs(project, TRAINING)
@@ -237,6 +240,7 @@ def test_a_lacking_sample_is_an_error_until_it_is_appended(project):
     assert_frame_equal(by_run(dataset), literal_by_run([*TRAINING.values(), SAMPLES[3:25]]))
 
 
+@pytest.mark.slow
 def test_appending_keeps_the_runs_scores_and_updates_the_whole_table(project, said):
     dataset = project.add_dataset("d", MATRIX[SAMPLES[:24]], CLASSES)
     with_runs(project, TRAINING)
@@ -273,6 +277,7 @@ def test_an_append_that_does_not_fit_stores_nothing(project, monkeypatch):
         dataset.append(new, CLASSES[23:])
 
 
+@pytest.mark.slow
 def test_appends_at_the_same_time_all_arrive(project):
     dataset = project.add_dataset("d", MATRIX[SAMPLES[:20]], CLASSES)
     with ThreadPoolExecutor(5) as pool:
@@ -282,6 +287,7 @@ def test_appends_at_the_same_time_all_arrive(project):
     np.testing.assert_array_equal(stored.values, MATRIX[stored.samples])
 
 
+@pytest.mark.slow
 def test_commands(cli):
     MATRIX[SAMPLES[:24]].to_csv("first.csv")
     MATRIX[SAMPLES[24:]].to_csv("later.csv")

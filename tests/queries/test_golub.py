@@ -10,6 +10,7 @@ from tests.support import DATA
 MLPY = json.loads((DATA / "golub-limma.json").read_text())
 
 
+@pytest.mark.slow
 def test_stability_and_consensus_are_mlpys(project):
     golub = example.load(project)
     ks = [row["k"] for row in MLPY["stability"]]

@@ -121,6 +121,7 @@ def test_each_change_takes_its_algorithm(trial, lists, used):
     assert used(lambda: trial.stability(k=37)) == {"C": 1, "read": 89}
 
 
+@pytest.mark.slow
 def test_a_process_that_has_read_the_runs_reads_only_new_ones(local, trial, lists, used):
     trial.stability()
     for run in range(40, 60):
@@ -131,6 +132,7 @@ def test_a_process_that_has_read_the_runs_reads_only_new_ones(local, trial, list
     assert local.db_check()["ok"].all()
 
 
+@pytest.mark.slow
 def test_lists_held_in_memory_are_bounded_and_never_stale(said, lists, monkeypatch):
     monkeypatch.setattr(RECENT, "_most_bytes", 2000)
     for first in (0, 3, 6):  # The same experiment and run ids each time, as after a restore from backup.
@@ -163,6 +165,7 @@ def test_a_repeated_query_reads_no_run(trial, used):
         assert used(query) == {}
 
 
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_order_or_the_batches(local, trial, lists):
     piecemeal = local.experiment("piecemeal", create=True)
     for run, order in reversed(numbered(lists[:40]).items()):

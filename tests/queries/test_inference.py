@@ -113,6 +113,7 @@ def test_one_odd_run_among_identical_ones_has_no_z_but_is_flagged(memory, lists)
 
 
 @pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.slow
 def test_compare_is_its_definition(project, said, lists, paired):
     ours, theirs = lists[:7], [order[2:] + order[:2] for order in lists[7:14]]
     project.experiment("ours", create=True).add_runs(numbered(ours))

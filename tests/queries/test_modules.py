@@ -70,6 +70,7 @@ def test_the_order_of_sets_in_a_file_changes_nothing(memory):
 
 
 @pytest.mark.parametrize("sizes", [[2] * 300, [900, 500, 300, 100], [1950]], ids=["pairs", "large", "giant"])
+@pytest.mark.slow
 def test_random_lists_score_about_one(memory, sizes):
     names = np.array([f"g{number}" for number in range(2000)])
     experiment = experiment_of(memory, "e", random_runs(2, 150, names))
@@ -138,6 +139,7 @@ def test_a_set_that_matches_nothing_shows_names_from_each_side(project):
         experiment.stability(modules="symbol")
 
 
+@pytest.mark.slow
 def test_replacing_needs_the_option_and_drops_what_was_derived(project):
     experiment = experiment_of(project, "e", random_runs(0, 5))
     other = {"z": NAMES[50:].tolist()}
@@ -243,6 +245,7 @@ def literal_distance(one, other, k):
 
 
 @pytest.mark.parametrize("depths", [[120] * 6, [9, 9, 7, 12, 3, 12]], ids=["whole", "short"])
+@pytest.mark.slow
 def test_costs_follow_the_literal_definition(memory, depths):
     runs = {run: names[:depth] for (run, names), depth in zip(random_runs(5, 6).items(), depths, strict=True)}
     experiment = experiment_of(memory, "e", runs)

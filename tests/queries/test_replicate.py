@@ -111,6 +111,7 @@ def test_noise_or_reversed_effects_seldom_replicate(shift):
     assert np.mean(anything, axis=0).max() <= 0.14
 
 
+@pytest.mark.slow
 def test_feature_tells_low_from_unranked_from_unknown(project, said):
     first = studied(project, "first", *small_cohort(0, 2.5))
     short = project.experiment("short", create=True)

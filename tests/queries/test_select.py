@@ -59,6 +59,7 @@ def assert_literal(table, scores, features=NAMES):
     assert table["expected_false"].tolist() == pytest.approx(np.minimum(table["rank"], false))
 
 
+@pytest.mark.slow
 def test_whole_lists_from_outside_give_the_definition(project):
     labellings = pipeline()
     trial, lists = filled(project, labellings), as_lists(labellings)
@@ -259,6 +260,7 @@ def test_noise_selects_nothing_and_says_so(memory, said):
         (["importance"], False),
     ],
 )
+@pytest.mark.slow
 def test_only_a_test_statistic_will_do(memory, columns, carries):
     def written(table):
         t = table["t"]
@@ -291,6 +293,7 @@ def test_large_training_sets_and_signatures_come_with_their_caveats(memory, said
 
 
 @pytest.mark.parametrize("anew", [False, True])
+@pytest.mark.slow
 def test_an_outcome_that_was_shuffled_for_each_run_is_noticed(memory, said, anew):
     labellings = pipeline(pairs=5)
     if anew:
@@ -370,6 +373,7 @@ def test_a_job_with_an_add_token_stores_shuffled_runs_and_can_change_none(served
         assert project.experiment("trial").runs().empty
 
 
+@pytest.mark.slow
 def test_shuffles_survive_a_revert_and_a_hand_over(memory, tmp_path):
     trial = filled(memory, pipeline())
     before = trial.select(all=True)

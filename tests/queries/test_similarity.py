@@ -44,6 +44,7 @@ def values(table):
     return table.set_index("measure")["value"]
 
 
+@pytest.mark.slow
 def test_copies_stand_in_for_each_other_until_the_data_change(local):
     add_data(local)
     experiment = experiment_of(local, stand_ins(), universe=200)

@@ -19,6 +19,7 @@ def filled(project, lists, universe=None):
 
 
 @pytest.mark.parametrize(("case", "universe"), [(COMPLETE, 12), (SIGNATURES, 30)])
+@pytest.mark.slow
 def test_reference_values(project, case, universe):
     right = pd.DataFrame(case["stability"])
     trial = filled(project, case["lists"], universe)
@@ -107,6 +108,7 @@ def test_unranked_features_count_in_the_universe(memory):
 
 
 @pytest.mark.parametrize("universe", [4, ["a", "b", "c", "d"]])
+@pytest.mark.slow
 def test_runs_never_outgrow_a_declared_universe(project, universe):
     trial = filled(project, [["a", "b"], ["c", "b"]], universe)
     with pytest.raises(ConflictError, match="universe"):

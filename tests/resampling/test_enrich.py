@@ -33,6 +33,7 @@ def test_sets_become_an_experiment_whose_universe_is_those_that_can_be_ranked(pr
     assert ranked.stability(k=1)["canberra_norm"][0] == 0
 
 
+@pytest.mark.slow
 def test_repeating_it_follows_new_replaced_excluded_and_restored_runs(project):
     experiment = genes(project)
     experiment.enrich("sets", "ranked", jobs=1)

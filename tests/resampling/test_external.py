@@ -14,6 +14,7 @@ def welch(matrix, rows):
     return t.to_frame("t")
 
 
+@pytest.mark.slow
 def test_a_pipeline_on_the_splits_gets_the_results_of_the_built_in_ranker(project):
     matrix = data.matrix()
     data.store(project, matrix)
@@ -33,6 +34,7 @@ def test_a_pipeline_on_the_splits_gets_the_results_of_the_built_in_ranker(projec
     assert_frame_equal(outside.select(all=True), own.select(all=True, by="rank"))
 
 
+@pytest.mark.slow
 def test_only_the_runs_that_were_handed_out_are_taken(memory):
     data.store(memory, data.matrix())
     outside = data.resampled(memory, ranker="external", runs=2)

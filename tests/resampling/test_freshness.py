@@ -31,6 +31,7 @@ def project_of_cli():
         yield project
 
 
+@pytest.mark.slow
 def test_resampled_results_are_withheld_until_the_pasted_command_has_run(cli, project_of_cli):
     project = project_of_cli
     options = {
@@ -76,6 +77,7 @@ def test_resampled_results_are_withheld_until_the_pasted_command_has_run(cli, pr
         ({"labels": {"g000": "ABL1"}}, False),
     ],
 )
+@pytest.mark.slow
 def test_only_what_the_runs_used_makes_them_out_of_date(memory, change, is_outdated):
     data.store(memory, RIGHT)
     experiment = data.resampled(memory, covariates="batch")
@@ -85,6 +87,7 @@ def test_only_what_the_runs_used_makes_them_out_of_date(memory, change, is_outda
     assert not experiment.accuracy().empty
 
 
+@pytest.mark.slow
 def test_assess_renews_its_own_errors_and_leaves_the_users(project):
     data.store(project, WRONG)
     experiment = project.experiment("e", create=True)

@@ -63,6 +63,7 @@ def test_splits_are_stratified_and_shuffles_keep_each_time_with_its_event(kind):
     ("kind", "chance", "columns"),
     [("classes", 0.5, ["class"]), ("number", 1, ["outcome"]), ("survival", 0.5, ["time", "event"])],
 )
+@pytest.mark.slow
 def test_a_signal_beats_chance_and_is_selected(project, kind, chance, columns):
     data.store(project, data.of_kind(kind, samples=60))
     experiment = data.resampled(project, ranker=RANKER[kind], runs=10, scheme="pairs")

@@ -85,6 +85,7 @@ def test_a_copy_fills_an_empty_store_and_overwrites_none(full, target, cli):
     assert contents(target) == before == contents("full.db")
 
 
+@pytest.mark.slow
 def test_a_killed_copy_leaves_no_store_and_can_be_repeated(full, target, cli):
     code, _ = Command("--db", "full.db", "db", "copy", target, before=partial(die_at_step, 105)).wait()
     assert code < 0
@@ -185,6 +186,7 @@ def test_a_backup_is_one_moment_while_others_write(local, said):
     assert len(sizes) == 4
 
 
+@pytest.mark.slow
 def test_a_copy_holds_a_few_rows_at_a_time(new_target):
     source, copy = Store(new_target()), Store(new_target())
     blob = np.random.default_rng(0).bytes(1 << 20)

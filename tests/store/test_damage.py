@@ -90,6 +90,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("part", DAMAGE)
+@pytest.mark.slow
 def test_damage_names_the_run_and_a_good_copy_mends_the_past_too(local, trial, part):
     column, change, query, options = DAMAGE[part]
     ask = getattr(trial, query)

@@ -112,6 +112,7 @@ def test_a_copy_or_a_backup_is_free(owned, cli):
         cli("--db", file, "add", "trial", "c.txt")
 
 
+@pytest.mark.slow
 def test_of_hosts_that_make_a_store_together_only_one_writes():
     hosts = ["node1", "node2", "node3"] * 3
     together = FORKS.Barrier(len(hosts))

@@ -69,6 +69,7 @@ def test_a_ranking_arrives_as_it_left():
         Survival("days", np.array([3.0, 9.0]), np.array([True, False])),
     ],
 )
+@pytest.mark.slow
 def test_a_data_set_arrives_as_it_left(outcome):
     values, sheet = np.asfortranarray([[1.0, np.nan], [3.0, 4.0]]), Sheet.of({"dose": [1.5, None]})
     sent = LabelledMatrix(["a", "b"], ["s", "t"], values, outcome, sheet, labels={"a": "ABL1"})
@@ -108,6 +109,7 @@ def test_a_request_cut_short_anywhere_stores_nothing(http):
     [None, True, -1, 2**63, float("nan"), "", "\0", "|O8", b"\xff\x07", [], [[1]], {}, {1: 2}],
     ids=repr,
 )
+@pytest.mark.slow
 def test_junk_in_any_place_is_refused_or_leaves_a_sound_store(served, http, junk):
     messages = list(map(msgspec.msgpack.decode, wire._frames(io.BytesIO(request_for(ranking())))))
     statuses = set()

@@ -165,6 +165,7 @@ def started(*options):
             process.kill()
 
 
+@pytest.mark.slow
 def test_only_the_first_start_prints_a_token():
     with started("--no-first-token") as (address, process):
         process.terminate()

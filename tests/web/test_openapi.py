@@ -40,6 +40,7 @@ def test_the_description_is_valid_openapi(fuzzed):
 
 
 @pytest.mark.parametrize("path", description()["paths"])
+@pytest.mark.slow
 def test_no_generated_request_makes_the_service_fail(fuzzed, path):
     served, schema = fuzzed
     (operation,) = schema[path].values()

@@ -77,6 +77,7 @@ def outcome(project, call):
 @pytest.mark.parametrize(
     "call", [each for each in QUERIES if each.result is not File], ids=lambda each: each.name
 )
+@pytest.mark.slow
 def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, call):
     there, said_there = outcome(lab.open(), call)
     here, said = outcome(direct, call)
@@ -158,6 +159,7 @@ def test_an_empty_table_keeps_its_types(served, http):
         (lambda trial: trial.stability(k=0), steadyrank.UsageError),
     ],
 )
+@pytest.mark.slow
 def test_errors_keep_their_class_and_words(served, memory, slip, kind):
     raised = []
     for project in (memory, served.open()):
