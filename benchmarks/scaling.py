@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 import numpy as np
-from starlette.datastructures import QueryParams
+from starlette.testclient import TestClient
 
 import steadyrank
 from benchmarks.common import (
@@ -20,10 +20,22 @@ from benchmarks.common import (
     seconds,
     write_limma_tables,
 )
-from steadyrank.web.pages import views
-from steadyrank.web.pages.links import Links
+from steadyrank.manage.tokens import token_create
+from steadyrank.web.app import create_app
 
 FEATURES, SIZES = 20_000, (400, 4_000)
+
+
+def web_page(project: steadyrank.Project) -> None:
+    store = project.client.local_store("serve")
+    with TestClient(create_app(store, 10**6)) as browser:
+        browser.post(
+            "/", data={"token": token_create(store, f"visit-{next(_visits)}")}, follow_redirects=False
+        )
+        assert "canberra_norm" in browser.get("/experiments/trial").text
+
+
+_visits = itertools.count()
 QUERIES: dict[str, Callable[[steadyrank.Project], object]] = {
     'stability(k="all")': lambda project: project.experiment("trial").stability(k="all"),
     "stability()": lambda project: project.experiment("trial").stability(),
@@ -36,9 +48,7 @@ QUERIES: dict[str, Callable[[steadyrank.Project], object]] = {
     "compare()": lambda project: project.compare(["trial", "other"]),
     "plot()": lambda project: project.experiment("trial").plot(),
     'plot("distances")': lambda project: project.experiment("trial").plot("distances"),
-    "the experiment's web page": lambda project: views.experiment(
-        views.Visit(project.client.local_store("serve"), "trial", QueryParams(), Links("./"))
-    ),
+    "the experiment's web page": web_page,
     "report()": lambda project: project.experiment("trial").report(),
 }
 

@@ -31,9 +31,12 @@ def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     dtypes = {each.name: each.dtype for each in columns if not each.optional or each.name in frame}
     for name, found in zip(frame.columns, frame.dtypes, strict=True):
         dtypes.setdefault(name, TEXT if found.kind == "O" else found)
-    frame = frame[list(dtypes)] if len(frame) else frame.reindex(columns=list(dtypes))
-    times = {name: pd.to_datetime(frame[name], utc=True) for name in dtypes if dtypes[name] is TIME}
-    other = {
-        name: dtypes[name] for name, found in zip(dtypes, frame.dtypes, strict=True) if found != dtypes[name]
-    }
-    return frame.assign(**times).astype(other).reset_index(drop=True)
+    if list(frame.columns) != list(dtypes):
+        frame = frame[list(dtypes)] if len(frame) else frame.reindex(columns=list(dtypes))
+    frame = frame.reset_index(drop=True)
+    for name, found in zip(dtypes, frame.dtypes, strict=True):
+        if dtypes[name] is TIME:
+            frame[name] = pd.to_datetime(frame[name], utc=True).astype(TIME)
+        elif found != dtypes[name]:
+            frame[name] = frame[name].astype(dtypes[name])
+    return frame

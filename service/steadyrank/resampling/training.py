@@ -179,7 +179,7 @@ class Training:
         """
         match self.outcome:
             case Classes(codes=codes, levels=levels):
-                return np.eye(len(levels))[codes, 1:]
+                return (codes[:, None] == np.arange(1, len(levels))).astype(np.float64)
             case Number(values=values):
                 return _standardised(values[:, None]) if np.ptp(values) else np.zeros((len(values), 1))
             case Survival(time=time, event=event):

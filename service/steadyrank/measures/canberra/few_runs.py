@@ -46,10 +46,14 @@ def _inside(orders: NDArray[np.int32], features: int) -> NDArray[np.float64]:
         block = places[:, start : start + _FEATURES_AT_ONCE].astype(np.float64)
         for later in range(1, runs):
             sums[:] = 0
-            for earlier in range(later):
-                low, high = block[earlier], block[later]
+            # Two terms share a division, which is most of their cost. A place against itself adds 0.
+            for earlier in range(0, later, 2):
+                one, two, high = block[earlier], block[earlier + 1], block[later]
                 for at in range(len(high)):
-                    sums[at] += (high[at] - low[at]) / (high[at] + low[at])
+                    first, second = high[at] + one[at], high[at] + two[at]
+                    sums[at] += ((high[at] - one[at]) * second + (high[at] - two[at]) * first) / (
+                        first * second
+                    )
             for at in range(block.shape[1]):
                 terms[np.uint32(block[later, at])] += sums[at]
     terms[0] = 0  # Those of the places that a feature does not have.

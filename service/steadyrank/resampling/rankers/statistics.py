@@ -82,7 +82,9 @@ def _design(training: Training) -> NDArray[np.float64] | Ranked:
 
     One draw in a thousand may be such in a small study, and must not stop the others.
     """
-    design = np.hstack([np.ones((len(training.target), 1)), training.covariates, training.target])
+    design = np.concatenate(
+        [np.ones((len(training.target), 1)), training.covariates, training.target], axis=1
+    )
     if not linear_models.independent(design).all():
         reason = "the covariates determine the outcome in the training samples"
     elif len(design) == design.shape[1]:
