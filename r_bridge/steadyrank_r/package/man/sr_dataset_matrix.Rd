@@ -4,7 +4,7 @@
 \alias{sr_dataset_matrix}
 \title{Fetch a data set's values}
 \usage{
-sr_dataset_matrix(con, dataset)
+sr_dataset_matrix(con, dataset, as_of = NULL)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
