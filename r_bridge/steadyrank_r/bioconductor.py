@@ -22,6 +22,8 @@ from steadyrank_r.embedded import program
 _SCRIPT = Path(__file__).with_suffix(".R")
 _METHODS = {"voom": ("limma", "edgeR"), "edger": ("edgeR", "limma"), "deseq2": ("DESeq2",)}
 """In the script's order, with the packages that they need."""
+_ATTACHED = "--default-packages=methods,utils,stats"
+"""DESeq2 needs stats attached, and the R package's worker has an environment that attaches less."""
 _MARK = b"steadyrank: "
 _IDLE_SECONDS = 30.0
 
@@ -31,7 +33,7 @@ class _Process:
         # A threaded BLAS rounds by its number of threads. No --vanilla: a profile may name a library.
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         self.child = subprocess.Popen(
-            [program("Rscript"), _SCRIPT, *arguments],
+            [program("Rscript"), _ATTACHED, _SCRIPT, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

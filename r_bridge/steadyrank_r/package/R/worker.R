@@ -78,7 +78,11 @@ start_worker <- function() {
     loadNamespace("processx")
   }
   folder <- new_folder("worker")
-  variables <- c(TMPDIR = folder, R_HOME = R.home(), LD_LIBRARY_PATH = library_path(), bare_r)
+  # The rankers voom, edger and deseq2 take their packages from where this session does.
+  libraries <- paste(.libPaths(), collapse = .Platform$path.sep)
+  variables <- c(
+    TMPDIR = folder, R_HOME = R.home(), R_LIBS = libraries, LD_LIBRARY_PATH = library_path(), bare_r
+  )
   # processx draws a random name for the process.
   process <- keeping_seed(processx::process$new(
     python, c("-P", "-m", "steadyrank_r.worker", folder),

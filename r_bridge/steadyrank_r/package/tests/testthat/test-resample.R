@@ -168,3 +168,26 @@ test_that("gene sets are ranked by enrichment", {
   })
   expect_identical(best$feature, "up")
 })
+
+test_that("Bioconductor's rankers run from R, and deseq2 gives the list of DESeq2 itself", {
+  skip_if_not_installed("edgeR")
+  skip_if_not_installed("DESeq2")
+  set.seed(1)
+  sheet <- data.frame(tissue = factor(rep(c("a", "b"), 5L)), row.names = paste0("s", 1:10))
+  means <- outer(rep(c(4, 0), c(5L, 95L)), sheet$tissue == "b") * 200 + 200 * exp(rnorm(100L))
+  counts <- matrix(rnbinom(1000L, mu = means, size = 10), 100L)
+  dimnames(counts) <- list(paste0("g", 1:100), rownames(sheet))
+  con <- sr_connect(tempfile(fileext = ".db"))
+  suppressMessages({
+    sr_dataset_add(con, "counts", counts, sheet$tissue)
+    for (ranker in c("voom", "edger", "deseq2")) {
+      sr_resample(con, ranker, "counts", ranker, runs = 1, jobs = 1)
+      expect_equal(nrow(sr_ranks(con, ranker)), 100L)
+    }
+    splits <- sr_splits(con, "deseq2")
+    kept <- splits$sample[splits$role == "train"]
+    data <- DESeq2::DESeqDataSetFromMatrix(counts[, kept], sheet[kept, , drop = FALSE], ~tissue)
+    theirs <- DESeq2::results(DESeq2::DESeq(data))
+  })
+  expect_equal(sr_ranks(con, "deseq2")$feature[1:20], rownames(theirs)[order(theirs$pvalue)[1:20]])
+})
