@@ -20,9 +20,11 @@ def inputs(matrix):
 def test_a_study_is_its_steps_and_resumes(project):
     values, sheet = inputs(data.matrix(sex=list("FFMM") * 7 + ["F", "M"]))
     options = {"class_column": "class", "reference": "b", "covariates": ["sex"], "runs": 6}
+    options["labels"] = {name: name.upper() for name in values.index}
     found = project.study("trial", values, sheet, **options)
     assert set(found["feature"]) >= TRUE
     assert found["higher_in"][0] == "b"
+    assert list(found.columns[:3]) == ["rank", "feature", "label"]
 
     steps = project.experiment("steps", create=True)
     steps.resample("trial", "limma", 6, scheme="pairs", covariates="sex")

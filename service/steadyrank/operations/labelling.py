@@ -15,11 +15,14 @@ LABEL = Column("label", TEXT, "The feature's label, such as its gene symbol, whe
 
 def labelled(table: pd.DataFrame, arguments: Mapping[str, object]) -> pd.DataFrame:
     """Put `label` after `feature`: those of a query's first experiment, over those of its data set."""
-    if LABEL.name in table or not (known := _labels_for(arguments)):
+    if LABEL.name in table:
+        column = table.pop(LABEL.name).array
+    elif known := _labels_for(arguments):
+        codes, features = table["feature"].factorize(use_na_sentinel=False)
+        column = pd.array([known.get(each) for each in features], dtype=TEXT).take(codes)
+    else:
         return table
-    place = list(table.columns).index("feature") + 1
-    codes, features = table["feature"].factorize(use_na_sentinel=False)
-    table.insert(place, LABEL.name, pd.array([known.get(each) for each in features], dtype=TEXT).take(codes))
+    table.insert(list(table.columns).index("feature") + 1, LABEL.name, column)
     return table
 
 
