@@ -137,7 +137,7 @@ def test_a_damaged_store_is_neither_backed_up_nor_copied(command, harm, local, t
     assert f"no {command} was made" in said
     assert ('run "a" of "trial"' if harm == "bit" else '"trial"') in said
     assert not Path("new.db").exists()
-    assert 'Damaged: "a"' in cli("--db", target, "db", "check", code=1).out
+    assert 'Damaged: run "a"' in cli("--db", target, "db", "check", code=1).out
 
 
 def test_a_file_that_lost_its_end_is_not_backed_up(cli):

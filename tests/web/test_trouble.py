@@ -212,7 +212,7 @@ def test_a_slow_answer_says_what_the_client_waits_for(served, monkeypatch, caplo
 def test_a_store_that_will_not_recover_is_not_waited_for(served, patient, monkeypatch):
     tries = []
 
-    def full(store, **options):
+    def full(store, *options):
         tries.append(store)
         raise steadyrank.StoreError("The disk is full.")
 
@@ -223,7 +223,7 @@ def test_a_store_that_will_not_recover_is_not_waited_for(served, patient, monkey
 
 
 def test_a_fault_is_logged_and_its_details_stay_there(served, http, monkeypatch, caplog):
-    monkeypatch.setattr(OPERATIONS["experiments"], "function", lambda store, **options: {}["inner detail"])
+    monkeypatch.setattr(OPERATIONS["experiments"], "function", lambda *given: {}["inner detail"])
     answer = http.get("/api/experiments")
     assert answer.status_code == httpx.codes.INTERNAL_SERVER_ERROR
     assert "inner detail" in caplog.text
