@@ -25,12 +25,12 @@ from steadyrank.errors import (
 from steadyrank.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from steadyrank.api.dataset import Dataset
     from steadyrank.api.experiment import Experiment
     from steadyrank.api.joining import join
+    from steadyrank.api.methods import Dataset
     from steadyrank.api.project import Project
 
-_HOMES = {"Dataset": "dataset", "Experiment": "experiment", "Project": "project", "join": "joining"}
+_HOMES = {"Dataset": "methods", "Experiment": "experiment", "Project": "project", "join": "joining"}
 
 __all__ = [
     "AccessError",

@@ -1,4 +1,4 @@
-"""The methods of Project, Experiment and Dataset are written out, and held to the catalogue."""
+"""The methods of Project, Experiment and Dataset are generated from the operations, and fit them."""
 
 import inspect
 import os
@@ -13,8 +13,9 @@ import pytest
 
 import steadyrank
 from steadyrank import Dataset, Experiment, Project, spelling
+from steadyrank.api import generate
 from steadyrank.api.all_operations import every_operation
-from steadyrank.api.reading_keywords import ReadingOptions
+from steadyrank.api.methods import ReadingOptions
 from steadyrank.manage.reading_options import READING
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.clients import Client
@@ -25,7 +26,7 @@ COMMANDS = [each for each in every_operation().values() if each.command and not 
 PUBLIC = [
     method
     for owner in OWNERS.values()
-    for name, method in vars(owner).items()
+    for name, method in inspect.getmembers(owner)
     if not name.startswith("_") and name != "close"
 ]
 # A method's own word for a parameter, where the object that Python gives is no file.
@@ -35,6 +36,10 @@ RENAMED = {
     ("modules_add", "file"): "modules",
     ("db_backup", "target"): "file",
 }
+
+
+def test_the_methods_are_up_to_date():
+    assert generate.METHODS.read_text("utf-8") == generate.source(), "Run: python -m steadyrank.api.generate"
 
 
 def method_of(command):
@@ -73,9 +78,8 @@ def test_a_method_hands_each_value_to_the_option_of_its_name(command):
     client.call.return_value = mock.MagicMock(**{"__getitem__.return_value.__getitem__.return_value": "x"})
     handle = owner(client) if owner is Project else owner(client, "its name")
     method_of(command)(handle, **{name: f"for {each.name}" for name, each in options_of(command).items()})
-    (called, *unnamed), named = client.call.call_args
-    given = dict(zip(command.parameters, unnamed, strict=False))
-    given |= {name.removesuffix("_"): value for name, value in named.items()}
+    (called,), named = client.call.call_args
+    given = {name.removesuffix("_"): value for name, value in named.items()}
     assert called is command
     assert owner is Project or given.pop(next(iter(command.parameters))) == "its name"
     assert given == {each.name: f"for {each.name}" for each in options_of(command).values()}

@@ -1,7 +1,7 @@
 """Each operation is declared once, by decorating its function.
 
-Its command, HTTP route, R function and reference page all follow from the declaration, and a test holds its
-Python method to it. What the function takes says where it runs:
+Its command, HTTP route, Python method, R function and reference page all follow from the declaration.
+What the function takes says where it runs:
 
 - snapshots, or a `Moment`: it is a query. It runs where the store is, and can be asked about the past;
 - a `Store`: it runs where the store is;
