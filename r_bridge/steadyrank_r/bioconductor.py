@@ -102,14 +102,20 @@ if hasattr(os, "register_at_fork"):
 
 
 def test(
-    method: str, run: str, counts: NDArray[np.float64], design: NDArray[np.float64], tested: int
+    method: str,
+    run: str,
+    counts: NDArray[np.float64],
+    design: NDArray[np.float64],
+    tested: int,
+    library_sizes: NDArray[np.float64] | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each feature's statistic and p-value for the last `tested` columns of the design. NaN is none."""
     versions(_METHODS[method])
-    head = np.array([list(_METHODS).index(method) + 1, *counts.shape, design.shape[1], tested], np.float64)
+    sizes = np.empty((0, counts.shape[1])) if library_sizes is None else library_sizes
+    head = np.array([list(_METHODS).index(method) + 1, *counts.shape, design.shape[1], tested, len(sizes)])
     process = _idle.take()
     try:
-        kind, rest = process.ask(head, counts, design)
+        kind, rest = process.ask(head, counts, design, sizes)
     except BaseException:
         process.end()
         raise

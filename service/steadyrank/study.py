@@ -19,6 +19,7 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.parameters import Option
 from steadyrank.output.whole_files import write_whole
+from steadyrank.queries.replicate import replicate
 from steadyrank.queries.select import select
 from steadyrank.resampling import commands, planning
 from steadyrank.resampling.handing_out import PERMUTATIONS
@@ -30,7 +31,7 @@ from steadyrank.spelling import command, option
 _OF_THE_DATA = [
     each
     for name, each in dataset_add.parameters.items()
-    if name not in ("dataset", "matrix", "samples", "replace")
+    if name not in ("dataset", "matrix", "samples", "replace", "covariates")
 ]
 _NO_DEFAULT = [each for each in _OF_THE_DATA if each.default is None]
 _OF_THE_DESIGN = [each for each in commands.DESIGN if each.name != "scheme"]
@@ -39,7 +40,7 @@ _SHUFFLES = 19
 
 @operation(
     select.columns,
-    more=[*_OF_THE_DATA, *_OF_THE_DESIGN, select.parameters["fdr"], select.parameters["by"]],
+    more=[*_OF_THE_DATA, *_OF_THE_DESIGN, replicate.parameters["fdr"], select.parameters["by"]],
     role="write",
     command="study",
     example="study trial expression.csv --samples samples.csv -o trial.html",

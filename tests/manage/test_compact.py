@@ -7,7 +7,7 @@ import pytest
 
 import steadyrank
 from steadyrank import synthetic
-from steadyrank.store.connections import engines
+from steadyrank.store.connections import compacting
 from steadyrank.store.experiment import experiments
 from tests.support.stores import lists_in, shuffled
 
@@ -44,7 +44,7 @@ def test_a_delete_rewrites_the_file_and_succeeds_even_where_that_cannot_be_done(
     def full(*_):
         raise steadyrank.StoreError("The disk is full.")
 
-    monkeypatch.setattr(engines, "vacuum", full)
+    monkeypatch.setattr(compacting, "vacuum", full)
     project.experiment("b").delete()
     assert project.experiments().empty
     assert "traces may be in the file" in said[-1]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from steadyrank.measures.selection import bounds
 from steadyrank.measures.selection.false_discoveries import discoveries
+from steadyrank.model.pairing import disjoint_pairs
 from tests.support import selection
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "data" / "selection.json").read_text())
@@ -59,9 +60,11 @@ def test_the_longest_lists_within_a_bound_are_those_of_stabs(case):
 
 def test_pairs_are_found_in_any_order():
     sets = [frozenset(each) for each in ("ab", "ac", "cd", "bd")]
-    assert bounds.are_paired(sets)
-    assert not bounds.are_paired(sets[:3])
-    assert not bounds.are_paired(sets[:2])
+    assert [len(disjoint_pairs(sets[:count], frozenset.isdisjoint)) for count in (4, 3, 2)] == [
+        2,
+        1,
+        0,
+    ]
 
 
 @pytest.mark.slow

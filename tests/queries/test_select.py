@@ -331,6 +331,8 @@ def test_stabsel_is_its_definition(memory):
         own.select(method="stabsel", k=6, assumption="r-concave")
     with pytest.raises(UsageError, match=r"above 0\.5"):
         own.select(method="stabsel", k=6, cutoff=0.5)
+    with pytest.raises(steadyrank.UsageError, match="gives no false discovery rate"):
+        own.select(method="stabsel", k=6, fdr=0.1)
 
 
 def test_stabsel_refuses_runs_for_which_its_bound_does_not_hold(memory, golub):

@@ -162,11 +162,6 @@ def test_a_small_study_gets_each_shuffle_once_and_never_the_real_labels_under_ot
     assert (len(labellings), len({*labellings, *mirrored})) == (8, 16)
 
 
-def test_the_first_format_keeps_its_repeats():
-    assert len(trained(four_pairs(distinct=False), 30)) == 30
-    assert len(four_pairs(distinct=False).shuffles(19)) == 19
-
-
 def test_pairs_are_disjoint_stratified_halves():
     drawn = cohort(scheme="pairs")
     splits = drawn.splits(200)

@@ -230,6 +230,7 @@ def _hint(parameter: Parameter) -> str:
     if choices := parameter.option.choices:
         return f"Literal[{', '.join(map(_literal, choices))}]" + " | None" * (parameter.default is None)
     written = _written(parameter.hint)
+    written += " | None" * (parameter.default is None and "None" not in written and written != "Any")
     return f"str | {written}" if parameter.option.kind == "texts" and "str |" not in written else written
 
 

@@ -165,7 +165,9 @@ class Dataset(NamedHandle):
         *,
         force: bool = False,
     ) -> pd.DataFrame:
-        """Delete a data set with its earlier contents, for good. If it is in use, says by what and refuses.
+        """Delete a data set with its earlier contents, and its samples' names in experiments, for good.
+
+        If it is in use, it says by what and refuses.
 
         Args:
             force: Delete it although something still uses it.
@@ -193,7 +195,7 @@ class Dataset(NamedHandle):
 
     def extreme(
         self,
-        experiment: str = None,
+        experiment: str | None = None,
         alpha: float = 0.05,
         *,
         as_of: int | str | date | datetime | None = None,
@@ -1306,7 +1308,7 @@ class ExperimentMethods(NamedHandle):
 
     def select(
         self,
-        fdr: float = 0.1,
+        fdr: float | None = None,
         k: int | None = None,
         *,
         all: bool = False,
@@ -1319,7 +1321,7 @@ class ExperimentMethods(NamedHandle):
         """The features to report, best first, with a false discovery rate.
 
         Args:
-            fdr: The share of false features to allow. Default: 0.1.
+            fdr: The share of false features to allow. By default 0.1.
             k: Show the first so many features, selected or not. For stabsel, the length of the top lists.
             all: Show every feature, selected or not.
             by: What to set against the shuffles: the mean rank, or the mean size of the test statistic. By
@@ -1545,6 +1547,8 @@ class ProjectMethods(Handle):
         values: Literal["counts", "measured"] | None = None,
         labels: Any = None,
         factors: str | Sequence[str] = (),
+        covariates: str | Sequence[str] = (),
+        library_sizes: Any = None,
         layer: str | None = None,
         max_bytes: int = 4000000000,
     ) -> Dataset:
@@ -1566,6 +1570,9 @@ class ProjectMethods(Handle):
             values: Read counts, or values that are ready to compare. By default, what they look like.
             labels: A table of feature and label, such as probe and gene symbol.
             factors: The sheet's columns whose numbers only name groups, such as a batch.
+            covariates: The sheet's columns that its experiments adjust for by default.
+            library_sizes: The counts' own normalisation, in the place of TMM: a table of sample and effective
+                library size or size factor, or a matrix of those like the counts.
             layer: The layer of an AnnData to take, in the place of X.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
 
@@ -1583,7 +1590,8 @@ class ProjectMethods(Handle):
         """
         answer = self.client.call(_dataset_add, dataset=name, matrix=matrix, samples=samples, replace=replace,
             class_=class_column, outcome=outcome, time=time, event=event, reference=reference, values=values,
-            labels=labels, factors=factors, layer=layer, max_bytes=max_bytes)
+            labels=labels, factors=factors, covariates=covariates, library_sizes=library_sizes, layer=layer,
+            max_bytes=max_bytes)
         return Dataset(self.client, answer["dataset"][0])
 
     def add_modules(
@@ -1903,7 +1911,7 @@ class ProjectMethods(Handle):
         Args:
             experiments: The experiments.
             file: Also save it there.
-            with_data: Take patients' data along: the linked data sets, and the samples' names.
+            with_data: Take patients' data along: the data sets that results rest on, and the runs' samples.
             modules: A module set to take along. It can be repeated.
 
         Returns:
@@ -2302,6 +2310,7 @@ class ProjectMethods(Handle):
         values: Literal["counts", "measured"] | None = None,
         labels: Any = None,
         factors: str | Sequence[str] = (),
+        library_sizes: Any = None,
         layer: str | None = None,
         max_bytes: int = 4000000000,
         fraction: float | None = None,
@@ -2346,6 +2355,8 @@ class ProjectMethods(Handle):
             values: Read counts, or values that are ready to compare. By default, what they look like.
             labels: A table of feature and label, such as probe and gene symbol.
             factors: The sheet's columns whose numbers only name groups, such as a batch.
+            library_sizes: The counts' own normalisation, in the place of TMM: a table of sample and effective
+                library size or size factor, or a matrix of those like the counts.
             layer: The layer of an AnnData to take, in the place of X.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
             fraction: For subsample: the share of samples to train on. Default: 0.8.
@@ -2384,6 +2395,7 @@ class ProjectMethods(Handle):
             ranker=ranker, runs=runs, permutations=permutations, scheme=scheme, C=C, best=best,
             standardise=standardise, jobs=jobs, scheduler=scheduler, replace=replace, class_=class_column,
             outcome=outcome, time=time, event=event, reference=reference, values=values, labels=labels,
-            factors=factors, layer=layer, max_bytes=max_bytes, fraction=fraction, folds=folds, group=group,
-            covariates=covariates, seed=seed, drop_samples=drop_samples, fdr=fdr, by=by)
+            factors=factors, library_sizes=library_sizes, layer=layer, max_bytes=max_bytes, fraction=fraction,
+            folds=folds, group=group, covariates=covariates, seed=seed, drop_samples=drop_samples, fdr=fdr,
+            by=by)
         return answer

@@ -14,10 +14,10 @@ from steadyrank.manage.datasets import stored_matrix
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.options import Modules
+from steadyrank.operations.renewing import warn_if_out_of_date
 from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.spelling import option
 from steadyrank.store.data import datasets
-from steadyrank.store.freshness import warn_if_out_of_date
 from steadyrank.store.moment import Moment
 
 if TYPE_CHECKING:
@@ -98,6 +98,9 @@ def plot(
         raise UsageError(f"{option('kind', kind)} takes two experiments: one from each cohort.")
     from steadyrank.figures import plots
     from steadyrank.figures.drawing import style
+
+    if kind in plots.OF_SAMPLES:
+        moment.store.holder.require_samples()
 
     with _each_note_once():
         if kind == "extreme":

@@ -26,6 +26,7 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import stability
 
+_SINGLE = "Each point is one sample's own value."
 _CAPTIONS = {
     "selection": "The features from best to worst, beside the same list with the outcome shuffled. "
     "The list is cut where too many of a shuffle's features would pass as well.",
@@ -56,6 +57,12 @@ class Plot:
     caption: str
     file: str
     """The name of its download, without the ending."""
+    of_samples: bool = False
+    """Whether it shows the values of single samples."""
+
+    def __post_init__(self) -> None:
+        if self.of_samples and not self.caption.endswith(_SINGLE):
+            object.__setattr__(self, "caption", f"{self.caption} {_SINGLE}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,4 +207,4 @@ def _plots(results: Sequence[Results]) -> Iterator[Plot]:
 
 
 def _plot(kind: str, draw: Callable[[], Figure], file: str) -> Plot:
-    return Plot(f"{kind}-plot", draw, _CAPTIONS[kind], file)
+    return Plot(f"{kind}-plot", draw, _CAPTIONS[kind], file, kind in plots.OF_SAMPLES)

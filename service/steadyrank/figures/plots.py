@@ -22,6 +22,8 @@ from steadyrank.spelling import Blank, command, option
 
 CONSENSUS_ROWS = 25
 PANELS = 8
+OF_SAMPLES = ("values", "extreme")
+"""The kinds of plot that show the values of single samples."""
 
 _ERRORS: dict[Kind | None, str] = {
     "classes": "Share misclassified",

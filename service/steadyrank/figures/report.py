@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from itertools import chain, filterfalse
 
 import pandas as pd
 
@@ -31,6 +32,11 @@ _SECTIONS = {
     "Accuracy": ("accuracy-plot", "accuracy"),
     "Runs": ("convergence-plot", "distances-plot", "outliers", "runs"),
 }
+_SAMPLES_SHOWN = (
+    "This report plots single patients' values with their outcome, though without their names. Pass it on "
+    "only where those may go."
+)
+_SAMPLES_LEFT_OUT = "Plots of single patients' values are left out, as the token may not get those."
 _PRIVATE = [
     "source",
     "added_by",
@@ -46,13 +52,15 @@ class Section:
 def report_page(results: Sequence[Results]) -> str:
     """It speaks as the shell does, whoever asks for it."""
     with spelling.spoken_to("shell"), notes.collected(progress=True) as said:
-        page = _page(results, said)
+        page, about_samples = _page(results, said)
     _pass_on(said)
+    if about_samples:
+        notes.note(about_samples)
     return page
 
 
-def _page(results: Sequence[Results], said: list[str]) -> str:
-    """`said` is collecting the notes."""
+def _page(results: Sequence[Results], said: list[str]) -> tuple[str, str]:
+    """The page, and its sentence about plots of single samples. `said` is collecting the notes."""
     answers = {each.name: findings(each) for each in results}
     across: list[Finding] = comparison_findings(results) if results[1:] else []
     plan = {title: list(_chosen(results, ids)) for title, ids in _SECTIONS.items()}
@@ -65,20 +73,27 @@ def _page(results: Sequence[Results], said: list[str]) -> str:
         plan[f"Replication of {first} in {second}"] = made
     markers = _markers(results)
     plan |= {f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers}
+    about_samples = ""
+    if not results[0].snapshot.store.holder.sees_samples and any(map(_is_of_samples, chain(*plan.values()))):
+        plan = {title: list(filterfalse(_is_of_samples, chosen)) for title, chosen in plan.items()}
+        about_samples = _SAMPLES_LEFT_OUT
     sections = [
         Section(title, list(filter(None, map(_shown, chosen))))
         for title, chosen in notes.progress(plan.items(), "Report", len(plan))
     ]
+    if any(isinstance(each, Picture) and each.plot.of_samples for part in sections for each in part.shown):
+        about_samples = _SAMPLES_SHOWN
     again = _command(results)
     paragraphs, references = methods(results, across, bool(markers), again)
     told = " ".join(each.answer for every in (across, *answers.values()) for each in every)
-    return (
+    page = (
         environment()
         .get_template("report.html")
         .render(
             results=results,
             made=pd.Timestamp(datetime.now(UTC)),
             again=again,
+            about_samples=about_samples,
             across=across,
             answers=answers,
             sections=[each for each in sections if each.shown],
@@ -87,6 +102,11 @@ def _page(results: Sequence[Results], said: list[str]) -> str:
             **sorted_notes(said, told),
         )
     )
+    return page, about_samples
+
+
+def _is_of_samples(part: Part) -> bool:
+    return isinstance(part, Plot) and part.of_samples
 
 
 def _chosen(results: Sequence[Results], ids: Sequence[str]) -> Iterator[Part]:

@@ -17,6 +17,7 @@ from steadyrank.model.outcome import Outcome
 from steadyrank.model.recipe import Resampling
 from steadyrank.operations.columns import conformed
 from steadyrank.operations.labelling import labelled
+from steadyrank.operations.renewing import out_of_date
 from steadyrank.queries.accuracy import accuracy
 from steadyrank.queries.agreement import agreement
 from steadyrank.queries.baseline import baseline
@@ -33,7 +34,7 @@ from steadyrank.queries.select import select
 from steadyrank.queries.stability import are_signatures, stability
 from steadyrank.queries.universe import no_information, normalised
 from steadyrank.store.data import datasets
-from steadyrank.store.freshness import out_of_date, samples_of
+from steadyrank.store.freshness import samples_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 

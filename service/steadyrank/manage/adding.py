@@ -158,7 +158,7 @@ def store_runs(
             trained = recipes.check_added(row, batch)
             was_unknown = row.dictionary_size > 0 and universe.inferred(connection, row.id) is None
             others = runs.keep_only(connection, row, batch.sources) if only else {}
-            outcomes = runs.add(connection, row, batch, store.user, replace=replace, trained=trained)
+            outcomes = runs.add(connection, row, batch, store, replace=replace, trained=trained)
             if others:
                 universe.check(connection, row.id)
             is_unknown = row.universe is None and universe.inferred(connection, row.id) is None

@@ -17,7 +17,9 @@ def _columns(help: str) -> Option:
     one = options.name("column", help)
 
     def parse(given: Any) -> list[str]:
-        return [one.parse(each) for each in (given.split(",") if isinstance(given, str) else given)]
+        return [
+            one.parse(each) for each in (given.split(",") if isinstance(given, str) else given) if each != ""
+        ]
 
     return Option(help, parse, metavar="COLUMN,…")
 
@@ -44,6 +46,16 @@ _VALUES = options.choice(
 )
 _LABELS = options.file("A table of feature and label, such as probe and gene symbol.")
 _FACTORS = _columns("The sheet's columns whose numbers only name groups, such as a batch.")
+_COVARIATES = _columns("The sheet's columns that its experiments adjust for by default.")
+_SIZES = Parameter(
+    "library_sizes",
+    options.file(
+        "The counts' own normalisation, in the place of TMM: a table of sample and effective library size "
+        "or size factor, or a matrix of those like the counts."
+    ),
+    None,
+    Any,
+)
 
 DATASET_OPTIONS = [
     *_OUTCOME,
@@ -51,6 +63,8 @@ DATASET_OPTIONS = [
     Parameter("values", _VALUES, None, Literal["counts", "measured"] | None),
     Parameter("labels", _LABELS, None, Any),
     Parameter("factors", _FACTORS, (), str | Sequence[str]),
+    Parameter("covariates", _COVARIATES, (), str | Sequence[str]),
+    _SIZES,
     _LAYER,
     READING["max_bytes"],
 ]

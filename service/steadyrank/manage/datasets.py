@@ -96,9 +96,9 @@ def dataset_add(
     **more: Any,
 ) -> pd.DataFrame:
     """Store a matrix of features and samples, with each sample's outcome. Samples are joined by name."""
-    labels = more.pop("labels", None)
+    files = {name: more.pop(name, None) for name in ("labels", "library_sizes")}
     with all_or_nothing():
-        read = read_dataset(matrix, samples, _reading(more), labels=labels)
+        read = read_dataset(matrix, samples, _reading(more), **files)
         added = client.call(store_dataset, dataset, read, replace)
     row = added.iloc[0]
     note(
@@ -140,7 +140,10 @@ def dataset_append(
     prints=lambda row, _: f"Deleted the data set {quoted(row['dataset'])}.",
 )
 def dataset_delete(store: Store, dataset: DatasetName, force: Force = False) -> pd.DataFrame:
-    """Delete a data set with its earlier contents, for good. If it is in use, says by what and refuses."""
+    """Delete a data set with its earlier contents, and its samples' names in experiments, for good.
+
+    If it is in use, it says by what and refuses.
+    """
     with store.deleting() as connection:
         gone = stored.summary(connection, stored.current(connection, dataset))
         users = dataset_changes.remove(connection, dataset, force=force)
@@ -167,7 +170,7 @@ def dataset_summary(moment: Moment, dataset: DatasetName) -> pd.DataFrame:
     return pd.DataFrame([_summary(moment, dataset)])
 
 
-@operation(served=True)
+@operation(served=True, of_samples=True)
 def stored_matrix(moment: Moment, dataset: DatasetName) -> LabelledMatrix:
     """A data set's values, outcome, sample sheet and labels."""
     version = moment.dataset_version(dataset)
@@ -175,7 +178,7 @@ def stored_matrix(moment: Moment, dataset: DatasetName) -> LabelledMatrix:
         return stored.load(connection, version)
 
 
-@operation(served=True)
+@operation(served=True, of_samples=True)
 def stored_samples(moment: Moment, dataset: DatasetName) -> Samples:
     """A data set's outcome and sample sheet, without its values."""
     version = moment.dataset_version(dataset)
@@ -183,7 +186,7 @@ def stored_samples(moment: Moment, dataset: DatasetName) -> Samples:
         return stored.cohort(connection, version)
 
 
-@operation(route="/api/datasets/{dataset}/matrix")
+@operation(route="/api/datasets/{dataset}/matrix", of_samples=True)
 def dataset_matrix(moment: Moment, dataset: DatasetName) -> pd.DataFrame:
     """A data set's values as they were stored: a row for each feature, and a column for each sample.
 
@@ -198,6 +201,7 @@ def dataset_matrix(moment: Moment, dataset: DatasetName) -> pd.DataFrame:
 @operation(
     [Column("sample", TEXT, "The sample."), Column("class", TEXT, "Its class.", optional=True)],
     route="/api/datasets/{dataset}/samples",
+    of_samples=True,
 )
 def dataset_samples(moment: Moment, dataset: DatasetName) -> pd.DataFrame:
     """A data set's samples, with their outcome and the sample sheet's other columns.

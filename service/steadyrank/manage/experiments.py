@@ -7,10 +7,12 @@ from numbers import Real
 from typing import Annotated, Any
 
 import pandas as pd
+from sqlalchemy import Row
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, UsageError, counted, quoted
 from steadyrank.inputs import Source, read_labels, read_names
+from steadyrank.model.dataset import Samples
 from steadyrank.model.names import check_distinct, checked_name, checked_title
 from steadyrank.notes import note
 from steadyrank.operations import options
@@ -19,7 +21,8 @@ from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, TEXT, TIME, Column
 from steadyrank.operations.options import ExperimentName, When
 from steadyrank.operations.parameters import Option
-from steadyrank.spelling import option
+from steadyrank.spelling import command, option
+from steadyrank.store.data import datasets
 from steadyrank.store.database import Store
 from steadyrank.store.experiment import experiments as stored
 from steadyrank.store.experiment import labels as label_sets
@@ -27,6 +30,7 @@ from steadyrank.store.experiment import recipes
 from steadyrank.store.moment import Moment
 from steadyrank.store.past import history
 from steadyrank.store.past.history import State
+from steadyrank.store.privacy import relinking
 
 _COLUMNS = [
     Column("experiment", TEXT, "Its name."),
@@ -154,6 +158,8 @@ def store_settings(
         if tag or untag:
             changes["tags"] = _retagged(row.tags or [], tag or [], untag or []) or None
         recipes.check_configured(row, changes)
+        if dataset:
+            changes |= _relinked(row, datasets.cohort(connection, datasets.current(connection, dataset)))
         stored.configure(connection, row, changes)
         return pd.DataFrame([stored.summary(connection, rename or experiment)])
 
@@ -190,6 +196,15 @@ def configure(
         None if labels is None else {} if isinstance(labels, str) and not labels else read_labels(labels)
     )
     return client.call(store_settings, experiment, declared, symbols, **settings)
+
+
+def _relinked(row: Row, linked: Samples) -> dict[str, Any]:
+    if (settings := relinking.restored(row, linked)) is None:
+        raise ConflictError(
+            f"{quoted([row.name])} no longer has its samples' names, and that data set as a whole is not "
+            f"what its runs were made from.\nMake them again: {command('resample', row.name, replace=True)}"
+        )
+    return settings
 
 
 def _retagged(tags: Sequence[str], more: Sequence[str], fewer: Sequence[str]) -> list[str]:

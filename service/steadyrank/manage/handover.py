@@ -1,6 +1,7 @@
 """Handing experiments to a collaborator or a journal, and taking them in."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -39,7 +40,13 @@ def export(
         options.positional(options.several(options.title("experiment", "The experiments."))),
     ],
     with_data: Annotated[
-        bool, options.flag("Take patients' data along: the linked data sets, and the samples' names.")
+        bool,
+        replace(
+            options.flag(
+                "Take patients' data along: the data sets that results rest on, and the runs' samples."
+            ),
+            of_samples=True,
+        ),
     ] = False,
     modules: Annotated[
         str | Sequence[str] | None,
@@ -65,11 +72,11 @@ def export(
     note(f"The export holds {'; '.join(parts)}.")
     if not with_data:
         note(
-            "It holds no data set, and samples go by codes. To take the measurements, the sample sheet and "
-            f"the samples' names along, give {option('with_data', True)}."
+            "It holds no data set, and no sample's name, training sets or errors. To take the measurements, "
+            f"the sample sheet and each run's samples along, give {option('with_data', True)}."
         )
     elif cargo.names[tables.datasets]:
-        note("It holds every sample's measurements and row of the sample sheet, earlier versions too.")
+        note("It holds every sample's measurements and row of the sample sheet.")
     return File(f"{experiments[0][:100]}-export.db", "application/vnd.sqlite3", content)
 
 

@@ -1,13 +1,14 @@
 """Upgrading and compacting a store, and checking and rebuilding what is derived from its runs."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from textwrap import shorten
 from typing import Annotated
 
 import pandas as pd
 
 from steadyrank import notes
-from steadyrank.errors import counted, quoted
+from steadyrank.errors import SteadyrankError, counted, quoted
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
@@ -21,6 +22,7 @@ from steadyrank.store.experiment import experiments, run_blobs
 from steadyrank.store.handover import vetting
 from steadyrank.store.integrity import soundness
 from steadyrank.store.integrity.checksums import DamageError
+from steadyrank.store.moment import Moment
 from steadyrank.store.past import forgetting
 from steadyrank.store.snapshot import Snapshot
 
@@ -67,7 +69,8 @@ def db_check(store: Store) -> pd.DataFrame:
     findings: list[tuple[str | None, str, str | None]] = []
     for name in _names(store, "Checking derived state"):
         try:
-            findings += ((name, *each) for each in _checked(Snapshot(store, name)))
+            with _unless_deleted(store, name):
+                findings += [(name, *each) for each in _checked(Snapshot(store, name))]
         except DamageError as error:
             findings.append((name, "its record", str(error)))
     if found := soundness.damaged(store):
@@ -88,16 +91,17 @@ def db_check(store: Store) -> pd.DataFrame:
 @operation(_PART, command="db rebuild", example="db rebuild", role="write", route="/api/db_rebuild")
 def db_rebuild(store: Store) -> pd.DataFrame:
     """Drop all derived state, and make the stored sums again from the runs."""
-    rebuilt = []
-    for name in _names(store, "Rebuilding experiments"):
-        snapshot = Snapshot(store, name)
+
+    def rebuilt(snapshot: Snapshot) -> list[str]:
         lasting = {repr(each): each for each in (Sums(None, None), *_caches(snapshot)) if each.lasting}
         with store.write() as connection:
             cached_arrays.drop(connection, snapshot.id)
         for cache in lasting.values():
             cache.of(snapshot)
-            rebuilt.append({"experiment": snapshot.name, "part": _described(cache)})
-    return pd.DataFrame(rebuilt)
+        return list(map(_described, lasting.values()))
+
+    every = notes.progress(Moment(store).of_each(rebuilt), "Rebuilding experiments")
+    return pd.DataFrame({"experiment": each.name, "part": part} for each, parts in every for part in parts)
 
 
 @operation(
@@ -129,6 +133,15 @@ def _names(store: Store, what: str) -> Iterator[str]:
     with store.read() as connection:
         names = experiments.names(connection)
     return notes.progress(names, what, len(names))
+
+
+@contextmanager
+def _unless_deleted(store: Store, name: str) -> Iterator[None]:
+    try:
+        yield
+    except SteadyrankError:
+        if name in Moment(store).names():
+            raise
 
 
 def _caches(snapshot: Snapshot) -> list[Cache]:

@@ -102,7 +102,8 @@ def revert(
         row = experiments.lock(connection, experiment)
         then, done = history.state(connection, row, str(to)), []
         if was := reverting.other_data(connection, then, wanted=with_data):
-            dataset_changes.add(connection, was.name, datasets.load(connection, was), replace=True)
+            matrix, present = datasets.load(connection, was), datasets.current(connection, was.name)
+            dataset_changes.supersede(connection, present, matrix, matrix.without_values())
             row = experiments.lock(connection, experiment)
             done.append(f"data set {quoted([was.name])} set back")
         done += reverting.revert(connection, row, then)

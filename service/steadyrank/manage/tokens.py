@@ -6,15 +6,21 @@ import pandas as pd
 
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
-from steadyrank.operations.columns import TEXT, TIME, Column
+from steadyrank.operations.columns import FLAG, TEXT, TIME, Column
 from steadyrank.store import tokens
 from steadyrank.store.database import Store
+from steadyrank.store.privacy.rights import ROLES
 
 TokenName = Annotated[str, options.positional(options.name("token", "The token's name: a person or a job."))]
 Role = Annotated[
     str,
-    options.choice(
-        "Whether it may only read, also add runs, or also replace, change and delete.", tokens.ROLES
+    options.choice("Whether it may only read, also add runs, or also replace, change and delete.", ROLES),
+]
+WithData = Annotated[
+    bool,
+    options.flag(
+        "It may also get measurements, sample sheets, splits and all else that tells of single samples, as "
+        "the role write always may."
     ),
 ]
 _COLUMNS = [
@@ -22,6 +28,7 @@ _COLUMNS = [
     Column("role", TEXT, "read, add or write."),
     Column("created", TIME, "When it was made."),
     Column("revoked", TIME, "When it was revoked; missing while it works."),
+    Column("with_data", FLAG, "Whether it may get what tells of single samples."),
 ]
 
 
@@ -32,10 +39,10 @@ _COLUMNS = [
     example="token create cluster --role add",
     prints=lambda token, _: token,
 )
-def token_create(store: Store, name: TokenName, role: Role = "read") -> str:
+def token_create(store: Store, name: TokenName, role: Role = "read", with_data: WithData = False) -> str:
     """Make a token for the service, and print it. Only its hash is stored, so it cannot be shown again."""
     with store.write(create=True) as connection:
-        return tokens.create(connection, name, role)
+        return tokens.create(connection, name, role, with_data)
 
 
 @operation(_COLUMNS, command="token list", example="token list", shell_only=True)

@@ -38,9 +38,20 @@ class Samples:
     counts: bool
     digests: Sequence[str]
     """Of each sample's features and values, in whatever order they come. The store keeps them."""
+    own_sizes: bool = False
+    """Whether the counts came with their own library sizes."""
+    covariates: tuple[str, ...] = ()
 
     def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
         return _positions(self.names, samples)
+
+    def of_classes_among(self, used: Iterable[str]) -> list[str]:
+        """The samples whose class any of the `used` has. For another outcome, or if none has, all samples."""
+        if not isinstance(self.outcome, Classes):
+            return list(self.names)
+        classes = dict(zip(self.names, self.outcome.values, strict=True))
+        levels = {classes[name] for name in used if name in classes}
+        return [name for name, level in classes.items() if level in levels or not levels]
 
     def table(self) -> pd.DataFrame:
         """The outcome and the sheet's other columns, with their types and the samples as the index."""
@@ -75,6 +86,10 @@ class LabelledMatrix:
     """Whether the values are read counts, which cannot be compared between samples as they are."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """The label of each feature that has one, such as a probe's gene symbol."""
+    library_sizes: NDArray[np.float64] | None = None
+    """The counts' own normalisation, as effective library sizes: one row, or a row for each feature."""
+    covariates: tuple[str, ...] = ()
+    """The columns of the sheet that a new experiment adjusts for, unless it is told otherwise."""
 
     def __post_init__(self) -> None:
         check_distinct("feature", self.features, limits.FEATURES)
@@ -88,8 +103,12 @@ class LabelledMatrix:
             raise InputError("A sample sheet needs one row for each sample.")
         if self.labels and (foreign := self.labels.keys() - set(self.features)):
             raise InputError(f"There is a label for {quoted(sorted(foreign))}, which is no feature.")
+        if lacking := [name for name in self.covariates if name not in self.sheet]:
+            raise unknown("sample sheet column", lacking[0], self.sheet)
         if self.counts:
             self._check_counts()
+        if self.library_sizes is not None:
+            self._check_sizes(self.library_sizes)
 
     @property
     def classes(self) -> Sequence[str]:
@@ -98,12 +117,12 @@ class LabelledMatrix:
 
     @cached_property
     def measured(self) -> NDArray[np.float64]:
-        """Values that are ready to compare: counts as log-CPM with TMM factors, and others as they are."""
+        """Values that are ready to compare: counts as log-CPM, and others as they are."""
         if not self.counts:
             return self.values
         from steadyrank.measures.models.normalising import log_cpm
 
-        return log_cpm(self.values)
+        return log_cpm(self.values, self.library_sizes)
 
     def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
         """The columns of these samples."""
@@ -120,18 +139,23 @@ class LabelledMatrix:
             values=self.values[:, at],
             outcome=self.outcome.take(at),
             sheet=self.sheet.take(at),
+            library_sizes=None if self.library_sizes is None else self.library_sizes[:, at],
         )
 
     def without_values(self) -> Samples:
         """All that is known of the samples, with a digest in place of each one's values."""
         rows = np.argsort(np.array(self.features, object))
         named = hashlib.sha256("\n".join(sorted(self.features)).encode())
-        digests = []
+        digests, sizes = [], self.library_sizes
         for column in range(len(self.samples)):
             values, hashed = self.values[rows, column], named.copy()
             hashed.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
+            if sizes is not None:
+                hashed.update(sizes[rows if len(sizes) > 1 else [0], column].astype("<f8").data)
             digests.append(hashed.hexdigest()[:32])
-        return Samples(self.samples, self.outcome, self.sheet, self.counts, digests)
+        return Samples(
+            self.samples, self.outcome, self.sheet, self.counts, digests, sizes is not None, self.covariates
+        )
 
     def sample_table(self) -> pd.DataFrame:
         """The outcome and the sheet's other columns, with their types and the samples as the index."""
@@ -140,6 +164,16 @@ class LabelledMatrix:
     def digest(self, samples: Iterable[str] | None = None, columns: Iterable[str] = ()) -> str:
         """See `Samples.digest`."""
         return self.without_values().digest(samples, columns)
+
+    def _check_sizes(self, sizes: NDArray[np.float64]) -> None:
+        if not self.counts or sizes.shape not in ((1, len(self.samples)), self.values.shape):
+            raise InputError("Library sizes go with read counts: one for each sample, or one for each count.")
+        if len(wrong := np.argwhere(~(sizes > 0) | np.isinf(sizes))):
+            row, column = wrong[0]
+            raise InputError(
+                f"A library size is a number above 0, but {quoted([self.samples[column]])} has "
+                f"{sizes[row, column]:g}.\nCorrect the normalisation, or leave that sample out."
+            )
 
     def _check_counts(self) -> None:
         for sample, values in zip(self.samples, self.values.T, strict=True):

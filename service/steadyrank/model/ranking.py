@@ -1,7 +1,7 @@
 """One run's ranked list, and what is known of the run."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,26 @@ from numpy.typing import NDArray
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, quoted
 from steadyrank.model.names import check_names, checked_name, checked_text
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What results need to know of a run's samples, once their names are withheld."""
+
+    key: str
+    """Random text that is equal for equal training sets. It is empty if the training set is not known."""
+    drawn: int
+    """The training samples, of which a bootstrap counts some twice."""
+    trained: int
+    """The distinct training samples."""
+    tested: int
+    """The held-out samples, or 0 if their number is not known."""
+    apart_from: tuple[str, ...] = ()
+    """The keys of the training sets that this one is paired with, and shares no sample with."""
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.trained <= self.drawn < 2**31 and 0 <= self.tested < 2**31):
+            raise InputError("A run's numbers of samples do not fit together.")
 
 
 @dataclass(frozen=True)
@@ -26,6 +46,8 @@ class Annotation:
     """For each k, the held-out samples that were misclassified, or badly predicted."""
     measured_on: str | None = None
     """Where steadyrank measured the errors: the data set's digest for the training and held-out samples."""
+    outline: Outline | None = None
+    """It stands in for `samples`, `tested` and `missed`, where those are withheld."""
 
     def __post_init__(self) -> None:
         check_names("sample", {*(self.samples or ()), *(self.tested or ())})
@@ -37,6 +59,33 @@ class Annotation:
         for k, missed in (self.missed or {}).items():
             if untested := set(missed).difference(self.tested or ()):
                 raise InputError(f"At k = {k}, {quoted(sorted(untested))} is misclassified but not tested.")
+
+    @property
+    def training_set(self) -> Hashable | None:
+        """A value that is equal for runs with the same training samples. None if those are not known."""
+        return (self.outline.key if self.outline else tuple(sorted(self.samples or ()))) or None
+
+    @property
+    def drawn(self) -> int:
+        """The number of training samples, of which a bootstrap counts some twice."""
+        return self.outline.drawn if self.outline else len(self.samples or ())
+
+    @property
+    def trained(self) -> int:
+        """The number of distinct training samples."""
+        return self.outline.trained if self.outline else len(set(self.samples or ()))
+
+    @property
+    def named(self) -> frozenset[str]:
+        """The samples on either side of the split."""
+        return frozenset([*(self.samples or ()), *(self.tested or ())])
+
+    def held_out(self, cohort: Set[str]) -> int:
+        """The number of test samples: those recorded, or else the rest of the cohort. 0 if not known."""
+        if self.outline:
+            return self.outline.tested
+        trained = set(self.samples or ())
+        return len(set(self.tested or ())) or (len(cohort - trained) if trained and trained <= cohort else 0)
 
 
 @dataclass(frozen=True, eq=False)

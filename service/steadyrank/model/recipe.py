@@ -1,15 +1,17 @@
 """A recipe: how steadyrank makes an experiment's runs, and the content that it makes them from.
 
-It is stored, and shown, as one flat table of settings. `recipe_from` reads those of every release.
+It is stored, and shown, as one flat table of settings.
 """
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Final, Literal, Self, TypeVar, get_args
 
 from steadyrank.errors import InputError, UsageError, quoted
+from steadyrank.model.dataset import Samples
 from steadyrank.model.outcome import Kind
 from steadyrank.spelling import option
 
@@ -20,6 +22,8 @@ Origin = Literal["built-in", "python", "r", "external"]
 
 EXTERNAL: Final = "external"
 NO_GROUP = "none"
+
+_QUOTED = re.compile(r"""(["'`])([^"'`\n]*)\1""")
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,6 @@ class Design:
     covariates: tuple[str, ...] = ()
     strata: tuple[str, ...] = ()
     """The covariates that are categories. The outcome is shuffled only among samples that share them."""
-    distinct: bool = True
-    """Whether a training set or a shuffle that repeats an earlier one is passed over. Not in format 0001."""
 
     def __post_init__(self) -> None:
         if self.scheme not in get_args(Scheme):
@@ -82,7 +84,7 @@ class Procedure:
     def from_json(cls, flat: Mapping[str, Any]) -> Self:
         own = {each.name for each in fields(cls)}
         settings = {key: value for key, value in flat.items() if key not in own}
-        return _checked(cls, {**flat, "software": flat.get("software") or {}, "settings": settings})
+        return checked(cls, {**flat, "software": flat.get("software") or {}, "settings": settings})
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Resampling:
     design: Design
     procedure: Procedure
     samples: tuple[str, ...]
-    """The cohort, sorted by name."""
+    """The cohort, sorted by name. It is empty where the names are withheld."""
     data: str
     """A digest of the cohort's values, its outcome and `columns`, as they were when the runs were made."""
     drop_samples: tuple[str, ...] = ()
@@ -101,16 +103,27 @@ class Resampling:
     """Whether the user said that samples need no group, although a column such as patient repeats."""
     outcome: Kind = "classes"
     levels: tuple[str, ...] = ()
-    """The classes, the reference first. Format 0001 did not record them: there they are sorted."""
+    """The classes, the reference first."""
     training: tuple[str, ...] = ()
     """For a ranker that steadyrank does not run: each run's training set, as `packed` writes it."""
-    format: int = 2
     id: str = ""
 
     @property
     def outside(self) -> bool:
         """Whether its runs are made by another program, and arrive through `add`."""
         return self.procedure.origin in ("r", "external")
+
+    def is_made_from(self, linked: Samples) -> bool:
+        """Whether a data set has the content that the runs were made from."""
+        has_samples = bool(self.samples) and set(self.samples).issubset(linked.names)
+        return has_samples and linked.digest(self.samples, self.columns) == self.data
+
+    def without_names(self) -> Self:
+        """The recipe with no sample's name in it, not even as a quoted word in the ranker's text."""
+        names, source = {*self.samples, *self.drop_samples}, self.procedure.source
+        source = source and _QUOTED.sub(lambda word: '"…"' if word[2] in names else word[0], source)
+        procedure = replace(self.procedure, source=source)
+        return replace(self, samples=(), drop_samples=(), training=(), procedure=procedure)
 
     def trained_on(self, run: str) -> tuple[str, ...] | None:
         """The samples that an outside ranker was handed for that run. None if it was handed no such run."""
@@ -127,11 +140,9 @@ class Resampling:
 
     @classmethod
     def from_json(cls, flat: Mapping[str, Any]) -> Self:
-        if "format" not in flat:
-            flat = {**flat, **_unsaid_in_first_format(flat)}
         taken = {each.name for each in (*fields(cls), *fields(Design))}
         procedure = Procedure.from_json({key: value for key, value in flat.items() if key not in taken})
-        return _checked(cls, {**flat, "design": _checked(Design, flat), "procedure": procedure})
+        return checked(cls, {**flat, "design": checked(Design, flat), "procedure": procedure})
 
 
 @dataclass(frozen=True)
@@ -163,7 +174,7 @@ R = TypeVar("R", Resampling, Enrichment)
 def recipe_from(stored: Mapping[str, Any] | None) -> Recipe | None:
     if stored is None:
         return None
-    return _checked(Enrichment, stored) if "enrich" in stored else Resampling.from_json(stored)
+    return checked(Enrichment, stored) if "enrich" in stored else Resampling.from_json(stored)
 
 
 def with_id(recipe: R) -> R:
@@ -197,19 +208,8 @@ def packed(times: Sequence[int]) -> str:
     return "".join("0123456789abcdefghijklmnopqrstuvwxyz"[count] for count in times)
 
 
-def _unsaid_in_first_format(flat: Mapping[str, Any]) -> dict[str, Any]:
-    ranker = str(flat.get("ranker"))
-    if "classifier" not in flat:
-        origin = "r" if ranker.startswith("R function") else "external"
-    else:
-        origin = "python" if "standardise" in flat else "built-in"
-    # The user's code was named with a digest, which says nothing to a reader.
-    name = ranker.partition("(")[0].partition(" #")[0]
-    statistic = origin == "built-in" and ranker == "t"
-    return {"format": 1, "distinct": False, "origin": origin, "ranker": name, "statistic": statistic}
-
-
-def _checked(kind: type[T], flat: Mapping[str, Any]) -> T:
+def checked(kind: type[T], flat: Mapping[str, Any]) -> T:
+    """A value of that kind from its stored form, which a stranger may have written."""
     import msgspec
 
     try:

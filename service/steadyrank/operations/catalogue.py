@@ -22,8 +22,8 @@ from steadyrank.operations import options
 from steadyrank.operations.columns import Column, conformed
 from steadyrank.operations.labelling import labelled
 from steadyrank.operations.parameters import Parameter, Role
+from steadyrank.operations.renewing import warn_if_out_of_date
 from steadyrank.store.database import Store
-from steadyrank.store.freshness import warn_if_out_of_date
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
@@ -62,6 +62,8 @@ class Operation(Generic[P, R]):
 
     role: Role = "read"
     """What a token must be allowed, to run it."""
+    of_samples: bool = False
+    """Whether its result tells of single samples, which takes the role write or a token made with data."""
     route: str | None = None
     """Its path in the service, such as /api/experiments/{experiment}/runs."""
     served: bool = False
@@ -124,6 +126,10 @@ class Operation(Generic[P, R]):
     def role_for(self, arguments: Arguments) -> Role:
         given = (each.option.role for name, each in self.parameters.items() if arguments.get(name))
         return max([self.role, *given], key=get_args(Role).index)
+
+    def tells_of_samples(self, arguments: Arguments) -> bool:
+        given = (each.option for name, each in self.parameters.items() if arguments.get(name))
+        return self.of_samples or any(each.of_samples for each in given)
 
     def may_repeat(self, arguments: Arguments) -> bool:
         given = (each.option for name, each in self.parameters.items() if arguments.get(name))
@@ -197,6 +203,7 @@ class Operation(Generic[P, R]):
 class _Fields(TypedDict, total=False):
     more: Iterable[Parameter]
     role: Role
+    of_samples: bool
     route: str
     served: bool
     repeatable: bool

@@ -37,6 +37,8 @@ class Option:
     """What a request may give in the place of a file. It can never give a path."""
     role: Role = "read"
     """The role that it takes to set it, where that is more than the operation's."""
+    of_samples: bool = False
+    """Whether setting it makes the result tell of single samples."""
     repeatable: bool = True
     """Whether a request that sets it may be sent again when its answer is lost."""
 

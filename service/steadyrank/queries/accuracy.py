@@ -19,10 +19,12 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
+from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
+from steadyrank.queries.cohort import dropped_samples
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store.freshness import out_of_date, samples_of, stale_errors, warn_if_out_of_date
+from steadyrank.store.freshness import samples_of, stale_errors
 from steadyrank.store.snapshot import Snapshot
 
 RecordedKs = Annotated[
@@ -72,7 +74,8 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     cohort, outcome = held_samples(snapshot, annotations)
     by_k, known = defaultdict(list), set(cohort)
     for annotation in annotations:
-        sizes = _sizes(annotation, known)
+        sizes: tuple[float, ...] = annotation.trained, annotation.held_out(known)
+        sizes = sizes if all(sizes) else (np.nan, np.nan)
         for length, error in (annotation.errors or {}).items():
             by_k[length].append((error, *sizes))
     if not by_k:
@@ -95,7 +98,7 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
             f"{command('annotate', snapshot.name, samples=Blank('FILE'))}, and link the data set with "
             f"{command('configure', snapshot.name, dataset=Blank('NAME'))}."
         )
-    if isinstance(snapshot.recipe, Resampling) and snapshot.recipe.drop_samples:
+    if dropped_samples(snapshot):
         note("Samples were dropped. If they were chosen for being misclassified, this error is optimistic.")
     curve = stability(snapshot, k=ks if len(ks) <= options.MOST_KS else "all")
     table = table.merge(curve[["k", "canberra_norm"]], how="left")
@@ -139,6 +142,7 @@ def chance_held_out(snapshot: Snapshot) -> float:
     command="samples",
     example="samples golub-svm --k 50",
     route="/api/experiments/{experiment}/samples",
+    of_samples=True,
 )
 def samples(
     snapshot: OfExperiment,
@@ -151,7 +155,9 @@ def samples(
     current = _current(snapshot)
     annotations = [each for each in current or () if each.missed]
     if not annotations:
-        if current is not None:
+        if any(each.outline for each in current or ()):
+            note(f"{quoted([snapshot.name])} lost its samples' names when it was parted from its data set.")
+        elif current is not None:
             note(
                 f"No run of {quoted([snapshot.name])} records how its held-out samples fared. "
                 f"{_how_to_assess(snapshot)}"
@@ -196,12 +202,8 @@ def held_samples(snapshot: Snapshot, annotations: Sequence[Annotation]) -> tuple
         return [], None
     if isinstance(snapshot.recipe, Resampling):
         names = list(snapshot.recipe.samples)
-    elif isinstance(linked.outcome, Classes):
-        classes = dict(zip(linked.names, linked.outcome.values, strict=True))
-        used = {classes.get(name) for each in annotations for name in each.samples or ()} - {None}
-        names = [name for name, level in classes.items() if level in used or not used]
     else:
-        names = list(linked.names)
+        names = linked.of_classes_among(name for each in annotations for name in each.samples or ())
     return names, linked.outcome.take(linked.positions(names))
 
 
@@ -247,10 +249,3 @@ def _about_outliers(outliers: list[str], how: str, is_weak: bool) -> str:
 def _how_to_assess(snapshot: Snapshot) -> str:
     how = command("assess", snapshot.name)
     return f"To measure that from the runs' training samples and the data set: {how}."
-
-
-def _sizes(annotation: Annotation, cohort: set[str]) -> tuple[float, float]:
-    """The distinct samples that a run trained on, and those that it was tested on; NaN if not known."""
-    trained = set(annotation.samples or ())
-    tested = set(annotation.tested or ()) or (cohort - trained if trained <= cohort else set())
-    return (len(trained), len(tested)) if trained and tested else (np.nan, np.nan)

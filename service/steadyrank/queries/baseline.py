@@ -14,6 +14,7 @@ from steadyrank.notes import note
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
+from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
 from steadyrank.queries.accuracy import RecordedKs, chosen
 from steadyrank.queries.cache.catching_up import TOLERANCE, Cache
 from steadyrank.queries.cache.shuffled_scores import lists_in
@@ -22,7 +23,6 @@ from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.experiment.shuffles import Stored
-from steadyrank.store.freshness import out_of_date, warn_if_out_of_date
 from steadyrank.store.snapshot import Snapshot
 
 

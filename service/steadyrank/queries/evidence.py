@@ -12,14 +12,15 @@ from steadyrank.errors import ConflictError, InputError, counted, quoted
 from steadyrank.measures.selection.false_discoveries import shuffles_needed
 from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
+from steadyrank.operations.renewing import halves_command, out_of_date
 from steadyrank.queries.cache.real_scores import RealScores, has_own_statistic
 from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores, unranked_score
+from steadyrank.queries.cohort import cohort_size
 from steadyrank.queries.shuffles import for_baseline, for_selection, how_to_shuffle, note_those_left_out
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import command, option
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.experiment import shuffles
-from steadyrank.store.freshness import out_of_date, resample_command
 from steadyrank.store.snapshot import Snapshot
 
 Numbers = NDArray[np.float64]
@@ -107,10 +108,8 @@ class Evidence:
         if isinstance(recipe, Resampling):
             design = recipe.design
             return design.scheme == "pairs" or design.folds == 2 or (design.fraction or 1) <= 0.5
-        recorded = [set(each.samples) for each in self.snapshot.annotations() if each.samples]
-        if len(recorded) < 2:
-            return None
-        return bool(2 * np.median(list(map(len, recorded))) <= len(set().union(*recorded)) + 2)
+        sizes = [each.trained for each in self.snapshot.annotations() if each.trained]
+        return bool(2 * np.median(sizes) <= cohort_size(self.snapshot) + 2) if len(sizes) > 1 else None
 
     def selected(self, fdr: float) -> int:
         return int(np.count_nonzero(self.arrays["q_values"] <= fdr))
@@ -169,9 +168,7 @@ def note_caveats(found: Evidence) -> None:
     note_those_left_out(snapshot)
     if found.by == "rank" and found.on_halves is False:
         if isinstance(snapshot.recipe, Resampling):
-            halves = resample_command(
-                f"{snapshot.name}-halves", snapshot.recipe, len(snapshot) + len(snapshot) % 2, scheme="pairs"
-            )
+            halves = halves_command(snapshot, snapshot.recipe)
         else:
             halves = "train each run on half of the samples"
         note(

@@ -2,10 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from steadyrank.model.recipe import Enrichment
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
+from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.directions import HIGHER_IN, sides
@@ -24,9 +25,10 @@ from steadyrank.queries.evidence import evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.experiment import labels
-from steadyrank.store.freshness import out_of_date, warn_if_out_of_date
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
+
+T = TypeVar("T")
 
 _EXPERIMENTS_FOR_HINTS = 20
 
@@ -101,15 +103,19 @@ def feature(
     """Where some features stand, in every experiment that has them."""
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
     without: dict[str, list[str]] = {name: [] for name in names}
-    for snapshot in filter(len, notes.progress(moment.every(), "Experiments")):
+
+    def look_up(snapshot: Snapshot) -> list[list[dict[str, Any]]]:
         arrays = Directory(k).of(snapshot)
         every = list(_look_up(snapshot, arrays, list(rows)))
+        if arrays["may_be_stale"] and any(every):
+            warn_if_out_of_date(snapshot)
+        return every
+
+    for snapshot, every in notes.progress(_of_those_with_runs(moment, look_up), "Experiments"):
         for name, found in zip(rows, every, strict=True):
             rows[name] += found
             if not found:
                 without[name].append(snapshot.name)
-        if arrays["may_be_stale"] and any(every):
-            warn_if_out_of_date(snapshot)
     if not any(rows.values()):
         raise _unknown(moment, names[0], k)
     notes.note(f"k = {k:,}.")
@@ -122,6 +128,11 @@ def feature(
             )
     table = pd.DataFrame([row for found in rows.values() for row in found])
     return table.drop(columns=[name for name in ("label", "higher_in") if table[name].isna().all()])
+
+
+def _of_those_with_runs(moment: Moment, read: Callable[[Snapshot], T]) -> Iterator[tuple[Snapshot, T]]:
+    every = moment.of_each(lambda snapshot: read(snapshot) if len(snapshot) else None)
+    return ((snapshot, found) for snapshot, found in every if found is not None)
 
 
 def _look_up(snapshot: Snapshot, arrays: Arrays, names: list[str]) -> Iterator[list[dict[str, Any]]]:
@@ -166,8 +177,8 @@ def _unknown(moment: Moment, name: str, k: int) -> NotFoundError:
     alike = re.compile(b"\t(" + re.escape(name[:2].encode()) + b"[^\t]*)", re.IGNORECASE)
     known = {
         hit.decode()
-        for each in islice(filter(len, moment.every()), _EXPERIMENTS_FOR_HINTS)
-        for hit in alike.findall(Directory(k).of(each)["text"].tobytes())
+        for _, arrays in islice(_of_those_with_runs(moment, Directory(k).of), _EXPERIMENTS_FOR_HINTS)
+        for hit in alike.findall(arrays["text"].tobytes())
     }
     close = difflib.get_close_matches(name.upper(), {each.upper() for each in known})
     hint = f" Closest: {quoted(sorted(each for each in known if each.upper() in close))}." * bool(close)

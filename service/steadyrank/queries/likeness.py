@@ -1,5 +1,7 @@
 """In what two experiments are alike: their splits, their universes and their feature names."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from steadyrank.store.snapshot import Snapshot
@@ -22,7 +24,7 @@ def are_paired(first: Snapshot, other: Snapshot) -> bool:
 
 def training_size(snapshot: Snapshot) -> int | None:
     """The median number of distinct training samples, where any are recorded."""
-    sizes = [len(set(each)) for each in _training_sets(snapshot) if each]
+    sizes = [each.trained for each in snapshot.annotations() if each.trained]
     return round(np.median(sizes)) if sizes else None
 
 
@@ -40,10 +42,8 @@ def universes_differ(first: Snapshot, other: Snapshot) -> bool:
     return (_is_all_named(first) or _is_all_named(other)) and not names_meet(first, other)
 
 
-def _training_sets(snapshot: Snapshot) -> list[list[str]]:
-    return snapshot.once(
-        "training sets", lambda: [sorted(run.samples or ()) for run in snapshot.annotations()]
-    )
+def _training_sets(snapshot: Snapshot) -> list[Hashable | None]:
+    return snapshot.once("training sets", lambda: [run.training_set for run in snapshot.annotations()])
 
 
 def _named(snapshot: Snapshot) -> int:

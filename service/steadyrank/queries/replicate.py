@@ -15,15 +15,16 @@ from steadyrank.notes import Caution, note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
+from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries.cache.standing import Standing
+from steadyrank.queries.cohort import names_are_withheld
 from steadyrank.queries.directions import sides
 from steadyrank.queries.evidence import DEFAULT_FDR, evidence, note_caveats, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
-from steadyrank.queries.shared_samples import cohort_of, shared_samples
+from steadyrank.queries.shared_samples import cohort_of, must_overlap, shared_samples
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.experiment import labels
-from steadyrank.store.freshness import refuse_out_of_date
 from steadyrank.store.snapshot import Snapshot
 
 Codes = NDArray[np.intp]
@@ -181,11 +182,24 @@ def _check_apart(first: Snapshot, second: Snapshot) -> None:
         if not len(each):
             raise InputError(f"{quoted([each.name])} has no runs that count.")
     if shared := shared_samples(first, second):
+        named = first.store.holder.quoted_samples(shared, 3)
         raise InputError(
-            f"{both} share {counted(len(shared), 'sample')} ({quoted(shared, 3)}), so even noise would "
-            "seem to replicate.\nRun one of them again without those. If they only share names, rename them."
+            f"{both} share {counted(len(shared), 'sample')} ({named}), "
+            "so even noise would seem to replicate.\nRun one of them again without those. If they only share "
+            "names, rename them."
         )
-    if unknown := [each.name for each in (first, second) if not cohort_of(each)]:
+    if withheld := [each.name for each in (first, second) if names_are_withheld(each)]:
+        if must_overlap(first, second):
+            raise InputError(
+                f"{both} share samples, as the digests of their cohorts show, so even noise would seem to "
+                "replicate.\nTake the second experiment from another cohort."
+            )
+        warn(
+            f"The overlap of {both} is unknown: the samples' names and data of {quoted(withheld)} are not "
+            "here, and a digest shows only that the cohorts are not the very same. This holds only if they "
+            "share no sample."
+        )
+    elif unknown := [each.name for each in (first, second) if not cohort_of(each)]:
         warn(f"The samples of {quoted(unknown)} are not recorded. This holds only if {both} share none.")
 
 

@@ -53,7 +53,9 @@ COLUMNS = [
 )
 def select(
     snapshot: OfExperiment,
-    fdr: Fdr = DEFAULT_FDR,
+    fdr: Annotated[
+        float | None, options.number(f"The share of false features to allow. By default {DEFAULT_FDR}.", 0, 1)
+    ] = None,
     k: Annotated[
         int | None,
         options.integer(
@@ -89,8 +91,11 @@ def select(
 ) -> pd.DataFrame:
     """The features to report, best first, with a false discovery rate."""
     if method == "stabsel":
-        if by is not None or fdr != DEFAULT_FDR:
-            raise UsageError(f"{option('fdr')} and {option('by')} do not go with {option('method', method)}.")
+        if by is not None or fdr is not None:
+            raise UsageError(
+                f"{option('fdr')} and {option('by')} do not go with {option('method', method)}, which bounds "
+                "the number of false features and gives no false discovery rate."
+            )
         if k is None:
             raise UsageError(f"{option('method', method)} needs {option('k')}, the length of the top lists.")
         table = stable_features(snapshot, k, cutoff or DEFAULT_CUTOFF, assumption or "none")
@@ -102,7 +107,7 @@ def select(
             )
         if all and k is not None:
             raise UsageError(f"Give {option('k')} or {option('all')}, not both.")
-        found = evidence(snapshot, by, fdr)
+        found = evidence(snapshot, by, fdr := fdr or DEFAULT_FDR)
         table = _table(found, fdr, limits.FEATURES if all else k or found.selected(fdr))
         universe_of(snapshot)
         note(_verdict(found, fdr))

@@ -6,8 +6,11 @@ from numpy.typing import NDArray
 
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.recipe import Resampling
+from steadyrank.model.withheld import CohortDigest
+from steadyrank.queries.cohort import names_are_withheld, recorded_samples
 from steadyrank.queries.directions import linked_version
 from steadyrank.store.data import datasets
+from steadyrank.store.freshness import samples_of
 from steadyrank.store.snapshot import Snapshot
 
 _FEWEST_FEATURES = 20
@@ -16,11 +19,21 @@ _SAME_SAMPLE = 0.8
 
 
 def cohort_of(snapshot: Snapshot) -> set[str]:
-    """Those of its recipe, or else those that its runs record, or else all of its data set."""
-    if isinstance(snapshot.recipe, Resampling):
-        return set(snapshot.recipe.samples)
-    recorded = {sample for each in snapshot.annotations() for sample in each.samples or ()}
-    return recorded or set(datasets.matrix_of(snapshot).samples if linked_version(snapshot) else ())
+    """The samples that are recorded, or else all of the linked data set."""
+    linked = samples_of(snapshot) if linked_version(snapshot) else None
+    return recorded_samples(snapshot) or set(linked.names if linked else ())
+
+
+def must_overlap(first: Snapshot, second: Snapshot) -> bool:
+    """Whether digests show that two experiments share samples, where names cannot."""
+    made_from = [each.recipe.data for each in (first, second) if isinstance(each.recipe, Resampling)]
+    return len(made_from) > len(set(made_from)) or _digest(first).must_overlap(_digest(second))
+
+
+def _digest(snapshot: Snapshot) -> CohortDigest:
+    if snapshot.withheld.cohort.samples and (names_are_withheld(snapshot) or snapshot.dataset is None):
+        return snapshot.withheld.cohort
+    return CohortDigest.of(cohort_of(snapshot), samples_of(snapshot) if linked_version(snapshot) else None)
 
 
 def shared_samples(first: Snapshot, second: Snapshot) -> list[str]:

@@ -5,13 +5,16 @@ import pandas as pd
 
 from steadyrank.errors import InputError, UsageError, counted, quoted
 from steadyrank.measures.selection import bounds
+from steadyrank.model.pairing import disjoint_pairs
+from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
 from steadyrank.operations.columns import TEXT
+from steadyrank.operations.renewing import halves_command, refuse_out_of_date
 from steadyrank.queries.cache.standing import Standing
+from steadyrank.queries.cohort import cohort_size
 from steadyrank.queries.universe import how_to_declare, universe_of
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store.freshness import refuse_out_of_date, resample_command
 from steadyrank.store.snapshot import Snapshot
 
 ASSUMPTIONS = ("none", "unimodal", "r-concave")
@@ -66,34 +69,40 @@ def _check_training_sets(snapshot: Snapshot, *, paired: bool) -> None:
     if len(snapshot) < 2:
         raise InputError(f"{name} has {counted(len(snapshot), 'run')}; stability selection takes many.")
     if unknown := [
-        run for run, each in zip(snapshot.run_names, annotations, strict=True) if not each.samples
+        run for run, each in zip(snapshot.run_names, annotations, strict=True) if not each.trained
     ]:
         raise InputError(
             f"The bound holds only for runs on half of the samples, and those of {quoted(unknown)} are not "
             f"recorded.\nAttach them: {command('annotate', snapshot.name, samples=Blank('FILE'))}"
         )
-    sets = [frozenset(each.samples or ()) for each in annotations]
-    cohort = set().union(*sets, *(each.tested or () for each in annotations))
+    cohort = max(
+        cohort_size(snapshot),
+        len(frozenset().union(*(each.named for each in annotations))),
+        *(each.trained + each.held_out(set()) for each in annotations),
+    )
     halves = "Train on disjoint halves, two at a time."
     if isinstance(recipe, Resampling):
-        cohort = set(recipe.samples)
-        runs = len(snapshot) + len(snapshot) % 2
-        again = resample_command(f"{snapshot.name}-halves", recipe, runs, scheme="pairs")
-        halves = f"Train on disjoint halves: {again}"
+        halves = f"Train on disjoint halves: {halves_command(snapshot, recipe)}"
     # The halves of a pair differ a little where the samples, or their groups, do not part evenly.
     in_pairs = isinstance(recipe, Resampling) and recipe.design.scheme == "pairs"
-    largest = max(len(each.samples or ()) for each in annotations)
-    if 2 * largest > len(cohort) + len(cohort) % 2 and not in_pairs:
+    largest = max(each.drawn for each in annotations)
+    if 2 * largest > cohort + cohort % 2 and not in_pairs:
         raise InputError(
             f"The bound holds only for runs on at most half of the samples, and {name} has runs on "
-            f"{largest:,} of {len(cohort):,}.\n{halves}"
+            f"{largest:,} of {cohort:,}.\n{halves}"
         )
-    if 2 * len(set(sets)) <= len(sets):
+    if 2 * len({each.training_set for each in annotations}) <= len(annotations):
         raise InputError(
             f"The runs of {name} repeat a few training sets, so the bound does not hold.\n{halves}"
         )
-    if paired and not bounds.are_paired(sets):
+    if paired and 2 * len(disjoint_pairs(annotations, _share_none)) < len(annotations):
         raise InputError(
             f"This bound holds only for runs in pairs that share no sample, and those of {name} do not all "
             f"pair up.\nGive {option('assumption', 'none')}. Or else: {halves}"
         )
+
+
+def _share_none(one: Annotation, other: Annotation) -> bool:
+    if one.outline or other.outline:
+        return bool(one.outline and other.training_set in one.outline.apart_from)
+    return set(one.samples or ()).isdisjoint(other.samples or ())

@@ -15,6 +15,7 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, OfExperiment
+from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries.accuracy import held_samples
 from steadyrank.queries.lists import read_lists
 from steadyrank.queries.runs import RUN
@@ -26,7 +27,7 @@ from steadyrank.resampling.validation import Validation
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.data import datasets
 from steadyrank.store.experiment import experiments, runs
-from steadyrank.store.freshness import refuse_out_of_date, samples_of, stale_errors
+from steadyrank.store.freshness import samples_of, stale_errors
 from steadyrank.store.snapshot import Snapshot
 
 _ANNOTATED = [RUN, Column("status", TEXT, "annotated.")]

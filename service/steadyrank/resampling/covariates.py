@@ -17,7 +17,8 @@ from steadyrank.spelling import option
 
 _SUFFIX = r"s?[\W_]*(id|identifier|no|nr|num|number|code|name|barcode)?([\W_]*ch1)?"
 _INDIVIDUAL = "patient|subject|subj|donor|individual|participant|person|volunteer|animal|mouse|pair"
-_AN_INDIVIDUAL = re.compile(f"({_INDIVIDUAL}){_SUFFIX}", re.IGNORECASE)
+# Scanpy calls the donor "sample", and Seurat "orig.ident". A second column of one name ends in ".1".
+_AN_INDIVIDUAL = re.compile(rf"({_INDIVIDUAL}|sample|orig\.ident){_SUFFIX}(\.1)?", re.IGNORECASE)
 _A_BATCH = re.compile(
     rf"(.*[\W_])?({_INDIVIDUAL}|batch|plate|lane|run|site|centre|center|slide|chip|pool|block){_SUFFIX}",
     re.IGNORECASE,

@@ -76,23 +76,21 @@ class Cohort:
         draws: Iterator[NDArray[np.int64]] = map(self._draw, count(1))
         if self.design.scheme != "pairs":  # A pair is new as a whole, so that its halves stay neighbours.
             draws = (counts[None] for draw in draws for counts in draw)
-        if self.design.distinct:
-            draws = _new_ones(draws, lambda draw: [counts.astype(np.uint8).tobytes() for counts in draw])
+        draws = _new_ones(draws, lambda draw: [counts.astype(np.uint8).tobytes() for counts in draw])
         every = (counts for draw in draws for counts in draw)
         return [self._split(run_name(number), counts) for number, counts in enumerate(islice(every, runs), 1)]
 
     def shuffles(self, number: int) -> list[Self]:
         """The cohort with its outcome permuted: the first `number` ways, or all if there are fewer."""
         outcomes: Iterator[Outcome] = (self._permuted("shuffle", draw) for draw in count(1))
-        if self.design.distinct:
-            outcomes = _new_ones(outcomes, lambda each: [each.pattern()], [self.outcome.pattern()])
+        outcomes = _new_ones(outcomes, lambda each: [each.pattern()], [self.outcome.pattern()])
         return [replace(self, outcome=outcome) for outcome in islice(outcomes, number)]
 
     def probes(self, split: Split, number: int) -> list[Outcome]:
         """Outcomes that differ from the real one among the training samples of `split`, and only there."""
         rows = np.unique(split.train)
         inside = type(self)(
-            replace(self.design, distinct=True),
+            self.design,
             [self.samples[at] for at in rows],
             self.outcome.take(rows),
             self.sheet.take(rows),
@@ -138,8 +136,7 @@ class Cohort:
     def _check(self) -> None:
         design = self.design
         if design.group is not None:
-            # The first format took "NA" for a group's name.
-            gaps = self.sheet.missing(design.group) if design.distinct else [not each for each in self.groups]
+            gaps = self.sheet.missing(design.group)
             if blank := [sample for sample, gap in zip(self.samples, gaps, strict=True) if gap]:
                 raise InputError(
                     f"The column {quoted([design.group])} is empty for {quoted(blank)}. "

@@ -15,6 +15,7 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.operations.options import OfExperiment
+from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries import shuffles as stored_shuffles
 from steadyrank.queries.accuracy import OUTCOME_COLUMNS
 from steadyrank.queries.runs import RUN
@@ -23,7 +24,7 @@ from steadyrank.resampling.designs import Cohort, Split
 from steadyrank.resampling.planning import DEFAULT_RUNS, cohort_of
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.experiment import shuffles
-from steadyrank.store.freshness import refuse_out_of_date, samples_of
+from steadyrank.store.freshness import samples_of
 from steadyrank.store.snapshot import Snapshot
 
 PERMUTATIONS = options.integer("The shuffles to have in all.", 1, limits.SHUFFLES)
@@ -43,6 +44,7 @@ _ROWS = [
     command="splits",
     example="splits golub-svm --runs 100 -o splits.csv",
     route="/api/experiments/{experiment}/splits",
+    of_samples=True,
 )
 def splits(
     snapshot: OfExperiment,
@@ -69,7 +71,9 @@ def splits(
     return table.assign(stored=table["run"].isin(stored))
 
 
-@operation([stored_shuffles.PERMUTATION, *_ROWS], route="/api/experiments/{experiment}/probes")
+@operation(
+    [stored_shuffles.PERMUTATION, *_ROWS], route="/api/experiments/{experiment}/probes", of_samples=True
+)
 def probes(snapshot: OfExperiment) -> pd.DataFrame:
     """The first split with a few other outcomes, to try whether a ranker uses the one that it is handed."""
     cohort = followed(snapshot)[1]
@@ -78,7 +82,9 @@ def probes(snapshot: OfExperiment) -> pd.DataFrame:
     return pd.concat([_table(cohort.samples, each, [split]).assign(permutation=at) for at, each in outcomes])
 
 
-@operation([Column("sample", TEXT, "A sample.")], route="/api/experiments/{experiment}/ranker_sheet")
+@operation(
+    [Column("sample", TEXT, "A sample.")], route="/api/experiments/{experiment}/ranker_sheet", of_samples=True
+)
 def ranker_sheet(snapshot: OfExperiment) -> pd.DataFrame:
     """The sample sheet for a ranker in another language: the sample, the outcome, and the other columns."""
     cohort = followed(snapshot)[1]

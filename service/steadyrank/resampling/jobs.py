@@ -33,7 +33,6 @@ from steadyrank.resampling.shuffle_sums import summed_up
 from steadyrank.resampling.validation import Validation
 from steadyrank.resampling.workers import Workers
 from steadyrank.spelling import Blank, command, option, spoken_to
-from steadyrank.store.freshness import is_content_of
 
 _SECONDS_BETWEEN_SAVES = 2.0
 
@@ -156,10 +155,10 @@ class Job:
     def _validation(
         self, recipe: Resampling, matrix: LabelledMatrix, ranker: Any, classifier: Any = None
     ) -> Validation:
-        if not is_content_of(recipe, matrix):
+        if not recipe.is_made_from(matrix.without_values()):
             raise _replaced_meanwhile(recipe)
         cohort = self._cohort(recipe, matrix)
-        method = Method.of(recipe.procedure, cohort.outcome, ranker, classifier, orient=recipe.format > 1)
+        method = Method.of(recipe.procedure, cohort.outcome, ranker, classifier)
         return Validation.of(matrix, cohort, method, recipe.data)
 
     def _check_given(self, recipe: Resampling, ranker: Any) -> None:

@@ -21,6 +21,7 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
+from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries.accuracy import CHANCE, held_samples
 from steadyrank.queries.consensus import consensus
 from steadyrank.queries.stability import K
@@ -31,7 +32,7 @@ from steadyrank.resampling.validation import check_finite
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.data import datasets
 from steadyrank.store.experiment import labels
-from steadyrank.store.freshness import refuse_out_of_date
+from steadyrank.store.privacy.rights import Holder
 
 _LONGEST_BY_DEFAULT = 500
 
@@ -63,7 +64,8 @@ def assess_on(
         )
     first = datasets.matrix_of(snapshot).take(held_samples(snapshot, snapshot.annotations())[0])
     second = datasets.matrix_of(snapshot, snapshot.dataset_version(on))
-    _check_apart(first, second, [snapshot.dataset, on])
+    holder = snapshot.store.holder
+    _check_apart(first, second, [snapshot.dataset, on], holder)
     second = _like(first.outcome, second, on)
 
     depth = common_depth(snapshot.depths, _LONGEST_BY_DEFAULT)
@@ -106,13 +108,14 @@ def assess_on(
     return pd.DataFrame(rows, columns=["k", "error", "ci_low", "ci_high", "chance"])
 
 
-def _check_apart(first: LabelledMatrix, second: LabelledMatrix, names: list[str]) -> None:
+def _check_apart(first: LabelledMatrix, second: LabelledMatrix, names: list[str], holder: Holder) -> None:
     named, measured = set(first.samples), set(first.without_values().digests)
     both = zip(second.samples, second.without_values().digests, strict=True)
     if shared := [sample for sample, digest in both if sample in named or digest in measured]:
         raise InputError(
-            f"{quoted(names)} share {counted(len(shared), 'sample')} ({quoted(shared, 3)}), so the error "
-            "would be too low.\nStore the second without those. If they only share names, rename them."
+            f"{quoted(names)} share {counted(len(shared), 'sample')} ({holder.quoted_samples(shared, 3)}), "
+            "so the error would be too low.\n"
+            "Store the second without those. If they only share names, rename them."
         )
 
 
@@ -178,7 +181,7 @@ def _side_by_side(
         )
 
     def standard(matrix: LabelledMatrix, rows: list[int]) -> NDArray[np.float64]:
-        check_finite([matrix.features[at] for at in rows], matrix.samples, matrix.measured[rows])
+        check_finite([matrix.features[at] for at in rows], None, matrix.measured[rows])
         return _standardised(np.mean([_standardised(matrix.measured[at]) for at in rows], axis=0))
 
     return {

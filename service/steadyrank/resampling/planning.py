@@ -26,6 +26,7 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.options import ExperimentName
 from steadyrank.operations.parameters import Option
+from steadyrank.operations.renewing import out_of_date
 from steadyrank.resampling import covariates as sheets
 from steadyrank.resampling.designs import Cohort
 from steadyrank.resampling.rankers import built_in
@@ -34,7 +35,6 @@ from steadyrank.spelling import option
 from steadyrank.store.data import datasets
 from steadyrank.store.database import Store
 from steadyrank.store.experiment import experiments, recipes
-from steadyrank.store.freshness import holds, out_of_date
 from steadyrank.store.snapshot import Snapshot
 
 DEFAULT_RUNS = 100
@@ -126,11 +126,12 @@ def resample_plan(
     independent = group == NO_GROUP and group not in linked.sheet
     design = Design(scheme, fraction, folds, None if independent else group, seed)
     procedure = Procedure.from_json(_method(method))
-    wanted = _wanted(dataset, linked, design, procedure, covariates or [], drop_samples or [], independent)
+    covariates = linked.covariates if covariates is None else covariates
+    wanted = _wanted(dataset, linked, design, procedure, covariates, drop_samples or [], independent)
     wanted = _drawable(wanted, linked) if fall_back else wanted
     before = _snapshot(store, experiment)
     held = before.recipe if before is not None else None
-    is_fresh = isinstance(held, Resampling) and holds(store, version, linked, held)
+    is_fresh = isinstance(held, Resampling) and held.is_made_from(linked)
     stale = None if before is None or is_fresh else out_of_date(before)
 
     with store.write() as connection:
@@ -239,14 +240,6 @@ def _refusal(
                 f"were made from.\nUse a new experiment, or make them again with {option('replace', True)}."
             )
         )
-    if not recipe.design.distinct:
-        splits = cohort_of(recipe, linked).splits(runs)
-        if (distinct := len({split.train.tobytes() for split in splits})) < len(splits):
-            return ConflictError(
-                f"An earlier release began {quoted([experiment])}, and {runs:,} of its runs have only "
-                f"{counted(distinct, 'training set')}, which makes them look steadier than they are.\n"
-                f"Give {option('replace', True)} to make them again, with each training set once."
-            )
     return None
 
 

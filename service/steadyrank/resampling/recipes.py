@@ -9,7 +9,7 @@ import pandas as pd
 
 from steadyrank.errors import ConflictError, quoted, unknown
 from steadyrank.model.ranking import Ranking
-from steadyrank.model.recipe import Recipe, recipe_from
+from steadyrank.model.recipe import Recipe, Resampling, recipe_from
 from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
@@ -39,6 +39,9 @@ def recipe(snapshot: OfExperiment) -> pd.DataFrame:
     if snapshot.recipe is None:
         note(f"{quoted([snapshot.name])} has no recipe: its runs were made elsewhere.")
         return pd.DataFrame()
+    if isinstance(snapshot.recipe, Resampling) and not snapshot.store.holder.sees_samples:
+        note("The samples' names are left out, as this token may not get what tells of single samples.")
+        return as_table(snapshot.recipe.without_names())
     return as_table(snapshot.recipe)
 
 
@@ -55,7 +58,7 @@ def recipe_add(
     """Store runs that were made by the experiment's recipe, unless that has changed meanwhile."""
     with batch_of(rankings) as batch, store.write() as connection:
         row = recipes.locked(connection, experiment, recipe)
-        outcomes = runs.add(connection, row, batch, store.user, replace=replace)
+        outcomes = runs.add(connection, row, batch, store, replace=replace)
     return pd.DataFrame([{"run": each.run, "status": each.status} for each in outcomes])
 
 
@@ -67,7 +70,7 @@ def damaged_runs(snapshot: OfExperiment) -> pd.DataFrame:
         return pd.DataFrame({"run": [run.name for run in stored if not is_whole(connection, run)]})
 
 
-@operation(served=True)
+@operation(served=True, of_samples=True)
 def whole_run(snapshot: OfExperiment, run: Annotated[str, options.name("run", "The run.")]) -> Ranking:
     """One stored run, with its scores and its annotation."""
     rows = {each.name: each for each in snapshot.runs}

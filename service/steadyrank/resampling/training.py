@@ -33,6 +33,8 @@ class Measurements:
     sheet: pd.DataFrame
     covariates: tuple[str, ...]
     """Columns of the sheet, with no value missing."""
+    library_sizes: NDArray[np.float64] | None = None
+    """The counts' own, with samples in rows."""
 
     @classmethod
     def of(
@@ -43,12 +45,16 @@ class Measurements:
         counts: bool = False,
         sheet: pd.DataFrame | None = None,
         covariates: Sequence[str] = (),
+        library_sizes: NDArray[np.float64] | None = None,
     ) -> Self:
         """From values with features in rows, and a sheet with a row for each of their columns."""
         names = np.array(samples, dtype=object)
         sheet = pd.DataFrame(index=names) if sheet is None else sheet.set_axis(pd.Index(names))
         by_sample = np.ascontiguousarray(values.T, np.float64)
-        return cls(np.array(features, dtype=object), names, by_sample, counts, sheet, tuple(covariates))
+        sizes = None if library_sizes is None else np.ascontiguousarray(library_sizes.T)
+        return cls(
+            np.array(features, dtype=object), names, by_sample, counts, sheet, tuple(covariates), sizes
+        )
 
     def training(self, run: str, positions: NDArray[np.intp], outcome: Outcome, seed: int) -> "Training":
         """The samples at `positions`, given the outcome of all."""
@@ -56,7 +62,7 @@ class Measurements:
 
     @cached_property
     def libraries(self) -> Libraries:
-        return Libraries(np.asarray(self.by_sample))
+        return Libraries(np.asarray(self.by_sample), self.library_sizes)
 
     @cached_property
     def by_name(self) -> NDArray[np.intp]:
@@ -125,6 +131,11 @@ class Training:
     def given(self) -> NDArray[np.float64]:
         """Features in rows, as the data set has them: counts stay counts."""
         return np.ascontiguousarray(self._all.by_sample[self._positions].T)
+
+    @property
+    def library_sizes(self) -> NDArray[np.float64] | None:
+        """The normalisation that the counts came with: one row, or a row for each feature."""
+        return None if self._all.library_sizes is None else self._all.library_sizes[self._positions].T
 
     @cached_property
     def values(self) -> NDArray[np.float64]:

@@ -40,7 +40,8 @@ class Validation:
 
     @classmethod
     def of(cls, matrix: LabelledMatrix, cohort: Cohort, method: Method, content: str) -> Self:
-        values = matrix.take(cohort.samples).values
+        matrix = matrix.take(cohort.samples)
+        values = matrix.values
         check_finite(matrix.features, cohort.samples, values)
         measurements = Measurements.of(
             matrix.features,
@@ -49,6 +50,7 @@ class Validation:
             matrix.counts,
             typed_sheet(cohort),
             cohort.design.covariates,
+            matrix.library_sizes,
         )
         return cls(measurements, cohort, method, content)
 
@@ -91,11 +93,12 @@ class Validation:
         return default_ks(np.array([len(self.measurements.features)])).tolist()
 
 
-def check_finite(features: Sequence[str], samples: Sequence[str], values: NDArray[np.float64]) -> None:
+def check_finite(features: Sequence[str], samples: Sequence[str] | None, values: NDArray[np.float64]) -> None:
+    """The refusal names the sample, unless `samples` is None."""
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
+        where = "a sample" if samples is None else f"sample {quoted([samples[column]])}"
         raise InputError(
-            f"Feature {quoted([features[row]])} is {values[row, column]} in sample "
-            f"{quoted([samples[column]])}. A model needs finite or missing values; "
-            "if these are logarithms of counts, store the counts themselves."
+            f"Feature {quoted([features[row]])} is {values[row, column]} in {where}. A model needs finite or "
+            "missing values; if these are logarithms of counts, store the counts themselves."
         )

@@ -20,9 +20,10 @@ from steadyrank import notes, stopping
 from steadyrank.errors import NotFoundError, StoreError, UsageError
 from steadyrank.spelling import command
 from steadyrank.store import schema
-from steadyrank.store.connections import engines, failures, postgres
+from steadyrank.store.connections import compacting, engines, failures, postgres
 from steadyrank.store.connections.ownership import Ownership
 from steadyrank.store.handover import backup_files
+from steadyrank.store.privacy.rights import Holder
 
 _migrating = threading.Lock()  # Alembic keeps its connection in module globals.
 
@@ -33,17 +34,17 @@ class Store:
     def __init__(self, target: str | os.PathLike[str], *, label: str | None = None) -> None:
         parsed = engines.parse_target(target)
         self.target = replace(parsed, label=label or parsed.label)
-        self.user = _login()
+        self.user, self.holder = _login(), Holder()
         self._ownership = Ownership(parsed.path, self.target.label) if parsed.path else None
         self._engine = engines.make_engine(self.target, read_only=self._is_owned_elsewhere)
         self._server = postgres.Connections(self._engine, self.target.label) if parsed.url else None
         in_memory = self.target.path is None and self.target.url is None
         self._turn: AbstractContextManager[object] = threading.RLock() if in_memory else nullcontext()
 
-    def as_user(self, user: str) -> Self:
-        """The same store, recording another name as the author of runs."""
+    def held_by(self, holder: Holder) -> Self:
+        """The same store with a token's rights, recording the token's name as the author of changes."""
         other = copy.copy(self)
-        other.user = user
+        other.user, other.holder = holder.name, holder
         return other
 
     def close(self) -> None:
@@ -124,7 +125,7 @@ class Store:
         with self._transaction(write=True) as connection:  # Whatever forbids writing forbids this.
             self._require_store(connection)
         with self._explaining(), self._turn, self._connection(engines.LOCK_SECONDS) as connection:
-            engines.vacuum(connection, page_size)
+            compacting.vacuum(connection, page_size, self.target.label)
 
     def size(self) -> int:
         """In bytes."""

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
-from steadyrank.errors import NotFoundError, UsageError, counted, quoted
+from steadyrank.errors import NotFoundError, SteadyrankError, UsageError, counted, quoted
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.notes import note
 from steadyrank.spelling import option
@@ -48,10 +48,24 @@ class Moment:
                 note(_described(self._taken[name]))
         return [self._taken[name] for name in experiments]
 
-    def every(self) -> Iterator[Snapshot]:
-        """Each experiment that has this moment in its history, in turn. None is kept."""
-        for name in self.names():
-            yield self._taken[name] if name in self._taken else Snapshot(self.store, name, self.as_of)
+    def of_each(self, read: Callable[[Snapshot], T]) -> Iterator[tuple[Snapshot, T]]:
+        """What `read` gives for each experiment in turn. One that is deleted meanwhile is passed over."""
+        ids = self._ids()
+        for name in filter(ids.__contains__, self.names()):
+            try:
+                snapshot = (
+                    self._taken[name] if name in self._taken else Snapshot(self.store, name, self.as_of)
+                )
+                found = read(snapshot)
+            except SteadyrankError:
+                if self._ids().get(name) == ids[name]:
+                    raise
+            else:
+                yield snapshot, found
+
+    def _ids(self) -> dict[str, int]:
+        with self.store.read() as connection:
+            return dict(sorted(map(tuple, connection.execute(select(experiments.c.name, experiments.c.id)))))
 
     def state(self, experiment: str) -> State:
         """An experiment's settings, without reading its runs."""

@@ -20,6 +20,7 @@ from steadyrank.model.dataset import DatasetVersion
 from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import recipe_from
+from steadyrank.model.withheld import withheld_from
 from steadyrank.spelling import Blank, command
 from steadyrank.store import named
 from steadyrank.store.database import Store
@@ -64,7 +65,7 @@ class Snapshot:
         self.id, self.name, self.version, self.time = state.id, state.name, state.version, state.time
         self.is_past, self._as_of = past is not None, as_of
         self.dataset, self.description = state.dataset, state.description
-        self.recipe = recipe_from(state.recipe)
+        self.recipe, self.withheld = recipe_from(state.recipe), withheld_from(state.withheld)
         self.given_labels, self.run_labels, self.tags = state.given_labels, state.run_labels, state.tags or []
         self.universe_declared = state.universe is not None
         self.dictionary_size = state.dictionary_size

@@ -58,6 +58,7 @@ def _settings() -> list[Column[Any]]:
         # The numbers of label sets.
         Column("given_labels", Integer),
         Column("run_labels", Integer),
+        Column("withheld", _Json),  # what is known of a data set that has gone, or was left behind
     ]
 
 
@@ -75,7 +76,9 @@ datasets = Table(
     Column("counts", Boolean, nullable=False),
     Column("outcome", _Json, nullable=False),
     Column("sheet", _Json, nullable=False),
-    checksum_column("counts", "outcome", "sheet", "features", "labels"),
+    Column("own_sizes", Boolean),  # true where library sizes follow each sample's measurements
+    Column("covariates", _Json),
+    checksum_column("counts", "outcome", "sheet", "features", "labels", "own_sizes", "covariates"),
     Column("features", LargeBinary, nullable=False),
     Column("labels", LargeBinary),
     UniqueConstraint("name", "retired"),
@@ -268,7 +271,8 @@ annotations = Table(
     Column("tested", _Json),
     Column("missed", _Json),
     Column("measured_on", Text),
-    checksum_column("samples", "errors", "tested", "missed", "measured_on"),
+    Column("outline", _Json),  # in the place of samples, tested and missed, once the names are withheld
+    checksum_column("samples", "errors", "tested", "missed", "measured_on", "outline"),
     Index("annotations_by_run", "run_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -314,6 +318,7 @@ tokens = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False),
     Column("role", Text, nullable=False),
+    Column("with_data", Boolean),
     Column("digest", Text, nullable=False, unique=True),
     Column("created", _Time, nullable=False),
     Column("revoked", _Time),

@@ -3,40 +3,29 @@
 import hashlib
 import re
 import secrets
-from dataclasses import dataclass
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, or_, select, update
 
 from steadyrank.errors import ConflictError, quoted, unknown
 from steadyrank.store import schema
 from steadyrank.store.database import now
+from steadyrank.store.privacy.rights import Holder
 from steadyrank.store.tables import tokens
 
-ROLES = ("read", "add", "write")
-"""Each includes those before it."""
 FORM = re.compile("sr_[0-9a-f]{64}")
 
 _LIVE = tokens.c.revoked.is_(None)
-_HOLDER = select(tokens.c.name, tokens.c.role).where(_LIVE, tokens.c.digest == bindparam("digest"))
+_HOLDER = select(tokens).where(_LIVE, tokens.c.digest == bindparam("digest"))
 
 
-@dataclass(frozen=True)
-class Holder:
-    """Whom a token was made for."""
-
-    name: str
-    role: str
-
-
-def create(connection: Connection, name: str, role: str) -> str:
+def create(connection: Connection, name: str, role: str, with_data: bool = False) -> str:
     """A new token, which cannot be had again."""
     schema.lock(connection)
     if connection.scalar(select(tokens.c.id).where(_LIVE, tokens.c.name == name)):
         raise ConflictError(f"There is a token {quoted([name])} already.\nRevoke it, or choose another name.")
     token = f"sr_{secrets.token_hex(32)}"
-    connection.execute(
-        insert(tokens), {"name": name, "role": role, "digest": _digest(token), "created": now()}
-    )
+    row = {"name": name, "role": role, "with_data": with_data, "digest": _digest(token), "created": now()}
+    connection.execute(insert(tokens), row)
     return token
 
 
@@ -54,14 +43,15 @@ def revoke(connection: Connection, name: str) -> None:
 
 
 def listing(connection: Connection) -> list[Row]:
-    query = select(tokens.c.name, tokens.c.role, tokens.c.created, tokens.c.revoked).order_by(tokens.c.id)
-    return list(connection.execute(query))
+    sees = or_(tokens.c.role == "write", tokens.c.with_data.is_(True)).label("with_data")
+    query = select(tokens.c.name, tokens.c.role, tokens.c.created, tokens.c.revoked, sees)
+    return list(connection.execute(query.order_by(tokens.c.id)))
 
 
 def holder(connection: Connection, token: str) -> Holder | None:
     """None for a token that is unknown or revoked."""
     row = connection.execute(_HOLDER, {"digest": _digest(token)}).first()
-    return None if row is None else Holder(*row)
+    return None if row is None else Holder(row.name, row.role, bool(row.with_data))
 
 
 def _digest(token: str) -> str:

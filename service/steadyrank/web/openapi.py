@@ -7,7 +7,7 @@ from steadyrank.operations import columns, requests
 from steadyrank.operations.catalogue import File, Operation
 from steadyrank.operations.columns import Column
 from steadyrank.operations.parameters import REQUIRED, Parameter
-from steadyrank.store.tokens import ROLES
+from steadyrank.store.privacy.rights import ROLES
 from steadyrank.transport import wire
 from steadyrank.version import VERSION
 from steadyrank.web import answers

@@ -7,16 +7,13 @@ from collections.abc import Sequence
 from starlette.responses import Response
 
 from steadyrank import errors
-from steadyrank.errors import AccessError, SteadyrankError
+from steadyrank.errors import SteadyrankError
 from steadyrank.notes import Caution
 from steadyrank.store import tokens
 from steadyrank.store.connections.failures import Unavailable
+from steadyrank.store.privacy.rights import Forbidden
 
 log = logging.getLogger("steadyrank.web")
-
-
-class Forbidden(AccessError):
-    """The token is good, but its role is not enough."""
 
 
 STATUSES: dict[type[SteadyrankError], int] = {

@@ -10,7 +10,7 @@ from steadyrank.errors import AccessError, SteadyrankError
 from steadyrank.store import tokens
 from steadyrank.store.connections.failures import Unavailable
 from steadyrank.store.database import Store
-from steadyrank.store.tokens import Holder
+from steadyrank.store.privacy.rights import Holder
 from steadyrank.web.queues import Queues
 from steadyrank.web.refusals import log
 from steadyrank.web.roles import Admitted
@@ -41,7 +41,7 @@ class Service:
             )
         request.state.holder = holder
         request.state.client = client = Admitted(self.store, holder)
-        client.require(role)
+        holder.require(role)
         return client
 
     def _holder(self, token: str) -> Holder | None:

@@ -8,6 +8,9 @@
 #' `x` with a row for each sample. Or it is given itself, named by sample or in the order of `x`.
 #' A sample whose outcome is `NA` is left out. The sheet's other columns are kept with their types.
 #'
+#' An object's own normalisation is kept: size and normalisation factors, library sizes, offsets and
+#' average transcript lengths. One with weights is refused, since those were fitted to the outcome.
+#'
 #' @inheritParams sr_connect
 #' @param dataset The data set's name.
 #' @param x An `ExpressionSet`, a `SummarizedExperiment`, a `DESeqDataSet`, edgeR's `DGEList`,
@@ -27,6 +30,10 @@
 #'   feature and label, or a file. By default, a column of symbols in `fData()`, `rowData()` or `$genes`.
 #' @param factors Columns of the sheet whose numbers only name groups, such as a batch.
 #' @param max_bytes Refuse values that take more bytes than this, a sparse matrix's zeros included.
+#' @param covariates Columns of the sheet that experiments adjust for by default. For a `DESeqDataSet`,
+#'   by default the main effects of its design, less the outcome.
+#' @param library_sizes The counts' normalisation, in the place of TMM: effective library sizes or size
+#'   factors named by sample, or a matrix of those like the counts. By default the object's own.
 #' @inherit sr_dataset_summary return
 #' @export
 #' @examples
@@ -39,10 +46,15 @@
 sr_dataset_add <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
                            replace = FALSE, reference = NULL, outcome = NULL, time = NULL,
                            event = NULL, values = NULL, labels = NULL, factors = NULL,
-                           max_bytes = NULL) {
+                           max_bytes = NULL, covariates = NULL, library_sizes = NULL) {
   outcomes <- list(class = class, outcome = outcome, time = time, event = event)
   data <- plain_dataset(x, outcomes, samples, assay, values, labels, max_bytes)
-  options <- list(dataset = dataset, replace = replace, reference = reference, factors = factors)
+  if (!is.null(library_sizes)) data$uploads$library_sizes <- uploads_of(library_sizes)
+  covariates <- covariates %||% design_covariates(x)
+  options <- list(
+    dataset = dataset, replace = replace, reference = reference, factors = factors,
+    covariates = if (length(covariates)) covariates
+  )
   invisible(perform(con, "dataset_add", c(options, data$options), data$uploads))
 }
 
@@ -56,6 +68,12 @@ sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, ass
                               outcome = NULL, time = NULL, event = NULL, max_bytes = NULL) {
   outcomes <- list(class = class, outcome = outcome, time = time, event = event)
   data <- plain_dataset(x, outcomes, samples, assay, max_bytes = max_bytes)
+  if (length(data$uploads$library_sizes)) {
+    fail(
+      "input", "`x` was normalised among its own samples, so it is not on the scale of the stored ones.\n",
+      "Append its counts alone. Or normalise all samples together, and use sr_dataset_add(replace = TRUE)."
+    )
+  }
   data$options$values <- NULL
   invisible(perform(con, "dataset_append", c(list(dataset = dataset), data$options), data$uploads))
 }
@@ -85,7 +103,8 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
     } else {
       uploads_of(sheet, "samples", plain_sheet)
     },
-    labels = uploads_of(labels)
+    labels = uploads_of(labels),
+    library_sizes = if (!identical(values, "measured")) uploads_of(parts$library_sizes)
   )
   layer <- if (is_string(x)) assay
   options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes)
@@ -93,6 +112,7 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
 }
 
 dataset_parts <- function(x, outcomes, assay, has_sheet, max_bytes) {
+  refuse_weights(x)
   parts <- bioconductor_parts(x, assay)
   names_columns <- length(outcomes) && all(vapply(outcomes, is_string, NA))
   if (!is.null(parts)) {
@@ -101,6 +121,7 @@ dataset_parts <- function(x, outcomes, assay, has_sheet, max_bytes) {
     }
     parts$sheet <- sheet_with(list(sample = colnames(parts$values)), parts$sheet)
     parts$values <- dense(parts$values, "`x`", max_bytes)
+    parts$library_sizes <- library_sizes_of(x, parts$values)
     parts
   } else if (is.data.frame(x) && !has_sheet && names_columns) {
     split_table(x, sub("=.*", "", unlist(outcomes)))

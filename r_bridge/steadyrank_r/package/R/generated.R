@@ -508,9 +508,11 @@ sr_create <- function(con, experiment) {
   invisible(perform(con, "create", options))
 }
 
-#' Delete a data set with its earlier contents, for good
+#' Delete a data set with its earlier contents, and its samples' names in experiments, for good
 #'
-#' Delete a data set with its earlier contents, for good. If it is in use, says by what and refuses.
+#' Delete a data set with its earlier contents, and its samples' names in experiments, for good.
+#'
+#' If it is in use, it says by what and refuses.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param dataset The data set.
@@ -1389,7 +1391,7 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
-#' @param fdr The share of false features to allow.
+#' @param fdr The share of false features to allow. By default 0.1.
 #' @param k Show the first so many features, selected or not. For stabsel, the length of the top
 #'   lists.
 #' @param all Show every feature, selected or not.
@@ -1424,7 +1426,7 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 sr_select <- function(
   con,
   experiment,
-  fdr = 0.1,
+  fdr = NULL,
   k = NULL,
   all = FALSE,
   by = NULL,

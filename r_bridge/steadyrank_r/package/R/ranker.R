@@ -37,7 +37,7 @@ ranking_by <- function(con, experiment, recipe, ranker) {
       eval(call)
     })
     result <- named_scores(result, x, what)
-    if (identical(recipe[["best"]], "abs") && recipe$format > 1L) result <- oriented(result, x, y)
+    if (identical(recipe[["best"]], "abs")) result <- oriented(result, x, y)
     plain_ranking(result, recipe[["coef"]], what)
   }
 }
@@ -51,13 +51,14 @@ outcome_of <- function(split, recipe) {
       }
       survival::Surv(split$time, split$event)
     },
-    factor(split$class, unlist(recipe$levels) %||% sort(unique(split$class), method = "radix"))
+    factor(split$class, unlist(recipe$levels))
   )
 }
 
 # The store's sheet has the sample first, and then the outcome, which this split may have shuffled.
 sheet_of <- function(whole, split, y, recipe) {
   sheet <- whole[match(split$sample, whole[[1L]]), -1L, drop = FALSE]
+  names(sheet)[names(sheet) == "sample (sheet)"] <- "sample"
   row.names(sheet) <- make.unique(split$sample)
   outcome <- if (inherits(y, "Surv")) list(split$time, split$event) else list(y)
   sheet[seq_along(outcome)] <- outcome

@@ -21,7 +21,9 @@ sr_dataset_add(
   values = NULL,
   labels = NULL,
   factors = NULL,
-  max_bytes = NULL
+  max_bytes = NULL,
+  covariates = NULL,
+  library_sizes = NULL
 )
 
 sr_add_dataset(
@@ -39,7 +41,9 @@ sr_add_dataset(
   values = NULL,
   labels = NULL,
   factors = NULL,
-  max_bytes = NULL
+  max_bytes = NULL,
+  covariates = NULL,
+  library_sizes = NULL
 )
 
 sr_dataset_append(
@@ -88,6 +92,12 @@ feature and label, or a file. By default, a column of symbols in \code{fData()},
 \item{factors}{Columns of the sheet whose numbers only name groups, such as a batch.}
 
 \item{max_bytes}{Refuse values that take more bytes than this, a sparse matrix's zeros included.}
+
+\item{covariates}{Columns of the sheet that experiments adjust for by default. For a \code{DESeqDataSet},
+by default the main effects of its design, less the outcome.}
+
+\item{library_sizes}{The counts' normalisation, in the place of TMM: effective library sizes or size
+factors named by sample, or a matrix of those like the counts. By default the object's own.}
 }
 \value{
 A data.frame with the columns:
@@ -110,6 +120,9 @@ by default in the same columns. \code{sr_add_dataset()} is another name for the 
 The outcome is named as a column: of the object's sample sheet, of \code{samples}, or of a data.frame
 \code{x} with a row for each sample. Or it is given itself, named by sample or in the order of \code{x}.
 A sample whose outcome is \code{NA} is left out. The sheet's other columns are kept with their types.
+
+An object's own normalisation is kept: size and normalisation factors, library sizes, offsets and
+average transcript lengths. One with weights is refused, since those were fitted to the outcome.
 }
 \examples{
 con <- sr_connect()

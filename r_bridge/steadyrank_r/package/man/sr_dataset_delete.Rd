@@ -2,7 +2,7 @@
 % Please edit documentation in R/generated.R
 \name{sr_dataset_delete}
 \alias{sr_dataset_delete}
-\title{Delete a data set with its earlier contents, for good}
+\title{Delete a data set with its earlier contents, and its samples' names in experiments, for good}
 \usage{
 sr_dataset_delete(con, dataset, force = FALSE)
 }
@@ -26,7 +26,10 @@ A data.frame, invisibly, with the columns:
 }
 }
 \description{
-Delete a data set with its earlier contents, for good. If it is in use, says by what and refuses.
+Delete a data set with its earlier contents, and its samples' names in experiments, for good.
+}
+\details{
+If it is in use, it says by what and refuses.
 }
 \examples{
 con <- sr_example()

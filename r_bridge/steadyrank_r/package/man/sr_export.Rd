@@ -13,7 +13,8 @@ sr_export(con, experiments, file, with_data = FALSE, modules = NULL)
 
 \item{file}{The file to make. One that is there already is never replaced.}
 
-\item{with_data}{Take patients' data along: the linked data sets, and the samples' names.}
+\item{with_data}{Take patients' data along: the data sets that results rest on, and the runs'
+samples.}
 
 \item{modules}{A module set to take along. It can be repeated.}
 }

@@ -7,7 +7,7 @@
 sr_select(
   con,
   experiment,
-  fdr = 0.1,
+  fdr = NULL,
   k = NULL,
   all = FALSE,
   by = NULL,
@@ -22,7 +22,7 @@ sr_select(
 
 \item{experiment}{The experiment.}
 
-\item{fdr}{The share of false features to allow.}
+\item{fdr}{The share of false features to allow. By default 0.1.}
 
 \item{k}{Show the first so many features, selected or not. For stabsel, the length of the top
 lists.}

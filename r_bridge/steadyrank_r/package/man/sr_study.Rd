@@ -51,7 +51,8 @@ and \code{labels}.}
 \item{ranker}{A function or a built-in ranker, as for \code{\link[=sr_resample]{sr_resample()}}. By default \code{"limma"}, or
 \code{"cox"} for survival.}
 
-\item{covariates}{Columns of the sample sheet to adjust for, such as sex,age,batch.}
+\item{covariates}{Columns of the sheet that experiments adjust for by default. For a \code{DESeqDataSet},
+by default the main effects of its design, less the outcome.}
 
 \item{group}{A column of the sample sheet, such as patient, whose samples stay on one side; or
 none, to say that samples are independent although such a column repeats.}

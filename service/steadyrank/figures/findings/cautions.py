@@ -47,7 +47,7 @@ class Repeats(Finding):
     @classmethod
     def of(cls, results: Results) -> Self | None:
         snapshot = results.snapshot
-        trained = [tuple(sorted(each.samples)) for each in snapshot.annotations() if each.samples]
+        trained = [each.training_set for each in snapshot.annotations() if each.trained]
         if repeated := len(trained) - len(set(trained)):
             return cls(len(snapshot), len(snapshot) - repeated, "training set")
         if len(trained) == len(snapshot) and results.resampling and not results.resampling.outside:

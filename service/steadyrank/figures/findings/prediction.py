@@ -11,6 +11,7 @@ from steadyrank.figures.findings.finding import Basis, Estimate, Finding, neares
 from steadyrank.figures.results import Results
 from steadyrank.model.outcome import Kind
 from steadyrank.queries.accuracy import chance_held_out
+from steadyrank.queries.cohort import dropped_samples
 
 _ROUNDING = 1e-9
 _ERRORS: dict[Kind | None, tuple[str, str, str]] = {
@@ -60,7 +61,7 @@ class Prediction(Finding):
             best["error"],
             Basis(best["k"], best["runs"], runs),
             len(table) < len(results.accuracy),
-            len(results.resampling.drop_samples) if results.resampling else 0,
+            dropped_samples(results.snapshot),
         )
 
     @property

@@ -10,6 +10,7 @@ from steadyrank.figures.results import Results
 from steadyrank.figures.wording import level, listed, spanned
 from steadyrank.model.outcome import Classes, Kind, Outcome, Survival
 from steadyrank.model.recipe import NO_GROUP, Enrichment, Procedure, Resampling
+from steadyrank.queries.cohort import cohort_size, dropped_samples
 from steadyrank.resampling.rankers.built_in import RANKERS
 from steadyrank.store.freshness import samples_of
 
@@ -20,7 +21,8 @@ _CITED = {
     "deseq2": "Love et al., 2014",
 }
 _STRATA: dict[Kind, str] = {"classes": "class", "number": "quantile of the outcome", "survival": "event"}
-_LOG_CPM = "log₂ counts per million with TMM factors (Robinson and Oshlack, 2010)"
+_LOG_CPM = "log₂ counts per million"
+_TMM = "TMM factors (Robinson and Oshlack, 2010)"
 _MOST_LISTED = 20
 
 
@@ -44,10 +46,9 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
     features = (
         f"{held}{counted(results.snapshot.universe, 'feature')} in " if results.snapshot.universe else ""
     )
-    left = f", after {counted(len(recipe.drop_samples), 'sample')} had been left out" * bool(
-        recipe.drop_samples
-    )
-    yield f"The data were {features}{counted(len(recipe.samples), 'sample')}{left}."
+    dropped = dropped_samples(results.snapshot)
+    left = f", after {counted(dropped, 'sample')} had been left out" * bool(dropped)
+    yield f"The data were {features}{counted(cohort_size(results.snapshot), 'sample')}{left}."
     if cohort and (lacking := _lacking_a_covariate(results, recipe)):
         yield (
             f"A further {counted(lacking, 'sample')} lacked a covariate, and "
@@ -57,7 +58,9 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
         yield f"The outcome was {_outcome(cohort.outcome)}."
     ranker = RANKERS.get(procedure.ranker) if procedure.origin == "built-in" else None
     if cohort and cohort.counts and ranker and not ranker.needs_counts:
-        yield f"Counts were taken as {_LOG_CPM}."
+        yield f"Counts were taken as {_LOG_CPM}" + ("." if cohort.own_sizes else f" with {_TMM}.")
+    if cohort and cohort.own_sizes and ranker:
+        yield "The counts were normalised by the library sizes or offsets that came with them."
     covariates = listed(design.covariates, _MOST_LISTED)
     adjusted = f", adjusted for {covariates}" if covariates and ranker and ranker.adjusts else ""
     yield (
@@ -155,7 +158,7 @@ def _from_elsewhere(results: Results) -> Iterator[str]:
         f"The analysis took {counted(len(snapshot), 'ranking')}{among} from another program, ordered by "
         f"{_rules(results)}."
     )
-    if sizes := [len(set(each.samples)) for each in snapshot.annotations() if each.samples]:
+    if sizes := [each.trained for each in snapshot.annotations() if each.trained]:
         which = "Each" if len(sizes) == len(snapshot) else f"Each of {len(sizes):,} of them"
         yield f"{which} was made from {spanned(sizes, 'sample')}" + (
             f" of {len(results.cohort.names):,}." if results.cohort else "."

@@ -11,6 +11,7 @@ from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, UsageError, counted, quoted
 from steadyrank.inputs.datasets import geo, matrices, objects, sample_matching
 from steadyrank.inputs.datasets.choices import DatasetReading
+from steadyrank.inputs.datasets.library_sizes import read_library_sizes
 from steadyrank.inputs.datasets.matrices import Measurements
 from steadyrank.inputs.datasets.objects import Parts
 from steadyrank.inputs.datasets.outcomes import announce, outcome_columns
@@ -24,6 +25,7 @@ from steadyrank.inputs.tables.name_columns import cleaned, names_in, once_each
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.dataset import LabelledMatrix, Samples
 from steadyrank.model.outcome import Classes, Outcome, Survival
+from steadyrank.model.sheet import Sheet
 from steadyrank.spelling import option
 
 
@@ -33,13 +35,23 @@ def read_dataset(
     reading: DatasetReading | None = None,
     *,
     labels: object = None,
+    library_sizes: object = None,
     like: Samples | None = None,
 ) -> LabelledMatrix:
     """Features may be in rows or in columns: the sample names tell which.
 
     `like` is the data set that the samples are to join, which settles what `reading` leaves open.
     """
-    read = _assembled(matrix, samples, reading or DatasetReading(), labels, like)
+    reading = reading or DatasetReading()
+    read = _assembled(matrix, samples, reading, labels, like)
+    if library_sizes is not None and not read.counts:
+        raise InputError(
+            f"Library sizes go with read counts, and these values are taken as ready to compare.\n"
+            f"If they are counts, give {option('values', 'counts')}."
+        )
+    if library_sizes is not None:
+        sizes = read_library_sizes(library_sizes, read.features, read.samples, read.values, reading.max_bytes)
+        read = replace(read, library_sizes=sizes)
     pa.default_memory_pool().release_unused()  # Or Arrow keeps the text's memory: three times the values'.
     return read
 
@@ -85,13 +97,40 @@ def _assembled(
         at for at, name in enumerate(sheet.header) if name and at not in (sample_column, *chosen.columns)
     ]
     about = sheet_of(sheet.take(rows), others, types, [sheet.find(name) for name in reading.factors])
+    about = _with_own_sample_column(about)
     counts = (
         reading.values == "counts" if reading.values else are_counts(source, found.values, found.from_counter)
     )
     named = {} if like else _labels(found, source, parts, labels, reading.max_bytes)
-    return LabelledMatrix(
-        found.features, kept, np.ascontiguousarray(found.values), outcome, about, counts, named
+    values, covariates = np.ascontiguousarray(found.values), _covariates(reading.covariates, about, outcome)
+    return LabelledMatrix(found.features, kept, values, outcome, about, counts, named, covariates=covariates)
+
+
+def _with_own_sample_column(sheet: Sheet) -> Sheet:
+    """An object's column "sample", often the donor, made way for the samples' names. Name it so again."""
+    if objects.OWN_SAMPLE_COLUMN not in sheet or "sample" in sheet:
+        return sheet
+    names = {name: "sample" if name == objects.OWN_SAMPLE_COLUMN else name for name in sheet}
+    return Sheet(
+        {names[each]: sheet[each] for each in sheet}, {names[each]: sheet.types[each] for each in sheet}
     )
+
+
+def _covariates(given: Collection[str], sheet: Sheet, outcome: Outcome) -> tuple[str, ...]:
+    """The given columns, less the outcome and any column that is the outcome under another name."""
+    texts = outcome.texts()
+
+    def is_outcome(name: str) -> bool:
+        if name not in sheet:
+            return name in outcome.columns()
+        if isinstance(outcome, Classes):
+            return len(set(zip(sheet[name], texts, strict=True))) == len(set(texts)) == len(set(sheet[name]))
+        return sheet.values_of(name) == next(iter(outcome.columns().values())).tolist()
+
+    names = tuple(sorted({name for name in given if not is_outcome(name)}))
+    if names and set(names).issubset(sheet):
+        notes.note(f"Its experiments adjust for {quoted(names, 20)}, unless they are given other covariates.")
+    return names
 
 
 def _parts(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:

@@ -20,6 +20,8 @@ class DatasetReading:
     values: Literal["counts", "measured"] | None = None
     factors: Sequence[str] = ()
     """Columns of the sheet whose numbers only name groups."""
+    covariates: Sequence[str] = ()
+    """Columns of the sheet that its experiments adjust for by default."""
     layer: str | None = None
     max_bytes: int = limits.FILE_BYTES
 

@@ -14,6 +14,8 @@ from steadyrank.inputs.sources import check_size
 from steadyrank.spelling import option
 
 HDF5 = b"\x89HDF"
+OWN_SAMPLE_COLUMN = "sample.1"
+"""What R and pandas call a second column "sample", beside that of the samples' names."""
 _WIDE = 2000
 
 
@@ -144,4 +146,4 @@ def _parts(values: Any, obs: pd.DataFrame, var: pd.DataFrame) -> Parts:
     dense = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
     samples = pd.Index(obs.index, name="sample")
     matrix = pd.DataFrame(dense.T, pd.Index(var.index, name="feature"), samples, copy=False)
-    return Parts(matrix, obs.rename(columns={"sample": "sample.1"}).set_axis(samples), var)
+    return Parts(matrix, obs.rename(columns={"sample": OWN_SAMPLE_COLUMN}).set_axis(samples), var)

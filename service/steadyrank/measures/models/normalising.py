@@ -3,6 +3,9 @@
 The values are those of edgeR's ``cpm(calcNormFactors(x), log = TRUE)``. Three things are learnt from the
 samples as a group: the reference sample, the mean factor and the mean depth. A `Scale` holds them, so that
 held-out samples can be put on the scale of a training set without moving it.
+
+Where the counts bring their own effective library sizes, those take the place of the totals and the TMM
+factors, as in ``cpm(x, offset = log(sizes), log = TRUE)``.
 """
 
 import math
@@ -19,13 +22,14 @@ _TRIMMED_RATIOS = 0.3
 _TRIMMED_ABUNDANCES = 0.05
 
 
-def log_cpm(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+def log_cpm(counts: NDArray[np.float64], sizes: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
     """Of a whole matrix, with features in rows. No count may be missing, and no sample all zeros.
 
     >>> log_cpm(np.array([[10.0, 20], [0, 0], [990, 1980]])).round(2).tolist()
     [[13.46, 13.46], [10.38, 10.38], [19.92, 19.92]]
     """
-    libraries, everyone = Libraries(np.ascontiguousarray(counts.T, np.float64)), np.arange(counts.shape[1])
+    libraries = Libraries(np.ascontiguousarray(counts.T, np.float64), None if sizes is None else sizes.T)
+    everyone = np.arange(counts.shape[1])
     return np.ascontiguousarray(libraries.log_cpm(everyone, libraries.scale(everyone)).T)
 
 
@@ -35,20 +39,22 @@ class Scale:
     """The sample that the others are compared with."""
     mean_factor: float
     """The geometric mean of their factors against it."""
-    mean_depth: float
-    """Their mean total, once each is multiplied by its factor."""
+    mean_depth: float | NDArray[np.float64]
+    """Their mean effective library size, which own sizes may give for each feature."""
 
 
 class Libraries:
     """Counts with samples in rows. What concerns one sample, or one pair, is worked out once."""
 
-    def __init__(self, counts: NDArray[np.float64]) -> None:
-        self.counts = counts
+    def __init__(self, counts: NDArray[np.float64], own_sizes: NDArray[np.float64] | None = None) -> None:
+        self.counts, self.own_sizes = counts, own_sizes
         self.totals = counts.sum(axis=1)
         self._factors: dict[tuple[int, int], float] = {}
 
     def scale(self, samples: NDArray[np.intp]) -> Scale:
         """The scale of these samples, in which no other plays a part."""
+        if self.own_sizes is not None:
+            return Scale(int(samples[0]), 1.0, self.own_sizes[samples].mean(axis=0))
         reference = self._reference(samples)
         factors = self._against(reference, samples)
         mean_factor = math.exp(np.log(factors).mean())
@@ -62,7 +68,10 @@ class Libraries:
         prior = _PRIOR_COUNT / scale.mean_depth
         per_million = 1e6 / (1 + 2 * prior)
         values = self.counts[samples]
-        values *= (per_million / (self.totals[samples] * self.factors(samples, scale)))[:, None]
+        if self.own_sizes is None:
+            values *= (per_million / (self.totals[samples] * self.factors(samples, scale)))[:, None]
+        else:
+            values *= per_million / self.own_sizes[samples]
         values += prior * per_million
         return np.log2(values, out=values)
 

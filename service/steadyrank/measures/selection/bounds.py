@@ -5,7 +5,7 @@ pairs of half samples, are those of Shah and Samworth (2013). Of p features, eac
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,18 +43,6 @@ def r_concave(p: int, q: float, cutoff: float, pairs: int) -> float:
     """The bound where that distribution is −1/2-concave, and the one over single runs is −1/4-concave."""
     votes = math.ceil(round(2 * pairs * cutoff, 9))
     return p * min(1.0, _tail((q / p) ** 2, votes - pairs, pairs, 2), _tail(q / p, votes, 2 * pairs, 4))
-
-
-def are_paired(training_sets: Sequence[frozenset[str]]) -> bool:
-    """Whether the sets fall into pairs that share no sample."""
-    waiting: list[frozenset[str]] = []
-    for each in training_sets:
-        partner = next((at for at in reversed(range(len(waiting))) if each.isdisjoint(waiting[at])), None)
-        if partner is None:
-            waiting.append(each)
-        else:
-            del waiting[partner]
-    return not waiting
 
 
 def _tail(share: float, votes: int, most: int, power: int) -> float:

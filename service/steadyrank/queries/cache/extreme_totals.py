@@ -85,10 +85,11 @@ def run_columns(snapshot: Snapshot, version: DatasetVersion, alpha: float) -> di
     if len(waiting := names[fates == _WAITING]):
         first = snapshot.annotations(snapshot.annotation_ids[fates == _WAITING][:1])[0]
         lacking = sorted(set(first.samples or ()).difference(matrix.samples))
+        shown = snapshot.store.holder.quoted_samples
         others = f" Samples of {counted(len(waiting) - 1, 'more run')} are lacking too." * (len(waiting) > 1)
         raise InputError(
-            f"Run {quoted(waiting[:1])} was trained on {quoted(lacking)}, which the data set "
-            f"{quoted([dataset])} lacks: it has {quoted(matrix.samples, 3)}.{others}\n"
+            f"Run {quoted(waiting[:1])} was trained on {shown(lacking)}, which the data set "
+            f"{quoted([dataset])} lacks: it has {shown(matrix.samples, 3)}.{others}\n"
             f"Add the samples with {command('dataset append')}, or correct them with {command('annotate')} "
             f"and {option('replace', True)}."
         )

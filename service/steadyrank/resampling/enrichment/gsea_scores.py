@@ -43,9 +43,8 @@ def enriched(ranking: Ranking, sets: Mapping[str, Sequence[str]], settings: Sett
         result = rank_by(
             ranking.name, names, [-np.abs(nes)], "NES, largest size first", scores=nes, effects=nes
         )
-    return replace(
-        result, source="enrich", meta=ranking.meta, annotation=Annotation(samples=ranking.annotation.samples)
-    )
+    trained = Annotation(samples=ranking.annotation.samples, outline=ranking.annotation.outline)
+    return replace(result, source="enrich", meta=ranking.meta, annotation=trained)
 
 
 def signed_statistic(ranking: Ranking) -> NDArray[np.float64] | None:

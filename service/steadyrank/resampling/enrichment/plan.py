@@ -16,6 +16,7 @@ from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.options import ExperimentName
+from steadyrank.operations.renewing import enrich_command, refuse_out_of_date
 from steadyrank.queries.runs import RUN
 from steadyrank.resampling.planning import Again, Seed
 from steadyrank.resampling.recipes import another_recipe, differences
@@ -23,14 +24,7 @@ from steadyrank.spelling import Blank, command, option
 from steadyrank.store.data import module_sets
 from steadyrank.store.database import Store
 from steadyrank.store.experiment import experiments, labels, recipes, runs
-from steadyrank.store.freshness import (
-    ORIGIN,
-    enrich_command,
-    is_origin,
-    labels_content,
-    members_of,
-    refuse_out_of_date,
-)
+from steadyrank.store.freshness import ORIGIN, is_origin, labels_content, members_of
 from steadyrank.store.snapshot import Snapshot
 
 _FOLLOWED = "its run of features no longer counts"

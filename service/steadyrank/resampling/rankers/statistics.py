@@ -54,7 +54,7 @@ def by_bioconductor(training: Training, *, method: str, rule: str) -> Ranked:
     if isinstance(design, Ranked):
         return design
     tested, counts = training.target.shape[1], training.given
-    statistic, p = bioconductor().test(method, training.run, counts, design, tested)
+    statistic, p = bioconductor().test(method, training.run, counts, design, tested, training.library_sizes)
     statistic[np.isnan(p) | ~counts.any(axis=1)] = np.nan
     keys = [np.where(np.isnan(statistic), np.nan, p), -np.abs(statistic)]
     return training.ordered(keys, rule, scores=statistic, effects=statistic if tested == 1 else None)

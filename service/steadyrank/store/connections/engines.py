@@ -76,17 +76,6 @@ def begin(connection: Connection, *, write: bool, seconds: float, migrating: boo
         )
 
 
-def vacuum(connection: Connection, page_size: int | None) -> None:
-    """Neither database does it inside a transaction."""
-    if connection.dialect.name == "sqlite":
-        if page_size:
-            connection.exec_driver_sql(f"PRAGMA page_size = {page_size}")
-        connection.exec_driver_sql("VACUUM")
-    else:
-        autocommitting = connection.execution_options(isolation_level="AUTOCOMMIT")
-        autocommitting.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(metadata.tables)}")
-
-
 def size(connection: Connection) -> int:
     if connection.dialect.name == "sqlite":
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

@@ -28,8 +28,15 @@ def append(connection: Connection, name: str, matrix: LabelledMatrix) -> tuple[i
     """Store the samples that are new. Returns their number, and the classes that are new."""
     lock_all(connection)
     version = stored.current(connection, name)
+    old = stored.cohort(connection, version)
+    if old.own_sizes:
+        raise InputError(
+            f"{quoted([name])} has a normalisation of its own.\n"
+            f"Normalise all samples together, and use {command('dataset add')} with "
+            f"{option('replace', True)}."
+        )
     matrix = _aligned(name, stored.features_of(connection, version), matrix)
-    old, given = stored.cohort(connection, version), matrix.without_values()
+    given = matrix.without_values()
     _check_alike(name, old, given)
     new_classes = _new_classes(name, old, given)
     if changed := _changed(old, given):
@@ -78,6 +85,8 @@ def _check_alike(name: str, old: Samples, given: Samples) -> None:
             f"The outcome of {quoted([name])} is {KINDS[old.outcome.kind]}, and that of the new samples is "
             f"{KINDS[given.outcome.kind]}.\nName no column, to take the same as before."
         )
+    if given.own_sizes:
+        raise InputError(f"The new samples have a normalisation of their own, and {quoted([name])} has none.")
     if old.counts != given.counts:
         raise InputError(
             f"Either {quoted([name])} or the new samples hold read counts, and the other does not."

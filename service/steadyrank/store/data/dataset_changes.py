@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, insert, select, update
 
 from steadyrank import notes
@@ -18,14 +19,15 @@ from steadyrank.store.experiment.experiments import lock_all
 from steadyrank.store.integrity.checksums import DamageError, checksum, is_whole
 from steadyrank.store.packing import NUMBER, pack, pack_names
 from steadyrank.store.past import superseding
+from steadyrank.store.privacy import erasing
 from steadyrank.store.tables import dataset_samples, datasets, experiments, module_sets
 
 
 def add(connection: Connection, name: str, matrix: LabelledMatrix, *, replace: bool) -> str:
     """Store a data set, and say whether it was "added", "replaced", "labelled", "repaired" or "skipped"."""
     claim = insert_or(connection, datasets).on_conflict_do_nothing().returning(datasets.c.id)
-    row, given = _row(name, matrix), matrix.without_values()
-    if (new_id := connection.scalar(claim, row)) is not None:
+    given = matrix.without_values()
+    if (new_id := connection.scalar(claim, _row(name, matrix))) is not None:
         put_samples(connection, new_id, matrix, given, range(len(matrix.samples)))
         return "added"
     lock_all(connection)
@@ -39,16 +41,22 @@ def add(connection: Connection, name: str, matrix: LabelledMatrix, *, replace: b
     else:
         if status == "skipped":
             return "repaired" if _repair(connection, old, matrix) else status
-    connection.execute(update(datasets).filter_by(id=old.id), {"retired": old.id})
-    new_id = connection.scalars(claim, row).one()
-    put_samples(connection, new_id, matrix, given, range(len(matrix.samples)))
-    superseding.dataset_changed(connection, old, "replaced", new_id)
+    new_id = supersede(connection, old, matrix, given)
     if status == "repaired":
         connection.execute(
             update(module_sets).filter_by(dataset_id=old.id).values(dataset_id=new_id, dataset_samples=0)
         )
         connection.execute(delete(datasets).filter_by(id=old.id))
     return status
+
+
+def supersede(connection: Connection, old: DatasetVersion, matrix: LabelledMatrix, given: Samples) -> int:
+    """Put the matrix in the place of the present data set, under `lock_all`. Returns its id."""
+    connection.execute(update(datasets).filter_by(id=old.id), {"retired": old.id})
+    new_id: int = connection.scalars(insert(datasets).returning(datasets.c.id), _row(old.name, matrix)).one()
+    put_samples(connection, new_id, matrix, given, range(len(matrix.samples)))
+    superseding.dataset_changed(connection, old, "replaced", new_id)
+    return new_id
 
 
 def put_samples(
@@ -69,20 +77,22 @@ def put_samples(
             "sheet": {heading: cells[column] for heading, cells in matrix.sheet.items()},
             "added": time,
             "digest": samples.digests[column],
-            "measurements": pack(matrix.values[:, column], NUMBER),
+            "measurements": _blob(matrix, slice(None), column),
         }
         connection.execute(insert(dataset_samples), row)
 
 
 def remove(connection: Connection, name: str, *, force: bool) -> list[str]:
-    """Delete a data set and all that it replaced. Gives what was still using it."""
+    """Delete a data set, all that it replaced, and its samples' names. Gives what was still using it."""
     lock_all(connection)
     version = stored.current(connection, name)
     ids = select(datasets.c.id).filter_by(name=name)
-    linked = sorted(connection.scalars(select(experiments.c.name).filter_by(dataset_id=version.id)))
+    linked = set(connection.scalars(select(experiments.c.name).filter_by(dataset_id=version.id)))
+    erasures = erasing.planned(connection, name)
+    linked |= {each.experiment.name for each in erasures if each.is_in_use}
     measured = select(module_sets.c.name).where(module_sets.c.dataset_id.in_(ids), module_sets.c.retired == 0)
     users = [
-        *(f"the experiment {quoted([each])}" for each in linked),
+        *(f"the experiment {quoted([each])}" for each in sorted(linked)),
         *(
             f"the mark {quoted([mark])} of {quoted([of])}"
             for of, mark in superseding.marks_linked_to(connection, name)
@@ -91,9 +101,12 @@ def remove(connection: Connection, name: str, *, force: bool) -> list[str]:
     ]
     if users and not force:
         raise ConflictError(
-            f"The data set {quoted([name])} is still used by {listed(users)}.\nWithout it, runs stay, but no "
-            f"more can be made, shuffled or assessed. To delete it even so, give {option('force', True)}."
+            f"The data set {quoted([name])} is still used by {listed(users)}.\nWithout it, runs stay, but "
+            "they lose their samples' names, and no more can be made, shuffled or assessed. To delete it "
+            f"even so, give {option('force', True)}."
         )
+    for each in erasures:
+        each.carry_out(connection)
     superseding.dataset_changed(connection, version, "deleted", None)
     connection.execute(delete(datasets).filter_by(name=name))
     return users
@@ -111,6 +124,13 @@ def same_cells(first: str, second: str) -> bool:
     return one == other
 
 
+def _blob(matrix: LabelledMatrix, rows: slice | NDArray[np.intp], column: int) -> bytes | None:
+    numbers, sizes = matrix.values[rows, column], matrix.library_sizes
+    if sizes is not None:
+        numbers = np.append(numbers, sizes[rows if len(sizes) > 1 else 0, column])
+    return pack(numbers, NUMBER)
+
+
 def _row(name: str, matrix: LabelledMatrix) -> dict[str, Any]:
     sheet = matrix.sheet
     return {
@@ -118,6 +138,8 @@ def _row(name: str, matrix: LabelledMatrix) -> dict[str, Any]:
         "feature_count": len(matrix.features),
         "updated": now(),
         "counts": matrix.counts,
+        "own_sizes": matrix.library_sizes is not None or None,
+        "covariates": list(matrix.covariates) or None,
         "outcome": stored.packed_outcome(matrix.outcome),
         "sheet": {each: asdict(sheet.types[each]) for each in sheet if not sheet.missing(each).all()},
         "features": pack_names(matrix.features),
@@ -151,10 +173,15 @@ def _difference(old: Samples, new: Samples, typed: Sequence[str]) -> str | None:
     """The first way in which they differ, in whatever order their features and samples come."""
     if only := sorted(set(old.names) ^ set(new.names)):
         return f"only one of them has {quoted(only, 3)}"
+    if old.own_sizes != new.own_sizes:
+        return "only one of them has a normalisation of its own"
     at = new.positions(old.names)
     outcome, sheet = new.outcome.take(at), new.sheet.take(at)
     pairs = {
-        "features or values": (old.digests, [new.digests[each] for each in at]),
+        "features, values or library sizes" if old.own_sizes else "features or values": (
+            old.digests,
+            [new.digests[each] for each in at],
+        ),
         "outcomes": (old.outcome.texts(), outcome.texts()),
     }
     for what, (ours, theirs) in pairs.items():
@@ -168,6 +195,8 @@ def _difference(old: Samples, new: Samples, typed: Sequence[str]) -> str | None:
         alike = name in old.sheet and name in sheet and all(map(same_cells, old.sheet[name], sheet[name]))
         if not alike or (name in typed and _meaning(old.sheet, name) != _meaning(sheet, name)):
             return f"the sheet's column {quoted([name])} differs"
+    if old.covariates != new.covariates:
+        return f"its default covariates are {quoted(old.covariates) or 'none'}"
     return None
 
 
@@ -184,7 +213,7 @@ def _repair(connection: Connection, version: DatasetVersion, matrix: LabelledMat
     order = np.array([row_of[feature] for feature in stored.features_of(connection, version)])
     columns = matrix.positions(stored.cohort(connection, version).names)
     for at in wrong:
-        blob = pack(matrix.values[order, columns[at]], NUMBER)
+        blob = _blob(matrix, order, columns[at])
         sample = update(dataset_samples).filter_by(dataset_id=version.id, position=at)
         connection.execute(sample, {"measurements": blob, "checksum": checksum(blob)})
     return True

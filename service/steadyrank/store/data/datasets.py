@@ -1,5 +1,7 @@
 """Reading data sets. They are held as one blob a sample: both databases stop at 1 GB a value.
 
+A blob holds the sample's values and then, where the counts brought their own, its library size or sizes.
+
 Stored content never changes. Samples may be added after it, and a replacement gets a new id.
 """
 
@@ -71,13 +73,24 @@ def cohort(connection: Connection, version: DatasetVersion) -> Samples:
 def load(connection: Connection, version: DatasetVersion) -> LabelledMatrix:
     row = heading(connection, version)
     features, samples = unpack_names(row.features), _samples(connection, version, row)
-    values = np.empty((version.samples, len(features)))
+    values, sizes = np.empty((version.samples, len(features))), []
     for at, stored in enumerate(connection.execute(measurements(version))):
         if not is_whole(dataset_samples, stored):
-            raise damaged(connection, version, samples.names[at])
-        values[at] = np.frombuffer(stored.measurements, NUMBER)
+            raise damaged(connection, version)
+        numbers = np.frombuffer(stored.measurements, NUMBER)
+        if row.own_sizes:
+            sizes.append(numbers[len(features) :].copy())
+        values[at] = numbers[: len(features)] if row.own_sizes else numbers
     return LabelledMatrix(
-        features, samples.names, values.T, samples.outcome, samples.sheet, row.counts, _labels(row)
+        features,
+        samples.names,
+        values.T,
+        samples.outcome,
+        samples.sheet,
+        row.counts,
+        _labels(row),
+        np.array(sizes).T if sizes else None,
+        samples.covariates,
     )
 
 
@@ -118,15 +131,14 @@ def summary(connection: Connection, version: DatasetVersion) -> dict[str, Any]:
     }
 
 
-def damaged(connection: Connection, version: DatasetVersion, sample: str | None = None) -> SteadyrankError:
+def damaged(connection: Connection, version: DatasetVersion) -> SteadyrankError:
     """The error for a data set whose stored bytes are wrong or gone."""
     if connection.scalar(select(datasets.c.id).filter_by(id=version.id)) is None:
         return NotFoundError(f"The data set {quoted([version.name])} was deleted while it was being read.")
     again = command("dataset add", version.name, Blank("MATRIX"), samples=Blank("SHEET"), replace=True)
     return DamageError(
-        f"The data set {quoted([version.name])} is damaged in the store"
-        + f", at the sample {quoted([sample])}" * (sample is not None)
-        + f".\nAdd it again, or go back to a backup: {again}"
+        f"The data set {quoted([version.name])} is damaged in the store.\n"
+        f"Add it again, or go back to a backup: {again}"
     )
 
 
@@ -164,6 +176,8 @@ def _samples(connection: Connection, version: DatasetVersion, row: Row) -> Sampl
         Sheet(cells, types),
         row.counts,
         [sample.digest for sample in samples],
+        bool(row.own_sizes),
+        tuple(row.covariates or ()),
     )
 
 

@@ -20,7 +20,9 @@ def attach(
     )
     if (merged := annotations.merged(stored, given, run, overwrite=overwrite)) == stored:
         return None
-    return connection.scalar(insert(table).returning(table.c.id), {"run_id": run_id, **vars(merged)})
+    return connection.scalar(
+        insert(table).returning(table.c.id), {"run_id": run_id, **annotations.as_row(merged)}
+    )
 
 
 def load(connection: Connection, annotation_id: int) -> Annotation | None:
@@ -34,6 +36,19 @@ def load(connection: Connection, annotation_id: int) -> Annotation | None:
 
 def mend(connection: Connection, annotation_id: int, given: Annotation) -> bool:
     """Write a damaged annotation again, if its checksum shows `given` to be what it was."""
-    table, parts = tables.annotations, vars(annotations.merged(Annotation(), given, "", overwrite=True))
+    table, parts = (
+        tables.annotations,
+        annotations.as_row(annotations.merged(Annotation(), given, "", overwrite=True)),
+    )
     same = checksums.checksum(*map(parts.get, table.c.checksum.info["covers"]))
     return bool(connection.execute(update(table).filter_by(id=annotation_id, checksum=same), parts).rowcount)
+
+
+def overwrite(connection: Connection, annotation_id: int, annotation: Annotation) -> None:
+    """Change an annotation in every version that has it. Only erasing samples' names may do that."""
+    table, parts = tables.annotations, annotations.as_row(annotation)
+    crc = checksums.checksum(*map(parts.get, table.c.checksum.info["covers"]))
+    is_whole = load(connection, annotation_id) is not None  # Damaged errors must not come to look sound.
+    connection.execute(
+        update(table).filter_by(id=annotation_id), parts | {"checksum": crc if is_whole else None}
+    )

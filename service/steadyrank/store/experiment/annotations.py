@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Row
 
 from steadyrank.errors import ConflictError, quoted
-from steadyrank.model.ranking import Annotation
+from steadyrank.model.ranking import Annotation, Outline
 from steadyrank.spelling import option
 
 _WORDS = {
@@ -18,9 +18,13 @@ _WORDS = {
 
 
 def unpacked(row: Row) -> Annotation:
-    return Annotation(
-        **{part: _canonical(getattr(row, part)) for part in _WORDS}, measured_on=row.measured_on
-    )
+    parts = {part: _canonical(getattr(row, part)) for part in _WORDS}
+    outline = row.outline and Outline(**row.outline | {"apart_from": tuple(row.outline["apart_from"])})
+    return Annotation(**parts, measured_on=row.measured_on, outline=outline)
+
+
+def as_row(annotation: Annotation) -> dict[str, Any]:
+    return vars(annotation) | {"outline": annotation.outline and vars(annotation.outline)}
 
 
 def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) -> Annotation:
@@ -43,6 +47,8 @@ def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) 
         # What went with the old errors says nothing of these.
         changes |= {part: _canonical(getattr(given, part)) for part in ("tested", "missed")}
         changes["measured_on"] = given.measured_on
+    if "samples" in changes or (given.outline and stored.training_set is None):
+        changes["outline"] = None if "samples" in changes else given.outline
     return replace(stored, **changes)
 
 

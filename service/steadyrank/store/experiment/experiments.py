@@ -134,7 +134,8 @@ def configure(
 
 
 def word_for(setting: str) -> str:
-    return "labels" if setting in _LABELS else "data set" if setting.startswith("dataset") else setting
+    words = dict.fromkeys(_LABELS, "labels") | {"dataset_id": "data set", "dataset": "data set"}
+    return "record of the cohort" if setting == "withheld" else words.get(setting, setting)
 
 
 def _said(setting: str, value: Any) -> str:
@@ -144,7 +145,7 @@ def _said(setting: str, value: Any) -> str:
     if setting == "universe":
         size, kind = (len(value), "named feature") if isinstance(value, Sequence) else (value, "feature")
         return f"universe of {counted(size, kind)}"
-    if setting in ("recipe", *_LABELS):
+    if setting in ("recipe", "withheld", *_LABELS):
         return f"{word} set"
     return f"{word} {quoted(value if setting == 'tags' else [value])}"
 

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from steadyrank.errors import ConflictError, quoted
-from steadyrank.model.recipe import Enrichment, Recipe, Resampling, recipe_from, run_name, run_number
+from steadyrank.model.recipe import Enrichment, Recipe, Resampling, recipe_from, run_name
 from steadyrank.spelling import command, option
 from steadyrank.store.experiment import experiments, runs, shuffles
 from steadyrank.store.experiment.batch import Batch
@@ -33,7 +33,8 @@ def begin(connection: Connection, experiment: Row, recipe: Recipe, **settings: A
     runs.retire_all(connection, experiment)
     shuffles.retire_all(connection, experiment)
     experiments.record_change(connection, experiment, _command(recipe))
-    experiments.configure(connection, experiment, {**settings, "recipe": recipe.to_json()}, _command(recipe))
+    settings |= {"recipe": recipe.to_json(), "withheld": None}
+    experiments.configure(connection, experiment, settings, _command(recipe))
 
 
 def locked(connection: Connection, experiment: str, recipe_id: str) -> Row:
@@ -59,8 +60,6 @@ def check_added(experiment: Row, batch: Batch, permutation: int | None = None) -
     trained = {}
     for run in batch:
         handed, given = recipe.trained_on(run.name), run.annotation.samples
-        if not recipe.training and run_number(run.name) and given and set(given) < set(recipe.samples):
-            continue  # Format 0001 did not keep the splits.
         if handed is None:
             raise ConflictError(
                 f"The runs of {name} are named as its splits are, {run_name(1)} to "

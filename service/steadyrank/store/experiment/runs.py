@@ -12,13 +12,14 @@ from steadyrank.errors import ConflictError, LimitError, counted, quoted, unknow
 from steadyrank.model.name_order import in_name_order
 from steadyrank.model.ranking import Annotation
 from steadyrank.spelling import option
-from steadyrank.store.database import now
+from steadyrank.store.database import Store, now
 from steadyrank.store.experiment import annotation_rows, experiments, labels, universe
 from steadyrank.store.experiment.batch import Batch
 from steadyrank.store.experiment.run_blobs import CodedRun, is_whole
 from steadyrank.store.experiment.universe import RUN_ROWS, STATE, WITH_STATES
 from steadyrank.store.integrity import damage
 from steadyrank.store.past import versions
+from steadyrank.store.privacy.rights import Holder
 from steadyrank.store.tables import run_states, runs
 
 _NOT_AMONG = "not among the runs that were added as the only ones"
@@ -57,7 +58,7 @@ def add(
     connection: Connection,
     experiment: Row,
     batch: Batch,
-    user: str,
+    store: Store,
     *,
     replace: bool,
     trained: Mapping[str, Sequence[str]] | None = None,
@@ -79,7 +80,7 @@ def add(
         old = find(connection, experiment, run.name) if run.name in stored else None
         coded, copy_of = CodedRun(run, codes[run.numbers]), None
         if old is not None and old.content == coded.columns["content"]:
-            status = _repeat(connection, experiment, coded, old, replace)
+            status = _repeat(connection, experiment, coded, old, replace, store.holder)
         elif old is not None and not replace:
             raise ConflictError(
                 f"{run.source + ': run' if run.source else 'Run'} {quoted([run.name])} is already in "
@@ -89,7 +90,7 @@ def add(
             )
         else:
             status = "added" if old is None else "replaced"
-            copy_of = _put(connection, experiment, coded, old, user)
+            copy_of = _put(connection, experiment, coded, old, store.user)
         size, familiar = len(run.numbers), int(np.count_nonzero(seen[run.numbers]))
         outcomes.append(
             Outcome(
@@ -107,7 +108,8 @@ def add(
         )
         seen[run.numbers] = True
         seen_count += size - familiar
-    run_labels = labels.extend(connection, experiment.id, experiment.run_labels, batch.labels)
+    offered = _labels_allowed(connection, experiment, batch.labels, outcomes, store.holder)
+    run_labels = labels.extend(connection, experiment.id, experiment.run_labels, offered)
     if run_labels != experiment.run_labels:
         experiments.record_change(
             connection, experiment, "add", "labels taken from the runs", run_labels=run_labels
@@ -120,7 +122,22 @@ def add(
     return outcomes
 
 
-def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, replace: bool) -> str:
+def _labels_allowed(
+    connection: Connection, experiment: Row, given: Mapping[str, str], outcomes: list[Outcome], holder: Holder
+) -> Mapping[str, str]:
+    """A token that may only add gives labels with new runs alone, and to features that have none."""
+    if not given or holder.has("write"):
+        return given
+    known = labels.load(connection, experiment.id, experiment.run_labels)
+    if other := [feature for feature, label in given.items() if known.get(feature, label) != label]:
+        notes.warn(f"the stored labels of {quoted(other)} were kept, as this token may not change labels.")
+    has_new_runs = any(each.status == "added" for each in outcomes)
+    return {feature: label for feature, label in given.items() if has_new_runs and feature not in known}
+
+
+def _repeat(
+    connection: Connection, experiment: Row, coded: CodedRun, old: Row, replace: bool, holder: Holder
+) -> str:
     """A run with the stored one's content can still mend it, or bring an annotation or metadata."""
     run, damaged = coded.run, not is_whole(connection, old)
     if damaged:
@@ -139,6 +156,7 @@ def _repeat(connection: Connection, experiment: Row, coded: CodedRun, old: Row, 
     if replace and not run.meta.items() <= old.meta.items():
         state["meta"] = {**old.meta, **run.meta}
     if state:
+        holder.require("write", f"Run {quoted([run.name])} is stored already, and this would annotate it. ")
         _restate(connection, experiment, old, **state)
     return "repaired" if damaged else "annotated" if state else "skipped"
 

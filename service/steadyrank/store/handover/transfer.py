@@ -4,11 +4,11 @@ The rows that belong to them follow from the foreign keys, so a new table is car
 must only be named in `CARRIED` or `LEFT_OUT`, once its columns are known to give nothing away.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, insert, select, true, update
 
 from steadyrank.store import tables
 from steadyrank.store.handover.copying import rows_of
@@ -41,6 +41,8 @@ class Cargo:
     """For each of the three kinds, the names to carry, and what each is to be called."""
     there: Mapping[Table, Mapping[int, int]] = field(default_factory=dict)
     """The data sets and module sets that the other store has already: their ids here and there."""
+    only: Mapping[Table, Collection[int]] = field(default_factory=dict)
+    """The ids to carry, where not all that has had those names is to go."""
 
 
 def carry(source: Connection, target: Connection, cargo: Cargo, edit: Edit | None = None) -> NewIds:
@@ -52,11 +54,11 @@ def carry(source: Connection, target: Connection, cargo: Cargo, edit: Edit | Non
                 if not damage.is_whole(table, row):
                     found = soundness.described(damage.damaged(source))
                     raise DamageError(f"What was to be copied is damaged: {found}")
+                if edit:
+                    edit(table, row)
                 _relink(table, row, new_ids)
                 _rename(table, row, cargo)
                 _make_anonymous(table, row)
-                if edit:
-                    edit(table, row)
             _insert(target, table, rows, new_ids[table])
     for table in (datasets, module_sets):
         added = set(new_ids[table].values())
@@ -68,7 +70,8 @@ def carry(source: Connection, target: Connection, cargo: Cargo, edit: Edit | Non
 
 def _chosen(table: Table, cargo: Cargo) -> ColumnElement[bool]:
     if table in cargo.names:
-        return table.c.name.in_(cargo.names[table]) & table.c.id.not_in(cargo.there.get(table, {}))
+        wanted = table.c.id.in_(cargo.only[table]) if table in cargo.only else true()
+        return wanted & table.c.name.in_(cargo.names[table]) & table.c.id.not_in(cargo.there.get(table, {}))
     key = next(column for column in table.c if column.foreign_keys and not column.nullable)
     owner = next(iter(key.foreign_keys)).column.table
     owned = key.in_(select(owner.c.id).where(_chosen(owner, cargo)))

@@ -17,9 +17,10 @@ from steadyrank.errors import quoted
 from steadyrank.model.dataset import DatasetVersion
 from steadyrank.model.labels import check_labels
 from steadyrank.model.names import check_distinct, check_names, checked_text, checked_title
-from steadyrank.model.ranking import Annotation
+from steadyrank.model.ranking import Annotation, Outline
 from steadyrank.model.recipe import recipe_from
 from steadyrank.model.shuffle import Shuffle
+from steadyrank.model.withheld import withheld_from
 from steadyrank.store import named, tables
 from steadyrank.store.data import datasets, module_sets
 from steadyrank.store.database import Store
@@ -32,7 +33,7 @@ from steadyrank.store.packing import CODE, NUMBER, unpack_names
 from steadyrank.store.snapshot import Snapshot
 
 _WIDTHS = {"directions": 1, "scores": NUMBER.itemsize, "statistics": NUMBER.itemsize}
-_OF_TEXTS = {"meta": dict[str, str], "tags": list[str] | None}
+_OF_TEXTS = {"meta": dict[str, str], "tags": list[str], "covariates": list[str], "outline": Outline}
 
 
 class Unsound(Exception):
@@ -86,6 +87,7 @@ def _vet_cells(table: Table, row: Mapping[str, Any]) -> None:
         checked_title(named.KINDS[table], row["name"])
     require(row.get("universe") is None or 1 <= row["universe"] <= limits.FEATURES, "a universe")
     recipe_from(row.get("recipe"))
+    withheld_from(row.get("withheld"))
 
 
 def is_dataset_right(connection: Connection, dataset_id: int, name: str) -> bool:

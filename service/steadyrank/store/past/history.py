@@ -41,6 +41,7 @@ class State:
     tags: list[str] | None
     given_labels: int | None
     run_labels: int | None
+    withheld: dict[str, Any] | None
 
 
 def state(connection: Connection, experiment: Row, when: When | None = None) -> State:

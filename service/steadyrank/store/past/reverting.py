@@ -26,13 +26,15 @@ def revert(connection: Connection, experiment: Row, then: State) -> list[str]:
         for table, noun in _NOUNS.items()
         for what, count in _bring_back(connection, table, experiment, then.version).items()
     ]
-    dataset = named.look_up(connection, datasets, then.dataset) if then.dataset else None
+    dataset = named.look_up(connection, datasets, was.name) if (was := _data_then(connection, then)) else None
     wanted = {name: getattr(then, name) for name in SETTINGS} | {"dataset_id": dataset and dataset.id}
     settings: dict[str, Any] = {
         name: value for name, value in wanted.items() if value != getattr(experiment, name)
     }
-    if words := dict.fromkeys(map(experiments.word_for, settings)):
+    if words := dict.fromkeys(experiments.word_for(each) for each in settings if each != "dataset_id"):
         done.append(f"{', '.join(words)} set back")
+    if "dataset_id" in settings:
+        done.append(f"linked to the data set {quoted([dataset.name])}" if dataset else "data set unlinked")
     if done:
         detail = f"to version {then.version}: {'; '.join(done)}"
         experiments.record_change(connection, experiment, "revert", detail, **settings)
@@ -65,9 +67,7 @@ def other_data(connection: Connection, then: State, *, wanted: bool) -> DatasetV
     """The data set of that version, if it has changed since and is wanted back."""
     if then.dataset is None:
         return None
-    try:
-        was = superseding.dataset_at(connection, then, then.dataset)
-    except NotFoundError:
+    if (was := _data_then(connection, then)) is None:
         warn(f"The data set {quoted([then.dataset])} of that version has been deleted, and cannot come back.")
         return None
     present = superseding.present_dataset(connection, was.name)
@@ -79,6 +79,14 @@ def other_data(connection: Connection, then: State, *, wanted: bool) -> DatasetV
             f"too, for all its experiments: {command('revert', then.name, to=then.version, with_data=True)}"
         )
     return was if wanted else None
+
+
+def _data_then(connection: Connection, then: State) -> DatasetVersion | None:
+    """None also where it has been deleted, even if another cohort has its name now."""
+    try:
+        return superseding.dataset_at(connection, then, then.dataset) if then.dataset else None
+    except NotFoundError:
+        return None
 
 
 def _content(connection: Connection, version: DatasetVersion) -> list[int | None]:

@@ -30,7 +30,7 @@ def dataset_changed(
     """Log it, and link its experiments to `new_id`. Call it under `lock_all`, while the old row is there."""
     for experiment in connection.execute(select(experiments)).all():
         linked = experiment.dataset_id == old.id
-        if linked or experiment.dictionary_size:
+        if experiment.dictionary_size or old.name in datasets_ever_linked(connection, experiment):
             _keep(connection, datasets, experiment, old.name, dataset_id=old.id, samples=old.samples)
             link = {"dataset_id": new_id} if linked and new_id != old.id else {}
             detail = f"data set {quoted([old.name])} {how}"
@@ -38,6 +38,12 @@ def dataset_changed(
     if new_id != old.id:
         connection.execute(update(datasets).filter_by(id=old.id), {"replaced": now()})
         connection.execute(delete(derived).filter_by(dataset_id=old.id))
+
+
+def datasets_ever_linked(connection: Connection, experiment: Row) -> set[str]:
+    """The names of the data sets that any version of the experiment is linked to."""
+    past = select(tables.past_settings.c.dataset).filter_by(experiment_id=experiment.id)
+    return set(filter(None, [history.dataset_of(connection, experiment), *connection.scalars(past)]))
 
 
 def module_set_changed(

@@ -8,14 +8,13 @@ from starlette.responses import HTMLResponse, Response
 from steadyrank import notes
 from steadyrank.errors import unknown
 from steadyrank.figures.markup import Picture, Rows, environment, sorted_notes, svg_url
-from steadyrank.figures.parts import Part, Table
+from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.store.past.stamps import stamp
 from steadyrank.web import answers
 from steadyrank.web.pages.downloads import NARROW, PLOT_FORMATS, download
 from steadyrank.web.pages.links import Links
 from steadyrank.web.pages.listing import rows_of
 from steadyrank.web.pages.visit import Page, View, Visit
-from steadyrank.web.service import service_of
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; img-src 'self' data:; style-src 'self'; "
@@ -27,7 +26,7 @@ templates = environment("steadyrank.web.pages")
 
 def answer(view: View, request: Request) -> Response:
     path, query = request.scope["path"], request.query_params
-    visit = Visit(service_of(request).store, request.path_params.get("name", ""), query, Links.at(path))
+    visit = Visit(request.state.client.store, request.path_params.get("name", ""), query, Links.at(path))
     # Taken before the results, so that a change that comes meanwhile still refreshes the page.
     watched = [visit.name] if path.startswith("/experiments/") else visit.experiments
     seen = stamp(visit.store, watched)
@@ -40,6 +39,8 @@ def answer(view: View, request: Request) -> Response:
         if wanted and (form := visit.text("format")):
             if wanted[0] not in page.parts:
                 raise unknown("table or plot", wanted[0], page.parts)
+            if _is_barred(page.parts[wanted[0]], visit):
+                visit.store.holder.require_samples()
             return answers.answer(download(page.parts[wanted[0]], form), "", said)
         shown = {
             id: _shown(part, page, visit, seen) for id, part in page.parts.items() if id in (wanted or [id])
@@ -79,9 +80,16 @@ def html(
     return HTMLResponse(page, status, _HEADERS | (headers or {}))
 
 
+def _is_barred(part: Part, visit: Visit) -> bool:
+    return isinstance(part, Plot) and part.of_samples and not visit.store.holder.sees_samples
+
+
 def _shown(part: Part, page: Page, visit: Visit, seen: str) -> Picture | Rows | None:
     if isinstance(part, Table):
         return rows_of(part, page, visit)
+    if _is_barred(part, visit):
+        notes.note("Plots of single samples' values are left out, as this token may not get those.")
+        return None
     if (source := svg_url(part)) is None:
         return None
     # Only a phone asks for the narrow one. The stamp keeps it from showing the one that it has already.

@@ -61,10 +61,10 @@ def _signed_in(sessions: Sessions, queue: str, work: Callable[[Request], Respons
             await service.admit(request, token=sessions.token(request))
             with spoken_to("shell"):
                 return await service.queues.run(queue, partial(work, request), unless_gone=request)
-        except AccessError:
-            refused = request.method == "POST"
-            return html(request, "sign-in.html", {"refused": refused}, 401, {"WWW-Authenticate": "Bearer"})
         except SteadyrankError as error:
+            if refusals.status_of(error) == 401:
+                refused = {"refused": request.method == "POST"}
+                return html(request, "sign-in.html", refused, 401, {"WWW-Authenticate": "Bearer"})
             values = {"lines": refusals.without_tokens(str(error)).splitlines()}
             return html(request, "error.html", values, refusals.status_of(error))
 

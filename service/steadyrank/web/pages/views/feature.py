@@ -18,9 +18,9 @@ from steadyrank.figures.plots import NothingToPlot
 from steadyrank.figures.wording import feature_name, listed
 from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.labels import matched_sets
+from steadyrank.operations.renewing import out_of_date
 from steadyrank.queries.feature import feature
 from steadyrank.queries.lists import DEFAULT_K, lists_of
-from steadyrank.store.freshness import out_of_date
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 from steadyrank.web.pages.visit import Page, Visit
@@ -59,7 +59,9 @@ def page(visit: Visit) -> Page:
     linked = dict.fromkeys(filter(None, [visit.text("dataset"), *(each.dataset for each in snapshots)]))
     for number, dataset in enumerate(islice(linked, _DATASETS)):
         draw = partial(_values, moment, dataset, [name, *table["feature"]])
-        shown.append(Plot(f"values-{number}-plot", draw, _VALUES, f"{file}-values-{dataset}"))
+        shown.append(
+            Plot(f"values-{number}-plot", draw, _VALUES, f"{file}-values-{dataset}", of_samples=True)
+        )
 
     if len(linked) > _DATASETS or len(table) > _STRIPS:
         notes.note(f"The plots show the table's first {_STRIPS} rows, and its first {_DATASETS} data sets.")

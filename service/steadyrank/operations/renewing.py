@@ -1,0 +1,86 @@
+"""Saying that an experiment is out of date, with the command that renews it."""
+
+from typing import Any
+
+from steadyrank.errors import ConflictError, quoted
+from steadyrank.model.recipe import NO_GROUP, Design, Enrichment, Resampling
+from steadyrank.notes import warn
+from steadyrank.spelling import Blank, command, reader, spoken_to
+from steadyrank.store.freshness import outdated
+from steadyrank.store.snapshot import Snapshot
+
+
+def out_of_date(snapshot: Snapshot) -> str | None:
+    """Why the runs that steadyrank made no longer hold, and what to type. None if they do hold."""
+    name, recipe = snapshot.name, snapshot.recipe
+    if recipe is None or (why := outdated(snapshot)) is None:
+        return None
+    said = f"{quoted([name])} is out of date: {why.cause}."
+    if isinstance(recipe, Resampling):
+        runs = max(len(snapshot.runs), len(recipe.training), 1)
+        # The samples to drop come from the stored recipe.
+        again = resample_command(snapshot, recipe, runs=runs, drop_samples=None, replace=True)
+        return f"{said}\nMake them again{', from the data' * (snapshot.dataset is None)}: {again}"
+    again = enrich_command(name, recipe, replace=why.anew or None)
+    if why.source:
+        return f"{out_of_date(why.source)}\nThen renew {quoted([name])}: {again}"
+    return f"{said}\nMake its runs again: {again}"
+
+
+def refuse_out_of_date(snapshot: Snapshot) -> None:
+    if why := out_of_date(snapshot):
+        raise ConflictError(why)
+
+
+def warn_if_out_of_date(snapshot: Snapshot) -> None:
+    """It warns once for a snapshot, however many queries share it."""
+    if why := out_of_date(snapshot):
+        snapshot.once("warned", lambda: warn(why))
+
+
+def halves_command(snapshot: Snapshot, recipe: Resampling) -> str:
+    """The command that follows the same recipe on disjoint halves, in a new experiment."""
+    runs = len(snapshot) + len(snapshot) % 2
+    return resample_command(snapshot, recipe, f"{snapshot.name}-halves", runs=runs, scheme="pairs")
+
+
+def resample_command(snapshot: Snapshot, recipe: Resampling, into: str = "", **changes: Any) -> str:
+    """The command that follows this recipe, in the reader's interface unless the ranker needs another."""
+    design, procedure, usual = recipe.design, recipe.procedure, Design(recipe.design.scheme)
+    settings, own = procedure.settings, procedure.origin in ("python", "r")
+    cost = settings.get("C", settings.get("classifier_C"))
+    built_in_model = procedure.classifier in (None, "svm", "trsvm", "ridge", "ridge-cox")
+    dropped = list(recipe.drop_samples) if snapshot.store.holder.sees_samples else None
+    given = {
+        "dataset": snapshot.dataset or recipe.dataset,
+        "ranker": Blank(procedure.ranker if procedure.ranker.isidentifier() else "RANKER")
+        if own
+        else procedure.ranker,
+        "runs": None,
+        **{
+            name: value
+            for name in ("fraction", "folds")
+            if (value := getattr(design, name)) != getattr(usual, name) and "scheme" not in changes
+        },
+        "scheme": None if design.scheme == "subsample" else design.scheme,
+        "seed": design.seed or None,
+        "group": NO_GROUP if recipe.independent else design.group,
+        "covariates": list(design.covariates) or None,
+        "drop_samples": dropped
+        or (Blank("SAMPLES") if recipe.drop_samples or snapshot.withheld.dropped else None),
+        "C": None if cost == (1 if procedure.ranker == "lasso" else 100) else cost,
+        "classifier": None if built_in_model else Blank("CLASSIFIER"),
+        "standardise": None if settings.get("standardise", True) else False,
+        **{name: settings.get(name) for name in ("best", "by", "coef")},
+        "id": settings.get("id_column"),
+    }
+    language = procedure.origin if own else reader() if built_in_model else "python"
+    with spoken_to(language):  # type: ignore[arg-type]
+        return command("resample", into or snapshot.name, **given | changes)
+
+
+def enrich_command(into: str, recipe: Enrichment, **changes: Any) -> str:
+    usual = Enrichment("", "", "")
+    names = ("weight", "min_size", "max_size", "permutations", "seed")
+    given = {name: getattr(recipe, name) for name in names if getattr(recipe, name) != getattr(usual, name)}
+    return command("enrich", recipe.enrich, sets=recipe.sets, into=into, **given, **changes)

@@ -1,0 +1,23 @@
+"""Giving a recipe its samples' names back, when the data set that it was made from is linked again."""
+
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Row
+
+from steadyrank.model.dataset import Samples
+from steadyrank.model.recipe import Resampling, recipe_from
+from steadyrank.model.withheld import withheld_from
+
+
+def restored(experiment: Row, linked: Samples) -> dict[str, Any] | None:
+    """The settings to change along with the link. None if the recipe's samples cannot be found again."""
+    recipe = recipe_from(experiment.recipe)
+    if not isinstance(recipe, Resampling) or recipe.samples:
+        return {}
+    gaps = [linked.sheet.missing(name) for name in recipe.design.covariates if name in linked.sheet]
+    complete = [name for at, name in enumerate(linked.names) if not any(each[at] for each in gaps)]
+    # Samples that were appended since come last.
+    size = withheld_from(experiment.withheld).cohort.samples
+    recipe = replace(recipe, samples=tuple(sorted(complete[:size])))
+    return {"recipe": recipe.to_json()} if recipe.is_made_from(linked) else None
