@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_limits
 
 import steadyrank
 from benchmarks.common import Report, benchmark, seconds
+from steadyrank.analysis.rankers.built_in import RANKERS
+from steadyrank.analysis.training import Measurements
 from steadyrank.model.outcome import Classes
-from steadyrank.resampling.rankers.built_in import RANKERS
-from steadyrank.resampling.training import Measurements
 from steadyrank_r.embedded import program
 
 RUNS, SHUFFLES, ROUNDS = 50, 19, 5

@@ -14,21 +14,23 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import PROGRAM, benchmark, seconds
 from steadyrank import example, inputs
-from steadyrank.model.recipe import Design
-from steadyrank.resampling.designs import Cohort
-from steadyrank.resampling.rankers.built_in import SVM_COST
-from steadyrank.resampling.rankers.models import by_rfe
-from steadyrank.resampling.training import Measurements
+from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.rankers.built_in import SVM_COST
+from steadyrank.analysis.rankers.models import by_rfe
+from steadyrank.analysis.splits import splits_of
+from steadyrank.analysis.training import Measurements
+from steadyrank.model.question import Question
+from steadyrank.model.recipe import Splitting
 
 RUNS = 3
 
 with benchmark() as (folder, report), threadpool_limits(1):
     matrix = inputs.read_dataset(example.EXPRESSION, example.SAMPLES)
-    cohort = Cohort.of(Design(), matrix.samples, matrix.outcome, matrix.sheet)
+    cohort = Cohort.of(Question(), matrix.without_values())
     measurements = Measurements.of(matrix.features, cohort.samples, matrix.take(cohort.samples).values)
     peer = RFE(SVC(kernel="linear", C=SVM_COST), step=1, n_features_to_select=1)
     ours = theirs = 0.0
-    for split in cohort.splits(RUNS):
+    for split in splits_of(cohort, Splitting(), RUNS):
         training = measurements.training(split.run, split.train, cohort.outcome, split.seed)
         training.varying.any()  # Loads a kernel, as the peer's code is loaded, off the clock.
         start = time.perf_counter()

@@ -13,15 +13,15 @@ import steadyrank_r
 
 LAYERS = [
     "errors limits version spelling stopping steadyrank_migrations",
-    "notes",
+    "notes finding_r",
     "measures",
     "model",
     "output synthetic inputs",
-    "store",
+    "analysis store",
     "operations",
     "queries",
     "manage",
-    "resampling",
+    "jobs",
     "figures",
     "study",
     "transport",
@@ -84,4 +84,5 @@ def test_the_maths_the_store_and_the_interfaces_keep_apart():
     assert used_by("measures") - LEVELS.keys() <= {"numpy", "scipy", "numba", "threadpoolctl"}
     assert [part for part in ("store", "api", "cli", "web") if "measures" in used_by(part)] == []
     assert {part for part in LEVELS if "sqlalchemy" in used_by(part)} == {"store", "steadyrank_migrations"}
+    assert used_by("analysis").isdisjoint({"store", "operations", "steadyrank_r"})
     assert not used_by("steadyrank_migrations") & LEVELS.keys()

@@ -14,7 +14,7 @@ from steadyrank.cli.main import assembled
 
 PACKAGE = Path(steadyrank.__file__).parent
 # The shell's own code, and the pages, whose readers have only a browser and a shell.
-FOR_A_SHELL = ("cli/", "web/", "spelling.py", "api/watching.py")
+FOR_A_SHELL = ("cli/", "web/", "spelling.py", "api/watching.py", "analysis/rankers/bioconductor.py")
 DECLARATIONS = {"operation", "Column", "Option", "Parameter", "_option", "Annotated"}
 SHELL_WORDS = re.compile(r"(?<![\w-])--[a-zA-Z]|(?:`|: )steadyrank (?:--db|[a-z]+)")
 

@@ -6,8 +6,8 @@ from pandas.testing import assert_frame_equal
 
 import steadyrank
 from steadyrank.errors import ConflictError, InputError, UsageError
-from steadyrank.resampling.recipes import from_table
-from tests.resampling import data
+from steadyrank.jobs.recipes import from_table
+from tests.support import data
 
 TRUE = {"g000", "g001", "g002"}
 
@@ -50,7 +50,7 @@ def test_the_command_prints_the_list_and_writes_the_report(cli):
     with steadyrank.open() as project:
         trial = project.experiment("trial")
         recipe = from_table(trial.recipe())
-        assert (recipe.procedure.ranker, recipe.design.scheme) == ("cox", "pairs")
+        assert (recipe.ranker.name, recipe.splitting.scheme) == ("cox", "pairs")
         assert trial.shuffles()["runs"].tolist() == [50] * 19
 
 

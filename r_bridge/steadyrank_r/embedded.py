@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import signal
 import sys
 import threading
@@ -11,23 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from steadyrank.errors import SetupError
+from steadyrank.finding_r import program
 
 RPY2 = ("rpy2>=3.6,<3.7", "rpy2-rinterface<3.6.6")
-
-
-def program(name: str) -> str:
-    """The path of `R` or `Rscript`: the one under R_HOME, as rpy2 chooses, or else the one on the PATH."""
-    home = os.environ.get("R_HOME")
-    found = shutil.which(name, path=Path(home, "bin") if home else None)
-    if found is None:
-        where = f"under R_HOME ({home})" if home else "on the PATH"
-        raise SetupError(
-            f"R was not found {where}. Install it with one of:\n"
-            "  sudo apt-get install r-base-dev libtirpc-dev\n"
-            "  conda install -c conda-forge r-base\n"
-            "  brew install r"
-        )
-    return found
 
 
 @cache

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from steadyrank.api.all_operations import every_operation
+from steadyrank.finding_r import program
 from steadyrank.operations import requests
 from steadyrank.operations.catalogue import Operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, FLAG_OR_MISSING, NUMBER, TEXT, TIME
 from steadyrank.operations.parameters import REQUIRED, Parameter
-from steadyrank_r.embedded import program
 from steadyrank_r.installing import PACKAGE
 
 Call = Operation[..., Any]

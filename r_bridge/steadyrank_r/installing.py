@@ -8,7 +8,8 @@ from pathlib import Path
 
 from steadyrank import notes
 from steadyrank.errors import SetupError
-from steadyrank_r.embedded import interface, program
+from steadyrank.finding_r import program
+from steadyrank_r.embedded import interface
 
 PACKAGE = Path(__file__).with_name("package")
 _SCRIPT = Path(__file__).with_name("install.R")

@@ -25,12 +25,19 @@ from steadyrank.errors import (
 from steadyrank.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from steadyrank.analysis.selector import Selector
     from steadyrank.api.experiment import Experiment
     from steadyrank.api.joining import join
     from steadyrank.api.methods import Dataset
     from steadyrank.api.project import Project
 
-_HOMES = {"Dataset": "methods", "Experiment": "experiment", "Project": "project", "join": "joining"}
+_HOMES = {
+    "Dataset": "api.methods",
+    "Experiment": "api.experiment",
+    "Project": "api.project",
+    "Selector": "analysis.selector",
+    "join": "api.joining",
+}
 
 __all__ = [
     "AccessError",
@@ -41,6 +48,7 @@ __all__ = [
     "LimitError",
     "NotFoundError",
     "Project",
+    "Selector",
     "SetupError",
     "SteadyrankError",
     "StoreError",
@@ -67,7 +75,7 @@ def __getattr__(name: str) -> Any:
     """These load on first use, so that the program can prepare for pandas before it is imported."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"steadyrank.api.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"steadyrank.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

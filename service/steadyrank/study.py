@@ -1,6 +1,5 @@
 """`study`: from a matrix and a sample sheet to the features to report, in one call."""
 
-import math
 import os
 from dataclasses import replace as changed
 from pathlib import Path
@@ -8,8 +7,13 @@ from typing import Annotated, Any
 
 import pandas as pd
 
+from steadyrank.analysis.plan import STUDY_RUNS, Aim
+from steadyrank.analysis.rankers.built_in import RANKERS
+from steadyrank.analysis.workers import Workers
 from steadyrank.errors import UsageError, counted, quoted
 from steadyrank.figures.documents import report
+from steadyrank.jobs import commands, planning
+from steadyrank.jobs.job import Job, RankerChoice
 from steadyrank.manage.datasets import dataset_add
 from steadyrank.manage.source_files import destination
 from steadyrank.model.recipe import EXTERNAL, Scheme
@@ -21,11 +25,6 @@ from steadyrank.operations.parameters import Option
 from steadyrank.output.whole_files import write_whole
 from steadyrank.queries.replicate import replicate
 from steadyrank.queries.select import select
-from steadyrank.resampling import commands, planning
-from steadyrank.resampling.handing_out import PERMUTATIONS
-from steadyrank.resampling.jobs import Job
-from steadyrank.resampling.rankers.built_in import RANKERS
-from steadyrank.resampling.workers import Workers
 from steadyrank.spelling import command, option
 
 _OF_THE_DATA = [
@@ -34,8 +33,7 @@ _OF_THE_DATA = [
     if name not in ("dataset", "matrix", "samples", "replace", "covariates")
 ]
 _NO_DEFAULT = [each for each in _OF_THE_DATA if each.default is None]
-_OF_THE_DESIGN = [each for each in commands.DESIGN if each.name != "scheme"]
-_SHUFFLES = 19
+_OF_THE_DESIGN = [each for each in commands.DESIGN if each.name not in ("scheme", "factors")]
 
 
 @operation(
@@ -65,10 +63,13 @@ def study(
             metavar="NAME",
         ),
     ] = None,
-    runs: Annotated[int, planning.RUNS] = 50,
+    runs: Annotated[int, planning.RUNS] = STUDY_RUNS,
     permutations: Annotated[
         int | None,
-        changed(PERMUTATIONS, help="The shuffles to have in all. By default 19, or as many as --fdr takes."),
+        changed(
+            planning.PERMUTATIONS,
+            help="The shuffles to have in all. By default 19, or as many as --fdr takes.",
+        ),
     ] = None,
     scheme: Annotated[
         Scheme | None,
@@ -79,7 +80,7 @@ def study(
     ] = None,
     C: commands.Cost = None,
     best: commands.BestScores = None,
-    standardise: commands.Standardise = True,
+    standardise: commands.Standardise = None,
     jobs: commands.Jobs = None,
     scheduler: commands.Scheduler = None,
     replace: Annotated[
@@ -105,11 +106,10 @@ def study(
         raise UsageError("A sample sheet, and how to read one, go with a matrix. Give that too.")
 
     design = {each.name: more[each.name] for each in _OF_THE_DESIGN}
-    implied = "subsample" if design["fraction"] else "cv" if design["folds"] else None
-    design |= {"scheme": scheme or implied or "pairs", "fall_back": not (scheme or implied)}
-    settings = {"C": C, "classifier": None, "best": best, "standardise": standardise}
-    made = job.resample(name, ranker, runs, settings, replace, **design)
-    shuffled = job.shuffle(permutations or max(_SHUFFLES, math.ceil(1 / more["fdr"] - 1e-9) - 1), ranker)
+    aim = Aim(more["fdr"], more["by"], permutations)
+    design |= {"scheme": scheme, "factors": more["factors"] or None, **vars(aim)}
+    made = job.resample(name, RankerChoice(ranker, C, best, standardise), runs, replace, **design)
+    shuffled = job.shuffle(aim.shuffles, ranker)
     note(f"{name}: {counted(len(made), 'run')}, and {counted(len(shuffled), 'shuffle')} of the outcome.")
     choice = {"fdr": more["fdr"], "by": more["by"]}
     if target is not None:

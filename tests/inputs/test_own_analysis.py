@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from steadyrank import ConflictError, InputError
-from tests.resampling import data
+from tests.support import data
 
 SAMPLES = [f"s{number:02d}" for number in range(12)]
 COUNTS = pd.DataFrame(

@@ -5,7 +5,6 @@ from sqlalchemy import update
 
 from steadyrank import synthetic
 from steadyrank.queries.cache.catching_up import KINDS
-from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.directions import EffectSigns
 from steadyrank.store import cached_arrays, tables
 from steadyrank.store.integrity import checksums
@@ -33,19 +32,18 @@ def test_a_wrong_number_is_found_in_every_kind_of_cache(memory, said):
     memory.dataset("cohort").extreme(experiment="own")
     memory.feature(matrix.index[0])
     store = memory.client.store
-    for cache in (Standing(5), EffectSigns()):
-        cache.of(Snapshot(store, "own"))
+    EffectSigns().of(Snapshot(store, "own"))
     assert memory.db_check()["ok"].all()
 
     for name in ("own", "outside"):
         for key in cached_arrays.keys(store, Snapshot(store, name).id):
-            saved, lasting = cached_arrays.load(store, key), KINDS[key.kind](**key.settings).lasting
+            saved = cached_arrays.load(store, key)
             part = max(
                 saved.arrays,
                 key=lambda part: saved.arrays[part].size * (saved.arrays[part].dtype.kind in "iuf"),
             )
             wrong = saved.arrays | {part: saved.arrays[part][::-1] // 2}
-            cached_arrays.save(store, key, saved.version, wrong, lasting=lasting)
+            cached_arrays.save(store, key, saved.version, wrong)
     failed = {part.split()[0] for part in memory.db_check().query("not ok")["part"]}
     assert failed == {cache.__name__ for cache in KINDS.values()}
 

@@ -14,8 +14,7 @@ from sqlalchemy import select
 import steadyrank
 from steadyrank import ConflictError, InputError, synthetic
 from steadyrank.store import tables
-from tests.resampling import data
-from tests.support import saved
+from tests.support import data, saved
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from steadyrank.errors import InputError
-from tests.resampling import data
+from tests.support import data
 
 ERRORS = [0.2, 0.3, 0.3, 0.4, 0.25, 0.35]
 

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
 
-from steadyrank.store.snapshot import Snapshot
 from tests.support import VALUES, numbered
 
 CASE = VALUES["signatures"]
@@ -57,13 +56,6 @@ def test_it_follows_the_universe_and_the_runs_that_count(memory, said):
     experiment.configure(universe=30)
     experiment.exclude("run-7")
     assert values(experiment.agreement())["nogueira"] == pytest.approx(CASE["agreement"]["nogueira"])
-
-
-def test_a_repeated_query_reads_no_list(memory, monkeypatch):
-    experiment = filled(memory)
-    first = experiment.agreement()
-    monkeypatch.delattr(Snapshot, "codes")
-    pd.testing.assert_frame_equal(experiment.agreement(), first)
 
 
 @pytest.mark.parametrize("k", [None, "all", 3])

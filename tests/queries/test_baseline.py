@@ -5,8 +5,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from steadyrank.errors import ConflictError, InputError, UsageError
-from steadyrank.resampling.shuffles import store_shuffled_runs
-from tests.resampling import data
+from steadyrank.jobs.storing_shuffles import store_shuffled_runs
+from tests.support import data
 
 
 def relabelled(experiment, matrix, permutation):

@@ -201,7 +201,7 @@ def test_db_check_finds_wrong_totals_and_rebuild_mends_them(local):
     snapshot = Snapshot(store, "e")
     arrays = totals.of(snapshot)
     arrays["least"][3] += 1
-    cached_arrays.save(store, totals.key(snapshot), snapshot.version, arrays, lasting=True)
+    cached_arrays.save(store, totals.key(snapshot), snapshot.version, arrays)
     assert not local.db_check()["ok"].all()
     local.db_rebuild()
     assert local.db_check()["ok"].all()

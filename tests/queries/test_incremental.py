@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 
 import steadyrank
 from steadyrank import StoreError
@@ -151,18 +151,13 @@ def test_lists_too_large_to_keep_are_read_once_a_query(trial, used, monkeypatch)
     assert used(lambda: trial.stability(k="all")) == {"B": 1, "C": 1, "read": 40}
 
 
-def test_a_repeated_query_reads_no_run(trial, used):
-    for query in (
-        trial.stability,
-        lambda: trial.stability(k="all"),
-        lambda: trial.stability(k=37),
-        trial.consensus,
-        trial.distances,
-        trial.convergence,
-        lambda: trial.outliers(k=33),
-    ):
-        assert used(query)["read"] == 40
-        assert used(query) == {}
+def test_repeated_stability_reads_no_run_and_other_answers_are_not_stored(local, trial, used):
+    assert used(trial.stability)["read"] == 40
+    assert used(trial.stability) == {}
+    for query in (trial.consensus, trial.distances, trial.convergence, trial.stability):
+        query(k=37)
+    store = local.client.store
+    assert [key.kind for key in cached_arrays.keys(store, Snapshot(store, trial.name).id)] == ["Sums/2"]
 
 
 @pytest.mark.slow
@@ -203,7 +198,7 @@ def test_check_finds_wrong_sums_and_rebuild_mends_them(local, trial, target, cli
     snapshot, state = Snapshot(local.client.store, "trial"), canberra_sums.Sums(None, None)
     arrays = state.of(snapshot)
     arrays["sums"][7, 20] *= 1 + 1e-6
-    cached_arrays.save(snapshot.store, state.key(snapshot), snapshot.version, arrays, lasting=True)
+    cached_arrays.save(snapshot.store, state.key(snapshot), snapshot.version, arrays)
 
     assert "db rebuild" in cli("--db", target, "db", "check", code=1).out
     cli("--db", target, "db", "rebuild")
@@ -225,24 +220,3 @@ def test_damaged_state_is_made_again_and_a_damaged_run_is_named(local, trial):
     RECENT.clear()
     with pytest.raises(StoreError, match="damaged"):
         trial.stability(k=37)
-
-
-def test_only_so_many_answers_are_kept(local, trial):
-    trial.stability()
-    for k in range(1, 41):
-        trial.distances(k=k)
-    kinds = Counter(
-        key.kind for key in cached_arrays.keys(local.client.store, Snapshot(local.client.store, "trial").id)
-    )
-    assert kinds == {"Sums/2": 1, "Distances/1": 32}
-
-
-def test_the_answers_that_are_kept_are_capped_in_bytes(memory, said):
-    trial = memory.experiment("trial", create=True)
-    trial.add_runs(numbered(literal.as_names(literal.noisy_lists(np.random.default_rng(0), 250, 20))))
-    for k in range(1, 11):
-        trial.distances(k=k)
-    with memory.client.store.read() as connection:
-        sizes = connection.scalars(select(func.length(tables.derived.c.arrays))).all()
-    assert len(sizes) > 1
-    assert sum(sizes) <= 1 << 20 < 10 * sizes[0]

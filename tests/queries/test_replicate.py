@@ -9,8 +9,7 @@ from steadyrank import InputError, NotFoundError
 from steadyrank.measures.selection.false_discoveries import pooled_p_values
 from steadyrank.queries.evidence import evidence
 from steadyrank.store.snapshot import Snapshot
-from tests.resampling import data
-from tests.support import numbered, selection
+from tests.support import data, numbered, selection
 from tests.support.selection import small_cohort, studied
 
 TRUE = [f"g{number:03d}" for number in range(8)]

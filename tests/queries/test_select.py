@@ -156,7 +156,7 @@ def test_one_more_run_is_all_that_is_read(memory, monkeypatch):
         "by_place",
         lambda self, part, ids, top=None: read.append(len(ids)) or by_place(self, part, ids, top),
     )
-    monkeypatch.setattr("steadyrank.store.experiment.shuffles.arrays_of", None)
+    monkeypatch.setattr("steadyrank.store.experiment.shuffle_rows._arrays", None)
     trial.select(by="statistic")
     assert set(read) == {1}
 
@@ -166,9 +166,7 @@ def test_db_check_finds_wrong_totals(memory):
     snapshot = Snapshot(memory.client.store, "trial")
     arrays = RealScores("rank").of(snapshot)
     key = RealScores("rank").key(snapshot)
-    cached_arrays.save(
-        snapshot.store, key, snapshot.version, arrays | {"ranks": arrays["ranks"] + 1}, lasting=True, room=0
-    )
+    cached_arrays.save(snapshot.store, key, snapshot.version, arrays | {"ranks": arrays["ranks"] + 1})
     assert not memory.db_check()["ok"].all()
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from steadyrank.analysis.rankers import bioconductor
+from steadyrank.analysis.rankers.built_in import RANKERS
 from steadyrank.errors import InputError, SetupError, SteadyrankError
 from steadyrank.model.outcome import Classes
-from steadyrank.resampling.rankers.built_in import RANKERS
-from steadyrank_r import bioconductor
-from tests.resampling.peers import in_r, ranked, read_counts, training
+from tests.analysis.peers import in_r, ranked, read_counts, training
 
 pytestmark = [pytest.mark.usefixtures("rscript_path"), pytest.mark.slow]
 

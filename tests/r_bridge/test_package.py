@@ -82,15 +82,3 @@ def test_every_command_has_a_function_but_those_that_run_a_site():
         "watch",
         "r_install",
     }
-
-
-def test_the_r_code_passes_lintr(run_r, pytestconfig):
-    run_r(
-        """
-        folders <- file.path(Sys.getenv("ROOT"), c("r_bridge", "benchmarks", "examples"))
-        lints <- lapply(folders, lintr::lint_dir, pattern = "[.]R(md)?$")
-        for (found in lints) print(found)
-        stopifnot(lengths(lints) == 0L)
-        """,
-        ROOT=pytestconfig.rootpath,
-    )

@@ -17,7 +17,7 @@ from steadyrank import notes
 from steadyrank.operations.catalogue import OPERATIONS
 from steadyrank.store import tables
 from steadyrank.store.database import Store
-from steadyrank.store.experiment import experiments, shuffles
+from steadyrank.store.experiment import experiments, shuffle_rows
 from steadyrank.store.handover import copying
 from tests.support import saved
 from tests.support.processes import Command, die_at_step, limit_files
@@ -193,7 +193,7 @@ def test_a_copy_holds_a_few_rows_at_a_time(new_target):
     with source.write(create=True) as connection:
         experiment = experiments.lock(connection, "trial", create=True)
         for number in range(40):
-            shuffles.put_blob(connection, experiment, blob + bytes([number]))
+            shuffle_rows.put_blob(connection, experiment, blob + bytes([number]))
     tracemalloc.start()
     copying.copy(source, copy)
     peak = tracemalloc.get_traced_memory()[1]

@@ -149,7 +149,7 @@ def test_any_flipped_bit_of_saved_arrays_is_noticed(memory, said):
     memory.experiment("trial", create=True).add_runs(RUNS)
     store = memory.client.store
     key = cached_arrays.Key(Snapshot(store, "trial").id, "Any/1", {})
-    cached_arrays.save(store, key, 1, {"file": np.arange(3), "allow_pickle": np.array(False)}, lasting=True)
+    cached_arrays.save(store, key, 1, {"file": np.arange(3), "allow_pickle": np.array(False)})
     assert cached_arrays.load(store, key).arrays.keys() == {"file", "allow_pickle"}
     with store.read() as connection:
         blob = connection.scalar(select(tables.derived.c.arrays))

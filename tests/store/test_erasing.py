@@ -10,7 +10,7 @@ from steadyrank.model.outcome import Classes
 from steadyrank.store import tables
 from steadyrank.store.connections import compacting
 from steadyrank.store.database import Store
-from tests.resampling import data
+from tests.support import data
 
 psycopg = pytest.importorskip("psycopg", reason="The postgres extra is not installed.")
 

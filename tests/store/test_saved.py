@@ -49,6 +49,8 @@ def test_a_saved_store_gives_its_results(revision, target):
         assert project.db_check()["ok"].all()
         for query, columns in json.loads((saved.STORES / f"{revision}.json").read_text()):
             found = saved.as_columns(saved.answer(project, *query))
+            if query[1] == "select" and revision == "0002":
+                del columns["frequency"]  # That release tied it to the number of rows, which was a fault.
             for name, values in columns.items():
                 close = [
                     pytest.approx(each, rel=1e-9) if isinstance(each, float) else each for each in values

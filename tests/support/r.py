@@ -8,7 +8,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from steadyrank.errors import SetupError
-from steadyrank_r.embedded import program
+from steadyrank.finding_r import program
 from tests.support import PROGRAM
 
 

@@ -13,8 +13,7 @@ from steadyrank.manage.tokens import token_create
 from steadyrank.model.sheet import Sheet
 from steadyrank.operations.catalogue import File
 from steadyrank.operations.parameters import REQUIRED
-from tests.resampling import data
-from tests.support import service
+from tests.support import data, service
 
 pytestmark = pytest.mark.slow
 

@@ -31,6 +31,8 @@ shuffles tokens universes
 
 def upgrade() -> None:
     op.execute("DELETE FROM derived")  # It is made again when it is first wanted.
+    with op.batch_alter_table("derived") as derived:
+        derived.drop_column("lasting")
     for table, columns in _NEW_COLUMNS.items():
         for name, kind in columns.items():
             op.add_column(table, sa.Column(name, kind))

@@ -7,7 +7,7 @@ from typing import Any
 
 from steadyrank.operations.catalogue import OPERATIONS, Operation
 
-_PACKAGES = ("steadyrank.queries", "steadyrank.manage", "steadyrank.resampling")
+_PACKAGES = ("steadyrank.queries", "steadyrank.manage", "steadyrank.jobs")
 _MODULES = ("steadyrank.figures.documents", "steadyrank.study")
 
 

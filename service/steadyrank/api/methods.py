@@ -15,6 +15,12 @@ from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.operations.catalogue import File
 from steadyrank.figures.documents import plot as _plot
 from steadyrank.figures.documents import report as _report
+from steadyrank.jobs.assessing import assess as _assess
+from steadyrank.jobs.commands import enrich as _enrich
+from steadyrank.jobs.commands import resample as _resample
+from steadyrank.jobs.commands import shuffle as _shuffle
+from steadyrank.jobs.handing_out import splits as _splits
+from steadyrank.jobs.recipes import recipe as _recipe
 from steadyrank.manage.adding import add as _add
 from steadyrank.manage.adding import add_runs as _add_runs
 from steadyrank.manage.backups import db_backup as _db_backup
@@ -66,12 +72,6 @@ from steadyrank.queries.runs import runs as _runs
 from steadyrank.queries.select import select as _select
 from steadyrank.queries.shuffles import shuffles as _shuffles
 from steadyrank.queries.stability import stability as _stability
-from steadyrank.resampling.assessing import assess as _assess
-from steadyrank.resampling.commands import enrich as _enrich
-from steadyrank.resampling.commands import resample as _resample
-from steadyrank.resampling.commands import shuffle as _shuffle
-from steadyrank.resampling.handing_out import splits as _splits
-from steadyrank.resampling.recipes import recipe as _recipe
 from steadyrank.study import study as _study
 
 
@@ -1114,51 +1114,55 @@ class ExperimentMethods(NamedHandle):
 
     def resample(
         self,
-        dataset: str | Dataset,
-        ranker: Any,
+        dataset: str | Dataset | None = None,
+        ranker: Any = None,
         runs: int = 100,
         *,
         C: float | None = None,
         best: Literal["high", "low", "abs", "ratio"] | None = None,
-        standardise: bool = True,
+        standardise: bool | None = None,
         classifier: Any = None,
         jobs: int | None = None,
         scheduler: Any = None,
         replace: bool = False,
-        scheme: Literal["subsample", "bootstrap", "cv", "pairs"] = "subsample",
+        scheme: Literal["subsample", "bootstrap", "cv", "pairs"] | None = None,
         fraction: float | None = None,
         folds: int | None = None,
         group: str | None = None,
         covariates: Sequence[str] | str | None = None,
-        seed: int = 0,
+        factors: Sequence[str] | str | None = None,
+        seed: int | None = None,
         drop_samples: Sequence[str] | str | None = None,
     ) -> pd.DataFrame:
         """Rank a data set's features on many training sets, and test each list on the samples left out.
 
-        A stopped job resumes, and a larger `runs` adds the rest. Two rankers get the same splits.
+        A stopped job resumes, and a larger `runs` adds the rest. What is not given comes from the stored
+        recipe, if there is one. Two rankers get the same splits.
 
         Args:
-            dataset: The data set to resample.
+            dataset: The data set to resample. By default that of the stored recipe.
             ranker: A built-in ranker's name; a scikit-learn estimator; or a function ``f(X, y)`` of the
                 training samples (a DataFrame with features in columns) and their outcome, which gives a score
                 for each feature, or feature names, best first.
             runs: The runs that the experiment is to have in all. Default: 100.
             C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
             best: Which of a function's scores come first: "high", "low", "abs" or "ratio".
-            standardise: Whether a function or an estimator gets standardised values, with missing ones filled
-                in, or the values as stored. A function always gets read counts as they are. Default: True.
+            standardise: Whether a function or an estimator gets standardised values with missing ones filled
+                in, as it does by default, or the values as stored. A function always gets read counts as they
+                are.
             classifier: A scikit-learn model to measure the test errors with, in place of the built-in one.
             jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
             replace: Make all runs again if they are out of date, or of another recipe. The old ones stay in
                 the history.
-            scheme: How to draw training samples. pairs gives disjoint halves. Default: subsample.
+            scheme: How to draw training samples. pairs gives disjoint halves. A new experiment has subsample.
             fraction: For subsample: the share of samples to train on. Default: 0.8.
             folds: For cv: the folds, each of which is a run. Default: 5.
             group: A column of the sample sheet, such as patient, whose samples stay on one side; or none, to
                 say that samples are independent although such a column repeats.
             covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
-            seed: Decides every random draw. Default: 0.
+            factors: Columns whose numbers only name groups, such as a batch.
+            seed: Decides every random draw. A new experiment has 0.
             drop_samples: Samples to leave out altogether.
 
         Returns:
@@ -1178,7 +1182,7 @@ class ExperimentMethods(NamedHandle):
         answer = self.client.call(_resample, experiment=self.name, dataset=dataset.name if isinstance(dataset,
             Dataset) else dataset, ranker=ranker, runs=runs, C=C, best=best, standardise=standardise,
             classifier=classifier, jobs=jobs, scheduler=scheduler, replace=replace, scheme=scheme,
-            fraction=fraction, folds=folds, group=group, covariates=covariates, seed=seed,
+            fraction=fraction, folds=folds, group=group, covariates=covariates, factors=factors, seed=seed,
             drop_samples=drop_samples)
         return answer
 
@@ -1339,7 +1343,8 @@ class ExperimentMethods(NamedHandle):
             q_value: The lowest false discovery rate at which it is selected. Missing for stabsel.
             expected_false: The false features to expect down to this row. For stabsel, a bound on all.
             mean_rank: Its mean rank over the runs. No rank counts as one past the universe.
-            frequency: The share of runs that have it in a top list as long as the table, or as k.
+            frequency: The share of runs that have it in a top list as long as the selection or, if that is
+                empty, as the default k of `consensus`. For stabsel, as long as k.
             share_up: The share of the runs that rank it in which its effect is positive.
             higher_in: Where most of those runs find it higher, if the outcome is known.
 
@@ -2298,7 +2303,7 @@ class ProjectMethods(Handle):
         scheme: Literal["subsample", "bootstrap", "cv", "pairs"] | None = None,
         C: float | None = None,
         best: Literal["high", "low", "abs", "ratio"] | None = None,
-        standardise: bool = True,
+        standardise: bool | None = None,
         jobs: int | None = None,
         scheduler: Any = None,
         replace: bool = False,
@@ -2317,7 +2322,7 @@ class ProjectMethods(Handle):
         folds: int | None = None,
         group: str | None = None,
         covariates: Sequence[str] | str | None = None,
-        seed: int = 0,
+        seed: int | None = None,
         drop_samples: Sequence[str] | str | None = None,
         fdr: float = 0.1,
         by: Literal["rank", "statistic"] | None = None,
@@ -2340,8 +2345,9 @@ class ProjectMethods(Handle):
             scheme: How to draw training samples. By default pairs, or subsample where halves are too small.
             C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
             best: Which of a function's scores come first: "high", "low", "abs" or "ratio".
-            standardise: Whether a function or an estimator gets standardised values, with missing ones filled
-                in, or the values as stored. A function always gets read counts as they are. Default: True.
+            standardise: Whether a function or an estimator gets standardised values with missing ones filled
+                in, as it does by default, or the values as stored. A function always gets read counts as they
+                are.
             jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
             replace: Replace a data set of other content, and runs that are out of date or of another recipe.
@@ -2364,7 +2370,7 @@ class ProjectMethods(Handle):
             group: A column of the sample sheet, such as patient, whose samples stay on one side; or none, to
                 say that samples are independent although such a column repeats.
             covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
-            seed: Decides every random draw. Default: 0.
+            seed: Decides every random draw. A new experiment has 0.
             drop_samples: Samples to leave out altogether.
             fdr: The share of false features to allow. Default: 0.1.
             by: What to set against the shuffles: the mean rank, or the mean size of the test statistic. By
@@ -2378,7 +2384,8 @@ class ProjectMethods(Handle):
             q_value: The lowest false discovery rate at which it is selected. Missing for stabsel.
             expected_false: The false features to expect down to this row. For stabsel, a bound on all.
             mean_rank: Its mean rank over the runs. No rank counts as one past the universe.
-            frequency: The share of runs that have it in a top list as long as the table, or as k.
+            frequency: The share of runs that have it in a top list as long as the selection or, if that is
+                empty, as the default k of `consensus`. For stabsel, as long as k.
             share_up: The share of the runs that rank it in which its effect is positive.
             higher_in: Where most of those runs find it higher, if the outcome is known.
 

@@ -110,6 +110,6 @@ ARGUMENTS: dict[tuple[str, str], dict[str, Any]] = {
         "default": None,
         "help": "The kind of file, where no name tells it. By default png.",
     },
-    ("resample", "dataset"): {"hint": "str | Dataset"},
+    ("resample", "dataset"): {"hint": "str | Dataset | None"},
 }
 """By operation and parameter: another name, type, default or help than the declaration gives."""

@@ -163,10 +163,8 @@ class Results:
 
     @cached_property
     def q_values(self) -> pd.DataFrame:
-        """`select` of every feature. Its frequency is left out, since a list that long holds them all."""
-        if self.obstacle:
-            return pd.DataFrame()
-        return self._ask(select, self.fdr, all=True, by=self.choices.by).drop(columns="frequency")
+        """`select` of every feature."""
+        return pd.DataFrame() if self.obstacle else self._ask(select, self.fdr, all=True, by=self.choices.by)
 
     @cached_property
     def runs(self) -> pd.DataFrame:

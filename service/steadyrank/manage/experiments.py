@@ -7,12 +7,10 @@ from numbers import Real
 from typing import Annotated, Any
 
 import pandas as pd
-from sqlalchemy import Row
 
 from steadyrank import limits
 from steadyrank.errors import ConflictError, UsageError, counted, quoted
 from steadyrank.inputs import Source, read_labels, read_names
-from steadyrank.model.dataset import Samples
 from steadyrank.model.names import check_distinct, checked_name, checked_title
 from steadyrank.notes import note
 from steadyrank.operations import options
@@ -159,7 +157,10 @@ def store_settings(
             changes["tags"] = _retagged(row.tags or [], tag or [], untag or []) or None
         recipes.check_configured(row, changes)
         if dataset:
-            changes |= _relinked(row, datasets.cohort(connection, datasets.current(connection, dataset)))
+            linked = datasets.cohort(connection, datasets.current(connection, dataset))
+            if (restored := relinking.restored(row, linked)) is None:
+                raise _not_its_data(experiment)
+            changes |= restored
         stored.configure(connection, row, changes)
         return pd.DataFrame([stored.summary(connection, rename or experiment)])
 
@@ -198,13 +199,11 @@ def configure(
     return client.call(store_settings, experiment, declared, symbols, **settings)
 
 
-def _relinked(row: Row, linked: Samples) -> dict[str, Any]:
-    if (settings := relinking.restored(row, linked)) is None:
-        raise ConflictError(
-            f"{quoted([row.name])} no longer has its samples' names, and that data set as a whole is not "
-            f"what its runs were made from.\nMake them again: {command('resample', row.name, replace=True)}"
-        )
-    return settings
+def _not_its_data(experiment: str) -> ConflictError:
+    return ConflictError(
+        f"{quoted([experiment])} no longer has its samples' names, and that data set as a whole is not what "
+        f"its runs were made from.\nMake them again: {command('resample', experiment, replace=True)}"
+    )
 
 
 def _retagged(tags: Sequence[str], more: Sequence[str], fewer: Sequence[str]) -> list[str]:

@@ -93,12 +93,12 @@ def db_rebuild(store: Store) -> pd.DataFrame:
     """Drop all derived state, and make the stored sums again from the runs."""
 
     def rebuilt(snapshot: Snapshot) -> list[str]:
-        lasting = {repr(each): each for each in (Sums(None, None), *_caches(snapshot)) if each.lasting}
+        caches = {repr(each): each for each in (Sums(None, None), *_caches(snapshot))}
         with store.write() as connection:
             cached_arrays.drop(connection, snapshot.id)
-        for cache in lasting.values():
+        for cache in caches.values():
             cache.of(snapshot)
-        return list(map(_described, lasting.values()))
+        return list(map(_described, caches.values()))
 
     every = notes.progress(Moment(store).of_each(rebuilt), "Rebuilding experiments")
     return pd.DataFrame({"experiment": each.name, "part": part} for each, parts in every for part in parts)
@@ -182,8 +182,8 @@ def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
 
     for cache in [] if damaged else _caches(snapshot):
         saved = cached_arrays.load(snapshot.store, cache.key(snapshot))
-        if saved is None or (saved.version < snapshot.version and not cache.lasting):
-            continue  # Nothing will be read from it as it is.
+        if saved is None:
+            continue
         right = saved.arrays is not None and cache.is_right(snapshot, cache.from_saved(snapshot, saved))
         yield (
             _described(cache),

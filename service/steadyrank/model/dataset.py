@@ -144,6 +144,10 @@ class LabelledMatrix:
 
     def without_values(self) -> Samples:
         """All that is known of the samples, with a digest in place of each one's values."""
+        return self._without_values
+
+    @cached_property
+    def _without_values(self) -> Samples:
         rows = np.argsort(np.array(self.features, object))
         named = hashlib.sha256("\n".join(sorted(self.features)).encode())
         digests, sizes = [], self.library_sizes

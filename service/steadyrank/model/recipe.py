@@ -13,6 +13,7 @@ from typing import Any, Final, Literal, Self, TypeVar, get_args
 from steadyrank.errors import InputError, UsageError, quoted
 from steadyrank.model.dataset import Samples
 from steadyrank.model.outcome import Kind
+from steadyrank.model.question import Question
 from steadyrank.spelling import option
 
 T = TypeVar("T")
@@ -21,23 +22,19 @@ Scheme = Literal["subsample", "bootstrap", "cv", "pairs"]
 Origin = Literal["built-in", "python", "r", "external"]
 
 EXTERNAL: Final = "external"
-NO_GROUP = "none"
 
 _QUOTED = re.compile(r"""(["'`])([^"'`\n]*)\1""")
 
 
 @dataclass(frozen=True)
-class Design:
-    """How samples are split and shuffled. A setting that the scheme does not use is None."""
+class Splitting:
+    """How training sets are drawn. A setting that the scheme does not use is None."""
 
     scheme: Scheme = "subsample"
     fraction: float | None = None
     folds: int | None = None
-    group: str | None = None
     seed: int = 0
-    covariates: tuple[str, ...] = ()
-    strata: tuple[str, ...] = ()
-    """The covariates that are categories. The outcome is shuffled only among samples that share them."""
+    """It decides the shuffles too."""
 
     def __post_init__(self) -> None:
         if self.scheme not in get_args(Scheme):
@@ -58,10 +55,10 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Procedure:
-    """The ranker and the model behind the test errors, as far as they can be written down."""
+class RankerSpec:
+    """The ranker and the model behind the test errors, as far as a recipe can write them down."""
 
-    ranker: str
+    name: str
     """A built-in ranker, "external", or the name of the user's function or estimator."""
     origin: Origin = "built-in"
     statistic: bool = False
@@ -77,30 +74,30 @@ class Procedure:
 
     def to_json(self) -> dict[str, Any]:
         flat = asdict(self)
-        settings = flat.pop("settings")
-        return {"ranker": self.ranker, **settings, **flat}
+        return {"ranker": flat.pop("name"), **flat.pop("settings"), **flat}
 
     @classmethod
     def from_json(cls, flat: Mapping[str, Any]) -> Self:
-        own = {each.name for each in fields(cls)}
+        own = {"ranker", *(each.name for each in fields(cls))}
         settings = {key: value for key, value in flat.items() if key not in own}
-        return checked(cls, {**flat, "software": flat.get("software") or {}, "settings": settings})
+        named = {"name": flat.get("ranker"), "software": flat.get("software") or {}, "settings": settings}
+        return checked(cls, {**flat, **named})
 
 
 @dataclass(frozen=True)
 class Resampling:
+    """The recipe of runs that rank a data set's features on training sets."""
+
     dataset: str
-    design: Design
-    procedure: Procedure
+    question: Question
+    splitting: Splitting
+    ranker: RankerSpec
     samples: tuple[str, ...]
     """The cohort, sorted by name. It is empty where the names are withheld."""
     data: str
     """A digest of the cohort's values, its outcome and `columns`, as they were when the runs were made."""
-    drop_samples: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     """The columns of the sample sheet that the runs depend on."""
-    independent: bool = False
-    """Whether the user said that samples need no group, although a column such as patient repeats."""
     outcome: Kind = "classes"
     levels: tuple[str, ...] = ()
     """The classes, the reference first."""
@@ -111,7 +108,7 @@ class Resampling:
     @property
     def outside(self) -> bool:
         """Whether its runs are made by another program, and arrive through `add`."""
-        return self.procedure.origin in ("r", "external")
+        return self.ranker.origin in ("r", "external")
 
     def is_made_from(self, linked: Samples) -> bool:
         """Whether a data set has the content that the runs were made from."""
@@ -120,10 +117,10 @@ class Resampling:
 
     def without_names(self) -> Self:
         """The recipe with no sample's name in it, not even as a quoted word in the ranker's text."""
-        names, source = {*self.samples, *self.drop_samples}, self.procedure.source
+        names, source = {*self.samples, *self.question.drop_samples}, self.ranker.source
         source = source and _QUOTED.sub(lambda word: '"…"' if word[2] in names else word[0], source)
-        procedure = replace(self.procedure, source=source)
-        return replace(self, samples=(), drop_samples=(), training=(), procedure=procedure)
+        question, ranker = replace(self.question, drop_samples=()), replace(self.ranker, source=source)
+        return replace(self, samples=(), training=(), question=question, ranker=ranker)
 
     def trained_on(self, run: str) -> tuple[str, ...] | None:
         """The samples that an outside ranker was handed for that run. None if it was handed no such run."""
@@ -135,18 +132,21 @@ class Resampling:
 
     def to_json(self) -> dict[str, Any]:
         own = {each.name: getattr(self, each.name) for each in fields(self)}
-        del own["design"], own["procedure"]
-        return _plain({**self.procedure.to_json(), "dataset": self.dataset, **asdict(self.design), **own})
+        parts = asdict(own.pop("splitting")) | asdict(own.pop("question"))
+        return _plain(own.pop("ranker").to_json() | {"dataset": self.dataset} | parts | own)
 
     @classmethod
     def from_json(cls, flat: Mapping[str, Any]) -> Self:
-        taken = {each.name for each in (*fields(cls), *fields(Design))}
-        procedure = Procedure.from_json({key: value for key, value in flat.items() if key not in taken})
-        return checked(cls, {**flat, "design": checked(Design, flat), "procedure": procedure})
+        taken = {each.name for each in (*fields(cls), *fields(Splitting), *fields(Question))} - {"ranker"}
+        ranker = RankerSpec.from_json({key: value for key, value in flat.items() if key not in taken})
+        parts = {"splitting": checked(Splitting, flat), "question": checked(Question, flat), "ranker": ranker}
+        return checked(cls, {**flat, **parts})
 
 
 @dataclass(frozen=True)
 class Enrichment:
+    """The recipe of runs that rank gene sets, one for each run of another experiment."""
+
     enrich: str
     """The experiment whose runs are enriched."""
     sets: str
@@ -184,7 +184,7 @@ def with_id(recipe: R) -> R:
 
 
 def fingerprint(value: object) -> str:
-    """Of anything that JSON can hold."""
+    """A short digest of anything that JSON can hold."""
     return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 

@@ -3,10 +3,11 @@
 from typing import Any
 
 from steadyrank.errors import ConflictError, quoted
-from steadyrank.model.recipe import NO_GROUP, Design, Enrichment, Resampling
+from steadyrank.model.question import NO_GROUP
+from steadyrank.model.recipe import Enrichment, Resampling, Splitting
 from steadyrank.notes import warn
 from steadyrank.spelling import Blank, command, reader, spoken_to
-from steadyrank.store.freshness import outdated
+from steadyrank.store.freshness import outdated, samples_of
 from steadyrank.store.snapshot import Snapshot
 
 
@@ -46,35 +47,37 @@ def halves_command(snapshot: Snapshot, recipe: Resampling) -> str:
 
 def resample_command(snapshot: Snapshot, recipe: Resampling, into: str = "", **changes: Any) -> str:
     """The command that follows this recipe, in the reader's interface unless the ranker needs another."""
-    design, procedure, usual = recipe.design, recipe.procedure, Design(recipe.design.scheme)
-    settings, own = procedure.settings, procedure.origin in ("python", "r")
+    splitting, question, ranker = recipe.splitting, recipe.question, recipe.ranker
+    usual = Splitting(splitting.scheme)
+    settings, own = ranker.settings, ranker.origin in ("python", "r")
     cost = settings.get("C", settings.get("classifier_C"))
-    built_in_model = procedure.classifier in (None, "svm", "trsvm", "ridge", "ridge-cox")
-    dropped = list(recipe.drop_samples) if snapshot.store.holder.sees_samples else None
+    built_in_model = ranker.classifier in (None, "svm", "trsvm", "ridge", "ridge-cox")
+    linked = samples_of(snapshot) if into else None  # A new experiment has no stored types to go by.
+    factors = [name for name in question.strata if linked and linked.sheet.kind(name) == "number"]
+    dropped = list(recipe.question.drop_samples) if snapshot.store.holder.sees_samples else None
     given = {
         "dataset": snapshot.dataset or recipe.dataset,
-        "ranker": Blank(procedure.ranker if procedure.ranker.isidentifier() else "RANKER")
-        if own
-        else procedure.ranker,
+        "ranker": Blank(ranker.name if ranker.name.isidentifier() else "RANKER") if own else ranker.name,
         "runs": None,
         **{
             name: value
             for name in ("fraction", "folds")
-            if (value := getattr(design, name)) != getattr(usual, name) and "scheme" not in changes
+            if (value := getattr(splitting, name)) != getattr(usual, name) and "scheme" not in changes
         },
-        "scheme": None if design.scheme == "subsample" else design.scheme,
-        "seed": design.seed or None,
-        "group": NO_GROUP if recipe.independent else design.group,
-        "covariates": list(design.covariates) or None,
+        "scheme": None if splitting.scheme == "subsample" else splitting.scheme,
+        "seed": splitting.seed or None,
+        "group": NO_GROUP if recipe.question.independent else question.group,
+        "covariates": list(question.covariates) or None,
+        "factors": factors or None,
         "drop_samples": dropped
-        or (Blank("SAMPLES") if recipe.drop_samples or snapshot.withheld.dropped else None),
-        "C": None if cost == (1 if procedure.ranker == "lasso" else 100) else cost,
+        or (Blank("SAMPLES") if recipe.question.drop_samples or snapshot.withheld.dropped else None),
+        "C": None if cost == (1 if ranker.name == "lasso" else 100) else cost,
         "classifier": None if built_in_model else Blank("CLASSIFIER"),
         "standardise": None if settings.get("standardise", True) else False,
         **{name: settings.get(name) for name in ("best", "by", "coef")},
         "id": settings.get("id_column"),
     }
-    language = procedure.origin if own else reader() if built_in_model else "python"
+    language = ranker.origin if own else reader() if built_in_model else "python"
     with spoken_to(language):  # type: ignore[arg-type]
         return command("resample", into or snapshot.name, **given | changes)
 

@@ -1,30 +1,29 @@
 """Set and rank measures of agreement, for lists of any lengths."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Annotated, Literal, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from steadyrank import notes
 from steadyrank.errors import LimitError, UsageError, counted, quoted
 from steadyrank.measures.agreement import estimates as measures
 from steadyrank.measures.agreement.adjusted import LONGEST_LIST
 from steadyrank.measures.agreement.estimates import ADJUSTED, EVERY_MEASURE, MEASURES, Estimate
+from steadyrank.model.dataset import DatasetVersion
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
-from steadyrank.queries.cache.catching_up import Cache
-from steadyrank.queries.cache.feature_similarity import candidates_of, check_fit
+from steadyrank.queries.feature_similarity import candidates_of, check_fit
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import are_signatures
 from steadyrank.queries.universe import universe_of
 from steadyrank.spelling import Blank, option
-from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.data import datasets
 from steadyrank.store.snapshot import Snapshot
 
 _K = options.or_all(
@@ -43,36 +42,22 @@ _THRESHOLD = options.number("The least size of correlation at which features are
 _USUAL_THRESHOLD = 0.9
 
 
-@dataclass(frozen=True)
-class Agreement(Cache):
-    """`estimates`: a row for each measure, of its value, the ends of its interval, and its pairs."""
-
-    k: int | None
-    names: list[str]
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        lists = lists_of(snapshot, self.k).select(snapshot.depths >= (self.k or 0))
-        found = measures.agreement(lists, snapshot.universe, self.names)
-        return {"estimates": np.array([astuple(found[name]) for name in self.names])}
+def _plain(snapshot: Snapshot, k: int | None, names: list[str]) -> NDArray[np.float64]:
+    """A row for each measure: its value, the ends of its interval, and its pairs."""
+    lists = lists_of(snapshot, k).select(snapshot.depths >= (k or 0))
+    found = measures.agreement(lists, snapshot.universe, names)
+    return np.array([astuple(found[name]) for name in names])
 
 
-@dataclass(frozen=True)
-class AdjustedAgreement(Cache):
-    """As `Agreement`, for the measures that allow for similar features."""
-
-    k: int | None
-    names: list[str]
-    dataset_id: int
-    threshold: float
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        with snapshot.store.read() as connection:
-            dataset = datasets.name_of(connection, self.dataset_id)
-        candidates = candidates_of(snapshot, snapshot.dataset_version(dataset), self.threshold)
-        lists = candidates.numbered(lists_of(snapshot, self.k).select(snapshot.depths >= (self.k or 0)))
-        names = [name for name in self.names if candidates.are_universe or not ADJUSTED[name].needs_universe]
-        found = measures.adjusted_agreement(lists, candidates.similarity, names)
-        return {"estimates": np.array([astuple(found.get(name, Estimate())) for name in self.names])}
+def _adjusted(
+    snapshot: Snapshot, k: int | None, names: list[str], version: DatasetVersion, threshold: float
+) -> NDArray[np.float64]:
+    """The same rows as `_plain` gives, for the measures that allow for similar features."""
+    candidates = candidates_of(snapshot, version, threshold)
+    lists = candidates.numbered(lists_of(snapshot, k).select(snapshot.depths >= (k or 0)))
+    possible = [name for name in names if candidates.are_universe or not ADJUSTED[name].needs_universe]
+    found = measures.adjusted_agreement(lists, candidates.similarity, possible)
+    return np.array([astuple(found.get(name, Estimate())) for name in names])
 
 
 @operation(
@@ -115,19 +100,17 @@ def agreement(
         ks = [single_k(snapshot, each) for each in cast("list[int | None]", k or [None])]
     if any(EVERY_MEASURE[name].needs_universe for name in plain):
         universe_of(snapshot)
-    caches: list[Callable[[int | None], Cache]] = [partial(Agreement, names=plain)] if plain else []
+    kinds = [partial(_plain, names=plain)] if plain else []
     if similarity is not None:
         version = snapshot.dataset_version(similarity)
         if adjusted:
             _check_length(int(min(ks[-1] or np.inf, snapshot.depths.max(initial=0))))
             check_fit(snapshot, version, threshold)
-            caches.append(
-                partial(AdjustedAgreement, names=adjusted, dataset_id=version.id, threshold=threshold)
-            )
+            kinds.append(partial(_adjusted, names=adjusted, version=version, threshold=threshold))
 
     # The longest lists come first, so that one reading serves every k.
     steps = notes.progress(reversed(ks), "Agreement at each k", len(ks))
-    by_k = [[cache(each).of(snapshot)["estimates"] for cache in caches] for each in steps]
+    by_k = [[estimates(snapshot, each) for estimates in kinds] for each in steps]
     estimates, names = np.concatenate([part for parts in by_k[::-1] for part in parts]), plain + adjusted
     table = pd.DataFrame(estimates, columns=["value", "ci_low", "ci_high", "pairs"])
     table = table.assign(measure=names * len(ks), k=pd.array(ks, dtype="Int64").repeat(len(names)))

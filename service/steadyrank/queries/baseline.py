@@ -1,8 +1,5 @@
 """Stability against that of the same procedure on shuffles of the outcome."""
 
-from dataclasses import dataclass
-
-import numpy as np
 import pandas as pd
 
 from steadyrank import notes
@@ -16,26 +13,13 @@ from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
 from steadyrank.queries.accuracy import RecordedKs, chosen
-from steadyrank.queries.cache.catching_up import TOLERANCE, Cache
-from steadyrank.queries.cache.shuffled_scores import lists_in
+from steadyrank.queries.cache.catching_up import TOLERANCE
 from steadyrank.queries.shuffles import for_baseline, how_to_shuffle, note_those_left_out
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
-from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.experiment.shuffles import Stored
+from steadyrank.store.experiment import shuffle_rows
+from steadyrank.store.experiment.shuffle_rows import Stored
 from steadyrank.store.snapshot import Snapshot
-
-
-@dataclass(frozen=True)
-class ShuffledCurves(Cache):
-    """A row of mean `distances` for each shuffle, at the real runs' default values of k."""
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        ks, shuffles = default_ks(snapshot.depths), for_baseline(snapshot)
-        rows = [
-            _curve(snapshot, each).reindex(ks) for each in notes.progress(shuffles, "Shuffles", len(shuffles))
-        ]
-        return {"distances": np.reshape(rows, (len(shuffles), len(ks)))}
 
 
 @operation(
@@ -76,9 +60,11 @@ def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         )
     curve = stability(snapshot).set_index("k")
     curve = curve.loc[chosen(k, curve.index.tolist(), "shuffles")]
-    null = pd.DataFrame(ShuffledCurves().of(snapshot)["distances"], columns=default_ks(snapshot.depths))
     null = pd.DataFrame(
-        normalised(null.reindex(columns=curve.index).to_numpy(), curve["canberra_expected"].to_numpy()),
+        [_curve(snapshot, each) for each in notes.progress(shuffles, "Shuffles", len(shuffles))]
+    )
+    null = pd.DataFrame(
+        normalised(null.reindex(columns=curve.index).to_numpy(float), curve["canberra_expected"].to_numpy()),
         columns=curve.index,
     )
     as_stable, counts = (null <= curve["canberra_norm"] + TOLERANCE).sum(), null.count()
@@ -95,10 +81,11 @@ def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     ).reset_index()
 
 
-def _curve(snapshot: Snapshot, shuffle: Stored) -> "pd.Series[float]":
-    if not shuffle.outside:
-        result = shuffle.parts[0].result
-        return pd.Series(result["canberra"], index=result["k"], dtype=float)
-    features, lists = lists_in(snapshot, shuffle)
-    means = mean_distances(Lists.gather((order for order, _ in lists), shuffle.depths, features))
-    return pd.Series(means, index=range(1, len(means) + 1))
+def _curve(snapshot: Snapshot, stored: Stored) -> dict[int, float]:
+    """The mean distance between a shuffle's runs at each default k of the real runs."""
+    if stored.canberra or not stored.depths:
+        return stored.canberra
+    shuffle = next(shuffle_rows.load(snapshot, [stored]))
+    lists = Lists.gather((each.features for each in shuffle.tallies), shuffle.depths, shuffle.features)
+    means = mean_distances(lists)
+    return {k: means[k - 1] for k in default_ks(snapshot.depths).tolist() if k <= len(means)}

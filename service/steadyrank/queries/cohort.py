@@ -33,4 +33,8 @@ def cohort_size(snapshot: Snapshot) -> int:
 def dropped_samples(snapshot: Snapshot) -> int:
     """The number of samples that the recipe leaves out by name."""
     recipe = snapshot.recipe
-    return len(recipe.drop_samples) or snapshot.withheld.dropped if isinstance(recipe, Resampling) else 0
+    return (
+        len(recipe.question.drop_samples) or snapshot.withheld.dropped
+        if isinstance(recipe, Resampling)
+        else 0
+    )

@@ -1,6 +1,5 @@
 """One list from many: the features that most of them put first."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -15,7 +14,6 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
-from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.directions import HIGHER_IN, with_higher_in
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.universe import how_to_declare, normalised, universe_of
@@ -32,32 +30,26 @@ METHODS = {
 }
 
 
-@dataclass(frozen=True)
-class Consensus(Cache):
+def _columns(snapshot: Snapshot, k: int, method: str) -> Arrays:
     """The table's columns, in no order, with a code for each feature."""
-
-    k: int
-    method: str
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        lists = lists_of(snapshot)
-        found = Extractions.of(lists, self.k)
-        best, worst, _ = rank_ranges(lists)
-        signed, up = np.zeros((2, lists.features))
-        for run, directions in enumerate(snapshot.by_place("directions", snapshot.run_ids, self.k)):
-            if directions is not None:
-                signed[lists[run][: self.k]] += 1
-                up[lists[run][: self.k]] += directions > 0
-        return {
-            "feature": found.features,
-            "extraction": found.counts,
-            "frequency": found.counts / len(snapshot),
-            "position": found.position(),
-            "best": best[found.features],
-            "worst": worst[found.features],
-            "share_up": normalised(up, signed)[found.features],
-            "score": METHODS[self.method](found, snapshot.universe),
-        }
+    lists = lists_of(snapshot)
+    found = Extractions.of(lists, k)
+    best, worst, _ = rank_ranges(lists)
+    signed, up = np.zeros((2, lists.features))
+    for run, directions in enumerate(snapshot.by_place("directions", snapshot.run_ids, k)):
+        if directions is not None:
+            signed[lists[run][:k]] += 1
+            up[lists[run][:k]] += directions > 0
+    return {
+        "feature": found.features,
+        "extraction": found.counts,
+        "frequency": found.counts / len(snapshot),
+        "position": found.position(),
+        "best": best[found.features],
+        "worst": worst[found.features],
+        "share_up": normalised(up, signed)[found.features],
+        "score": METHODS[method](found, snapshot.universe),
+    }
 
 
 @operation(
@@ -106,7 +98,7 @@ def consensus(
             "An rra score is not a p-value. Runs share samples, so pure noise gets tiny scores too. "
             f"For error rates: {command('select', snapshot.name)}"
         )
-    table = pd.DataFrame(Consensus(k, method).of(snapshot))
+    table = pd.DataFrame(_columns(snapshot, k, method))
     table["feature"] = pd.Index(snapshot.dictionary, dtype=TEXT).take(table["feature"].to_numpy())
     order = {"extraction": False, "position": True, "feature": True}
     if method != "borda":

@@ -1,6 +1,5 @@
 """Are there enough runs?"""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -14,7 +13,6 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, Column
 from steadyrank.operations.options import OfExperiment, OneK
-from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.stability import CANBERRA_NORM, INTERVAL
 from steadyrank.queries.universe import no_information, normalised
@@ -22,19 +20,14 @@ from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
 
 
-@dataclass(frozen=True)
-class FirstRuns(Cache):
+def _first_runs(snapshot: Snapshot, k: int) -> Arrays:
     """For each number of `runs` in a rising series, a column of `sums` among the first so many."""
-
-    k: int
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        lists = lists_of(snapshot, self.k).select(snapshot.depths >= self.k)
-        runs = default_ks(np.array([len(lists)]))[1:]
-        sums = np.zeros((len(lists), len(runs)))
-        for column, first in notes.progress(enumerate(runs), "Taking more runs in turn", len(runs)):
-            sums[:first, column] = run_sums(lists.select(slice(first)), [self.k])[:, 0]
-        return {"runs": runs, "sums": sums}
+    lists = lists_of(snapshot, k).select(snapshot.depths >= k)
+    runs = default_ks(np.array([len(lists)]))[1:]
+    sums = np.zeros((len(lists), len(runs)))
+    for column, first in notes.progress(enumerate(runs), "Taking more runs in turn", len(runs)):
+        sums[:first, column] = run_sums(lists.select(slice(first)), [k])[:, 0]
+    return {"runs": runs, "sums": sums}
 
 
 @operation(
@@ -59,7 +52,7 @@ def convergence(
 ) -> pd.DataFrame:
     """How the stability and its interval settle as runs are added, and how many runs are needed."""
     k = single_k(snapshot, k)
-    first = FirstRuns(k).of(snapshot)
+    first = _first_runs(snapshot, k)
     runs, sums = first["runs"], normalised(first["sums"], no_information(snapshot, [k]))
     mean, low, high = jackknife.intervals(sums, np.arange(len(sums))[:, None] < runs)
     needed = jackknife.runs_needed(runs, mean, high, precision)

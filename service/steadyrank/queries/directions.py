@@ -47,7 +47,7 @@ def _sides(snapshot: Snapshot) -> tuple[str, str] | None:
     recipe = snapshot.recipe
     if isinstance(recipe, Enrichment):
         return None
-    is_own = isinstance(recipe, Resampling) and recipe.procedure.origin == "built-in"
+    is_own = isinstance(recipe, Resampling) and recipe.ranker.origin == "built-in"
     if is_own and isinstance(recipe, Resampling) and recipe.levels:
         return (recipe.levels[0], recipe.levels[1]) if len(recipe.levels) == 2 else None
     if (version := linked_version(snapshot)) is None:
@@ -76,10 +76,6 @@ def _sides(snapshot: Snapshot) -> tuple[str, str] | None:
 @dataclass(frozen=True)
 class EffectSigns(Cache):
     """By feature code, the sign of its association with the outcome in the linked data set."""
-
-    @property
-    def lasting(self) -> bool:
-        return True
 
     def build(self, snapshot: Snapshot) -> Arrays:
         signs = np.zeros(snapshot.dictionary_size, np.int8)

@@ -1,7 +1,5 @@
 """The distance of each pair of runs."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -11,22 +9,9 @@ from steadyrank.measures.canberra.pairs import pair_distances
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import NUMBER, TEXT, Column
 from steadyrank.operations.options import Modules, OfExperiment, OneK
-from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.spelling import command
-from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.snapshot import Snapshot
-
-
-@dataclass(frozen=True)
-class Distances(Cache):
-    k: int
-    module_set_id: int | None
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        lists = lists_of(snapshot, self.k, self.module_set_id).select(snapshot.depths >= self.k)
-        return {"distances": pair_distances(lists, self.k)}
 
 
 @operation(
@@ -48,6 +33,8 @@ def distances(snapshot: OfExperiment, k: OneK = None, modules: Modules = None) -
             f"{len(names):,} runs make {pairs:,} pairs; the limit is {limits.ROWS:,} rows a table.\n"
             f"For each run's mean distance: {command('outliers', snapshot.name, k=k)}"
         )
-    found = Distances(k, resolve_modules(snapshot, modules)).of(snapshot)["distances"]
+    found = pair_distances(
+        lists_of(snapshot, k, resolve_modules(snapshot, modules)).select(snapshot.depths >= k), k
+    )
     first, second = np.triu_indices(len(names), 1)
     return pd.DataFrame({"run_a": names.take(first), "run_b": names.take(second), "distance": found})

@@ -8,19 +8,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank.analysis import selection
+from steadyrank.analysis.selection import unranked_score
 from steadyrank.errors import ConflictError, InputError, counted, quoted
 from steadyrank.measures.selection.false_discoveries import shuffles_needed
 from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
 from steadyrank.operations.renewing import halves_command, out_of_date
 from steadyrank.queries.cache.real_scores import RealScores, has_own_statistic
-from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores, unranked_score
+from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores
 from steadyrank.queries.cohort import cohort_size
 from steadyrank.queries.shuffles import for_baseline, for_selection, how_to_shuffle, note_those_left_out
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import command, option
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.experiment import shuffles
+from steadyrank.store.experiment import shuffle_rows
 from steadyrank.store.snapshot import Snapshot
 
 Numbers = NDArray[np.float64]
@@ -106,8 +108,8 @@ class Evidence:
         """Whether the runs were trained on about half of the samples, or fewer. None if that is not known."""
         recipe = self.snapshot.recipe
         if isinstance(recipe, Resampling):
-            design = recipe.design
-            return design.scheme == "pairs" or design.folds == 2 or (design.fraction or 1) <= 0.5
+            splitting = recipe.splitting
+            return splitting.scheme == "pairs" or splitting.folds == 2 or (splitting.fraction or 1) <= 0.5
         sizes = [each.trained for each in self.snapshot.annotations() if each.trained]
         return bool(2 * np.median(sizes) <= cohort_size(self.snapshot) + 2) if len(sizes) > 1 else None
 
@@ -127,7 +129,7 @@ def evidence(snapshot: Snapshot, by: str | None = None, fdr: float | None = None
 
 
 def default_by(snapshot: Snapshot) -> str:
-    return "statistic" if has_own_statistic(snapshot) else "rank"
+    return selection.default_by(has_own_statistic(snapshot))
 
 
 def obstacle(snapshot: Snapshot, fdr: float | None = DEFAULT_FDR, by: str | None = None) -> Obstacle | None:
@@ -197,7 +199,7 @@ def _lack_of_shuffles(snapshot: Snapshot, fdr: float | None) -> Obstacle | None:
     needed = 1 if fdr is None else shuffles_needed(fdr)
     if number >= needed:
         return None
-    stored, old = len(shuffles.of(snapshot)), len(for_baseline(snapshot)) - number
+    stored, old = len(shuffle_rows.of(snapshot)), len(for_baseline(snapshot)) - number
     if not stored:
         return Obstacle(
             "no shuffles",

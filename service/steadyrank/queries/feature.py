@@ -19,10 +19,10 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
 from steadyrank.queries.cache.catching_up import Cache
-from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.directions import HIGHER_IN, sides
 from steadyrank.queries.evidence import evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
+from steadyrank.queries.standing import standing_of
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.experiment import labels
 from steadyrank.store.moment import Moment
@@ -44,11 +44,11 @@ class Directory(Cache):
     k: int
 
     @property
-    def lasting(self) -> bool:
+    def is_kept(self) -> bool:
         return self.k == DEFAULT_K
 
     def build(self, snapshot: Snapshot) -> Arrays:
-        standing, given = Standing(self.k).build(snapshot), labels.of(snapshot)
+        standing, given = standing_of(snapshot, self.k), labels.of(snapshot)
         codes = pd.Index(snapshot.dictionary, dtype=object).get_indexer(
             pd.Index(snapshot.features, dtype=object)
         )

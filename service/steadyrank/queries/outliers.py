@@ -1,6 +1,5 @@
 """Is one run odd?"""
 
-from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -23,25 +22,10 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import FLAG_OR_MISSING, NUMBER, Column
 from steadyrank.operations.options import OfExperiment, OneK
 from steadyrank.queries.cache.canberra_sums import sums_at
-from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.lists import lists_of, single_k
 from steadyrank.queries.runs import RUN
 from steadyrank.queries.universe import no_information, normalised
 from steadyrank.spelling import option
-from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.snapshot import Snapshot
-
-
-@dataclass(frozen=True)
-class Directions(Cache):
-    """For each run that reaches k, the `shares` of its signs that the other runs have too."""
-
-    k: int
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        reach = snapshot.depths >= self.k
-        directions = list(snapshot.by_place("directions", snapshot.run_ids[reach], self.k))
-        return {"shares": same_direction(lists_of(snapshot, self.k).select(reach), directions)}
 
 
 @operation(
@@ -70,7 +54,9 @@ def outliers(snapshot: OfExperiment, k: OneK = None) -> pd.DataFrame:
     sums = sums_at(snapshot, [k])["sums"][reach, 0]
     distances = normalised(sums, (len(sums) - 1) * no_information(snapshot, [k]))
     names = list(compress(snapshot.run_names, reach))
-    shares = Directions(k).of(snapshot)["shares"]
+    reaching = snapshot.depths >= k
+    signs = list(snapshot.by_place("directions", snapshot.run_ids[reaching], k))
+    shares = same_direction(lists_of(snapshot, k).select(reaching), signs)
     verdicts = np.full(len(names), None)
     if 2 * len(names) < len(snapshot):
         note(f"Under half of the runs reach k = {k:,}, so there is no verdict. Give a smaller {option('k')}.")

@@ -16,13 +16,13 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.renewing import refuse_out_of_date
-from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.cohort import names_are_withheld
 from steadyrank.queries.directions import sides
 from steadyrank.queries.evidence import DEFAULT_FDR, evidence, note_caveats, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
 from steadyrank.queries.shared_samples import cohort_of, must_overlap, shared_samples
+from steadyrank.queries.standing import standing_of
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.experiment import labels
 from steadyrank.store.snapshot import Snapshot
@@ -126,7 +126,7 @@ def replication(
     codes, source = _taken(first, k, fdr)
     names = [first.dictionary[code] for code in codes]
     matches, matched_by = _matches(first, second, names)
-    there = Standing(len(names) or DEFAULT_K).of(second)
+    there = standing_of(second, len(names) or DEFAULT_K)
     lack = obstacle(second, None)
     p_values = np.ones(second.dictionary_size)
     if lack is None:
@@ -147,7 +147,7 @@ def replication(
         return np.append(values, rest)[best]
 
     flip, levels = _matched_levels(first, second)
-    signs = np.sign(Standing(k or DEFAULT_K).of(first)["share_up"][codes] - 0.5)
+    signs = np.sign(standing_of(first, k or DEFAULT_K)["share_up"][codes] - 0.5)
     agreement = flip * signs * np.sign(at_best(there["share_up"], np.nan) - 0.5)
     q_values = _adjusted(np.minimum(p_values[best] * np.maximum(counts, 1), 1.0))
     judged = matched & (lack is None)
@@ -211,7 +211,7 @@ def _taken(first: Snapshot, k: int | None, fdr: float) -> tuple[Codes, str]:
             return best_first(found, found.selected(fdr)), "selection"
         k = DEFAULT_K
         note(f"{quoted([first.name])} has no shuffles to select by, so it is taken with {option('k', k)}.")
-    standing = Standing(k).of(first)
+    standing = standing_of(first, k)
     codes = np.flatnonzero((standing["rank"] > 0) & (standing["rank"] <= k))
     return codes[np.argsort(standing["rank"][codes])], "consensus"
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from steadyrank import limits
 from steadyrank.errors import UsageError, counted
-from steadyrank.measures.depths import are_signature_depths
+from steadyrank.measures.depths import are_signature_depths, common_depth
 from steadyrank.measures.overlap import extraction_counts
 from steadyrank.notes import note
 from steadyrank.operations import options
@@ -17,7 +17,7 @@ from steadyrank.operations.columns import COUNT, FLAG, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.directions import HIGHER_IN, with_higher_in
 from steadyrank.queries.evidence import DEFAULT_FDR, Evidence, evidence, note_caveats
-from steadyrank.queries.lists import lists_of
+from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.stabsel import ASSUMPTIONS, DEFAULT_CUTOFF, stable_features
 from steadyrank.queries.universe import normalised, universe_of
 from steadyrank.spelling import option
@@ -38,7 +38,10 @@ COLUMNS = [
     ),
     Column("mean_rank", NUMBER, "Its mean rank over the runs. No rank counts as one past the universe."),
     Column(
-        "frequency", NUMBER, "The share of runs that have it in a top list as long as the table, or as k."
+        "frequency",
+        NUMBER,
+        "The share of runs that have it in a top list as long as the selection or, if that is empty, as the "
+        "default k of `consensus`. For stabsel, as long as k.",
     ),
     Column("share_up", NUMBER, "The share of the runs that rank it in which its effect is positive."),
     HIGHER_IN,
@@ -137,7 +140,8 @@ def _table(found: Evidence, fdr: float, length: int) -> pd.DataFrame:
         names += sorted(set(snapshot.features).difference(names))[: length - len(codes)]
     if not names:
         return pd.DataFrame({"share_up": []})
-    votes = extraction_counts(lists_of(snapshot, len(names)), len(names))
+    top = found.selected(fdr) or common_depth(snapshot.depths, DEFAULT_K)
+    votes = extraction_counts(lists_of(snapshot, top), top)
     known = {
         "q_value": arrays["q_values"][codes],
         "expected_false": arrays["expected_false"][codes],

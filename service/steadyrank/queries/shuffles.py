@@ -15,8 +15,8 @@ from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.queries.runs import RUN
 from steadyrank.spelling import Blank, command, spoken_to
-from steadyrank.store.experiment import shuffles as stored
-from steadyrank.store.experiment.shuffles import Stored
+from steadyrank.store.experiment import shuffle_rows as stored
+from steadyrank.store.experiment.shuffle_rows import Stored
 from steadyrank.store.snapshot import Snapshot
 
 COUNTS, BASELINE_ONLY = "counts", "baseline only"
@@ -97,7 +97,7 @@ def note_those_left_out(snapshot: Snapshot) -> None:
 
 def how_to_shuffle(snapshot: Snapshot, permutations: int | None = None) -> str:
     """The command that makes an experiment's shuffles or, if it has them from outside, stores them."""
-    origin = snapshot.recipe.procedure.origin if isinstance(snapshot.recipe, Resampling) else "external"
+    origin = snapshot.recipe.ranker.origin if isinstance(snapshot.recipe, Resampling) else "external"
     if origin == "built-in":
         return command("shuffle", snapshot.name, permutations=permutations)
     if origin != "external":

@@ -1,6 +1,5 @@
 """The stability indicators of Jurman et al. (2008), as a curve over k."""
 
-from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -16,7 +15,6 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, NUMBER, Column
 from steadyrank.operations.options import AnyKs, Modules, OfExperiment
 from steadyrank.queries.cache.canberra_sums import sums_at, tied_places
-from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.lists import lists_of
 from steadyrank.queries.universe import no_information, normalised
@@ -38,27 +36,19 @@ INTERVAL = [
 _TIED_SHARE_NOTED = 0.05
 
 
-@dataclass(frozen=True)
-class Curve(Cache):
-    """As `Sums`, at every k, with the `mean` over pairs in place of the sums."""
-
-    module_set_id: int | None
-
-    def build(self, snapshot: Snapshot) -> Arrays:
-        lists = lists_of(snapshot, None, self.module_set_id)
-        mean = mean_distances(lists)
-        ks = np.arange(1, len(mean) + 1)
-        union, intersection = coverage(lists, ks)
-        return {
-            "ks": ks,
-            "mean": mean,
-            "union": union,
-            "intersection": intersection,
-            "tied": tied_places(snapshot, ks),
-        }
-
-    def comparable(self, arrays: Arrays) -> Arrays:
-        return arrays | {"mean": arrays["mean"] / arrays["ks"]}
+def _whole_curve(snapshot: Snapshot, module_set_id: int | None) -> Arrays:
+    """The arrays of `Sums` at every k, with the `mean` over pairs in the place of the sums."""
+    lists = lists_of(snapshot, None, module_set_id)
+    mean = mean_distances(lists)
+    ks = np.arange(1, len(mean) + 1)
+    union, intersection = coverage(lists, ks)
+    return {
+        "ks": ks,
+        "mean": mean,
+        "union": union,
+        "intersection": intersection,
+        "tied": tied_places(snapshot, ks),
+    }
 
 
 @operation(
@@ -81,7 +71,7 @@ class Curve(Cache):
 def stability(snapshot: OfExperiment, k: AnyKs = None, modules: Modules = None) -> pd.DataFrame:
     """How alike the runs' top-k lists are, for each k. Lower canberra_norm is more stable."""
     module_set_id = resolve_modules(snapshot, modules)
-    curve = Curve(module_set_id).of(snapshot) if k == "all" else None
+    curve = _whole_curve(snapshot, module_set_id) if k == "all" else None
     state = sums_at(snapshot, None if curve else cast("list[int] | None", k), module_set_id)
     counts = curve or state
     ks = counts["ks"]

@@ -11,8 +11,8 @@ from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
 from steadyrank.operations.columns import TEXT
 from steadyrank.operations.renewing import halves_command, refuse_out_of_date
-from steadyrank.queries.cache.standing import Standing
 from steadyrank.queries.cohort import cohort_size
+from steadyrank.queries.standing import standing_of
 from steadyrank.queries.universe import how_to_declare, universe_of
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.snapshot import Snapshot
@@ -31,7 +31,7 @@ def stable_features(snapshot: Snapshot, k: int, cutoff: float, assumption: str) 
             f"Declare it: {how_to_declare(snapshot.name)}"
         )
     bound = _bound(p, float(np.minimum(snapshot.depths, k).mean()), cutoff, len(snapshot) // 2, assumption)
-    arrays = Standing(k).of(snapshot)
+    arrays = standing_of(snapshot, k)
     codes = np.flatnonzero(arrays["named"])
     table = pd.DataFrame(
         {
@@ -84,7 +84,7 @@ def _check_training_sets(snapshot: Snapshot, *, paired: bool) -> None:
     if isinstance(recipe, Resampling):
         halves = f"Train on disjoint halves: {halves_command(snapshot, recipe)}"
     # The halves of a pair differ a little where the samples, or their groups, do not part evenly.
-    in_pairs = isinstance(recipe, Resampling) and recipe.design.scheme == "pairs"
+    in_pairs = isinstance(recipe, Resampling) and recipe.splitting.scheme == "pairs"
     largest = max(each.drawn for each in annotations)
     if 2 * largest > cohort + cohort % 2 and not in_pairs:
         raise InputError(

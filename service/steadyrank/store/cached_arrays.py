@@ -5,13 +5,12 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, delete, func, not_, select
+from sqlalchemy import Connection, delete, select
 
 from steadyrank.errors import StoreError
 from steadyrank.store.database import Store, insert_or, now
@@ -22,8 +21,6 @@ from steadyrank.store.tables import derived
 Arrays = dict[str, NDArray[Any]]
 
 _LARGEST_SAVED = 256 << 20
-_ANSWERS_KEPT = 32
-_LEAST_ROOM, _MOST_ROOM = 1 << 20, 64 << 20
 _LOCK_SECONDS = 1.0
 
 
@@ -73,14 +70,9 @@ def _unpacked(blob: bytes, version: int) -> Arrays | None:
         return dict(archive)
 
 
-def save(store: Store, key: Key, version: int, arrays: Arrays, *, lasting: bool, room: int = 0) -> None:
-    """Save the arrays unless later ones are there. A busy or read-only store costs time, never the answer.
-
-    `lasting` state is brought up to date later. The rest are answers. They are dropped once they are stale,
-    and the oldest once an experiment's answers fill `room` bytes, which is held between 1 and 64 MB.
-    """
-    room = min(max(room, _LEAST_ROOM), _MOST_ROOM)
-    if sum(array.nbytes for array in arrays.values()) > (_LARGEST_SAVED if lasting else room):
+def save(store: Store, key: Key, version: int, arrays: Arrays) -> None:
+    """Save the arrays unless later ones are there. A busy or read-only store costs time, never the answer."""
+    if sum(array.nbytes for array in arrays.values()) > _LARGEST_SAVED:
         return
     content = {"version": version, "saved": now(), "arrays": _packed(arrays, version)}
     row = {
@@ -88,11 +80,9 @@ def save(store: Store, key: Key, version: int, arrays: Arrays, *, lasting: bool,
         "key": key.digest,
         "kind": key.kind,
         "settings": key.settings,
-        "lasting": lasting,
         "dataset_id": key.settings.get("dataset_id"),
         "module_set_id": key.settings.get("module_set_id"),
     }
-    answers = (derived.c.experiment_id == key.experiment_id) & not_(derived.c.lasting)
     with suppress(StoreError), store.write(seconds=_LOCK_SECONDS) as connection:
         new = insert_or(connection, derived)
         swap = new.on_conflict_do_update(
@@ -101,14 +91,6 @@ def save(store: Store, key: Key, version: int, arrays: Arrays, *, lasting: bool,
             where=derived.c.version <= new.excluded.version,
         )
         connection.execute(swap, row | content)
-        if not lasting:
-            fresh = select(derived.c.key, func.length(derived.c.arrays)).where(
-                answers, derived.c.version >= version
-            )
-            rows = connection.execute(fresh.order_by(derived.c.saved.desc()).limit(_ANSWERS_KEPT)).all()
-            filled = accumulate(size for _, size in rows)
-            kept = [row.key for row, total in zip(rows, filled, strict=True) if total <= room]
-            connection.execute(delete(derived).where(answers, derived.c.key.not_in(kept)))
 
 
 def keys(store: Store, experiment_id: int) -> list[Key]:

@@ -306,7 +306,6 @@ derived = Table(
     _part_of("module_sets"),
     Column("kind", Text, nullable=False),
     Column("settings", _Json, nullable=False),
-    Column("lasting", Boolean, nullable=False),
     Column("version", Integer, nullable=False),
     Column("saved", _Time, nullable=False),
     Column("arrays", LargeBinary, nullable=False),

@@ -1413,8 +1413,8 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `expected_false` (numeric): The false features to expect down to this row. For stabsel, a bound
 #'   on all.
 #' * `mean_rank` (numeric): Its mean rank over the runs. No rank counts as one past the universe.
-#' * `frequency` (numeric): The share of runs that have it in a top list as long as the table, or as
-#'   k.
+#' * `frequency` (numeric): The share of runs that have it in a top list as long as the selection
+#'   or, if that is empty, as the default k of [sr_consensus()]. For stabsel, as long as k.
 #' * `share_up` (numeric): The share of the runs that rank it in which its effect is positive.
 #' * `higher_in` (character): Where most of those runs find it higher, if the outcome is known.
 #' @export

@@ -2,7 +2,8 @@
 #'
 #' Splits a data set's samples again and again, ranks the features on each training set, and tests
 #' each list on the samples left out. Runs that are stored already are skipped, so a stopped job
-#' resumes and a larger `runs` adds the rest. Two rankers with one `seed` get the same splits.
+#' resumes and a larger `runs` adds the rest. What is not given comes from the stored recipe.
+#' Two rankers with one `seed` get the same splits.
 #'
 #' A built-in ranker runs in Python on this machine, even for a service. An R function needs no
 #' Python for a service.
@@ -34,14 +35,14 @@
 #' sr_resample(con, "by-mean", "golub", difference, runs = 5, best = "abs")
 #' sr_resample(con, "by-t", "golub", "t", runs = 5, jobs = 1)
 #' sr_compare(con, c("by-t", "by-mean"), k = 50)
-sr_resample <- function(con, experiment, dataset, ranker, runs = 100, scheme = "subsample",
-                        fraction = NULL, folds = NULL, group = NULL, seed = 0, drop_samples = NULL,
+sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 100, scheme = NULL,
+                        fraction = NULL, folds = NULL, group = NULL, seed = NULL, drop_samples = NULL,
                         C = NULL, jobs = NULL, scheduler = NULL, by = NULL, best = NULL, id = NULL,
-                        coef = NULL, covariates = NULL, replace = FALSE) {
+                        coef = NULL, covariates = NULL, replace = FALSE, factors = NULL) {
   design <- list(
     experiment = experiment, dataset = dataset, runs = runs, scheme = scheme, fraction = fraction,
     folds = folds, group = group, covariates = covariates, seed = seed, drop_samples = drop_samples,
-    replace = replace
+    replace = replace, factors = factors
   )
   reading <- list(by = by, best = best, id = id, coef = coef)
   if (!is.function(ranker)) {

@@ -16,6 +16,8 @@
 #' @param scheme How to draw training samples. By default `"pairs"`, or `"subsample"` where halves are
 #'   too small to train on.
 #' @param permutations The shuffles to have in all. By default 19, or as many as `fdr` takes.
+#' @param covariates Columns of the sample sheet to adjust for. By default those of the stored recipe or,
+#'   for a `DESeqDataSet`, the main effects of its design.
 #' @param fdr The false discovery rate.
 #' @param by What to set against the shuffles, as for [sr_select()].
 #' @param reading How to read what a function gives: a list of `by`, `id` or `coef`, as for
@@ -31,9 +33,9 @@
 #' head(sr_study(con, "trial", sr_dataset_matrix(con, "golub"), class = classes, runs = 10))
 sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., output = NULL,
                      ranker = NULL, covariates = NULL, group = NULL, runs = 50, permutations = NULL,
-                     fdr = 0.1, by = NULL, scheme = NULL, fraction = NULL, folds = NULL, seed = 0,
+                     fdr = 0.1, by = NULL, scheme = NULL, fraction = NULL, folds = NULL, seed = NULL,
                      drop_samples = NULL, C = NULL, best = NULL, reading = list(), jobs = NULL,
-                     scheduler = NULL, replace = FALSE) {
+                     scheduler = NULL, replace = FALSE, factors = NULL) {
   if (!is.null(output)) format_of(output, c("html", "htm"))
   if (!is.numeric(fdr) || !isTRUE(fdr > 0 & fdr < 1)) fail("usage", "`fdr` takes a number between 0 and 1.")
   reading <- c(reading, list(best = best))
@@ -45,26 +47,22 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
   if (is.null(x)) {
     refuse_given(list(class = class, samples = samples, ...), "`x`")
   } else {
-    sr_dataset_add(con, name, x, class, samples, replace = replace, ...)
+    sr_dataset_add(con, name, x, class, samples, replace = replace, factors = factors, ...)
   }
   design <- list(
     runs = runs, scheme = scheme, fraction = fraction, folds = folds, group = group,
-    covariates = covariates, seed = seed, drop_samples = drop_samples, replace = replace
+    covariates = covariates, seed = seed, drop_samples = drop_samples, replace = replace,
+    factors = factors, permutations = permutations, fdr = fdr, by = by
   )
   if (is.function(ranker)) {
-    implied <- scheme %||% (if (!is.null(fraction)) "subsample" else if (!is.null(folds)) "cv")
-    design$scheme <- implied %||% "pairs"
-    design <- c(design, experiment = name, dataset = name, fall_back = is.null(implied))
+    design <- c(design, experiment = name, dataset = name)
     reading <- lapply(stats::setNames(nm = c("by", "best", "id", "coef")), function(part) reading[[part]])
     each_note_once({
       resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)
       sr_shuffle(con, name, permutations %||% max(19, ceiling(1 / fdr - 1e-9) - 1), ranker, jobs)
     })
   } else {
-    options <- list(
-      name = name, ranker = ranker, permutations = permutations, fdr = fdr, by = by, C = C, jobs = jobs,
-      scheduler = scheduler
-    )
+    options <- list(name = name, ranker = ranker, C = C, jobs = jobs, scheduler = scheduler)
     selected <- perform(con, "study", c(options, design))
   }
   if (!is.null(output)) {

@@ -7,14 +7,14 @@
 sr_resample(
   con,
   experiment,
-  dataset,
-  ranker,
+  dataset = NULL,
+  ranker = NULL,
   runs = 100,
-  scheme = "subsample",
+  scheme = NULL,
   fraction = NULL,
   folds = NULL,
   group = NULL,
-  seed = 0,
+  seed = NULL,
   drop_samples = NULL,
   C = NULL,
   jobs = NULL,
@@ -24,7 +24,8 @@ sr_resample(
   id = NULL,
   coef = NULL,
   covariates = NULL,
-  replace = FALSE
+  replace = FALSE,
+  factors = NULL
 )
 }
 \arguments{
@@ -32,7 +33,7 @@ sr_resample(
 
 \item{experiment}{The experiment.}
 
-\item{dataset}{The data set to resample.}
+\item{dataset}{The data set to resample. By default that of the stored recipe.}
 
 \item{ranker}{A function, or the name of a built-in ranker: \code{"limma"}, \code{"cox"}, \code{"voom"},
 \code{"edger"}, \code{"deseq2"}, \code{"t"}, \code{"extreme"}, \code{"svm-1rfe"}, \code{"svm-rfe"}, \code{"svm-erfe"},
@@ -40,8 +41,8 @@ sr_resample(
 
 \item{runs}{The runs that the experiment is to have in all.}
 
-\item{scheme}{How to draw training samples. pairs gives disjoint halves. One of \code{"subsample"},
-\code{"bootstrap"}, \code{"cv"}, \code{"pairs"}.}
+\item{scheme}{How to draw training samples. pairs gives disjoint halves. A new experiment has
+subsample. One of \code{"subsample"}, \code{"bootstrap"}, \code{"cv"}, \code{"pairs"}.}
 
 \item{fraction}{For subsample: the share of samples to train on. Default: 0.8.}
 
@@ -50,7 +51,7 @@ sr_resample(
 \item{group}{A column of the sample sheet, such as patient, whose samples stay on one side; or
 none, to say that samples are independent although such a column repeats.}
 
-\item{seed}{Decides every random draw.}
+\item{seed}{Decides every random draw. A new experiment has 0.}
 
 \item{drop_samples}{Samples to leave out altogether.}
 
@@ -67,6 +68,8 @@ with a function, which \code{\link[parallel:mclapply]{parallel::mclapply()}} run
 
 \item{replace}{Make all runs again if they are out of date, or of another recipe. The old ones
 stay in the history.}
+
+\item{factors}{Columns whose numbers only name groups, such as a batch.}
 }
 \value{
 A data.frame, invisibly, with the columns:
@@ -78,7 +81,8 @@ A data.frame, invisibly, with the columns:
 \description{
 Splits a data set's samples again and again, ranks the features on each training set, and tests
 each list on the samples left out. Runs that are stored already are skipped, so a stopped job
-resumes and a larger \code{runs} adds the rest. Two rankers with one \code{seed} get the same splits.
+resumes and a larger \code{runs} adds the rest. What is not given comes from the stored recipe.
+Two rankers with one \code{seed} get the same splits.
 }
 \details{
 A built-in ranker runs in Python on this machine, even for a service. An R function needs no

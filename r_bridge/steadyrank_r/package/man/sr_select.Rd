@@ -54,8 +54,8 @@ stabsel.
 \item \code{expected_false} (numeric): The false features to expect down to this row. For stabsel, a bound
 on all.
 \item \code{mean_rank} (numeric): Its mean rank over the runs. No rank counts as one past the universe.
-\item \code{frequency} (numeric): The share of runs that have it in a top list as long as the table, or as
-k.
+\item \code{frequency} (numeric): The share of runs that have it in a top list as long as the selection
+or, if that is empty, as the default k of \code{\link[=sr_consensus]{sr_consensus()}}. For stabsel, as long as k.
 \item \code{share_up} (numeric): The share of the runs that rank it in which its effect is positive.
 \item \code{higher_in} (character): Where most of those runs find it higher, if the outcome is known.
 }

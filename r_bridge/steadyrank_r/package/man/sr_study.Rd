@@ -22,14 +22,15 @@ sr_study(
   scheme = NULL,
   fraction = NULL,
   folds = NULL,
-  seed = 0,
+  seed = NULL,
   drop_samples = NULL,
   C = NULL,
   best = NULL,
   reading = list(),
   jobs = NULL,
   scheduler = NULL,
-  replace = FALSE
+  replace = FALSE,
+  factors = NULL
 )
 }
 \arguments{
@@ -51,8 +52,8 @@ and \code{labels}.}
 \item{ranker}{A function or a built-in ranker, as for \code{\link[=sr_resample]{sr_resample()}}. By default \code{"limma"}, or
 \code{"cox"} for survival.}
 
-\item{covariates}{Columns of the sheet that experiments adjust for by default. For a \code{DESeqDataSet},
-by default the main effects of its design, less the outcome.}
+\item{covariates}{Columns of the sample sheet to adjust for. By default those of the stored recipe or,
+for a \code{DESeqDataSet}, the main effects of its design.}
 
 \item{group}{A column of the sample sheet, such as patient, whose samples stay on one side; or
 none, to say that samples are independent although such a column repeats.}
@@ -72,7 +73,7 @@ too small to train on.}
 
 \item{folds}{For cv: the folds, each of which is a run. Default: 5.}
 
-\item{seed}{Decides every random draw.}
+\item{seed}{Decides every random draw. A new experiment has 0.}
 
 \item{drop_samples}{Samples to leave out altogether.}
 
@@ -90,6 +91,8 @@ with a function, which \code{\link[parallel:mclapply]{parallel::mclapply()}} run
 
 \item{replace}{Replace a data set of other content, and runs that are out of date or of another
 recipe.}
+
+\item{factors}{Columns of the sheet whose numbers only name groups, such as a batch.}
 }
 \value{
 A data.frame with the columns:
@@ -102,8 +105,8 @@ stabsel.
 \item \code{expected_false} (numeric): The false features to expect down to this row. For stabsel, a bound
 on all.
 \item \code{mean_rank} (numeric): Its mean rank over the runs. No rank counts as one past the universe.
-\item \code{frequency} (numeric): The share of runs that have it in a top list as long as the table, or as
-k.
+\item \code{frequency} (numeric): The share of runs that have it in a top list as long as the selection
+or, if that is empty, as the default k of \code{\link[=sr_consensus]{sr_consensus()}}. For stabsel, as long as k.
 \item \code{share_up} (numeric): The share of the runs that rank it in which its effect is positive.
 \item \code{higher_in} (character): Where most of those runs find it higher, if the outcome is known.
 }

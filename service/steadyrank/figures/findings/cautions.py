@@ -94,7 +94,7 @@ class Confounders(Finding):
         if results.cohort is None:
             return None
         sheet, outcome, recipe = results.cohort.sheet, results.cohort.outcome, results.resampling
-        allowed_for = (*recipe.design.covariates, recipe.design.group) if recipe else ()
+        allowed_for = (*recipe.question.covariates, recipe.question.group) if recipe else ()
         found, inseparable = {}, []
         for name in (each for each in sheet if each not in allowed_for):
             known = np.flatnonzero(~sheet.missing(name))

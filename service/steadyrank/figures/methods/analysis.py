@@ -83,7 +83,7 @@ def _selection(results: Results) -> Iterator[str]:
     else:
         runs_each = results.evidence.runs_each
     if runs_each:
-        strata = results.resampling.design.strata if results.resampling else ()
+        strata = results.resampling.question.strata if results.resampling else ()
         within = f" among samples of the same {listed(strata, len(strata))}" * bool(strata)
         yield (
             "The outcome was shuffled "
@@ -113,7 +113,7 @@ def _reach(results: Results) -> str:
 
 
 def _test_errors(results: Results) -> Iterator[str]:
-    procedure = results.resampling and results.resampling.procedure
+    procedure = results.resampling and results.resampling.ranker
     if procedure and procedure.classifier and results.outcome is not None:
         cost = procedure.settings.get("classifier_C")
         model = _MODELS.get(procedure.classifier, f"the model {procedure.classifier}")

@@ -5,13 +5,13 @@ from itertools import compress
 
 import numpy as np
 
+from steadyrank.analysis.rankers.built_in import RANKERS
 from steadyrank.errors import counted
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import level, listed, spanned
 from steadyrank.model.outcome import Classes, Kind, Outcome, Survival
-from steadyrank.model.recipe import NO_GROUP, Enrichment, Procedure, Resampling
+from steadyrank.model.recipe import Enrichment, RankerSpec, Resampling
 from steadyrank.queries.cohort import cohort_size, dropped_samples
-from steadyrank.resampling.rankers.built_in import RANKERS
 from steadyrank.store.freshness import samples_of
 
 _CITED = {
@@ -41,7 +41,7 @@ def described(results: Results) -> Iterator[str]:
 
 
 def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
-    design, procedure, cohort = recipe.design, recipe.procedure, results.cohort
+    question, spec, cohort = recipe.question, recipe.ranker, results.cohort
     held = "read counts of " * bool(cohort and cohort.counts)
     features = (
         f"{held}{counted(results.snapshot.universe, 'feature')} in " if results.snapshot.universe else ""
@@ -56,41 +56,35 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
         )
     if cohort:
         yield f"The outcome was {_outcome(cohort.outcome)}."
-    ranker = RANKERS.get(procedure.ranker) if procedure.origin == "built-in" else None
+    ranker = RANKERS.get(spec.name) if spec.origin == "built-in" else None
     if cohort and cohort.counts and ranker and not ranker.needs_counts:
         yield f"Counts were taken as {_LOG_CPM}" + ("." if cohort.own_sizes else f" with {_TMM}.")
     if cohort and cohort.own_sizes and ranker:
         yield "The counts were normalised by the library sizes or offsets that came with them."
-    covariates = listed(design.covariates, _MOST_LISTED)
+    covariates = listed(question.covariates, _MOST_LISTED)
     adjusted = f", adjusted for {covariates}" if covariates and ranker and ranker.adjusts else ""
     yield (
-        f"Features were ranked by {_ranker(procedure, results)}{adjusted}, on each of "
+        f"Features were ranked by {_ranker(spec, results)}{adjusted}, on each of "
         f"{_splits(recipe, len(results.snapshot))}."
     )
-    together = f", with the samples of each {design.group} kept together" * (
-        design.group not in (None, NO_GROUP)
-    )
+    together = f", with the samples of each {question.group} kept together" * bool(question.group)
     yield (
-        f"The training sets were drawn from the seed {design.seed} and stratified by "
+        f"The training sets were drawn from the seed {recipe.splitting.seed} and stratified by "
         f"{_STRATA[recipe.outcome]}{together}."
     )
     if covariates and not adjusted:
         whether = "did not adjust for" if ranker else "was to allow for"
-        yield (
-            f"The ranker {whether} the {'covariates' if design.covariates[1:] else 'covariate'} {covariates}."
-        )
-    if software := [
-        f"{name} {version}" for name, version in procedure.software.items() if name != "steadyrank"
-    ]:
+        yield f"The ranker {whether} the covariate{'s' * bool(question.covariates[1:])} {covariates}."
+    if software := [f"{name} {version}" for name, version in spec.software.items() if name != "steadyrank"]:
         yield f"The runs also used {listed(software, _MOST_LISTED)}."
 
 
 def _lacking_a_covariate(results: Results, recipe: Resampling) -> int:
     every = samples_of(results.snapshot)
-    if every is None or not recipe.design.covariates:
+    if every is None or not recipe.question.covariates:
         return 0
-    lacking = np.any([every.sheet.missing(name) for name in recipe.design.covariates], axis=0)
-    return len(set(compress(every.names, lacking)).difference(recipe.drop_samples))
+    lacking = np.any([every.sheet.missing(name) for name in recipe.question.covariates], axis=0)
+    return len(set(compress(every.names, lacking)).difference(recipe.question.drop_samples))
 
 
 def _outcome(outcome: Outcome) -> str:
@@ -109,12 +103,12 @@ def _outcome(outcome: Outcome) -> str:
     return f"“{outcome.name}”, a number from {values.min():g} to {values.max():g}"
 
 
-def _ranker(procedure: Procedure, results: Results) -> str:
-    name, settings = procedure.ranker, procedure.settings
-    if procedure.origin == "external":
+def _ranker(spec: RankerSpec, results: Results) -> str:
+    name, settings = spec.name, spec.settings
+    if spec.origin == "external":
         return f"an outside pipeline ({_rules(results)})"
-    if procedure.origin != "built-in" or name not in RANKERS:
-        language = "R" if procedure.origin == "r" else "Python"
+    if spec.origin != "built-in" or name not in RANKERS:
+        language = "R" if spec.origin == "r" else "Python"
         return f"the {language} routine {name}" if name else f"a custom {language} function"
     details = [
         _CITED.get(name),
@@ -129,17 +123,17 @@ def _ranker(procedure: Procedure, results: Results) -> str:
 
 
 def _splits(recipe: Resampling, runs: int) -> str:
-    design = recipe.design
-    if design.scheme == "pairs":
+    splitting = recipe.splitting
+    if splitting.scheme == "pairs":
         return f"{counted(runs, 'half', 'halves')} of the samples, drawn in complementary pairs"
-    if design.scheme == "bootstrap":
+    if splitting.scheme == "bootstrap":
         return counted(runs, "bootstrap sample")
-    if design.scheme == "cv":
+    if splitting.scheme == "cv":
         return (
             f"{counted(runs, 'training set')} from "
-            f"{'repeated ' * (runs > (design.folds or 0))}{design.folds}-fold cross-validation"
+            f"{'repeated ' * (runs > (splitting.folds or 0))}{splitting.folds}-fold cross-validation"
         )
-    return f"{counted(runs, 'random subsample')} of {level(design.fraction or 0)} of the samples"
+    return f"{counted(runs, 'random subsample')} of {level(splitting.fraction or 0)} of the samples"
 
 
 def _enriched(results: Results, recipe: Enrichment) -> str:

@@ -29,11 +29,6 @@ def mean_sizes(sums: Sums, runs: int) -> NDArray[np.float64]:
     return sums / runs / _STEPS_A_UNIT
 
 
-def median_depth(depths: NDArray[np.int64]) -> int:
-    """The depth at which all lists are cut, so that a list gains nothing by being longer."""
-    return int(np.median(depths))
-
-
 @dataclass(frozen=True, eq=False)
 class Totals:
     """For each feature: the runs that rank it, its ranks in them, and the sizes of its statistic.

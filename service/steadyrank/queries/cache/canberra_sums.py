@@ -35,7 +35,7 @@ class Sums(Cache):
     module_set_id: int | None
 
     @property
-    def lasting(self) -> bool:
+    def is_kept(self) -> bool:
         return self.ks is None
 
     def build(self, snapshot: Snapshot) -> Arrays:

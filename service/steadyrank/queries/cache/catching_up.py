@@ -19,7 +19,7 @@ KINDS: dict[str, type["Cache"]] = {}
 
 @dataclass(frozen=True)
 class Cache(ABC):
-    """Costly arrays made from an experiment's runs, and kept in the store.
+    """Costly arrays made from an experiment's runs, and kept in the store. A cache only remembers them.
 
     A subclass's fields are all else that the arrays depend on, as JSON values. Fields named `dataset_id`
     and `module_set_id` tie the arrays to those, which take them along when they are replaced.
@@ -36,9 +36,9 @@ class Cache(ABC):
         return f"{cls.__name__}/{cls.version}"
 
     @property
-    def lasting(self) -> bool:
-        """Whether the arrays are kept when they fall behind, for `update` to start from."""
-        return False
+    def is_kept(self) -> bool:
+        """Whether arrays of these settings are saved. Unusual ones are not, or they would fill the store."""
+        return True
 
     @abstractmethod
     def build(self, snapshot: Snapshot) -> Arrays:
@@ -58,6 +58,8 @@ class Cache(ABC):
     def of(self, snapshot: Snapshot) -> Arrays:
         """The arrays for exactly this snapshot's runs."""
         key = self.key(snapshot)
+        if not self.is_kept:
+            return snapshot.once(key.digest, lambda: self.build(snapshot))
 
         def caught_up() -> Arrays:
             return self.from_saved(snapshot, cached_arrays.load(snapshot.store, key))
@@ -76,8 +78,7 @@ class Cache(ABC):
         if arrays is None:
             arrays = self.build(snapshot)
         if not snapshot.is_past:
-            key, room = self.key(snapshot), int(snapshot.depths.sum())  # a quarter of the lists' bytes
-            cached_arrays.save(snapshot.store, key, snapshot.version, arrays, lasting=self.lasting, room=room)
+            cached_arrays.save(snapshot.store, self.key(snapshot), snapshot.version, arrays)
         return arrays
 
     def is_right(self, snapshot: Snapshot, arrays: Arrays) -> bool:

@@ -34,8 +34,7 @@ class ExtremeTotals(Cache):
     alpha: float
 
     @property
-    def lasting(self) -> bool:
-        """Only a few alphas are, or trying many would fill the store."""
+    def is_kept(self) -> bool:
         return self.alpha in _CUSTOMARY_ALPHAS
 
     def build(self, snapshot: Snapshot) -> Arrays:

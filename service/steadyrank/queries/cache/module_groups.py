@@ -1,4 +1,4 @@
-"""A module set as it falls on one experiment's features."""
+"""The modules, restricted to one experiment's features."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -29,10 +29,6 @@ class Grouping(Cache):
     version = 3
 
     module_set_id: int
-
-    @property
-    def lasting(self) -> bool:
-        return True
 
     def of(self, snapshot: Snapshot) -> Arrays:
         """One query asks several times, and a read-only store cannot keep the answer."""
@@ -85,10 +81,6 @@ class ModuleBaseline(Cache):
     version = 2
 
     module_set_id: int
-
-    @property
-    def lasting(self) -> bool:
-        return True
 
     def build(self, snapshot: Snapshot) -> Arrays:
         grouping = Grouping(self.module_set_id).of(snapshot)

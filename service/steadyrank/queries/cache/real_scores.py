@@ -1,4 +1,4 @@
-"""The real runs' totals for each feature, caught up run by run, and the q-values that follow from them."""
+"""The real runs' totals for each feature, caught up run by run, and what `selected_from` makes of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank.analysis.selection import scores_from, selected_from
 from steadyrank.inputs.rankings.carried_statistic import carried_statistic
-from steadyrank.measures.selection.false_discoveries import discoveries
 from steadyrank.measures.selection.totals import Totals, fixed_sizes
 from steadyrank.model.recipe import Resampling
 from steadyrank.queries.cache.catching_up import Cache
-from steadyrank.queries.cache.shuffled_scores import cut_depth, scores_from, shuffled_scores, unranked_score
+from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores
 from steadyrank.queries.shuffles import for_selection
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.snapshot import Snapshot
@@ -22,7 +22,7 @@ _BY_FEATURE = ("counts", "ranks", "sizes", "signed", "up")
 
 def has_own_statistic(snapshot: Snapshot) -> bool:
     """Whether the runs are those of a built-in ranker whose scores are a test statistic."""
-    return isinstance(snapshot.recipe, Resampling) and snapshot.recipe.procedure.statistic
+    return isinstance(snapshot.recipe, Resampling) and snapshot.recipe.ranker.statistic
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,6 @@ class RealScores(Cache):
     """
 
     by: str
-
-    @property
-    def lasting(self) -> bool:
-        return True
 
     def build(self, snapshot: Snapshot) -> Arrays:
         nothing = dict.fromkeys([*_BY_FEATURE, "run_ids", "lacking"], np.zeros(0, np.int64))
@@ -51,7 +47,7 @@ class RealScores(Cache):
         )
 
     def scores(self, snapshot: Snapshot, arrays: Arrays, by: str | None = None) -> NDArray[np.float64]:
-        """By feature code. Low is good."""
+        """Each feature's score, by its code. A low score is good."""
         totals = Totals(arrays["counts"], arrays["ranks"], arrays["sizes"])
         return scores_from(totals, len(snapshot), snapshot.universe or 0, by or self.by)
 
@@ -104,15 +100,10 @@ class RealScores(Cache):
     def _tested(self, snapshot: Snapshot, arrays: Arrays) -> Arrays:
         if not (len(snapshot) and snapshot.universe and for_selection(snapshot)):
             return {}
-        # The features that are in no list come last, and all have the values of the very last.
-        ranked = np.flatnonzero(arrays["counts"])
-        real = np.full(snapshot.universe, unranked_score(snapshot.universe, self.by))
-        real[: len(ranked)] = self.scores(snapshot, arrays)[ranked]
-        found = discoveries(real, shuffled_scores(snapshot, self.by))
-        places = np.full(snapshot.dictionary_size, snapshot.universe - 1)
-        places[ranked] = np.arange(len(ranked))
+        totals = Totals(arrays["counts"], arrays["ranks"], arrays["sizes"])
+        found = selected_from(totals, len(snapshot), shuffled_scores(snapshot, self.by), self.by)
         return {
-            "q_values": found.q_values[places],
-            "expected_false": found.expected_false[places],
+            "q_values": found.q_values,
+            "expected_false": found.expected_false,
             "p_global": np.array(found.p_global),
         }

@@ -11,9 +11,9 @@ from steadyrank import limits, notes
 from steadyrank.errors import ConflictError, InputError, LimitError, NotFoundError, quoted, unknown
 from steadyrank.model.recipe import Resampling, recipe_from
 from steadyrank.spelling import command, option
-from steadyrank.store.experiment import experiments, recipes, shuffles
+from steadyrank.store.experiment import experiments, recipes, shuffle_rows
 from steadyrank.store.experiment.batch import Batch, PackedRun
-from steadyrank.store.experiment.shuffles import Part
+from steadyrank.store.experiment.shuffle_rows import Part
 from steadyrank.store.packing import digest
 
 Sizes = Callable[[PackedRun], NDArray[np.int64] | None]
@@ -26,7 +26,8 @@ def add(
     """Each run's status. The experiment is created if it is new."""
     row = experiments.lock(connection, name, create=True)
     earlier = {
-        part.run: part for part in shuffles.parts_at(connection, row.id, row.version, permutation=permutation)
+        part.run: part
+        for part in shuffle_rows.parts_at(connection, row.id, row.version, permutation=permutation)
     }
     _check_fits(row, batch, earlier, permutation)
     statuses = {
@@ -44,7 +45,8 @@ def set_excluded(
     """Exclude or restore some runs of a shuffle, or all of it. Returns, for each, whether it changed."""
     row = experiments.lock(connection, experiment)
     parts = {
-        part.run: part for part in shuffles.parts_at(connection, row.id, row.version, permutation=permutation)
+        part.run: part
+        for part in shuffle_rows.parts_at(connection, row.id, row.version, permutation=permutation)
     }
     if not parts:
         raise NotFoundError(f"{quoted([experiment])} has no shuffle {permutation}.")
@@ -55,8 +57,8 @@ def set_excluded(
     changes = {run: parts[run].excluded != excluded for run in runs or parts}
     if due := [run for run in changes if changes[run]]:
         for run in due:
-            shuffles.retire(connection, row, permutation=permutation, run=run)
-        shuffles.put(connection, row, [changed(parts[run], excluded=excluded) for run in due])
+            shuffle_rows.retire(connection, row, permutation=permutation, run=run)
+        shuffle_rows.put(connection, row, [changed(parts[run], excluded=excluded) for run in due])
         change = "exclude" if excluded else "restore"
         experiments.record_change(connection, row, change, _listed(permutation, due if runs else []))
     return {run or f"shuffle {permutation}": each for run, each in changes.items()}
@@ -85,16 +87,20 @@ def _parts(
     for run in notes.progress(batch, "Storing runs", len(batch)):
         named = np.sort(places[run.numbers])
         if (members := digest(named.tobytes())) not in stored_names:
-            stored_names[members] = shuffles.put_names(connection, experiment, names[by_name[named]].tolist())
+            stored_names[members] = shuffle_rows.put_names(
+                connection, experiment, names[by_name[named]].tolist()
+            )
         sizes = sizes_of(run)
-        blob = shuffles.packed(orders=np.searchsorted(named, places[run.numbers[: run.depth]]), sizes=sizes)
+        blob = shuffle_rows.packed(
+            orders=np.searchsorted(named, places[run.numbers[: run.depth]]), sizes=sizes
+        )
         result = {
             "depths": [run.depth],
             "statistic": sizes is not None,
             "ranked_by": run.ranked_by,
             "meta": run.meta,
         }
-        arrays = shuffles.put_blob(connection, experiment, blob)
+        arrays = shuffle_rows.put_blob(connection, experiment, blob)
         yield Part(permutation, run.name, result, arrays, stored_names[members])
 
 
@@ -111,8 +117,8 @@ def _put(connection: Connection, experiment: Row, new: Part, old: Part | None, r
                 f"{quoted([experiment.name])}, with other content.\n"
                 f"Give {option('replace', True)} to replace it, or check {option('permutation')}."
             )
-        shuffles.retire(connection, experiment, permutation=new.permutation, run=new.run)
-    shuffles.put(connection, experiment, [changed(new, excluded=bool(old and old.excluded))])
+        shuffle_rows.retire(connection, experiment, permutation=new.permutation, run=new.run)
+    shuffle_rows.put(connection, experiment, [changed(new, excluded=bool(old and old.excluded))])
     return status
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row
 from steadyrank.errors import ConflictError, quoted
 from steadyrank.model.recipe import Enrichment, Recipe, Resampling, recipe_from, run_name
 from steadyrank.spelling import command, option
-from steadyrank.store.experiment import experiments, runs, shuffles
+from steadyrank.store.experiment import experiments, runs, shuffle_rows
 from steadyrank.store.experiment.batch import Batch
 
 
@@ -21,7 +21,7 @@ def in_force(connection: Connection, experiment: Row) -> Recipe | None:
         )
     recipe = recipe_from(experiment.recipe)
     # A pipeline may be at work on the splits that it was handed.
-    handed_out = isinstance(recipe, Resampling) and recipe.procedure.origin == "external"
+    handed_out = isinstance(recipe, Resampling) and recipe.ranker.origin == "external"
     return recipe if has_runs or handed_out else None
 
 
@@ -31,7 +31,7 @@ def begin(connection: Connection, experiment: Row, recipe: Recipe, **settings: A
     Its runs and shuffles belong to the recipe before, so they become history with it.
     """
     runs.retire_all(connection, experiment)
-    shuffles.retire_all(connection, experiment)
+    shuffle_rows.retire_all(connection, experiment)
     experiments.record_change(connection, experiment, _command(recipe))
     settings |= {"recipe": recipe.to_json(), "withheld": None}
     experiments.configure(connection, experiment, settings, _command(recipe))

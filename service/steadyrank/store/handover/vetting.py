@@ -19,12 +19,11 @@ from steadyrank.model.labels import check_labels
 from steadyrank.model.names import check_distinct, check_names, checked_text, checked_title
 from steadyrank.model.ranking import Annotation, Outline
 from steadyrank.model.recipe import recipe_from
-from steadyrank.model.shuffle import Shuffle
 from steadyrank.model.withheld import withheld_from
 from steadyrank.store import named, tables
 from steadyrank.store.data import datasets, module_sets
 from steadyrank.store.database import Store
-from steadyrank.store.experiment import annotations, labels, run_blobs, shuffles, universe
+from steadyrank.store.experiment import annotations, labels, run_blobs, shuffle_rows, universe
 from steadyrank.store.experiment.batch import PackedRun
 from steadyrank.store.handover import transfer
 from steadyrank.store.handover.copying import rows_of
@@ -165,24 +164,16 @@ def _vet_history(store: Store, connection: Connection, experiment: Row) -> None:
 def _vet_shuffles(snapshot: Snapshot) -> None:
     with snapshot.store.read() as connection:
         rows = connection.execute(select(tables.shuffles).filter_by(experiment_id=snapshot.id)).all()
-    counted: dict[str, int] = {}
+    named: set[str] = set()
     for row in rows:
-        part = shuffles.Part(row.permutation, row.run, row.result, row.arrays, row.features)
+        part = shuffle_rows.Part(row.permutation, row.run, row.result, row.arrays, row.features)
         about = msgspec.convert(row.result, _About)
         require(len(about.k) == len(about.canberra) and 1 <= about.runs <= limits.RUNS, "a shuffle")
-        if not part.arrays:
-            continue
-        if part.features and part.features not in counted:
-            check_distinct("feature", names := shuffles.names_of(snapshot, part), limits.FEATURES)
-            counted[part.features] = len(names)
-        arrays = next(shuffles.arrays_of(snapshot, [part]))
-        require(all(each.dtype.kind == "u" for each in arrays.values()), "a shuffle")
-        Shuffle(
-            max(counted[part.features], 1) if part.features else about.features,
-            np.array(about.depths or [0] * about.runs, np.int64),
-            dict(zip(about.k, about.canberra, strict=True)),
-            **arrays,
-        )
+        if part.features and part.features not in named:
+            check_distinct("feature", shuffle_rows.names_of(snapshot, part), limits.FEATURES)
+            named.add(part.features)
+        if part.arrays:
+            next(shuffle_rows.load(snapshot, [shuffle_rows.Stored(part.permutation, [part], bool(part.run))]))
 
 
 class _About(msgspec.Struct):

@@ -15,7 +15,7 @@ def restored(experiment: Row, linked: Samples) -> dict[str, Any] | None:
     recipe = recipe_from(experiment.recipe)
     if not isinstance(recipe, Resampling) or recipe.samples:
         return {}
-    gaps = [linked.sheet.missing(name) for name in recipe.design.covariates if name in linked.sheet]
+    gaps = [linked.sheet.missing(name) for name in recipe.question.covariates if name in linked.sheet]
     complete = [name for at, name in enumerate(linked.names) if not any(each[at] for each in gaps)]
     # Samples that were appended since come last.
     size = withheld_from(experiment.withheld).cohort.samples

@@ -51,7 +51,7 @@ class Span:
 
     @property
     def named_by_recipe(self) -> frozenset[str]:
-        return frozenset([*self.recipe.samples, *self.recipe.drop_samples] if self.recipe else [])
+        return frozenset([*self.recipe.samples, *self.recipe.question.drop_samples] if self.recipe else [])
 
     @property
     def rests_on_its_data(self) -> bool:
@@ -107,7 +107,7 @@ class Records:
             withheld = replace(withheld, cohort=CohortDigest.of(known, linked))
         if recipe and recipe.samples:
             out_of_date = not recipe.is_made_from(linked) if linked else withheld.out_of_date
-            withheld = replace(withheld, dropped=len(recipe.drop_samples), out_of_date=out_of_date)
+            withheld = replace(withheld, dropped=len(recipe.question.drop_samples), out_of_date=out_of_date)
         if not recipe:
             every = list(self.annotations.values())
             stale = zip(every, stale_among(every, linked, span.version, withheld), strict=True)

@@ -1,0 +1,1 @@
+"""A whole study in memory, from a matrix and a question. Nothing here knows of a store."""

@@ -1,0 +1,159 @@
+"""Refusing, before any work, a study that cannot be made or whose results would mislead."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from steadyrank.analysis import design_matrix
+from steadyrank.analysis.asking import repeating_individuals
+from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.rankers import built_in
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.model.outcome import Classes
+from steadyrank.model.question import NO_GROUP
+from steadyrank.model.recipe import RankerSpec, Splitting
+from steadyrank.model.sheet import MISSING, ColumnType, Sheet
+from steadyrank.notes import note, warn
+from steadyrank.spelling import option
+
+_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}([ T].*)?")
+_MOST_CODES = 6
+
+
+def check_splittable(cohort: Cohort, splitting: Splitting) -> None:
+    """Refuse samples that are too few to split, or that lack their group."""
+    group, outcome = cohort.question.group, cohort.outcome
+    if group is not None and (gaps := cohort.sheet.missing(group)).any():
+        raise InputError(
+            f"The column {quoted([group])} is empty for {quoted(np.array(cohort.samples)[gaps])}. "
+            f"Give every sample a group, or leave these out with {option('drop_samples')}."
+        )
+    unit = "sample" if group is None else "group"
+    if isinstance(outcome, Classes):
+        _check_classes(cohort, outcome, unit)
+    elif lack := outcome.lack(np.arange(len(cohort.samples))):
+        raise InputError(f"Any split of these {counted(len(cohort.samples), 'sample')} leaves {lack}.")
+    if (splitting.folds or 0) > len(cohort.units.names):
+        raise InputError(f"{counted(len(cohort.units.names), unit)} cannot fill {splitting.folds} folds.")
+
+
+def check_question(cohort: Cohort) -> None:
+    """Refuse repeated individuals without a group, and covariates that leave nothing to explain."""
+    question = cohort.question
+    if not (question.group or question.independent) and (column := repeating_individuals(cohort.sheet)):
+        raise _ask_for_group(cohort.sheet, column)
+    for name in question.covariates:
+        if len(cohort.sheet.levels(name)) < 2:
+            raise InputError(f"The covariate {quoted([name])} is the same in every sample. Leave it out.")
+        if name != question.group:
+            _check_not_spoilt(cohort.sheet, name)
+    is_explained = bool(question.covariates) and _is_explained(cohort)
+    if is_explained or (question.strata and not cohort.varies_in_a_block(range(len(cohort.samples)))):
+        raise _too_many_categories(cohort) or (_follows(cohort) if is_explained else _unshufflable(cohort))
+    _suggest_pairing(cohort)
+
+
+def check_ranker(ranker: RankerSpec, cohort: Cohort, counts: bool, own_sizes: bool) -> None:
+    """Refuse a ranker that does not suit the outcome, the values or the covariates."""
+    numeric = cohort.question.numeric_covariates
+    if ranker.origin == "built-in":
+        built_in.check(ranker.name, cohort.outcome, counts, numeric)
+    elif numeric and ranker.origin != "external" and not ranker.settings.get("takes_sheet"):
+        raise InputError(
+            f"The covariate {quoted(numeric)} is a number, so the ranker must adjust for it.\n"
+            "Give it a third argument, for the training samples' rows of the sample sheet."
+        )
+    if own_sizes and (ranker.origin == "r" or "takes_sheet" in ranker.settings):
+        warn(
+            "The data set has a normalisation of its own, but your function gets the raw counts. Let it "
+            "apply the factors, by the samples' names, or use a built-in ranker."
+        )
+
+
+def _check_classes(cohort: Cohort, outcome: Classes, unit: str) -> None:
+    if len(outcome.levels) < 2:
+        raise InputError(
+            f"Resampling needs two classes or more; the samples have {quoted(outcome.levels) or 'none'}."
+        )
+    for name in outcome.levels:
+        size = sum(len(members) for held, members in cohort.units.strata.items() if name in held)
+        if size < 3:
+            raise InputError(
+                f"Class {quoted([name])} has {counted(size, unit)}. Resampling needs 3: two to train on "
+                f"and one to test. Leave the class's samples out with {option('drop_samples')}."
+            )
+
+
+def _check_not_spoilt(sheet: Sheet, name: str) -> None:
+    """A few cells such as ">89" turn a column of numbers into text, and each number into a category."""
+    levels = sheet.levels(name) if sheet.kind(name) == "text" else []
+    words = ColumnType("number").misfits(levels)
+    if words and len(levels) - len(words) > max(_MOST_CODES, 2 * len(words)):
+        raise InputError(
+            f"The covariate {quoted([name])} holds {quoted(words)}, which is no number, so each of its "
+            f"{len(levels):,} values would be a category of its own.\nIn the sample sheet, put a number in "
+            "its place or leave the cell empty, and add the data set again."
+        )
+
+
+def _too_many_categories(cohort: Cohort) -> InputError | None:
+    """The refusal of a covariate, such as a date, that has a value of its own for most samples."""
+    for name in cohort.question.strata:
+        levels = cohort.sheet.levels(name)
+        if name != cohort.question.group and len(levels) > max(_MOST_CODES, len(cohort.samples) / 2):
+            are_dates = all(map(_DATE.fullmatch, levels))
+            fix = "the days since the first date, or the year" if are_dates else "a number, or a few groups"
+            return InputError(
+                f"The covariate {quoted([name])} holds {'dates' if are_dates else 'text or codes'}, so "
+                f"each of its {len(levels):,} values is a category. That is too many for "
+                f"{len(cohort.samples):,} samples.\n"
+                f"Give the sample sheet a column with {fix}, and adjust for that."
+            )
+    return None
+
+
+def _follows(cohort: Cohort) -> InputError:
+    return InputError(
+        f"The outcome {quoted([cohort.outcome.name])} follows from {quoted(cohort.question.covariates)}, "
+        f"so no feature's effect can be told from theirs.\nLeave out of {option('covariates')} what repeats "
+        "the outcome. If a batch does, the study cannot tell the two apart."
+    )
+
+
+def _unshufflable(cohort: Cohort) -> InputError:
+    return InputError(
+        f"Samples that share {quoted(cohort.question.strata)} all share the outcome too, so it cannot be "
+        f"shuffled among them.\nGive fewer {option('covariates')}."
+    )
+
+
+def _is_explained(cohort: Cohort) -> bool:
+    covariates = design_matrix.covariate_columns(cohort.typed_sheet(), cohort.question.covariates)
+    known, asked = design_matrix.with_intercept(covariates), design_matrix.outcome_columns(cohort.outcome)
+    left = asked - known @ np.linalg.lstsq(known, asked)[0]
+    return bool(np.all(np.sum(left**2, axis=0) <= 1e-16 * np.sum(asked**2, axis=0)))
+
+
+def _ask_for_group(sheet: Sheet, column: str) -> InputError:
+    cell, size = Counter(cell for cell in sheet[column] if cell not in MISSING).most_common(1)[0]
+    return InputError(
+        f"The sample sheet's column {quoted([column])} repeats: {size:,} samples have {quoted([cell])}. "
+        "With one of them on each side of a split, the test error is too low and shuffles are no fair test.\n"
+        f"Keep them together with {option('group', column)}, "
+        f"or give {option('group', NO_GROUP)} if the samples are independent."
+    )
+
+
+def _suggest_pairing(cohort: Cohort) -> None:
+    """Where each group holds several outcomes, comparing within groups is the stronger test."""
+    group = cohort.question.group
+    if group is None or group in cohort.question.covariates:
+        return
+    outcomes = pd.Series(cohort.outcome.texts()).groupby(list(cohort.groups)).nunique()
+    if (outcomes > 1).all():
+        note(
+            f"The study is paired by {quoted([group])}. A ranker that adjusts, such as limma, finds more "
+            f"with {option('covariates', [*cohort.question.covariates, group])}."
+        )

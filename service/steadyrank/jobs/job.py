@@ -1,0 +1,241 @@
+"""The client's side of `resample` and `shuffle`.
+
+It fetches what it needs through the project's operations, does the work here or on a cluster, and stores
+the results as they come. So it is the same against a file, a database server and a service.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Generator
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.plan import cohort_of
+from steadyrank.analysis.ranker import Ranker, described
+from steadyrank.analysis.rankers.built_in import default_ranker
+from steadyrank.analysis.rankers.custom import Best
+from steadyrank.analysis.splits import splits_of
+from steadyrank.analysis.study import Study
+from steadyrank.analysis.workers import Workers
+from steadyrank.errors import ConflictError, NotFoundError, UsageError, counted, quoted
+from steadyrank.jobs import handing_out, planning, recipes, storing_shuffles
+from steadyrank.jobs.ranker_checks import AnotherRanker, Checks
+from steadyrank.manage import datasets
+from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.ranking import Ranking
+from steadyrank.model.recipe import EXTERNAL, RankerSpec, Resampling
+from steadyrank.notes import collected, note, progress
+from steadyrank.operations.clients import Client
+from steadyrank.queries import runs
+from steadyrank.spelling import Blank, command, option, spoken_to
+
+_SECONDS_BETWEEN_SAVES = 2.0
+
+
+@dataclass(frozen=True)
+class RankerChoice:
+    """The ranker as the user gave it. None stands for what was not given."""
+
+    ranker: Any = None
+    C: float | None = None
+    best: Best | None = None
+    standardise: bool | None = None
+    classifier: Any = None
+
+    def after(self, stored: RankerSpec) -> Self:
+        """Fill in what was not given from the stored recipe, unless another ranker is named."""
+        is_named = stored.origin in ("built-in", EXTERNAL)
+        ranker = stored.name if self.ranker is None and is_named else self.ranker
+        if is_named != isinstance(ranker, str) or (is_named and ranker != stored.name):
+            return self
+        settings = stored.settings
+        cost = settings.get("C", settings.get("classifier_C") if self.classifier is None else None)
+        return replace(
+            self,
+            ranker=ranker,
+            C=self.C or cost,
+            best=self.best or (None if hasattr(ranker, "fit") else settings.get("best")),
+            standardise=settings.get("standardise") if self.standardise is None else self.standardise,
+        )
+
+
+class Job:
+    """It fetches its matrix once, even if it both resamples and shuffles."""
+
+    def __init__(self, client: Client, experiment: str, workers: Workers) -> None:
+        self.client, self.experiment, self.workers = client, experiment, workers
+        self._matrices: dict[str, LabelledMatrix] = {}
+        self._checked: tuple[Resampling, Study] | None = None
+
+    def resample(
+        self, dataset: str | None, choice: RankerChoice, runs: int, anew: bool, **design: Any
+    ) -> pd.DataFrame:
+        """`design` has the other options of `resample_plan`, and `anew` is its `replace`."""
+        stored = self._stored_recipe()
+        dataset = dataset or planning.dataset_of(self.experiment, stored)
+        if stored:
+            choice = choice.after(stored.ranker)
+            if choice.ranker is None:
+                raise self._needs_its_code(stored, "resample")
+        outcome = self._matrix(dataset).outcome
+        choice = replace(choice, ranker=default_ranker(outcome) if choice.ranker is None else choice.ranker)
+        spec = described(outcome=outcome, **vars(choice)).to_json()
+        plan = partial(self.client.call, planning.resample_plan, self.experiment, dataset, spec, runs)
+        try:
+            return self._make(_resampling(plan(replace=anew, **design)), choice, runs, mend=anew)
+        except AnotherRanker:
+            if not anew:
+                raise
+        with collected():  # The first plan has given the same notes.
+            recipe = _resampling(plan(replace=True, anew=True, **design))
+        return self._make(recipe, choice, runs, mend=True)
+
+    def shuffle(self, permutations: int, ranker: Any) -> pd.DataFrame:
+        plan = self.client.call(handing_out.shuffle_plan, self.experiment, permutations)
+        recipe = (
+            self._checked[0]
+            if self._checked
+            else _resampling(self.client.call(recipes.recipe, self.experiment))
+        )
+        self._check_given(recipe, ranker)
+        missing = plan[~plan["stored"]]
+        if len(missing) or recipe.ranker.origin != "built-in":
+            study = self._checked[1] if self._checked else self._study(recipe, RankerChoice(ranker))
+            checks = Checks(self.client, self.experiment, study, self.workers)
+            first = study.splits(min(handing_out.PROBES, int(plan["runs"].min())))
+            if self._checked is None or study.ranker.own_code:
+                checks.repeats_stored(first)
+            if study.ranker.own_code:
+                checks.follows_outcome(first[0])
+            wanted = dict(zip(missing["permutation"], missing["runs"], strict=True))
+            with closing(
+                study.shuffles(wanted, self._stored_runs()["depth"].to_numpy(), self.workers)
+            ) as made:
+                for permutation, shuffle in made:
+                    self.client.call(
+                        storing_shuffles.shuffle_add, self.experiment, recipe.id, permutation, shuffle
+                    )
+        return plan[["permutation"]].assign(status=np.where(plan["stored"], "skipped", "added"))
+
+    def _make(self, recipe: Resampling, choice: RankerChoice, runs: int, mend: bool) -> pd.DataFrame:
+        splits = splits_of(self._cohort(recipe), recipe.splitting, runs)
+        stored = set(self._stored_runs()["run"])
+        if mend:
+            stored.difference_update(self.client.call(recipes.damaged_runs, self.experiment)["run"])
+        missing = [split for split in splits if split.run not in stored]
+        if recipe.ranker.origin == EXTERNAL:
+            note(
+                f"Take the training samples from {command('splits', self.experiment)}, and store each run "
+                f"under its split's name with {command('add', self.experiment, Blank('FILE'))}. "
+                f"For shuffle N, give both {option('permutation', Blank('N'))}."
+            )
+        elif missing or recipe.ranker.origin != "built-in" or choice.classifier is not None:
+            study = self._study(recipe, choice)
+            checks = Checks(self.client, self.experiment, study, self.workers)
+            checks.repeats_stored([split for split in splits if split.run in stored])
+            store_as_made(
+                self.client, self.experiment, recipe.id, study.runs(missing, self.workers), len(missing)
+            )
+            if study.ranker.own_code and not stored:
+                checks.warn_if_unsteady(splits[0])
+            self._checked = recipe, study
+        new = "planned" if recipe.ranker.origin == EXTERNAL else "added"
+        return pd.DataFrame(
+            [{"run": split.run, "status": "skipped" if split.run in stored else new} for split in splits]
+        )
+
+    def _matrix(self, dataset: str) -> LabelledMatrix:
+        """The samples come in the order that a cohort has, so that a study needs no copy of its own."""
+        if dataset not in self._matrices:
+            stored = self.client.call(datasets.stored_matrix, dataset)
+            self._matrices[dataset] = stored.take(sorted(stored.samples))
+        return self._matrices[dataset]
+
+    def _stored_recipe(self) -> Resampling | None:
+        with collected(), suppress(NotFoundError):
+            recipe = recipes.from_table(self.client.call(recipes.recipe, self.experiment))
+            return recipe if isinstance(recipe, Resampling) else None
+        return None
+
+    def _stored_runs(self) -> pd.DataFrame:
+        with collected():
+            return self.client.call(runs.runs, self.experiment)
+
+    def _cohort(self, recipe: Resampling) -> Cohort:
+        known = self._matrix(recipe.dataset).without_values()
+        if not recipe.is_made_from(known):
+            raise _replaced_meanwhile(recipe)
+        return cohort_of(recipe, known)
+
+    def _study(self, recipe: Resampling, choice: RankerChoice) -> Study:
+        cohort = self._cohort(recipe)
+        ranker = Ranker.of(recipe.ranker, cohort.outcome, choice.ranker, choice.classifier)
+        return Study.of(self._matrix(recipe.dataset), cohort, recipe.splitting, ranker, recipe.data)
+
+    def _check_given(self, recipe: Resampling, ranker: Any) -> None:
+        spec = recipe.ranker
+        if spec.origin == "built-in":
+            if ranker is not None and not (isinstance(ranker, str) and ranker == spec.name):
+                raise ConflictError(
+                    f"A baseline must repeat the recipe of {quoted([self.experiment])}, whose ranker is "
+                    f"{quoted([spec.name])}.\nLeave out {option('ranker')}."
+                )
+        elif ranker is None or spec.origin == "r":
+            raise self._needs_its_code(recipe, "shuffle")
+
+    def _needs_its_code(self, recipe: Resampling, words: str) -> UsageError:
+        with spoken_to("r" if recipe.ranker.origin == "r" else "python"):
+            again = command(words, self.experiment, ranker=Blank("..."))
+        return UsageError(
+            f"{quoted([self.experiment])} was ranked by your own code, which the store does not run.\n"
+            f"Pass it again: {again}"
+        )
+
+
+def store_as_made(
+    client: Client,
+    into: str,
+    recipe: str,
+    made: Generator[Ranking, None, None],
+    total: int,
+    replace: bool = False,
+) -> None:
+    """Store runs a few at a time, so that a job that is stopped loses little."""
+    waiting: list[Ranking] = []
+    rules, due = Counter[str](), time.monotonic() + _SECONDS_BETWEEN_SAVES
+
+    def save() -> None:
+        batch = waiting.copy()
+        waiting.clear()
+        if batch:
+            client.call(recipes.recipe_add, into, recipe, batch, replace)
+
+    with closing(made):
+        try:
+            for ranking in progress(made, "Runs", total):
+                waiting.append(ranking)
+                rules[ranking.ranked_by] += 1
+                if time.monotonic() >= due:
+                    save()
+                    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        finally:
+            save()
+    for rule, count in rules.items():
+        note(f"{counted(count, 'run')}: ranked by {rule}")
+
+
+def _resampling(table: pd.DataFrame) -> Resampling:
+    recipe = recipes.from_table(table)
+    if not isinstance(recipe, Resampling):
+        raise ConflictError("Another job has given the experiment another recipe meanwhile.")
+    return recipe
+
+
+def _replaced_meanwhile(recipe: Resampling) -> ConflictError:
+    return ConflictError(f"The data set {quoted([recipe.dataset])} has just changed.\nRepeat the command.")

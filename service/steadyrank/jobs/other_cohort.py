@@ -1,0 +1,215 @@
+"""The test error of an experiment's consensus lists on another cohort."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from steadyrank.analysis.asking import repeating_individuals
+from steadyrank.analysis.classifiers import predictor
+from steadyrank.analysis.rankers.built_in import SVM_COST
+from steadyrank.analysis.study import check_finite
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.measures.average_error import one_error
+from steadyrank.measures.default_ks import default_ks
+from steadyrank.measures.depths import common_depth
+from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.labels import matched_sets, names_in_label
+from steadyrank.model.outcome import KINDS, Classes, Number, Outcome, Survival
+from steadyrank.model.recipe import RankerSpec, Resampling
+from steadyrank.notes import collected, note, warn
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.columns import NUMBER, Column
+from steadyrank.operations.options import OfExperiment
+from steadyrank.operations.renewing import refuse_out_of_date
+from steadyrank.queries.accuracy import CHANCE, held_samples
+from steadyrank.queries.consensus import consensus
+from steadyrank.queries.stability import K
+from steadyrank.spelling import Blank, command, option
+from steadyrank.store.data import datasets
+from steadyrank.store.experiment import labels
+from steadyrank.store.privacy.rights import Holder
+
+_LONGEST_BY_DEFAULT = 500
+
+
+@operation(
+    [
+        K,
+        Column("error", NUMBER, "The error on the other cohort, of a model on the consensus top k."),
+        Column("ci_low", NUMBER, "The low end of its 95% interval."),
+        Column("ci_high", NUMBER, "Its high end."),
+        CHANCE,
+    ],
+    route="/api/experiments/{experiment}/assess_on",
+)
+def assess_on(
+    snapshot: OfExperiment,
+    on: Annotated[str, options.title("data set", "Another cohort, to test the consensus top k on.")],
+    k: Annotated[
+        int | Sequence[int] | None,
+        options.k_values("The lengths of the lists. By default a series up to 500."),
+    ] = None,
+) -> pd.DataFrame:
+    """Train on all of an experiment's samples, and test on another data set, standardised on its own."""
+    refuse_out_of_date(snapshot)
+    if snapshot.dataset is None or not len(snapshot):
+        link = command("configure", snapshot.name, dataset=Blank("NAME"))
+        raise InputError(
+            f"{quoted([snapshot.name])} needs runs, and a data set to train on.\nLink one: {link}"
+        )
+    first = datasets.matrix_of(snapshot).take(held_samples(snapshot, snapshot.annotations())[0])
+    second = datasets.matrix_of(snapshot, snapshot.dataset_version(on))
+    holder = snapshot.store.holder
+    _check_apart(first, second, [snapshot.dataset, on], holder)
+    second = _like(first.outcome, second, on)
+
+    depth = common_depth(snapshot.depths, _LONGEST_BY_DEFAULT)
+    ks = (default_ks(np.array([depth])) if k is None else np.atleast_1d(k)).tolist()
+    with collected():
+        tops = {each: consensus(snapshot, each)["feature"].head(each).tolist() for each in ks}
+    if short := [each for each in ks if len(tops[each]) < each]:
+        raise InputError(f"The runs name only {counted(len(tops[short[0]]), 'feature')} at k = {short[0]:,}.")
+    wanted = list(dict.fromkeys(name for top in tops.values() for name in top))
+    values = _side_by_side(first, second, wanted, labels.of(snapshot), on)
+    if lacking := [each for each, top in tops.items() if not set(top).issubset(values)]:
+        counts = ", ".join(
+            f"{len(set(tops[each]) & values.keys()):,} of {each:,}"
+            for each in lacking[:: max(len(lacking) // 3, 1)]
+        )
+        note(f"Features that have no match in {quoted([on])} are left out of the model. It has {counts}.")
+
+    # Both outcomes as one, the first cohort's and then the second's, as a split of one cohort would be.
+    train, test = np.split(np.arange(len(first.samples) + len(second.samples)), [len(first.samples)])
+    outcome = _joined(first.outcome, second.outcome)
+    spec = snapshot.recipe.ranker if isinstance(snapshot.recipe, Resampling) else RankerSpec("")
+    cost = spec.settings.get("classifier_C", SVM_COST)
+    predict = predictor(outcome, C=cost, ramped=spec.classifier == "trsvm")[0]
+    patient = repeating_individuals(second.sheet)
+    units = pd.factorize(pd.Index(second.samples if patient is None else second.sheet[patient]))[0]
+    rows = []
+    for length, top in tops.items():
+        found = (np.nan, np.nan, np.nan)
+        if used := [values[name] for name in top if name in values]:
+            (predicted,) = predict(np.array(used), outcome.take(train), [len(used)], 0)
+            lost, possible = (
+                np.bincount(units, each).astype(float) for each in outcome.losses(predicted, train, test)
+            )
+            found = one_error(lost, possible, outcome.judged_together, outcome.worst_error)
+        rows.append((length, *found, outcome.take(test).chance()))
+    note(
+        f"Trained on {counted(len(train), 'sample')} and tested on {len(test):,}. The error is "
+        f"{outcome.error_name}. Choose k beforehand: the lowest of many is optimistic."
+    )
+    return pd.DataFrame(rows, columns=["k", "error", "ci_low", "ci_high", "chance"])
+
+
+def _check_apart(first: LabelledMatrix, second: LabelledMatrix, names: list[str], holder: Holder) -> None:
+    named, measured = set(first.samples), set(first.without_values().digests)
+    both = zip(second.samples, second.without_values().digests, strict=True)
+    if shared := [sample for sample, digest in both if sample in named or digest in measured]:
+        raise InputError(
+            f"{quoted(names)} share {counted(len(shared), 'sample')} ({holder.quoted_samples(shared, 3)}), "
+            "so the error would be too low.\n"
+            "Store the second without those. If they only share names, rename them."
+        )
+
+
+def _like(ours: Outcome, second: LabelledMatrix, name: str) -> LabelledMatrix:
+    """Give the second cohort with its classes under the first one's names."""
+    theirs = second.outcome
+    if ours.kind != theirs.kind:
+        raise InputError(
+            f"The outcome of {quoted([name])} is {KINDS[theirs.kind]}, and the experiment's is "
+            f"{KINDS[ours.kind]}."
+        )
+    if not (isinstance(ours, Classes) and isinstance(theirs, Classes)):
+        if ours.name.casefold() != theirs.name.casefold():
+            note(f"The outcome {quoted([theirs.name])} of {quoted([name])} stands for {quoted([ours.name])}.")
+        return second
+    known = {level.casefold(): level for level in ours.levels}
+    meant = {level: known[level.casefold()] for level in theirs.levels if level.casefold() in known}
+    if len(meant) < len(known):
+        if len(known) != 2 or len(theirs.levels) != 2:
+            raise InputError(
+                f"The classes of {quoted([name])} are {quoted(theirs.levels)}, and the experiment's are "
+                f"{quoted(ours.levels)}.\nGive them the same names."
+            )
+        by_name = bool(meant)
+        rest = [level for level in ours.levels if level not in meant.values()]
+        meant |= zip([level for level in theirs.levels if level not in meant], rest, strict=True)
+        said = ", and ".join(f"{quoted([one])} as {quoted([other])}" for one, other in meant.items())
+        if by_name:
+            note(f"The classes of {quoted([name])} are taken so: {said}.")
+        else:
+            warn(
+                f"the classes share no name, so they are matched by their references: {said}. "
+                f"If that is wrong, store {quoted([name])} with another {option('reference')}."
+            )
+    kept = [sample for sample, level in zip(second.samples, theirs.values, strict=True) if level in meant]
+    if len(kept) < len(second.samples):
+        note(f"Left out, as they are of other classes: {counted(len(second.samples) - len(kept), 'sample')}.")
+    renamed = Classes(ours.name, [meant[level] for level in theirs.values if level in meant], ours.levels)
+    return replace(second.take(kept), outcome=renamed)
+
+
+def _side_by_side(
+    first: LabelledMatrix, second: LabelledMatrix, wanted: list[str], known: Mapping[str, str], name: str
+) -> dict[str, NDArray[np.float64]]:
+    """Each feature that both have: its values in the first cohort and then the second, each standardised.
+
+    Where several of the second's features have its label, their mean stands for it.
+    """
+    row, other_row = ({feature: at for at, feature in enumerate(each.features)} for each in (first, second))
+    if foreign := [feature for feature in wanted if feature not in row]:
+        raise InputError(f"The runs rank {quoted(foreign)}, which their data set lacks.")
+    matches = {feature: [feature] * (feature in other_row) for feature in wanted}
+    if 2 * len(row.keys() & other_row.keys()) < min(len(row), len(other_row)):
+        names = {feature: [feature, *names_in_label(known.get(feature, feature))] for feature in wanted}
+        matches = matched_sets(names, other_row, second.labels)
+        if any(each and each != [feature] for feature, each in matches.items()):
+            note("The two data sets name their features differently, so these are matched by label.")
+    if not any(matches.values()):
+        raise InputError(
+            f"No top feature, such as {quoted(wanted[:1])}, has a match by name or label in "
+            f"{quoted([name])}, which has {quoted(second.features[:1])}.\nStore both with the same kind of "
+            f"{option('labels')}."
+        )
+
+    def standard(matrix: LabelledMatrix, rows: list[int]) -> NDArray[np.float64]:
+        check_finite([matrix.features[at] for at in rows], None, matrix.measured[rows])
+        return _standardised(np.mean([_standardised(matrix.measured[at]) for at in rows], axis=0))
+
+    return {
+        feature: np.concatenate(
+            [standard(first, [row[feature]]), standard(second, [other_row[one] for one in each])]
+        )
+        for feature, each in matches.items()
+        if each
+    }
+
+
+def _standardised(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A missing value becomes the mean, 0, and so does every value of a constant."""
+    present = values[~np.isnan(values)]
+    if not len(present) or not np.ptp(present):
+        return np.zeros(len(values))
+    return np.nan_to_num((values - present.mean()) / present.std())
+
+
+def _joined(first: Outcome, second: Outcome) -> Outcome:
+    if isinstance(first, Number) and isinstance(
+        second, Number
+    ):  # Their units may differ, like the features'.
+        return replace(
+            first, values=np.concatenate([_standardised(first.values), _standardised(second.values)])
+        )
+    if isinstance(first, Survival) and isinstance(second, Survival):
+        return replace(
+            first, time=np.append(first.time, second.time), event=np.append(first.event, second.event)
+        )
+    return replace(first.classes("This"), values=[*first.texts(), *second.texts()])

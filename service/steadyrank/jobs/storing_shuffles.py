@@ -1,0 +1,78 @@
+"""Storing the runs that a recipe gave on shuffles of the outcome."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import pandas as pd
+
+from steadyrank.analysis.selection import from_rankings
+from steadyrank.errors import InputError, counted, quoted
+from steadyrank.inputs import Reading, Source, runs_from_files
+from steadyrank.jobs.recipes import RecipeId
+from steadyrank.manage.reading_options import READING
+from steadyrank.model.ranking import Ranking
+from steadyrank.model.recipe import Resampling, recipe_from
+from steadyrank.model.shuffle import Shuffle
+from steadyrank.operations import options
+from steadyrank.operations.catalogue import operation
+from steadyrank.operations.clients import Client
+from steadyrank.operations.options import ExperimentName
+from steadyrank.queries.shuffles import PERMUTATION, SHUFFLE_RUNS, ShuffleNumber
+from steadyrank.spelling import command
+from steadyrank.store.database import Store
+from steadyrank.store.experiment import experiments, recipes
+from steadyrank.store.experiment.shuffle_rows import put_shuffle
+from steadyrank.store.snapshot import Snapshot
+
+_SHUFFLES = [PERMUTATION, SHUFFLE_RUNS]
+
+
+@operation(_SHUFFLES, role="write", served=True)
+def shuffle_add(
+    store: Store,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: ShuffleNumber,
+    summary: Annotated[Shuffle, options.value("The sums of the ranks in its runs.")],
+) -> pd.DataFrame:
+    """Store what an experiment's recipe gave on one shuffle of the outcome, in the place of any earlier."""
+    with store.write() as connection:
+        row = recipes.locked(connection, experiment, recipe)
+        if not isinstance(recipe_from(row.recipe), Resampling):
+            raise InputError(
+                f"{quoted([experiment])} was not made by {command('resample')}, so has no outcome to shuffle."
+            )
+        if put_shuffle(connection, row, permutation, summary):
+            experiments.record_change(
+                connection, row, "shuffle", f"shuffle {permutation}: {counted(summary.runs, 'run')}"
+            )
+    return pd.DataFrame([{"permutation": permutation, "runs": summary.runs}])
+
+
+@operation(_SHUFFLES, role="write", served=True)
+def store_shuffled_runs(
+    store: Store,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: ShuffleNumber,
+    rankings: Annotated[Iterable[Ranking], options.value("All the runs that were made on it.")],
+) -> pd.DataFrame:
+    """Sum up the runs on one shuffle, and store that as `shuffle_add` does."""
+    snapshot = Snapshot(store, experiment)
+    summary = from_rankings(rankings, snapshot.universe or 0, snapshot.depths)
+    return shuffle_add(store, experiment, recipe, permutation, summary)
+
+
+@operation(_SHUFFLES, more=READING.values(), role="write", route="/api/experiments/{experiment}/shuffle_runs")
+def shuffle_runs(
+    client: Client,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    permutation: ShuffleNumber,
+    file: Annotated[Sequence[Source], options.files("The runs that were made on it.")],
+    **reading: Any,
+) -> pd.DataFrame:
+    """Store what is needed of the runs that an experiment's recipe gave on one shuffle of the outcome."""
+    return client.call(
+        store_shuffled_runs, experiment, recipe, permutation, runs_from_files(file, Reading(**reading))
+    )

@@ -1,1 +1,0 @@
-"""All that makes runs: designs, rankers, test errors, shuffles, workers and enrichment."""

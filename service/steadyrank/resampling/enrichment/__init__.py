@@ -1,1 +1,0 @@
-"""From runs of features to runs of gene sets."""
