@@ -64,13 +64,7 @@ def study(
         ),
     ] = None,
     runs: Annotated[int, planning.RUNS] = STUDY_RUNS,
-    permutations: Annotated[
-        int | None,
-        changed(
-            planning.PERMUTATIONS,
-            help="The shuffles to have in all. By default 19, or as many as --fdr takes.",
-        ),
-    ] = None,
+    permutations: planning.Permutations = None,
     scheme: Annotated[
         Scheme | None,
         changed(
@@ -109,8 +103,11 @@ def study(
     aim = Aim(more["fdr"], more["by"], permutations)
     design |= {"scheme": scheme, "factors": more["factors"] or None, **vars(aim)}
     made = job.resample(name, RankerChoice(ranker, C, best, standardise), runs, replace, **design)
-    shuffled = job.shuffle(aim.shuffles, ranker)
-    note(f"{name}: {counted(len(made), 'run')}, and {counted(len(shuffled), 'shuffle')} of the outcome.")
+    shuffled = job.shuffle(aim, ranker)
+    note(
+        f"{name}: {counted(len(made), 'run')}, and runs on {counted(len(shuffled), 'shuffle')} of the "
+        "outcome."
+    )
     choice = {"fdr": more["fdr"], "by": more["by"]}
     if target is not None:
         with collected(progress=True):  # The report holds its own notes.

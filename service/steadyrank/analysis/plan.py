@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from steadyrank import limits
 from steadyrank.analysis import checking
+from steadyrank.analysis.all_samples.effects import FEWEST_SHUFFLES
 from steadyrank.analysis.asking import Asked, cohort_asked
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.permutations import shuffles_of
@@ -16,7 +18,8 @@ from steadyrank.notes import note
 from steadyrank.spelling import option
 
 STUDY_RUNS = 50
-_FEWEST_SHUFFLES = 19
+_FOR_A_BASELINE = 19
+_FEWEST = 39
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,24 @@ class Aim:
     by: str | None = None
     permutations: int | None = None
 
+    def is_by_test(self, ranker: RankerSpec) -> bool:
+        return ranker.statistic and self.by in (None, "test")
+
+    def shuffles(self, ranker: RankerSpec) -> int:
+        """How often the runs are to be repeated on a shuffle. Beside a test, they only serve `baseline`."""
+        return self.permutations or (
+            _FOR_A_BASELINE if self.is_by_test(ranker) else max(_FEWEST, self._ample)
+        )
+
     @property
-    def shuffles(self) -> int:
-        return self.permutations or max(_FEWEST_SHUFFLES, shuffles_needed(self.fdr))
+    def test_shuffles(self) -> int:
+        """The fewest that the test on all samples is to have, if its usual number is fewer."""
+        return max(self._ample, self.permutations or 0)
+
+    @property
+    def _ample(self) -> int:
+        """With half as many, even one outstanding feature would just miss the level."""
+        return min(shuffles_needed(self.fdr / 2), limits.SHUFFLES)
 
 
 def planned(
@@ -95,12 +113,22 @@ def check_aim(recipe: Resampling, known: Samples, runs: int, aim: Aim) -> None:
             f"of effects, coefficients and importances cannot be set against a shuffle's.\n"
             f"Give {option('by', 'rank')}."
         )
+    if aim.by == "test" and not ranker.statistic:
+        raise UsageError(
+            f"Only a built-in ranker with a statistic, such as limma, is tested on all samples.\n"
+            f"Give {option('by', 'rank')}."
+        )
     takes = f"A false discovery rate of {aim.fdr:g} takes at least {counted(needed, 'shuffle')}"
-    if aim.shuffles < needed:
+    if needed > limits.SHUFFLES:
+        raise UsageError(f"{takes}; the limit is {limits.SHUFFLES:,}.\nGive a higher {option('fdr')}.")
+    by_test = aim.is_by_test(ranker)
+    if not by_test and aim.shuffles(ranker) < needed:
         raise UsageError(
             f"{takes}.\nGive {option('permutations', needed)} or more, or a higher {option('fdr')}."
         )
-    if (possible := len(shuffles_of(cohort_of(recipe, known), recipe.splitting.seed, needed))) < needed:
+    possible = len(shuffles_of(cohort_of(recipe, known), recipe.splitting.seed, needed))
+    # A test with very few shuffles goes by its p-values alone.
+    if possible < needed and not (by_test and possible < FEWEST_SHUFFLES):
         raise InputError(
             f"{takes}, and a study this small has only {counted(possible, 'other way')} to assign the "
             f"outcome.\nIt needs more samples, or a higher {option('fdr')}."

@@ -5,6 +5,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any, Self, get_args
 
+from steadyrank.analysis.all_samples.statistics import Statistic
 from steadyrank.analysis.classifiers import Predict, predictor
 from steadyrank.analysis.rankers import custom, provenance
 from steadyrank.analysis.rankers.built_in import RANKERS, SVM_COST, built_in
@@ -87,14 +88,18 @@ class Ranker:
 
     rank: Rank
     predict: Predict
-    statistic: bool = False
-    """Whether the scores are a test statistic, of every feature that varies."""
+    test: type[Statistic] | None = None
+    """Where the scores are a test statistic of every feature that varies, its test on all samples."""
     threads: bool = False
     """Whether threads can run it side by side."""
     own_code: bool = False
     """Whether the ranker is the user's own."""
     own_model: bool = False
     """Whether the model behind the test errors is the user's own."""
+
+    @property
+    def statistic(self) -> bool:
+        return self.test is not None
 
     @classmethod
     def of(cls, spec: RankerSpec, outcome: Outcome, ranker: Any = None, classifier: Any = None) -> Self:
@@ -106,7 +111,7 @@ class Ranker:
             known = built_in(spec.name)
             own = {name: settings.get(name, default) for name, default in known.settings.items()}
             threads = known.quick and not own_model
-            return cls(partial(known.rank, **own), predict, known.statistic, threads, own_model=own_model)
+            return cls(partial(known.rank, **own), predict, known.test, threads, own_model=own_model)
         rank: Rank
         standardise = settings["standardise"]
         if _is_function(ranker):

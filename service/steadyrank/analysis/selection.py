@@ -25,6 +25,9 @@ from steadyrank.model.shuffle import Shuffle, Tally
 
 Numbers = NDArray[np.float64]
 
+BY = ("test", "rank", "statistic")
+"""What a selection can go by. The first is the test on all samples, and the others are this file's."""
+
 
 class HasLists(Protocol):
     """A shuffle, or what the store knows of one without reading its arrays."""
@@ -45,10 +48,6 @@ class Selection:
     expected_false: Numbers
     p_global: float
     """The p-value of "no feature goes with the outcome"."""
-
-
-def default_by(has_statistic: bool) -> str:
-    return "statistic" if has_statistic else "rank"
 
 
 def cut_depth(depths: NDArray[np.int64], shuffles: Sequence[HasLists]) -> int | None:

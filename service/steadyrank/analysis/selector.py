@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from steadyrank import notes
 from steadyrank.analysis import plan
+from steadyrank.analysis.all_samples.effects import effects_of
 from steadyrank.analysis.asking import Asked
 from steadyrank.analysis.ranker import Ranker, described
 from steadyrank.analysis.rankers.built_in import default_ranker
+from steadyrank.analysis.selection import BY
 from steadyrank.analysis.study import Study
 from steadyrank.analysis.workers import Workers
 from steadyrank.errors import UsageError
@@ -46,6 +48,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     Attributes:
         q_values_: For each feature, the lowest false discovery rate at which it is selected.
+        effects_: Each feature's effect on all samples, as `select` gives it.
+        pvalues_: Each feature's p-value.
 
     Example:
         make_pipeline(Selector(ranker="limma", fdr=0.1), LogisticRegression()).fit(X, y)
@@ -93,7 +97,13 @@ class Selector(SelectorMixin, BaseEstimator):
             plan.check_aim(recipe, known, self.runs, aim)
             cohort = plan.cohort_of(recipe, known)
             study = Study.of(matrix, cohort, recipe.splitting, Ranker.of(spec, cohort.outcome, ranker))
-            self.q_values_ = study.select(self.runs, aim.shuffles, self.by, Workers(self.jobs)).q_values
+            if aim.is_by_test(spec):
+                test = study.test(aim.test_shuffles, Workers(self.jobs))
+                self.q_values_, effects = test.q_values, test.effects
+            else:
+                found = study.select(self.runs, aim.shuffles(spec), self.by or "rank", Workers(self.jobs))
+                self.q_values_, effects = found.q_values, effects_of(study.measurements, cohort)
+            self.effects_, self.pvalues_ = effects.effect, effects.p_value
         for each in said:
             if isinstance(each, notes.Caution):
                 warnings.warn(each, stacklevel=2)
@@ -114,8 +124,8 @@ class Selector(SelectorMixin, BaseEstimator):
             raise UsageError(f"`fdr` takes a number above 0 and below 1, not {self.fdr}.")
         if self.values not in (None, "counts", "measured"):
             raise UsageError(f'`values` takes "counts" or "measured", not {self.values!r}.')
-        if self.by not in (None, "rank", "statistic"):
-            raise UsageError(f'`by` takes "rank" or "statistic", not {self.by!r}.')
+        if self.by not in (None, *BY):
+            raise UsageError(f'`by` takes "test", "rank" or "statistic", not {self.by!r}.')
         if isinstance(self.ranker, str) and self.ranker == EXTERNAL:
             raise UsageError("A selector makes its own runs, so its ranker cannot be external.")
 

@@ -1,4 +1,4 @@
-"""A study in memory: runs on the real outcome, the same runs on its shuffles, and the selection.
+"""A study in memory: runs on the real outcome, the same runs on its shuffles, and the test on all samples.
 
 Each run is a complete validation. All that it learns, it learns from its training samples alone.
 """
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from steadyrank.analysis import selection
+from steadyrank.analysis.all_samples.testing import on_all_samples
 from steadyrank.analysis.classifiers import Rows
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.permutations import shuffles_of
@@ -26,6 +27,7 @@ from steadyrank.errors import InputError, quoted
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.selection.totals import Totals, fixed_sizes
 from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.effects import AllSamplesTest
 from steadyrank.model.outcome import Outcome
 from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.model.recipe import Splitting
@@ -57,16 +59,7 @@ class Study:
     ) -> Self:
         matrix = matrix.take(cohort.samples)
         check_finite(matrix.features, cohort.samples, matrix.values)
-        measurements = Measurements.of(
-            matrix.features,
-            cohort.samples,
-            matrix.values,
-            matrix.counts,
-            cohort.typed_sheet(),
-            cohort.question.covariates,
-            matrix.library_sizes,
-        )
-        return cls(measurements, cohort, splitting, ranker, content)
+        return cls(Measurements.for_cohort(matrix, cohort), cohort, splitting, ranker, content)
 
     def splits(self, runs: int) -> list[Split]:
         return splits_of(self.cohort, self.splitting, runs)
@@ -103,14 +96,20 @@ class Study:
                 yield permutation, shuffle
             next(orders, None)  # This lets the workers and the progress bar finish.
 
-    def select(self, runs: int, permutations: int, by: str | None, workers: Workers) -> selection.Selection:
+    def test(self, at_least: int, workers: Workers) -> AllSamplesTest:
+        """Test the ranker's statistic on all samples, against its usual number of shuffles or `at_least`."""
+        assert self.ranker.test is not None
+        kind, seed = self.ranker.test, self.splitting.seed
+        return on_all_samples(self.measurements, self.cohort, kind, seed, at_least, workers, self.content)
+
+    def select(self, runs: int, permutations: int, by: str, workers: Workers) -> selection.Selection:
         """Make the runs and the shuffles, and give each row of the matrix its q-value."""
         real = list(self._orders(((self.cohort.outcome, split) for split in self.splits(runs)), workers))
         depths = np.array([len(each.rows) for each in real])
         possible = len(shuffles_of(self.cohort, self.splitting.seed, permutations))
         wanted = dict.fromkeys(range(1, possible + 1), len(real))
         shuffles = [shuffle for _, shuffle in self.shuffles(wanted, depths, workers)]
-        by, depth = by or selection.default_by(self.ranker.statistic), selection.cut_depth(depths, shuffles)
+        depth = selection.cut_depth(depths, shuffles)
         depth = self._features if depth is None else depth
         totals = Totals.none(self._features)
         for rows, statistic in real:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.analysis import design_matrix
+from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.ranked import Ranked
 from steadyrank.errors import InputError
 from steadyrank.inputs.rankings.ordering import order_by
@@ -17,6 +18,7 @@ from steadyrank.measures.models.moments import Moments
 from steadyrank.measures.models.normalising import Libraries, Scale
 from steadyrank.measures.quick_order import untied_order
 from steadyrank.measures.random_keys import random_keys
+from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.outcome import Classes, Outcome
 
 
@@ -54,6 +56,12 @@ class Measurements:
         return cls(
             np.array(features, dtype=object), names, by_sample, counts, sheet, tuple(covariates), sizes
         )
+
+    @classmethod
+    def for_cohort(cls, matrix: LabelledMatrix, cohort: Cohort) -> Self:
+        matrix, sheet = matrix.take(cohort.samples), cohort.typed_sheet()
+        covariates, sizes = cohort.question.covariates, matrix.library_sizes
+        return cls.of(matrix.features, cohort.samples, matrix.values, matrix.counts, sheet, covariates, sizes)
 
     def training(self, run: str, positions: NDArray[np.intp], outcome: Outcome, seed: int) -> "Training":
         """The training set of the samples at `positions`. `outcome` is that of the whole cohort."""
@@ -186,6 +194,10 @@ class Training:
         if isinstance(self.outcome, Classes):
             return self.standardised @ ((2 * self.labels - 1) / np.bincount(self.labels)[self.labels])
         return self.standardised @ self.target[:, 0]
+
+    def adjusted_effects(self, rows: NDArray[np.integer]) -> NDArray[np.float64]:
+        """For some rows, a number with the sign of their effect in a model that holds the covariates."""
+        return np.linalg.lstsq(self.design, self.standardised[rows].T)[0][-1]
 
     def shuffled_rows(self) -> NDArray[np.intp]:
         """The varying features, in an order drawn for this run.

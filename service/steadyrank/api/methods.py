@@ -985,7 +985,7 @@ class ExperimentMethods(NamedHandle):
         top: int | None = None,
         format: Literal["png", "svg", "pdf"] | None = None,
         fdr: float | None = None,
-        by: Literal["rank", "statistic"] | None = None,
+        by: Literal["test", "rank", "statistic"] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
@@ -1083,7 +1083,7 @@ class ExperimentMethods(NamedHandle):
         k: int | None = None,
         modules: str | None = None,
         fdr: float | None = None,
-        by: Literal["rank", "statistic"] | None = None,
+        by: Literal["test", "rank", "statistic"] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
@@ -1316,7 +1316,7 @@ class ExperimentMethods(NamedHandle):
         k: int | None = None,
         *,
         all: bool = False,
-        by: Literal["rank", "statistic"] | None = None,
+        by: Literal["test", "rank", "statistic"] | None = None,
         method: Literal["shuffles", "stabsel"] = "shuffles",
         cutoff: float | None = None,
         assumption: Literal["none", "unimodal", "r-concave"] | None = None,
@@ -1328,8 +1328,8 @@ class ExperimentMethods(NamedHandle):
             fdr: The share of false features to allow. By default 0.1.
             k: Show the first so many features, selected or not. For stabsel, the length of the top lists.
             all: Show every feature, selected or not.
-            by: What to set against the shuffles: the mean rank, or the mean size of the test statistic. By
-                default the statistic for built-in rankers that have one.
+            by: What to set against the shuffles: the test on all samples, or the runs' mean rank or mean
+                statistic. By default the test, where the ranker has one.
             method: A false discovery rate from shuffles, or stability selection's bound. Default: shuffles.
             cutoff: For stabsel: the share of runs to ask for. By default 0.8.
             assumption: For stabsel: what the bound may assume. By default none.
@@ -1346,7 +1346,13 @@ class ExperimentMethods(NamedHandle):
             frequency: The share of runs that have it in a top list as long as the selection or, if that is
                 empty, as the default k of `consensus`. For stabsel, as long as k.
             share_up: The share of the runs that rank it in which its effect is positive.
-            higher_in: Where most of those runs find it higher, if the outcome is known.
+            higher_in: Where it is higher, by the sign of its effect, if the outcome is known.
+            contrast: With over two classes, the one that is set against the rest.
+            effect: Its effect on all samples, with the covariates: a log2 fold change for counts, a log
+                hazard ratio for survival, and otherwise a difference in means. A note gives the unit.
+            ci_low: The low end of its 95% interval, which does not allow for selection.
+            ci_high: Its high end.
+            p_value: The p-value of this feature alone, on all samples.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -1362,21 +1368,27 @@ class ExperimentMethods(NamedHandle):
 
     def shuffle(
         self,
-        permutations: int = 19,
+        permutations: int | None = None,
         *,
         ranker: Any = None,
         jobs: int | None = None,
         scheduler: Any = None,
+        fdr: float = 0.1,
+        by: Literal["test", "rank", "statistic"] | None = None,
     ) -> pd.DataFrame:
-        """Repeat an experiment's whole resampling on shuffles of the outcome, for `select` and `baseline`.
+        """Repeat an experiment's resampling on shuffles of the outcome, for `select` and `baseline`.
 
-        A stopped job resumes.
+        A built-in ranker with a statistic is tested on all samples too, and then repeats only 10 runs on
+        each shuffle. A stopped job resumes.
 
         Args:
-            permutations: The shuffles to have in all. Default: 19.
+            permutations: The shuffles of the runs to have in all. By default 19 beside a test on all samples,
+                and otherwise 39, or more if `fdr` takes them.
             ranker: The function or estimator that `resample` was given, if any.
             jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
+            fdr: The level that there must be enough shuffles for. Default: 0.1.
+            by: What `select` is to go by. With rank or statistic, every run is repeated.
 
         Returns:
             A table with these columns.
@@ -1392,7 +1404,7 @@ class ExperimentMethods(NamedHandle):
             project.experiment("golub-svm").shuffle(permutations=19)
         """
         answer = self.client.call(_shuffle, experiment=self.name, permutations=permutations, ranker=ranker,
-            jobs=jobs, scheduler=scheduler)
+            jobs=jobs, scheduler=scheduler, fdr=fdr, by=by)
         return answer
 
     def shuffles(
@@ -2140,7 +2152,7 @@ class ProjectMethods(Handle):
         top: int | None = None,
         format: Literal["png", "svg", "pdf"] | None = None,
         fdr: float | None = None,
-        by: Literal["rank", "statistic"] | None = None,
+        by: Literal["test", "rank", "statistic"] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
@@ -2238,7 +2250,8 @@ class ProjectMethods(Handle):
             other_frequency: The share of the second's runs that have it in a top list as long as this table.
                 Missing if it has no match.
             same_direction: Whether its effect goes the same way in both.
-            q_value: From the second's shuffles, adjusted over this table by Benjamini and Hochberg.
+            q_value: The second's p-value, from its test or else its shuffles, adjusted over this table by
+                Benjamini and Hochberg.
             replicated: Whether q_value is within the level and the direction is not opposite.
             other_feature: The second's best feature of that label, where they are matched by label.
 
@@ -2260,7 +2273,7 @@ class ProjectMethods(Handle):
         k: int | None = None,
         modules: str | None = None,
         fdr: float | None = None,
-        by: Literal["rank", "statistic"] | None = None,
+        by: Literal["test", "rank", "statistic"] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
@@ -2325,7 +2338,7 @@ class ProjectMethods(Handle):
         seed: int | None = None,
         drop_samples: Sequence[str] | str | None = None,
         fdr: float = 0.1,
-        by: Literal["rank", "statistic"] | None = None,
+        by: Literal["test", "rank", "statistic"] | None = None,
     ) -> pd.DataFrame:
         """From a matrix and a sample sheet to the features to report, with a false discovery rate.
 
@@ -2341,7 +2354,8 @@ class ProjectMethods(Handle):
             ranker: A built-in ranker's name, or what else `Experiment.resample` takes. By default limma, or
                 cox for survival.
             runs: The runs that the experiment is to have in all. Default: 50.
-            permutations: The shuffles to have in all. By default 19, or as many as `fdr` takes.
+            permutations: The shuffles of the runs to have in all. By default 19 beside a test on all samples,
+                and otherwise 39, or more if `fdr` takes them.
             scheme: How to draw training samples. By default pairs, or subsample where halves are too small.
             C: The SVM's cost of an error, by default 100; or the lasso's, by default 1.
             best: Which of a function's scores come first: "high", "low", "abs" or "ratio".
@@ -2373,8 +2387,8 @@ class ProjectMethods(Handle):
             seed: Decides every random draw. A new experiment has 0.
             drop_samples: Samples to leave out altogether.
             fdr: The share of false features to allow. Default: 0.1.
-            by: What to set against the shuffles: the mean rank, or the mean size of the test statistic. By
-                default the statistic for built-in rankers that have one.
+            by: What to set against the shuffles: the test on all samples, or the runs' mean rank or mean
+                statistic. By default the test, where the ranker has one.
 
         Returns:
             A table with these columns.
@@ -2387,7 +2401,13 @@ class ProjectMethods(Handle):
             frequency: The share of runs that have it in a top list as long as the selection or, if that is
                 empty, as the default k of `consensus`. For stabsel, as long as k.
             share_up: The share of the runs that rank it in which its effect is positive.
-            higher_in: Where most of those runs find it higher, if the outcome is known.
+            higher_in: Where it is higher, by the sign of its effect, if the outcome is known.
+            contrast: With over two classes, the one that is set against the rest.
+            effect: Its effect on all samples, with the covariates: a log2 fold change for counts, a log
+                hazard ratio for survival, and otherwise a difference in means. A note gives the unit.
+            ci_low: The low end of its 95% interval, which does not allow for selection.
+            ci_high: Its high end.
+            p_value: The p-value of this feature alone, on all samples.
 
         Raises:
             InputError: The input has no safe reading. Nothing is stored.

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from steadyrank import limits, notes
+from steadyrank.analysis.selection import BY
 from steadyrank.errors import UsageError, quoted
 from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Choices, Results
@@ -62,9 +63,7 @@ _PlotK = Annotated[
 _Fdr = Annotated[
     float | None, options.number(f"The selection's false discovery rate. By default {DEFAULT_FDR}.", 0, 1)
 ]
-_By = Annotated[
-    str | None, options.choice("What the selection goes by, as for select.", ["rank", "statistic"])
-]
+_By = Annotated[str | None, options.choice("What the selection goes by, as for select.", BY)]
 
 
 @operation(

@@ -110,6 +110,9 @@ def of_experiment(results: Results) -> dict[str, Part]:
             lambda: results.selection,
             select.columns,
             name("selection", **fdr),
+            lead=lambda: (
+                f"The effect is {results.meaning.unit}." if results.meaning and len(results.selection) else ""
+            ),
             searched=lambda: results.q_values,
         ),
         Table(

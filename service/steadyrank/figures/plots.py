@@ -41,10 +41,12 @@ def selection(results: Results) -> Figure:
     if results.obstacle:
         raise NothingToPlot(results.obstacle.message)
     found = results.evidence
-    by_rank, number = found.by == "rank", found.selected(results.fdr)
+    if not len(real := found.real):
+        raise NothingToPlot("No feature could be tested.")
+    number = found.selected(results.fdr)
     verdict = counted(number, "feature is", "features are") if number else "No feature is"
     subtitle = f"{_about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
-    return verdicts.selection_cut(found.real, found.shuffled, number, results.fdr, by_rank, subtitle)
+    return verdicts.selection_cut(real, found.band(), found.shuffles, number, results.fdr, found.by, subtitle)
 
 
 def stability(results: Sequence[Results], longest: int | None = None) -> Figure:
@@ -126,7 +128,7 @@ def values(results: Results, top: int | None = None) -> Figure:
     rows = rows[rows["feature"].isin(results.matrix.features)]
     if rows.empty:
         raise NothingToPlot(f"The data set of {quoted([results.name])} has none of its leading features.")
-    facts = [results.direction(share - 0.5) or "" for share in rows["share_up"]]
+    facts = [each or "" for each in results.directions(rows)]
     panels = map(Panel, feature_names(rows), _rows(results.matrix, rows["feature"].tolist()), facts)
     title = f"The first {'selected' if len(results.selection) else 'consensus'} features, over all samples"
     return by_outcome(

@@ -13,6 +13,7 @@ from steadyrank.errors import LimitError, UsageError, quoted
 from steadyrank.measures.canberra.pairs import pair_distances
 from steadyrank.measures.depths import common_depth
 from steadyrank.model.dataset import LabelledMatrix, Samples
+from steadyrank.model.effects import Meaning
 from steadyrank.model.outcome import Outcome
 from steadyrank.model.recipe import Resampling
 from steadyrank.operations.columns import conformed
@@ -25,6 +26,7 @@ from steadyrank.queries.cache.module_groups import resolve_modules
 from steadyrank.queries.consensus import consensus
 from steadyrank.queries.convergence import convergence
 from steadyrank.queries.directions import sides
+from steadyrank.queries.effects import effects_of
 from steadyrank.queries.evidence import DEFAULT_FDR, Evidence, Obstacle, evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K, read_lists
 from steadyrank.queries.outliers import outliers
@@ -147,6 +149,22 @@ class Results:
         if not abs(sign) > 0 or self.outcome is None or (both := sides(self.snapshot)) is None:
             return None
         return self.outcome.direction(1 if both[int(sign > 0)] == self.outcome.higher_in(1) else -1)
+
+    def directions(self, rows: pd.DataFrame) -> list[str | None]:
+        """For rows of `select` or `consensus`, their directions in words."""
+        if "effect" not in rows:
+            return [self.direction(share - 0.5) for share in rows["share_up"]]
+        words = [None if pd.isna(each) else f"higher in {each}" for each in rows["higher_in"]]
+        if "contrast" in rows:
+            lower = zip(rows["effect"] < 0, rows["contrast"], words, strict=True)
+            return [f"lower in {name}" if is_lower else word for is_lower, name, word in lower]
+        return words if self.outcome is None else list(map(self.outcome.direction, rows["effect"]))
+
+    @cached_property
+    def meaning(self) -> Meaning | None:
+        """What the selection's effects stand for, if it has any."""
+        effects = effects_of(self.snapshot) if "effect" in self.selection else None
+        return effects.meaning if effects else None
 
     @cached_property
     def obstacle(self) -> Obstacle | None:

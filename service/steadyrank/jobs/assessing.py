@@ -101,7 +101,8 @@ def _study(snapshot: Snapshot, annotations: list[Annotation]) -> Study:
     matrix, recipe, linked = datasets.matrix_of(snapshot), snapshot.recipe, samples_of(snapshot)
     assert linked is not None
     among = held_samples(snapshot, annotations)[0]
-    cohort = Cohort.of(Question(), linked, among)
+    question = recipe.question if isinstance(recipe, Resampling) else Question()
+    cohort = Cohort.of(question, linked, among)
     check_splittable(cohort, Splitting())
     content = recipe.data if isinstance(recipe, Resampling) else linked.digest(among)
     return Study.of(matrix, cohort, Splitting(), Ranker.of(RankerSpec("t"), cohort.outcome), content)

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 import pandas as pd
 
+from steadyrank.analysis.plan import Aim
 from steadyrank.analysis.rankers.built_in import RANKERS
 from steadyrank.analysis.rankers.custom import Best
+from steadyrank.analysis.selection import BY
 from steadyrank.analysis.workers import Workers
 from steadyrank.errors import counted
 from steadyrank.jobs import planning
@@ -20,6 +22,7 @@ from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import COUNT, TEXT, Column
 from steadyrank.operations.options import ExperimentName
 from steadyrank.operations.parameters import Option
+from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.queries.runs import RUN
 
 _STATUS = Column("status", TEXT, "added, or skipped as stored already.")
@@ -111,18 +114,26 @@ def resample(
 def shuffle(
     client: Client,
     experiment: ExperimentName,
-    permutations: Annotated[int, planning.PERMUTATIONS] = 19,
+    permutations: planning.Permutations = None,
     ranker: Annotated[
         Any, options.value("The function or estimator that `resample` was given, if any.")
     ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    fdr: Annotated[
+        float, options.number("The level that there must be enough shuffles for.", 0, 1)
+    ] = DEFAULT_FDR,
+    by: Annotated[
+        str | None,
+        options.choice("What `select` is to go by. With rank or statistic, every run is repeated.", BY),
+    ] = None,
 ) -> pd.DataFrame:
-    """Repeat an experiment's whole resampling on shuffles of the outcome, for `select` and `baseline`.
+    """Repeat an experiment's resampling on shuffles of the outcome, for `select` and `baseline`.
 
-    A stopped job resumes.
+    A built-in ranker with a statistic is tested on all samples too, and then repeats only 10 runs on each
+    shuffle. A stopped job resumes.
     """
-    return Job(client, experiment, Workers(jobs, scheduler)).shuffle(permutations, ranker)
+    return Job(client, experiment, Workers(jobs, scheduler)).shuffle(Aim(fdr, by, permutations), ranker)
 
 
 @operation(

@@ -9,10 +9,10 @@ import pandas as pd
 from steadyrank import limits
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.permutations import probes_of, shuffles_of
-from steadyrank.analysis.plan import cohort_of
+from steadyrank.analysis.plan import Aim, cohort_of
 from steadyrank.analysis.splits import Split, splits_of
 from steadyrank.errors import InputError, LimitError, counted, quoted
-from steadyrank.jobs.planning import DEFAULT_RUNS, PERMUTATIONS, recorded_splits, unrepeatable
+from steadyrank.jobs.planning import DEFAULT_RUNS, By, Permutations, recorded_splits, unrepeatable
 from steadyrank.model.outcome import Outcome
 from steadyrank.model.recipe import EXTERNAL, Resampling, run_name, run_number
 from steadyrank.notes import note
@@ -23,13 +23,17 @@ from steadyrank.operations.options import OfExperiment
 from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries import shuffles as stored_shuffles
 from steadyrank.queries.accuracy import OUTCOME_COLUMNS
+from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.queries.runs import RUN
+from steadyrank.queries.select import Fdr
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store.experiment import shuffle_rows
+from steadyrank.store.experiment import shuffle_rows, stored_test
 from steadyrank.store.freshness import samples_of
+from steadyrank.store.integrity.checksums import DamageError
 from steadyrank.store.snapshot import Snapshot
 
 PROBES = 3
+_RUNS_FOR_A_BASELINE = 10
 
 _ROWS = [
     RUN,
@@ -104,10 +108,15 @@ def ranker_sheet(snapshot: OfExperiment) -> pd.DataFrame:
         stored_shuffles.PERMUTATION,
         Column("runs", COUNT, "The runs to make on it."),
         Column("stored", FLAG, "Whether it is stored already, with those runs and all that `select` needs."),
+        Column(
+            "test", FLAG, "Whether the test on all samples is still to be made. It is alike in every row."
+        ),
     ],
     route="/api/experiments/{experiment}/shuffle_plan",
 )
-def shuffle_plan(snapshot: OfExperiment, permutations: Annotated[int, PERMUTATIONS] = 19) -> pd.DataFrame:
+def shuffle_plan(
+    snapshot: OfExperiment, permutations: Permutations = None, fdr: Fdr = DEFAULT_FDR, by: By = None
+) -> pd.DataFrame:
     """The shuffles that an experiment is to have: those asked for, and any that it has besides."""
     recipe, cohort = followed(snapshot)
     if recipe.ranker.origin == EXTERNAL:
@@ -123,6 +132,10 @@ def shuffle_plan(snapshot: OfExperiment, permutations: Annotated[int, PERMUTATIO
     if number < 2:
         raise InputError(f"{quoted([snapshot.name])} has {counted(number, 'run')}; a baseline takes two.")
     earlier = stored_shuffles.shuffles(snapshot).set_index("permutation")
+    aim = Aim(fdr, by, permutations)
+    permutations = aim.shuffles(recipe.ranker)
+    if aim.is_by_test(recipe.ranker):
+        number = min(number, max([_RUNS_FOR_A_BASELINE, *earlier["runs"]]))
     wanted = sorted({*range(1, permutations + 1), *earlier.index})
     every = shuffles_of(cohort, recipe.splitting.seed, wanted[-1])
     if not every:
@@ -139,7 +152,16 @@ def shuffle_plan(snapshot: OfExperiment, permutations: Annotated[int, PERMUTATIO
             number if had in (0, number) else len(splits_of(every[permutation - 1], recipe.splitting, number))
         )
         rows.append((permutation, runs, status == "excluded" or (status == "counts" and had == runs)))
-    return pd.DataFrame(rows, columns=["permutation", "runs", "stored"])
+    table = pd.DataFrame(rows, columns=["permutation", "runs", "stored"])
+    return table.assign(test=recipe.ranker.statistic and not _is_tested(snapshot, aim))
+
+
+def _is_tested(snapshot: Snapshot, aim: Aim) -> bool:
+    try:
+        test = stored_test.load(snapshot)
+    except DamageError:
+        return False
+    return test is not None and test.shuffling.asked >= aim.test_shuffles
 
 
 def followed(snapshot: Snapshot) -> tuple[Resampling, Cohort]:

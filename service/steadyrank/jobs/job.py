@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from steadyrank.analysis.cohort import Cohort
-from steadyrank.analysis.plan import cohort_of
+from steadyrank.analysis.plan import Aim, cohort_of
 from steadyrank.analysis.ranker import Ranker, described
 from steadyrank.analysis.rankers.built_in import default_ranker
 from steadyrank.analysis.rankers.custom import Best
@@ -96,8 +96,8 @@ class Job:
             recipe = _resampling(plan(replace=True, anew=True, **design))
         return self._make(recipe, choice, runs, mend=True)
 
-    def shuffle(self, permutations: int, ranker: Any) -> pd.DataFrame:
-        plan = self.client.call(handing_out.shuffle_plan, self.experiment, permutations)
+    def shuffle(self, aim: Aim, ranker: Any) -> pd.DataFrame:
+        plan = self.client.call(handing_out.shuffle_plan, self.experiment, **vars(aim))
         recipe = (
             self._checked[0]
             if self._checked
@@ -105,7 +105,7 @@ class Job:
         )
         self._check_given(recipe, ranker)
         missing = plan[~plan["stored"]]
-        if len(missing) or recipe.ranker.origin != "built-in":
+        if len(missing) or plan["test"].any() or recipe.ranker.origin != "built-in":
             study = self._checked[1] if self._checked else self._study(recipe, RankerChoice(ranker))
             checks = Checks(self.client, self.experiment, study, self.workers)
             first = study.splits(min(handing_out.PROBES, int(plan["runs"].min())))
@@ -113,6 +113,9 @@ class Job:
                 checks.repeats_stored(first)
             if study.ranker.own_code:
                 checks.follows_outcome(first[0])
+            if plan["test"].any():
+                test = study.test(aim.test_shuffles, self.workers)
+                self.client.call(storing_shuffles.store_test, self.experiment, recipe.id, test)
             wanted = dict(zip(missing["permutation"], missing["runs"], strict=True))
             with closing(
                 study.shuffles(wanted, self._stored_runs()["depth"].to_numpy(), self.workers)

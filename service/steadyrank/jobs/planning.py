@@ -40,7 +40,16 @@ from steadyrank.store.snapshot import Snapshot
 
 DEFAULT_RUNS = 100
 RUNS = options.integer("The runs that the experiment is to have in all.", 1, limits.RUNS)
-PERMUTATIONS = options.integer("The shuffles to have in all.", 1, limits.SHUFFLES)
+Permutations = Annotated[
+    int | None,
+    options.integer(
+        "The shuffles of the runs to have in all. By default 19 beside a test on all samples, and otherwise "
+        "39, or more if --fdr takes them.",
+        1,
+        limits.SHUFFLES,
+    ),
+]
+By = Annotated[str | None, select.parameters["by"].option]
 SEED = options.integer("Decides every random draw.", 0, 2**32 - 1)
 Again = Annotated[
     bool,
@@ -98,8 +107,8 @@ def resample_plan(
         float | None,
         options.number("Plan a study: on halves by default, and fit for a selection at this level.", 0, 1),
     ] = None,
-    by: Annotated[str | None, select.parameters["by"].option] = None,
-    permutations: Annotated[int | None, PERMUTATIONS] = None,
+    by: By = None,
+    permutations: Permutations = None,
     scheme: Annotated[
         Scheme | None,
         options.choice(

@@ -1,4 +1,4 @@
-"""Storing the runs that a recipe gave on shuffles of the outcome."""
+"""Storing what a recipe gave on shuffles of the outcome: its runs, and its test on all samples."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
@@ -10,17 +10,20 @@ from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs import Reading, Source, runs_from_files
 from steadyrank.jobs.recipes import RecipeId
 from steadyrank.manage.reading_options import READING
+from steadyrank.model.effects import AllSamplesTest
 from steadyrank.model.ranking import Ranking
 from steadyrank.model.recipe import Resampling, recipe_from
 from steadyrank.model.shuffle import Shuffle
+from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
+from steadyrank.operations.columns import COUNT, Column
 from steadyrank.operations.options import ExperimentName
 from steadyrank.queries.shuffles import PERMUTATION, SHUFFLE_RUNS, ShuffleNumber
 from steadyrank.spelling import command
 from steadyrank.store.database import Store
-from steadyrank.store.experiment import experiments, recipes
+from steadyrank.store.experiment import experiments, recipes, stored_test
 from steadyrank.store.experiment.shuffle_rows import put_shuffle
 from steadyrank.store.snapshot import Snapshot
 
@@ -76,3 +79,23 @@ def shuffle_runs(
     return client.call(
         store_shuffled_runs, experiment, recipe, permutation, runs_from_files(file, Reading(**reading))
     )
+
+
+@operation([Column("shuffles", COUNT, "The shuffles that its q-values rest on.")], role="write", served=True)
+def store_test(
+    store: Store,
+    experiment: ExperimentName,
+    recipe: RecipeId,
+    test: Annotated[AllSamplesTest, options.value("Each feature's effect, p-value and q-value.")],
+) -> pd.DataFrame:
+    """Store an experiment's test on all samples, in the place of any earlier."""
+    shuffles = test.shuffling.shuffles
+    against = f"against {counted(shuffles, 'shuffle')}" if shuffles else "by its p-value alone"
+    with store.write() as connection:
+        row = recipes.locked(connection, experiment, recipe)
+        if (row.recipe.get("data"), row.universe) != (test.data, len(test.scores)):
+            raise InputError(f"That test was not made from the data that {quoted([experiment])} was.")
+        stored_test.put(connection, row, test)
+        experiments.record_change(connection, row, "shuffle", f"tested on all samples, {against}")
+    note(f"Each feature was tested on all samples, {against}.")
+    return pd.DataFrame([{"shuffles": shuffles}])

@@ -5,6 +5,7 @@ import pandas as pd
 from steadyrank import notes
 from steadyrank.errors import counted, quoted
 from steadyrank.measures.canberra.curve import mean_distances
+from steadyrank.measures.canberra.few_runs import mean_distances_at
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.lists import Lists
 from steadyrank.notes import note
@@ -14,10 +15,11 @@ from steadyrank.operations.options import OfExperiment
 from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
 from steadyrank.queries.accuracy import RecordedKs, chosen
 from steadyrank.queries.cache.catching_up import TOLERANCE
+from steadyrank.queries.lists import lists_of
 from steadyrank.queries.shuffles import for_baseline, how_to_shuffle, note_those_left_out
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.queries.universe import normalised
-from steadyrank.store.experiment import shuffle_rows
+from steadyrank.store.experiment import shuffle_rows, stored_test
 from steadyrank.store.experiment.shuffle_rows import Stored
 from steadyrank.store.snapshot import Snapshot
 
@@ -48,7 +50,14 @@ def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         f"{counted(len(shuffles), 'shuffle')}: the smallest possible p_value is "
         f"{1 / (len(shuffles) + 1):.2g}."
     )
-    if other := sorted({each.runs for each in shuffles} - {len(snapshot)}):
+    runs_each = {each.runs for each in shuffles}
+    first = min(runs_each) if stored_test.about(snapshot) and max(runs_each) < len(snapshot) else None
+    if first:
+        note(
+            f"Each shuffle has {first:,} runs, so the p-values set those against the first {first:,} real "
+            "ones."
+        )
+    elif other := sorted(runs_each - {len(snapshot)}):
         again = (
             ""
             if shuffles[0].outside
@@ -67,7 +76,12 @@ def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         normalised(null.reindex(columns=curve.index).to_numpy(float), curve["canberra_expected"].to_numpy()),
         columns=curve.index,
     )
-    as_stable, counts = (null <= curve["canberra_norm"] + TOLERANCE).sum(), null.count()
+    real = curve["canberra_norm"]
+    if first:  # Fewer runs hold a greater share of complementary pairs, and would look less steady.
+        ks = curve.index.to_numpy()
+        means = mean_distances_at(lists_of(snapshot, int(ks.max())).select(slice(first)), ks)
+        real = pd.Series(normalised(means, curve["canberra_expected"].to_numpy()), curve.index)
+    as_stable, counts = (null <= real + TOLERANCE).sum(), null.count()
     if len(short := counts[counts < len(shuffles)]):
         note(f"From k = {short.index[0]:,}, shuffles whose lists are too short are left out.")
     return pd.DataFrame(
@@ -76,7 +90,7 @@ def baseline(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
             "null_median": null.median(),
             "null_low": null.min(),
             "null_high": null.max(),
-            "p_value": ((1 + as_stable) / (1 + counts)).where(curve["canberra_norm"].notna() & (counts > 0)),
+            "p_value": ((1 + as_stable) / (1 + counts)).where(real.notna() & (counts > 0)),
         }
     ).reset_index()
 

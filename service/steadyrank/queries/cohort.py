@@ -2,6 +2,8 @@
 
 import re
 
+from steadyrank.errors import NotFoundError
+from steadyrank.model.dataset import DatasetVersion
 from steadyrank.model.recipe import Resampling
 from steadyrank.store.snapshot import Snapshot
 
@@ -38,3 +40,11 @@ def dropped_samples(snapshot: Snapshot) -> int:
         if isinstance(recipe, Resampling)
         else 0
     )
+
+
+def linked_version(snapshot: Snapshot) -> DatasetVersion | None:
+    """None also where a past version's data set has been deleted since."""
+    try:
+        return snapshot.dataset_version()
+    except NotFoundError:
+        return None

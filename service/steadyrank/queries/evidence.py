@@ -1,6 +1,5 @@
 """The real runs set against the shuffles: what a selection rests on, or why none can be made."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -8,21 +7,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from steadyrank.analysis import selection
+from steadyrank import limits
 from steadyrank.analysis.selection import unranked_score
 from steadyrank.errors import ConflictError, InputError, counted, quoted
-from steadyrank.measures.selection.false_discoveries import shuffles_needed
+from steadyrank.measures.selection.false_discoveries import length_range, pooled_p_values, shuffles_needed
+from steadyrank.model.effects import AllSamplesTest
 from steadyrank.model.recipe import Resampling
-from steadyrank.notes import note, warn
-from steadyrank.operations.renewing import halves_command, out_of_date
+from steadyrank.operations.renewing import out_of_date
 from steadyrank.queries.cache.real_scores import RealScores, has_own_statistic
 from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores
 from steadyrank.queries.cohort import cohort_size
-from steadyrank.queries.shuffles import for_baseline, for_selection, how_to_shuffle, note_those_left_out
+from steadyrank.queries.shuffles import for_baseline, for_selection, how_to_shuffle
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import command, option
 from steadyrank.store.cached_arrays import Arrays
-from steadyrank.store.experiment import shuffle_rows
+from steadyrank.store.experiment import shuffle_rows, stored_test
 from steadyrank.store.snapshot import Snapshot
 
 Numbers = NDArray[np.float64]
@@ -41,7 +40,7 @@ Kind = Literal[
 DEFAULT_FDR = 0.1
 
 _FEWEST_REAL_RUNS = 7 / 8
-_RUNS_TO_JUDGE_SHUFFLING = 6
+_PLACES = 400
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Evidence:
 
     @cached_property
     def arrays(self) -> Arrays:
-        """Those of `RealScores`."""
+        """The arrays of `RealScores`."""
         return self.snapshot.once(RealScores(self.by), lambda: RealScores(self.by).of(self.snapshot))
 
     @cached_property
@@ -76,14 +75,38 @@ class Evidence:
         return RealScores(self.by).scores(self.snapshot, self.arrays, "rank")
 
     @property
-    def real(self) -> Numbers:
-        """The scores of the whole universe, ascending."""
-        return self._ascending(self.scores, unranked_score(self.snapshot.universe or 0, self.by))
+    def q_values(self) -> Numbers:
+        """By feature code."""
+        return self.arrays["q_values"]
 
     @property
-    def q_values(self) -> Numbers:
-        """In the order of `real`."""
-        return self._ascending(self.arrays["q_values"], 1.0)
+    def candidates(self) -> NDArray[np.intp]:
+        """The codes of the features that have a score."""
+        return np.flatnonzero(self.arrays["counts"])
+
+    def expected_false(self, codes: NDArray[np.intp]) -> Numbers:
+        """For the head of the list, the false features to expect down to each place."""
+        return self.arrays["expected_false"][codes]
+
+    @property
+    def real(self) -> Numbers:
+        """The scores of the whole universe, ascending."""
+        known, universe = np.sort(self.scores[self.candidates]), self.snapshot.universe or 0
+        return np.pad(known, (0, universe - len(known)), constant_values=unranked_score(universe, self.by))
+
+    def band(self) -> tuple[NDArray[np.intp], Numbers]:
+        """Some places of the list, and the least, median and greatest size of the shuffles' scores there."""
+        places = np.unique(np.geomspace(1, self.shuffled.shape[1], _PLACES).round().astype(np.intp))
+        return places, np.quantile(np.abs(self.shuffled[:, places - 1]), [0, 0.5, 1], axis=0)
+
+    def length_range(self, fdr: float) -> tuple[int, int] | None:
+        """How long the list would be with other shuffles, nine times in ten. None if it is empty."""
+        length = self.selected(fdr)
+        return length_range(self.real, self.shuffled, fdr, length) if length else None
+
+    def p_values(self) -> Numbers:
+        """By feature code, from where its score falls among the shuffles'."""
+        return pooled_p_values(self.scores, self.shuffled)
 
     @property
     def shuffled(self) -> Numbers:
@@ -114,34 +137,94 @@ class Evidence:
         return bool(2 * np.median(sizes) <= cohort_size(self.snapshot) + 2) if len(sizes) > 1 else None
 
     def selected(self, fdr: float) -> int:
-        return int(np.count_nonzero(self.arrays["q_values"] <= fdr))
+        return int(np.count_nonzero(self.q_values <= fdr))
 
-    def _ascending(self, values: Numbers, rest: float) -> Numbers:
-        known = np.sort(values[self.arrays["counts"] > 0])
-        return np.pad(known, (0, (self.snapshot.universe or 0) - len(known)), constant_values=rest)
+
+@dataclass(frozen=True, eq=False)
+class Tested(Evidence):
+    """The stored test on all samples. The runs give only `mean_ranks` and the other totals."""
+
+    test: AllSamplesTest
+
+    @cached_property
+    def scores(self) -> Numbers:
+        """By feature code, its place in the order of the q-values and then the deviates. Equals share one."""
+        keys = np.array([-np.nan_to_num(self._deviates, nan=-1), self.q_values])
+        order, places = np.lexsort(keys), np.empty(keys.shape[1])
+        places[order] = np.cumsum(np.any(keys[:, order] != np.roll(keys[:, order], 1, axis=1), axis=0))
+        return places
+
+    @cached_property
+    def q_values(self) -> Numbers:
+        return self._by_code(self.test.q_values, 1.0)
+
+    @property
+    def candidates(self) -> NDArray[np.intp]:
+        return np.flatnonzero((self.arrays["counts"] > 0) | ~np.isnan(self._deviates))
+
+    def expected_false(self, codes: NDArray[np.intp]) -> Numbers:
+        return self.q_values[codes] * np.arange(1, len(codes) + 1)
+
+    @property
+    def real(self) -> Numbers:
+        """Minus the deviates of the features that were tested, ascending."""
+        return np.sort(-self.test.scores[~np.isnan(self.test.scores)])
+
+    def band(self) -> tuple[NDArray[np.intp], Numbers]:
+        return np.array(self.test.shuffling.places, np.intp), np.array(self.test.shuffling.band)
+
+    def length_range(self, fdr: float) -> None:
+        return None
+
+    def p_values(self) -> Numbers:
+        return np.nan_to_num(self._by_code(self.test.effects.p_value, 1.0), nan=1.0)
+
+    @property
+    def shuffles(self) -> int:
+        return self.test.shuffling.shuffles
+
+    @property
+    def p_global(self) -> float:
+        return self.test.shuffling.p_global
+
+    @cached_property
+    def _deviates(self) -> Numbers:
+        return self._by_code(self.test.scores, np.nan)
+
+    @cached_property
+    def _places(self) -> NDArray[np.intp]:
+        return self.test.effects.places(self.snapshot.dictionary)
+
+    def _by_code(self, values: Numbers, rest: float) -> Numbers:
+        return np.append(values, rest)[self._places]
 
 
 def evidence(snapshot: Snapshot, by: str | None = None, fdr: float | None = None) -> Evidence:
     """It is refused where there is an `obstacle`. Without `fdr`, any number of shuffles will do."""
     if found := obstacle(snapshot, fdr, by):
         raise (ConflictError if found.kind == "out of date" else InputError)(found.message)
-    return Evidence(snapshot, by or default_by(snapshot))
+    by = by or default_by(snapshot)
+    if by == "test" and (test := stored_test.load(snapshot)):
+        return Tested(snapshot, by, test)
+    return Evidence(snapshot, by)
 
 
 def default_by(snapshot: Snapshot) -> str:
-    return selection.default_by(has_own_statistic(snapshot))
+    return "test" if stored_test.about(snapshot) else "statistic" if has_own_statistic(snapshot) else "rank"
 
 
 def obstacle(snapshot: Snapshot, fdr: float | None = DEFAULT_FDR, by: str | None = None) -> Obstacle | None:
     """What keeps `select` from giving an answer at that level, if anything does."""
-    name, counting = quoted([snapshot.name]), for_selection(snapshot)
+    name, by = quoted([snapshot.name]), by or default_by(snapshot)
     if not len(snapshot):
         return Obstacle("no runs", f"{name} has no runs that count, so there is nothing to select from.")
     if message := out_of_date(snapshot):
         return Obstacle("out of date", message)
+    if by == "test":
+        return _lack_of_test(snapshot, fdr)
     if lack := _lack_of_shuffles(snapshot, fdr):
         return lack
-    if len(snapshot) < _FEWEST_REAL_RUNS * (most := max(each.runs for each in counting)):
+    if len(snapshot) < _FEWEST_REAL_RUNS * (most := max(each.runs for each in for_selection(snapshot))):
         return Obstacle(
             "too few runs",
             f"{name} has {counted(len(snapshot), 'run that counts', 'runs that count')}, and a shuffle has "
@@ -161,37 +244,34 @@ def obstacle(snapshot: Snapshot, fdr: float | None = DEFAULT_FDR, by: str | None
             f"A selection needs the number of features that {name} was ranked from.\n"
             f"Declare it: {how_to_declare(snapshot.name)}",
         )
-    return _lack_of_statistic(snapshot) if (by or default_by(snapshot)) == "statistic" else None
+    return _lack_of_statistic(snapshot) if by == "statistic" else None
 
 
-def note_caveats(found: Evidence) -> None:
-    """Say what a reader of the q-values should know."""
-    snapshot = found.snapshot
-    note_those_left_out(snapshot)
-    if found.by == "rank" and found.on_halves is False:
-        if isinstance(snapshot.recipe, Resampling):
-            halves = halves_command(snapshot, snapshot.recipe)
-        else:
-            halves = "train each run on half of the samples"
-        note(
-            "The runs were trained on over half of the samples. A selection by rank is then valid, but finds "
-            f"little. For more power: {halves}"
+def _lack_of_test(snapshot: Snapshot, fdr: float | None) -> Obstacle | None:
+    name, about = quoted([snapshot.name]), stored_test.about(snapshot)
+    if about is None and has_own_statistic(snapshot):
+        return Obstacle(
+            "no shuffles", f"{name} has no test on all samples.\nTo make it: {how_to_shuffle(snapshot)}"
         )
-    outside = [each for each in for_selection(snapshot) if each.outside]
-    if not outside:
-        return
-    real = Counter(snapshot.rules_of(snapshot.run_ids)).most_common(1)[0][0]
-    rules = Counter(part.result["ranked_by"] for each in outside for part in each.parts)
-    if (shuffled := rules.most_common(1)[0][0]) != real:
-        warn(
-            f"The shuffled runs were ranked by {shuffled}, and the real ones by {real}. "
-            "The q-values hold only if both were made in the same way."
+    if about is None:
+        return Obstacle(
+            "no statistic",
+            f"Only a built-in ranker with a statistic, such as limma, is tested on all samples, and {name} "
+            f"has another.\nGive {option('by', 'rank')}.",
         )
-    if _look_shuffled_anew(found):
-        warn(
-            "The runs of a shuffle agree no more than unrelated lists do. If the outcome was shuffled anew "
-            "for each run, the q-values are far too low: shuffle it once, and repeat all the runs on that."
-        )
+    shuffles, asked = about.shuffling.shuffles, about.shuffling.asked
+    if fdr is None or not shuffles or shuffles >= shuffles_needed(fdr):
+        return None
+    more = command("shuffle", snapshot.name, fdr=fdr)
+    can_grow = shuffles == asked and shuffles_needed(fdr) <= limits.SHUFFLES
+    return Obstacle(
+        "too few shuffles",
+        f"A false discovery rate of {fdr:g} takes at least {counted(shuffles_needed(fdr), 'shuffle')}, and "
+        f"the test of {name} has {shuffles:,}.\n"
+        + (
+            f"To make more: {more}" if can_grow else f"It can have no more, so give a higher {option('fdr')}."
+        ),
+    )
 
 
 def _lack_of_shuffles(snapshot: Snapshot, fdr: float | None) -> Obstacle | None:
@@ -241,14 +321,3 @@ def _lack_of_statistic(snapshot: Snapshot) -> Obstacle | None:
         f"{which} carries no test statistic, such as t or F. The sizes of effects, coefficients and "
         f"importances cannot be set against a shuffle's.\nGive {option('by', 'rank')}.",
     )
-
-
-def _look_shuffled_anew(found: Evidence) -> bool:
-    """Runs on one shuffle share samples, so their mean ranks vary more than those of independent lists."""
-    runs, p = np.array(found.runs_each), found.snapshot.universe or 0
-    depths = np.concatenate([each.depths or [p] for each in for_selection(found.snapshot)])
-    depth = int(np.minimum(depths, min(cut_depth(found.snapshot), p)).mean())
-    if runs.min() < _RUNS_TO_JUDGE_SHUFFLING or depth * runs.min() < 200:
-        return False
-    of_one_list = np.var(np.append(np.arange(1, depth + 1), np.full(p - depth, p + 1)))
-    return bool(np.median(shuffled_scores(found.snapshot, "rank").var(axis=1) * runs) < 1.1 * of_one_list)

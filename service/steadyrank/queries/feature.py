@@ -20,7 +20,8 @@ from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, NUMBER, TEXT,
 from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
 from steadyrank.queries.cache.catching_up import Cache
 from steadyrank.queries.directions import HIGHER_IN, sides
-from steadyrank.queries.evidence import evidence, obstacle
+from steadyrank.queries.effects import by_name
+from steadyrank.queries.evidence import Tested, evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.standing import standing_of
 from steadyrank.store.cached_arrays import Arrays
@@ -56,15 +57,21 @@ class Directory(Cache):
             "\t".join(["", name, *names_in_label(given.get(name, "")), "\n"]) for name in snapshot.features
         )
         q_values = np.full(snapshot.dictionary_size + 1, np.nan)
+        signs = np.sign(standing["share_up"] - 0.5)
         # Whether runs of gene sets are current depends on another experiment, so it cannot be kept here.
         of_sets = isinstance(snapshot.recipe, Enrichment)
         if not of_sets and obstacle(snapshot, None) is None:
-            q_values = np.append(evidence(snapshot).arrays["q_values"], 1.0)
+            found = evidence(snapshot)
+            q_values = np.append(found.q_values, 1.0)
+            if isinstance(found, Tested) and not (effects := found.test.effects).meaning.contrasts:
+                signs = np.sign(by_name(effects, effects.effect, snapshot.dictionary))
         places = np.column_stack([standing[name] for name in ("rank", "extraction", "best", "worst")])
         return {
             "text": np.frombuffer("".join(lines).encode(), np.uint8),
             "places": np.pad(places, [(0, 1), (0, 0)])[codes],
-            "shares": np.column_stack([np.append(standing["share_up"], np.nan), q_values])[codes],
+            "shares": np.column_stack(
+                [np.append(standing["share_up"], np.nan), q_values, np.append(signs, np.nan)]
+            )[codes],
             "sides": np.array(sides(snapshot) or ("", "")),
             "may_be_stale": np.array(of_sets or out_of_date(snapshot) is not None),
         }
@@ -145,7 +152,7 @@ def _look_up(snapshot: Snapshot, arrays: Arrays, names: list[str]) -> Iterator[l
             _, own, label, *_ = text[start : text.index(b"\n", start)].decode().split("\t")
             at = text.count(b"\n", 0, start)
             rank, extraction, best, worst = arrays["places"][at].tolist()
-            share_up, q_value = arrays["shares"][at].tolist()
+            share_up, q_value, sign = arrays["shares"][at].tolist()
             found.append(
                 {
                     "feature": own,
@@ -157,7 +164,7 @@ def _look_up(snapshot: Snapshot, arrays: Arrays, names: list[str]) -> Iterator[l
                     "best": best if rank else None,
                     "worst": worst if rank else None,
                     "share_up": share_up,
-                    "higher_in": (up if share_up > 0.5 else down if share_up < 0.5 else "") or None,
+                    "higher_in": (up if sign > 0 else down if sign < 0 else "") or None,
                     "q_value": q_value,
                 }
             )

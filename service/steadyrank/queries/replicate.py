@@ -9,22 +9,24 @@ from numpy.typing import NDArray
 
 from steadyrank import limits
 from steadyrank.errors import InputError, UsageError, counted, quoted
-from steadyrank.measures.selection.false_discoveries import pooled_p_values
+from steadyrank.measures.selection.false_discoveries import benjamini_hochberg
 from steadyrank.model.labels import matched_sets, names_in_label
 from steadyrank.notes import Caution, note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.renewing import refuse_out_of_date
+from steadyrank.queries.caveats import note_caveats
 from steadyrank.queries.cohort import names_are_withheld
 from steadyrank.queries.directions import sides
-from steadyrank.queries.evidence import DEFAULT_FDR, evidence, note_caveats, obstacle
+from steadyrank.queries.effects import by_name
+from steadyrank.queries.evidence import DEFAULT_FDR, evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
 from steadyrank.queries.shared_samples import cohort_of, must_overlap, shared_samples
 from steadyrank.queries.standing import standing_of
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store.experiment import labels
+from steadyrank.store.experiment import labels, stored_test
 from steadyrank.store.snapshot import Snapshot
 
 Codes = NDArray[np.intp]
@@ -43,7 +45,10 @@ _COLUMNS = [
     ),
     Column("same_direction", FLAG_OR_MISSING, "Whether its effect goes the same way in both."),
     Column(
-        "q_value", NUMBER, "From the second's shuffles, adjusted over this table by Benjamini and Hochberg."
+        "q_value",
+        NUMBER,
+        "The second's p-value, from its test or else its shuffles, adjusted over this table by Benjamini and "
+        "Hochberg.",
     ),
     Column(
         "replicated",
@@ -131,7 +136,7 @@ def replication(
     p_values = np.ones(second.dictionary_size)
     if lack is None:
         tested = evidence(second)
-        p_values = pooled_p_values(tested.scores, tested.shuffled)
+        p_values = tested.p_values()
         note_caveats(tested)
     p_values, ranks = (
         np.append(p_values, 1.0),
@@ -147,9 +152,10 @@ def replication(
         return np.append(values, rest)[best]
 
     flip, levels = _matched_levels(first, second)
-    signs = np.sign(standing_of(first, k or DEFAULT_K)["share_up"][codes] - 0.5)
-    agreement = flip * signs * np.sign(at_best(there["share_up"], np.nan) - 0.5)
-    q_values = _adjusted(np.minimum(p_values[best] * np.maximum(counts, 1), 1.0))
+    agreement = (
+        flip * _signs(first, k or DEFAULT_K)[codes] * at_best(_signs(second, len(names) or DEFAULT_K), np.nan)
+    )
+    q_values = benjamini_hochberg(np.minimum(p_values[best] * np.maximum(counts, 1), 1.0))
     judged = matched & (lack is None)
     table = pd.DataFrame(
         {
@@ -236,6 +242,13 @@ def _matches(first: Snapshot, second: Snapshot, names: list[str]) -> tuple[list[
     return [[code.get(each, -1) for each in meant[name]] for name in names], how
 
 
+def _signs(snapshot: Snapshot, k: int) -> NDArray[np.float64]:
+    """By feature code, the sign of the effect on all samples, or else of that in most runs."""
+    if (test := stored_test.load(snapshot)) and not test.effects.meaning.contrasts:
+        return np.sign(by_name(test.effects, test.effects.effect, snapshot.dictionary))
+    return np.sign(standing_of(snapshot, k)["share_up"] - 0.5)
+
+
 def _matched_levels(first: Snapshot, second: Snapshot) -> tuple[int, str]:
     """1 if a sign means the same in both, or else -1; and a sentence that says why."""
     ours, theirs = sides(first), sides(second)
@@ -256,9 +269,3 @@ def _matched_levels(first: Snapshot, second: Snapshot) -> tuple[int, str]:
     return 1, Caution(
         f"The outcomes share no name, so they were matched by position: {said}. Check that this is right."
     )
-
-
-def _adjusted(p_values: NDArray[np.float64]) -> NDArray[np.float64]:
-    from scipy.stats import false_discovery_control
-
-    return false_discovery_control(p_values) if len(p_values) else p_values

@@ -1,5 +1,6 @@
 """Which features to report, and how many of them are false."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank import limits
+from steadyrank.analysis.selection import BY
 from steadyrank.errors import UsageError, counted
 from steadyrank.measures.depths import are_signature_depths, common_depth
 from steadyrank.measures.overlap import extraction_counts
@@ -15,8 +17,10 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
+from steadyrank.queries import effects
+from steadyrank.queries.caveats import note_caveats
 from steadyrank.queries.directions import HIGHER_IN, with_higher_in
-from steadyrank.queries.evidence import DEFAULT_FDR, Evidence, evidence, note_caveats
+from steadyrank.queries.evidence import DEFAULT_FDR, Evidence, evidence
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.stabsel import ASSUMPTIONS, DEFAULT_CUTOFF, stable_features
 from steadyrank.queries.universe import normalised, universe_of
@@ -44,7 +48,8 @@ COLUMNS = [
         "default k of `consensus`. For stabsel, as long as k.",
     ),
     Column("share_up", NUMBER, "The share of the runs that rank it in which its effect is positive."),
-    HIGHER_IN,
+    replace(HIGHER_IN, help="Where it is higher, by the sign of its effect, if the outcome is known."),
+    *effects.COLUMNS,
 ]
 
 
@@ -71,9 +76,9 @@ def select(
     by: Annotated[
         str | None,
         options.choice(
-            "What to set against the shuffles: the mean rank, or the mean size of the test statistic. "
-            "By default the statistic for built-in rankers that have one.",
-            ["rank", "statistic"],
+            "What to set against the shuffles: the test on all samples, or the runs' mean rank or mean "
+            "statistic. By default the test, where the ranker has one.",
+            BY,
         ),
     ] = None,
     method: Annotated[
@@ -120,12 +125,19 @@ def select(
             "The runs are short signatures, which keep few of any features that say the same. "
             "That a feature is not selected is no evidence against it."
         )
-    return with_higher_in(table, snapshot)
+    measured = effects.effects_of(snapshot)
+    if measured is None or np.all(measured.places(snapshot.dictionary) < 0):
+        return with_higher_in(table, snapshot)
+    if len(table):
+        note(f"The effect is {measured.meaning.unit}.")
+    for remark in effects.remarks(measured.meaning):
+        note(remark)
+    return effects.with_effects(table, measured)
 
 
 def best_first(found: Evidence, length: int) -> NDArray[np.intp]:
     """The codes of the first so many ranked features. Equal scores go by mean rank, then by name."""
-    scores, codes = found.scores, np.flatnonzero(found.arrays["counts"])
+    scores, codes = found.scores, found.candidates
     if length < len(codes):
         codes = codes[scores[codes] <= np.partition(scores[codes], length)[length]]
     names = np.array([found.snapshot.dictionary[code] for code in codes.tolist()], dtype=object)
@@ -143,8 +155,8 @@ def _table(found: Evidence, fdr: float, length: int) -> pd.DataFrame:
     top = found.selected(fdr) or common_depth(snapshot.depths, DEFAULT_K)
     votes = extraction_counts(lists_of(snapshot, top), top)
     known = {
-        "q_value": arrays["q_values"][codes],
-        "expected_false": arrays["expected_false"][codes],
+        "q_value": found.q_values[codes],
+        "expected_false": found.expected_false(codes),
         "mean_rank": found.mean_ranks[codes],
         "share_up": normalised(arrays["up"][codes], arrays["signed"][codes]),
     }
@@ -170,12 +182,19 @@ def _table(found: Evidence, fdr: float, length: int) -> pd.DataFrame:
 
 
 def _verdict(found: Evidence, fdr: float) -> str:
-    basis = (
-        f"at a false discovery rate of {fdr:g} (by {found.by}; {counted(len(found.snapshot), 'run')} "
-        f"against {counted(found.shuffles, 'shuffle')})"
+    against = f" against {counted(found.shuffles, 'shuffle')}" * bool(found.shuffles)
+    how = (
+        "the test on all samples"
+        if found.by == "test"
+        else f"{found.by}; {counted(len(found.snapshot), 'run')}"
     )
+    basis = f"at a false discovery rate of {fdr:g} (by {how}{against})"
     if not (number := found.selected(fdr)):
-        return f"No feature is selected {basis}. The lowest q_value is {found.q_values[0]:.2g}."
-    false = min(number, found.arrays["expected_false"][found.arrays["q_values"] <= fdr].max())
-    features = counted(number, "feature is", "features are")
-    return f"{features} selected {basis}. Expect about {false:,.1f} to be false."
+        return f"No feature is selected {basis}. The lowest q_value is {found.q_values.min():.2g}."
+    false = min(number, found.expected_false(best_first(found, number))[-1])
+    said = (
+        f"{counted(number, 'feature is', 'features are')} selected {basis}. Expect about {false:,.1f} to be "
+        "false."
+    )
+    low, high = found.length_range(fdr) or (number, number)
+    return said + f" Other shuffles would select from {low:,} to {high:,}." * (low < high)

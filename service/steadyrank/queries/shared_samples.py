@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.recipe import Resampling
 from steadyrank.model.withheld import CohortDigest
-from steadyrank.queries.cohort import names_are_withheld, recorded_samples
-from steadyrank.queries.directions import linked_version
+from steadyrank.queries.cohort import linked_version, names_are_withheld, recorded_samples
 from steadyrank.store.data import datasets
 from steadyrank.store.freshness import samples_of
 from steadyrank.store.snapshot import Snapshot

@@ -297,6 +297,16 @@ shuffle_blobs = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+# The test on all samples. Like a run, it is a fact: it answers even where the data set is gone.
+all_samples_tests = _versioned(
+    "all_samples_tests",
+    Column("about", _Json, nullable=False),
+    checksum_column("about", name="about_checksum"),
+    checksum_column("features", "numbers"),
+    Column("features", LargeBinary, nullable=False),
+    Column("numbers", LargeBinary, nullable=False),  # little-endian float64, one column after another
+)
+
 derived = Table(
     "derived",
     metadata,

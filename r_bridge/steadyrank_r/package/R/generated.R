@@ -1266,8 +1266,8 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #' * `other_frequency` (numeric): The share of the second's runs that have it in a top list as long
 #'   as this table. Missing if it has no match.
 #' * `same_direction` (logical): Whether its effect goes the same way in both.
-#' * `q_value` (numeric): From the second's shuffles, adjusted over this table by Benjamini and
-#'   Hochberg.
+#' * `q_value` (numeric): The second's p-value, from its test or else its shuffles, adjusted over
+#'   this table by Benjamini and Hochberg.
 #' * `replicated` (logical): Whether q_value is within the level and the direction is not opposite.
 #' * `other_feature` (character): The second's best feature of that label, where they are matched by
 #'   label.
@@ -1395,8 +1395,8 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #' @param k Show the first so many features, selected or not. For stabsel, the length of the top
 #'   lists.
 #' @param all Show every feature, selected or not.
-#' @param by What to set against the shuffles: the mean rank, or the mean size of the test
-#'   statistic. By default the statistic for built-in rankers that have one. One of `"rank"`,
+#' @param by What to set against the shuffles: the test on all samples, or the runs' mean rank or
+#'   mean statistic. By default the test, where the ranker has one. One of `"test"`, `"rank"`,
 #'   `"statistic"`.
 #' @param method A false discovery rate from shuffles, or stability selection's bound. One of
 #'   `"shuffles"`, `"stabsel"`.
@@ -1416,7 +1416,15 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `frequency` (numeric): The share of runs that have it in a top list as long as the selection
 #'   or, if that is empty, as the default k of [sr_consensus()]. For stabsel, as long as k.
 #' * `share_up` (numeric): The share of the runs that rank it in which its effect is positive.
-#' * `higher_in` (character): Where most of those runs find it higher, if the outcome is known.
+#' * `higher_in` (character): Where it is higher, by the sign of its effect, if the outcome is
+#'   known.
+#' * `contrast` (character): With over two classes, the one that is set against the rest.
+#' * `effect` (numeric): Its effect on all samples, with the covariates: a log2 fold change for
+#'   counts, a log hazard ratio for survival, and otherwise a difference in means. A note gives the
+#'   unit.
+#' * `ci_low` (numeric): The low end of its 95% interval, which does not allow for selection.
+#' * `ci_high` (numeric): Its high end.
+#' * `p_value` (numeric): The p-value of this feature alone, on all samples.
 #' @export
 #' @examples
 #' con <- sr_example()

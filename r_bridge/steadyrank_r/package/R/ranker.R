@@ -24,11 +24,12 @@ sheet_parameter <- function(ranker) {
 ranking_by <- function(con, experiment, recipe, ranker) {
   values <- sr_dataset_matrix(con, recipe$dataset)
   third <- sheet_parameter(ranker)
-  whole_sheet <- if (length(third)) perform(con, "ranker_sheet", list(experiment = experiment))
+  covariates <- unlist(recipe$covariates)
+  whole_sheet <- if (length(c(third, covariates))) perform(con, "ranker_sheet", list(experiment = experiment))
   function(split) {
     x <- values[, split$sample, drop = FALSE]
     y <- outcome_of(split, recipe)
-    sheet <- if (length(third)) sheet_of(whole_sheet, split, y, recipe)
+    sheet <- if (!is.null(whole_sheet)) sheet_of(whole_sheet, split, y, recipe)
     call <- quote(ranker(x, y))
     if (length(third)) call[[third]] <- quote(sheet)
     what <- paste("The ranker's result for", split$run[[1L]])
@@ -37,7 +38,7 @@ ranking_by <- function(con, experiment, recipe, ranker) {
       eval(call)
     })
     result <- named_scores(result, x, what)
-    if (identical(recipe[["best"]], "abs")) result <- oriented(result, x, y)
+    if (identical(recipe[["best"]], "abs")) result <- oriented(result, x, y, sheet[covariates])
     plain_ranking(result, recipe[["coef"]], what)
   }
 }
@@ -67,14 +68,21 @@ sheet_of <- function(whole, split, y, recipe) {
 }
 
 # Results put signs in words, so scores that took the contrast the other way are turned round.
-oriented <- function(scores, x, y) {
+# The ranker may or may not adjust for the covariates, so its signs must run against both kinds of effect.
+oriented <- function(scores, x, y, covariates) {
   if (!all(is.numeric(scores), is.null(dim(scores)), !inherits(y, "Surv"), nlevels(y) <= 2L)) {
     return(scores)
   }
   best <- utils::head(order(-abs(scores))[seq_len(sum(scores != 0, na.rm = TRUE))], 20L)
   values <- t(x[match(names(scores)[best], rownames(x)), , drop = FALSE])
-  effects <- if (length(best)) suppressWarnings(stats::cor(values, as.numeric(y), "pairwise.complete.obs"))
-  if (!isTRUE(mean(sign(scores[best] * c(effects)), na.rm = TRUE) <= -0.8)) {
+  runs_against <- function(outcome) {
+    effects <- if (length(best)) suppressWarnings(stats::cor(values, outcome, "pairwise.complete.obs"))
+    isTRUE(mean(sign(scores[best] * c(effects)), na.rm = TRUE) <= -0.8)
+  }
+  varying <- Filter(function(column) length(unique(column)) > 1L, covariates)
+  design <- if (length(varying)) stats::model.matrix(~., stats::setNames(varying, make.names(names(varying), TRUE)))
+  left <- if (is.null(design)) as.numeric(y) else stats::lm.fit(design, as.numeric(y))$residuals
+  if (!(runs_against(as.numeric(y)) && runs_against(left))) {
     return(scores)
   }
   side <- if (is.factor(y)) paste("in", levels(y)[[2L]]) else "with a higher outcome"

@@ -57,7 +57,8 @@ sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 1
 #' Repeat a resampling on shuffles of the outcome
 #'
 #' Shuffles the outcome, repeats the whole of [sr_resample()], and does that many times, so that
-#' [sr_select()] and [sr_baseline()] can tell the real lists from chance. A stopped job resumes.
+#' [sr_select()] and [sr_baseline()] can tell the real lists from chance. A built-in ranker with a
+#' statistic, such as limma, is also tested on all samples. A stopped job resumes.
 #'
 #' @template call-shuffle
 #' @param ranker The R function that [sr_resample()] was given, if it was given one.
@@ -69,15 +70,13 @@ sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 1
 #' sr_resample(con, "by-mean", "golub", difference, runs = 4, best = "abs")
 #' sr_shuffle(con, "by-mean", permutations = 3, ranker = difference)
 #' sr_baseline(con, "by-mean", k = 50)
-sr_shuffle <- function(con, experiment, permutations = 19, ranker = NULL, jobs = NULL,
-                       scheduler = NULL) {
+sr_shuffle <- function(con, experiment, permutations = NULL, ranker = NULL, jobs = NULL,
+                       scheduler = NULL, fdr = 0.1, by = NULL) {
+  aim <- list(experiment = experiment, permutations = permutations, fdr = fdr, by = by)
   recipe <- recipe_of(suppressMessages(sr_recipe(con, experiment)))
   is_own <- identical(recipe[["origin"]], "r")
   if (!is_own && (is.null(ranker) || !length(recipe) || recipe[["origin"]] == "external")) {
-    options <- list(
-      experiment = experiment, permutations = permutations, jobs = jobs, scheduler = scheduler
-    )
-    return(invisible(perform(con, "shuffle", options)))
+    return(invisible(perform(con, "shuffle", c(aim, list(jobs = jobs, scheduler = scheduler)))))
   }
   if (!is_own || !is.function(ranker)) {
     fail(
@@ -86,7 +85,7 @@ sr_shuffle <- function(con, experiment, permutations = 19, ranker = NULL, jobs =
     )
   }
   refuse_given(list(scheduler = scheduler), "a built-in ranker")
-  invisible(each_note_once(shuffle_in_r(con, experiment, permutations, ranker, recipe, jobs)))
+  invisible(each_note_once(shuffle_in_r(con, aim, ranker, recipe, jobs)))
 }
 
 #' Fetch a data set's values
@@ -132,9 +131,10 @@ resample_in_r <- function(con, design, ranker, written, reading, jobs) {
   data.frame(run = names(splits), status = ifelse(stored, "skipped", "added"))
 }
 
-shuffle_in_r <- function(con, experiment, permutations, ranker, recipe, jobs) {
+shuffle_in_r <- function(con, aim, ranker, recipe, jobs) {
+  experiment <- aim$experiment
   jobs <- count_of(jobs %||% 1L, "jobs")
-  plan <- perform(con, "shuffle_plan", list(experiment = experiment, permutations = permutations))
+  plan <- perform(con, "shuffle_plan", aim)
   rank <- ranking_by(con, experiment, recipe, ranker)
   first <- training_sets(sr_splits(con, experiment, min(3L, plan$runs)))
   if (!is.null(run <- first_changed(con, experiment, recipe, first, rank))) refuse_changed(experiment, run)

@@ -15,7 +15,7 @@
 #'   `"cox"` for survival.
 #' @param scheme How to draw training samples. By default `"pairs"`, or `"subsample"` where halves are
 #'   too small to train on.
-#' @param permutations The shuffles to have in all. By default 19, or as many as `fdr` takes.
+#' @param permutations The shuffles of the runs to have in all. By default as for [sr_shuffle()].
 #' @param covariates Columns of the sample sheet to adjust for. By default those of the stored recipe or,
 #'   for a `DESeqDataSet`, the main effects of its design.
 #' @param fdr The false discovery rate.
@@ -59,7 +59,7 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
     reading <- lapply(stats::setNames(nm = c("by", "best", "id", "coef")), function(part) reading[[part]])
     each_note_once({
       resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)
-      sr_shuffle(con, name, permutations %||% max(19, ceiling(1 / fdr - 1e-9) - 1), ranker, jobs)
+      sr_shuffle(con, name, permutations, ranker, jobs, fdr = fdr, by = by)
     })
   } else {
     options <- list(name = name, ranker = ranker, C = C, jobs = jobs, scheduler = scheduler)

@@ -5,5 +5,5 @@
 #'   depth that all but a few short runs reach.
 #' @param modules A module set: changes of rank inside a module do not count.
 #' @param fdr The selection's false discovery rate. By default 0.1.
-#' @param by What the selection goes by, as for select. One of `"rank"`, `"statistic"`.
+#' @param by What the selection goes by, as for select. One of `"test"`, `"rank"`, `"statistic"`.
 #' @param as_of Give the answer as it was then: a version, a mark, or a date or time.

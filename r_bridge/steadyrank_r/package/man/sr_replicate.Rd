@@ -28,8 +28,8 @@ A data.frame with the columns:
 \item \code{other_frequency} (numeric): The share of the second's runs that have it in a top list as long
 as this table. Missing if it has no match.
 \item \code{same_direction} (logical): Whether its effect goes the same way in both.
-\item \code{q_value} (numeric): From the second's shuffles, adjusted over this table by Benjamini and
-Hochberg.
+\item \code{q_value} (numeric): The second's p-value, from its test or else its shuffles, adjusted over
+this table by Benjamini and Hochberg.
 \item \code{replicated} (logical): Whether q_value is within the level and the direction is not opposite.
 \item \code{other_feature} (character): The second's best feature of that label, where they are matched by
 label.

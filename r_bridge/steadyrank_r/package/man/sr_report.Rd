@@ -30,7 +30,7 @@ depth that all but a few short runs reach.}
 
 \item{fdr}{The selection's false discovery rate. By default 0.1.}
 
-\item{by}{What the selection goes by, as for select. One of \code{"rank"}, \code{"statistic"}.}
+\item{by}{What the selection goes by, as for select. One of \code{"test"}, \code{"rank"}, \code{"statistic"}.}
 
 \item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 }

@@ -7,10 +7,12 @@
 sr_shuffle(
   con,
   experiment,
-  permutations = 19,
+  permutations = NULL,
   ranker = NULL,
   jobs = NULL,
-  scheduler = NULL
+  scheduler = NULL,
+  fdr = 0.1,
+  by = NULL
 )
 }
 \arguments{
@@ -18,7 +20,8 @@ sr_shuffle(
 
 \item{experiment}{The experiment.}
 
-\item{permutations}{The shuffles to have in all.}
+\item{permutations}{The shuffles of the runs to have in all. By default 19 beside a test on all
+samples, and otherwise 39, or more if \code{fdr} takes them.}
 
 \item{ranker}{The R function that \code{\link[=sr_resample]{sr_resample()}} was given, if it was given one.}
 
@@ -26,6 +29,11 @@ sr_shuffle(
 with a function, which \code{\link[parallel:mclapply]{parallel::mclapply()}} runs if there are more.}
 
 \item{scheduler}{Run on the Dask cluster at this address.}
+
+\item{fdr}{The level that there must be enough shuffles for.}
+
+\item{by}{What \code{\link[=sr_select]{sr_select()}} is to go by. With rank or statistic, every run is repeated. One of
+\code{"test"}, \code{"rank"}, \code{"statistic"}.}
 }
 \value{
 A data.frame, invisibly, with the columns:
@@ -36,7 +44,8 @@ A data.frame, invisibly, with the columns:
 }
 \description{
 Shuffles the outcome, repeats the whole of \code{\link[=sr_resample]{sr_resample()}}, and does that many times, so that
-\code{\link[=sr_select]{sr_select()}} and \code{\link[=sr_baseline]{sr_baseline()}} can tell the real lists from chance. A stopped job resumes.
+\code{\link[=sr_select]{sr_select()}} and \code{\link[=sr_baseline]{sr_baseline()}} can tell the real lists from chance. A built-in ranker with a
+statistic, such as limma, is also tested on all samples. A stopped job resumes.
 }
 \examples{
 con <- sr_example()

@@ -60,7 +60,7 @@ none, to say that samples are independent although such a column repeats.}
 
 \item{runs}{The runs that the experiment is to have in all.}
 
-\item{permutations}{The shuffles to have in all. By default 19, or as many as \code{fdr} takes.}
+\item{permutations}{The shuffles of the runs to have in all. By default as for \code{\link[=sr_shuffle]{sr_shuffle()}}.}
 
 \item{fdr}{The false discovery rate.}
 
@@ -108,7 +108,15 @@ on all.
 \item \code{frequency} (numeric): The share of runs that have it in a top list as long as the selection
 or, if that is empty, as the default k of \code{\link[=sr_consensus]{sr_consensus()}}. For stabsel, as long as k.
 \item \code{share_up} (numeric): The share of the runs that rank it in which its effect is positive.
-\item \code{higher_in} (character): Where most of those runs find it higher, if the outcome is known.
+\item \code{higher_in} (character): Where it is higher, by the sign of its effect, if the outcome is
+known.
+\item \code{contrast} (character): With over two classes, the one that is set against the rest.
+\item \code{effect} (numeric): Its effect on all samples, with the covariates: a log2 fold change for
+counts, a log hazard ratio for survival, and otherwise a difference in means. A note gives the
+unit.
+\item \code{ci_low} (numeric): The low end of its 95\% interval, which does not allow for selection.
+\item \code{ci_high} (numeric): Its high end.
+\item \code{p_value} (numeric): The p-value of this feature alone, on all samples.
 }
 }
 \description{

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from steadyrank import spelling
+from steadyrank.analysis.all_samples import statistics as tests
 from steadyrank.analysis.ranked import Ranked
 from steadyrank.analysis.rankers import bioconductor, models, statistics
 from steadyrank.errors import InputError, quoted, unknown
@@ -29,26 +30,32 @@ class BuiltIn:
     adjusts: bool = False
     """Whether its model holds the covariates."""
     needs_counts: bool = False
-    statistic: bool = False
-    """Whether its scores are test statistics, whose sizes can be compared between labellings."""
+    test: type[tests.Statistic] | None = None
+    """Where its scores are test statistics, the same statistic as it is tested on all samples."""
     quick: bool = False
     """Whether threads serve it as well as processes: it works outside the interpreter's lock."""
     r_packages: tuple[str, ...] = ()
+
+    @property
+    def statistic(self) -> bool:
+        return self.test is not None
 
     def software(self) -> dict[str, str]:
         """The versions of R and of its packages, if it uses them. It refuses where they are missing."""
         return bioconductor.versions(self.r_packages) if self.r_packages else {}
 
 
-def _from_bioconductor(method: str, title: str, *packages: str, **settings: float) -> BuiltIn:
+def _from_bioconductor(
+    test: type[tests.FromBioconductor], title: str, *packages: str, **settings: float
+) -> BuiltIn:
     return BuiltIn(
-        partial(statistics.by_bioconductor, method=method, rule=f"the p-value of {title}, lowest first"),
+        partial(statistics.by_bioconductor, method=test.method, rule=f"the p-value of {title}, lowest first"),
         title,
         settings,
         outcomes=("classes", "number"),
         adjusts=True,
         needs_counts=True,
-        statistic=True,
+        test=test,
         quick=True,
         r_packages=packages,
     )
@@ -60,7 +67,7 @@ RANKERS = {
         "limma's moderated statistic",
         outcomes=("classes", "number"),
         adjusts=True,
-        statistic=True,
+        test=tests.Limma,
         quick=True,
     ),
     "cox": BuiltIn(
@@ -68,14 +75,14 @@ RANKERS = {
         "the score test of a Cox model",
         outcomes=("survival",),
         adjusts=True,
-        statistic=True,
+        test=tests.CoxScore,
         quick=True,
     ),
-    "voom": _from_bioconductor("voom", "limma-voom", "limma", "edgeR"),
-    "edger": _from_bioconductor("edger", "edgeR's quasi-likelihood F test", "edgeR", "limma"),
-    "deseq2": _from_bioconductor("deseq2", "DESeq2", "DESeq2", formula=True),
+    "voom": _from_bioconductor(tests.Voom, "limma-voom", "limma", "edgeR"),
+    "edger": _from_bioconductor(tests.EdgeR, "edgeR's quasi-likelihood F test", "edgeR", "limma"),
+    "deseq2": _from_bioconductor(tests.DESeq2, "DESeq2", "DESeq2", formula=True),
     "t": BuiltIn(
-        statistics.by_t, "Welch's t, or the one-way F for more than two classes", statistic=True, quick=True
+        statistics.by_t, "Welch's t, or the one-way F for more than two classes", test=tests.Welch, quick=True
     ),
     "extreme": BuiltIn(statistics.by_extreme, "the extreme score"),
     "svm-1rfe": BuiltIn(models.by_svm, "their weights in a linear SVM", {"C": SVM_COST}),

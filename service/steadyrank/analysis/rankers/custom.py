@@ -112,11 +112,15 @@ def oriented(training: Training, *, rank: Callable[[Training], Ranked]) -> Ranke
 
 
 def runs_against(training: Training, rows: NDArray[np.integer], signs: NDArray[Any]) -> bool:
-    """Whether nearly all of a list's best features have the opposite sign to their effect in the data."""
+    """Whether nearly all of a list's best features have the opposite sign to their effect in the data.
+
+    The ranker may or may not adjust for the covariates, so its signs must run against both kinds of effect.
+    """
     if training.effects is None:
         return False
-    agreement = np.nan_to_num(np.sign(signs[:20]) * np.sign(training.effects[rows[:20]]))
-    return bool(agreement.any()) and float(agreement.mean()) <= -0.8
+    both = np.sign([training.effects[rows[:20]], training.adjusted_effects(rows[:20])])
+    agreement = np.nan_to_num(np.sign(signs[:20]) * both)
+    return bool(agreement.any() and np.all(agreement.mean(axis=1) <= -0.8))
 
 
 @contextmanager

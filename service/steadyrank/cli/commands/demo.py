@@ -31,13 +31,27 @@ def demo(
         golub = example.load(project)
         print(f"The Golub data, in {client.label}: 3,051 genes in 38 samples of two leukaemias, ALL and AML.")
 
-        print("\nWhich genes tell them apart? limma on 50 halves of the samples, against 19 shuffles.")
+        print("\nWhich genes tell them apart? limma on all samples against 999 shuffles, and on 50 halves.")
         print(f"$ steadyrank study {_STUDY} expression.csv --samples samples.csv --labels labels.csv")
         genes = project.study(
             _STUDY, example.EXPRESSION, example.SAMPLES, labels=example.LABELS, output=report
         )
-        screen.show(genes.head(8)[["rank", "feature", "label", "higher_in", "q_value", "mean_rank"]])
+        shown = [
+            "feature",
+            "label",
+            "higher_in",
+            "effect",
+            "ci_low",
+            "ci_high",
+            "p_value",
+            "q_value",
+            "frequency",
+        ]
+        screen.show(genes.head(8)[shown])
         print(f"These are the first of {len(genes):,} genes that pass a false discovery rate of 10%.")
+        print(
+            "effect is the difference in means, AML less ALL, and frequency the share of halves that pick it."
+        )
 
         print(f'\nHow stable are lists made elsewhere? "{example.NAME}" holds 20 tables from limma in R.')
         print("$ steadyrank stability golub --k 1,5,10,50,100,1000")

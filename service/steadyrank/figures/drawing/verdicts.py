@@ -26,39 +26,45 @@ from steadyrank.figures.wording import level
 
 _POINTS = 400
 _NAMED = 8
+_SCORES = {
+    "test": "Size of z, on all samples",
+    "rank": "Mean rank over the runs\n(higher up is better)",
+    "statistic": "Mean size of the test statistic",
+}
 
 
 @styled()
 def selection_cut(
     real: NDArray[np.float64],
-    shuffled: NDArray[np.float64],
+    band: tuple[NDArray[np.intp], NDArray[np.float64]],
+    shuffles: int,
     selected: int,
     fdr: float,
-    by_rank: bool,
+    by: str,
     subtitle: str,
 ) -> Figure:
-    """The features' mean ranks, or minus their statistics, ascending, against each shuffle's (a row each)."""
-    y = "Mean rank over the runs\n(higher up is better)" if by_rank else "Mean size of the test statistic"
-    figure, axes = panel("The real outcome against shuffled ones", "Place in the list", y, subtitle=subtitle)
-    length = min(len(real), shuffled.shape[1])
+    """The features' scores, best first, against the least, median and greatest of the shuffles'."""
+    title = "The real outcome against shuffled ones" if shuffles else "The features, best first"
+    figure, axes = panel(title, "Place in the list", _SCORES[by], subtitle=subtitle)
+    length = len(real)
     places = np.unique(np.append(np.geomspace(1, length, _POINTS).round(), min(max(selected, 1), length)))
     places = places.astype(np.intp)
-    real, null = np.abs(real[places - 1]), np.abs(shuffled[:, places - 1])
-    axes.fill_between(places, null.min(axis=0), null.max(axis=0), color=MUTED, alpha=0.15, linewidth=0)
-    (median,) = axes.plot(places, np.median(null, axis=0), color=MUTED, linestyle=(0, (1, 1.5)), lw=1.3)
-    (line,) = axes.plot(places, real, color=colour(0), marker="o" * (length < 3))
-    entries: list[Entry] = [
-        (line, "real outcome"),
-        ((Patch(color=MUTED, alpha=0.15, lw=0), median), f"{counted(len(null), 'shuffle')}: median, range"),
-    ]
+    real, (at, null) = np.abs(real[places - 1]), band
+    (line,) = axes.plot(places, real, color=colour(0), marker="o" * (length < 3), zorder=2.1)
+    entries: list[Entry] = [(line, "real outcome")]
+    if shuffles:
+        axes.fill_between(at, null[0], null[2], color=MUTED, alpha=0.15, linewidth=0)
+        (median,) = axes.plot(at, null[1], color=MUTED, linestyle=(0, (1, 1.5)), lw=1.3)
+        patch = Patch(color=MUTED, alpha=0.15, lw=0)
+        entries.append(((patch, median), f"{counted(shuffles, 'shuffle')}: median, range"))
     if selected:
         inside = places <= selected
-        (points,) = axes.plot(places[inside], real[inside], "o", color=colour(1), ms=3.5, mew=0)
+        (points,) = axes.plot(places[inside], real[inside], "o", color=colour(1), ms=3.5, mew=0, zorder=2.2)
         cut = axes.axvline(selected + 0.5, color=INK, linewidth=0.9, linestyle=(0, (4, 2)))
         entries += [(points, f"{selected:,} selected"), (cut, f"the cut, at an FDR of {level(fdr)}")]
     axes.set(xscale="log", xlim=(0.9, length * 1.1))
     count_scale(axes.xaxis, length)
-    if by_rank:
+    if by == "rank":
         axes.set_yscale("log")
         axes.set_ylim(1.15 * max(real.max(), null.max()), 0.87)
         count_scale(axes.yaxis, axes.get_ylim()[0])

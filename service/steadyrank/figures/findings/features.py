@@ -8,6 +8,8 @@ from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Finding
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import agreeing, feature_names, level, listed, spanned
+from steadyrank.queries.cache.real_scores import has_own_statistic
+from steadyrank.queries.caveats import TINY
 from steadyrank.queries.replicate import Replication
 from steadyrank.queries.stability import are_signatures
 
@@ -46,12 +48,18 @@ class Selected(Finding):
     finds_little: bool
     """By rank, training sets of over half the samples have little power."""
     signatures: bool
+    shuffles: int = 0
+    """Those that the q-values rest on."""
+    lengths: tuple[int, int] | None = None
+    """How long the list would be with other shuffles."""
+    may_be_a_model: bool = False
+    """Whether the ranker may weigh features together, as a lasso or an SVM does."""
 
     @classmethod
     def of(cls, results: Results) -> Self:
         table, found = results.selection, results.evidence
         first = table.head(_NAMED)
-        directions = [results.direction(share - 0.5) for share in first["share_up"]]
+        directions = results.directions(first)
         return cls(
             results.fdr,
             len(table),
@@ -62,6 +70,9 @@ class Selected(Finding):
             found.by,
             found.by == "rank" and found.on_halves is False,
             are_signatures(results.snapshot),
+            found.shuffles,
+            found.length_range(results.fdr),
+            found.by == "rank" and not has_own_statistic(results.snapshot),
         )
 
     def sentences(self) -> Iterator[str]:
@@ -77,19 +88,33 @@ class Selected(Finding):
             yield self._leaders()
         else:
             yield f"None. No feature is selected at {rate}."
-        same = set(self.runs_each) == {self.runs}
-        each = "" if same else f", of {spanned(self.runs_each, 'run')} each"
-        yield (
-            f"This sets the mean {'rank' if self.by == 'rank' else 'test statistic'} over "
-            f"{counted(self.runs, 'run')} against {counted(len(self.runs_each), 'shuffle')} of the "
-            f"outcome{each}."
-        )
+        yield self._basis()
+        if self.lengths and self.lengths[0] < self.lengths[1]:
+            yield f"Other shuffles would select from {self.lengths[0]:,} to {self.lengths[1]:,}."
+        if self.number and self.may_be_a_model:
+            yield (
+                "Selected means ranked higher than on shuffled outcomes. A model such as a lasso or an SVM "
+                "may rightly pick a feature that does not go with the outcome by itself, so look at its "
+                "effect."
+            )
         if not self.number:
             yield "Effects too small for these samples to show may still exist."
         elif self.signatures:
             yield "Each run keeps only a few features, so one that is absent may still be real."
         if self.finds_little:
             yield "Runs on halves of the samples would have more power than these."
+
+    def _basis(self) -> str:
+        if self.by == "test":
+            against = (
+                f"and had to pass both its p-value and {counted(self.shuffles, 'shuffle')} of the outcome."
+            )
+            return f"Each feature was tested on all samples, {against}" if self.shuffles else TINY
+        each = "" if set(self.runs_each) == {self.runs} else f", of {spanned(self.runs_each, 'run')} each"
+        return (
+            f"This sets the mean {'rank' if self.by == 'rank' else 'test statistic'} over "
+            f"{counted(self.runs, 'run')} against {counted(self.shuffles, 'shuffle')} of the outcome{each}."
+        )
 
     def _leaders(self) -> str:
         groups: dict[str | None, list[str]] = {}

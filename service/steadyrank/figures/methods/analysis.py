@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from steadyrank.errors import counted
 from steadyrank.figures.findings import Finding, Replicated
 from steadyrank.figures.findings.comparison import Comparison
 from steadyrank.figures.findings.finding import Basis
+from steadyrank.figures.methods import selection
 from steadyrank.figures.results import Results, comparable
-from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.figures.wording import listed, spanned
 from steadyrank.queries.cache.module_groups import groups_of, resolve_modules
-from steadyrank.queries.shuffles import for_baseline
 
 _MODELS = {
     "svm": "a linear support vector machine",
@@ -20,7 +19,7 @@ _MODELS = {
 
 
 def of_one(results: Results) -> Iterator[str]:
-    yield from _selection(results)
+    yield from selection.described(results)
     if results.signatures:
         yield (
             f"The runs kept {spanned(results.snapshot.depths.tolist(), 'feature')} each, so their overlap "
@@ -75,36 +74,6 @@ def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool)
             "Features were also given the extreme score (Luke, 2007), with steadyrank's exact p-value for "
             "each class and a Bonferroni level of 0.05."
         )
-
-
-def _selection(results: Results) -> Iterator[str]:
-    if results.obstacle:
-        runs_each = [each.runs for each in for_baseline(results.snapshot)] if len(results.baseline) else []
-    else:
-        runs_each = results.evidence.runs_each
-    if runs_each:
-        strata = results.resampling.question.strata if results.resampling else ()
-        within = f" among samples of the same {listed(strata, len(strata))}" * bool(strata)
-        yield (
-            "The outcome was shuffled "
-            f"{'once' if len(runs_each) == 1 else f'{len(runs_each):,} times'}{within}, and the ranking was "
-            f"repeated in {spanned(runs_each, 'run')} on each shuffle."
-        )
-    if results.obstacle:
-        yield "No false discovery rate was estimated."
-        return
-    number = (
-        counted(len(results.selection), "feature was", "features were")
-        if len(results.selection)
-        else "none was"
-    )
-    score = "mean rank" if results.evidence.by == "rank" else "mean absolute test statistic"
-    yield (
-        f"Features were ordered by their {score} over the runs. The false discovery rate of each cut was "
-        "estimated from the features that passed it under the shuffles, and was not taken below the "
-        "permutation p-value of the whole list; "
-        f"{number} selected at {level(results.fdr)}."
-    )
 
 
 def _reach(results: Results) -> str:

@@ -24,4 +24,8 @@ REFERENCES = {
     "Robinson et al., 2010": "Robinson MD, McCarthy DJ, Smyth GK (2010). edgeR: a Bioconductor package for "
     "differential expression analysis of digital gene expression data. Bioinformatics 26(1), 139–140. "
     "doi:10.1093/bioinformatics/btp616",
+    "Smyth, 2004": "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
+    "expression in microarray experiments. Statistical Applications in Genetics and Molecular Biology 3, 3.",
+    "Zhou et al., 2022": "Zhou H, He K, Chen J, Zhang X (2022). LinDA: linear models for differential "
+    "abundance analysis of microbiome compositional data. Genome Biology 23, 95.",
 }

@@ -88,7 +88,7 @@ def score_tests(values: Array, samples: NDArray[np.intp], times: Times, covariat
     feature with missing values is tested on the samples that it has, with the covariates fitted to those.
     """
     rows, columns = samples[times.order], np.ascontiguousarray(covariates[times.order].T)[None]
-    model = _fitted(times, columns, np.ones((1, len(rows)), np.bool_))
+    model = _fitted(times, columns, np.ones((1, len(rows)), np.bool_))[0]
     weights = [model.event - model.expected]
     if columns.size:
         by_time = times.until(model.means(columns) / model.reached[:, None])
@@ -102,6 +102,26 @@ def score_tests(values: Array, samples: NDArray[np.intp], times: Times, covariat
         at = gaps[some]
         score[at], variance[at], whole[at] = _with_gaps(values[np.ix_(rows, at)].T, times, columns)
     return score / np.sqrt(np.where(variance > _NO_INFORMATION * whole, variance, np.nan))
+
+
+def coefficients(values: Array, times: Times, covariates: Array) -> tuple[Array, Array]:
+    """For each feature (a column), its log hazard ratio per standard deviation, and the variance of that.
+
+    Each comes from a model of the feature and the covariates, on the samples that have a value.
+    """
+    found, shared = np.full((2, values.shape[1]), np.nan), covariates[times.order].T
+    for some in blocks(values.shape[1], _VALUES_AT_ONCE // 8 // (len(values) * (len(shared) + 1))):
+        own = np.ma.masked_invalid(values[times.order, some].T)
+        varies = (own.max(axis=1) > own.min(axis=1)).filled(False)
+        own = own[varies]
+        if not len(own):
+            continue
+        scaled = (own - own.mean(axis=1, keepdims=True)) / own.std(axis=1, ddof=1, keepdims=True)
+        columns = np.concatenate([scaled.filled(0)[:, None], np.repeat(shared[None], len(own), 0)], axis=1)
+        model, fitted = _fitted(times, columns, ~np.ma.getmaskarray(own))
+        variances = np.sum(_inverse_root(model.derivatives(columns)[1])[:, 0] ** 2, axis=1)
+        found[:, some][:, varies] = fitted[:, 0], np.where(variances > 0, variances, np.inf)
+    return found[0], found[1]
 
 
 def ridge(products: Array, times: Times, start: Array) -> Array:
@@ -125,26 +145,28 @@ def ridge(products: Array, times: Times, start: Array) -> Array:
     return alpha
 
 
-def _fitted(times: Times, columns: Array, present: NDArray[np.bool_]) -> _Models:
-    """The models of the covariates alone, one for each row of `present`, by Newton's method."""
+def _fitted(times: Times, columns: Array, present: NDArray[np.bool_]) -> tuple[_Models, Array]:
+    """A model for each row of `present` and its coefficients, by Newton's method. They may share columns."""
     model = _Models.at(times, np.zeros(present.shape), present)
+    fitted, height = np.zeros((len(present), columns.shape[1])), model.likelihood()
     if not columns.size:
-        return model
-    coefficients, height = np.zeros((len(present), columns.shape[1])), model.likelihood()
+        return model, fitted
     for _ in range(_MOST_STEPS):
         score, information = model.derivatives(columns)
         root = _inverse_root(information)
         whitened = score[:, None] @ root
         change = (whitened @ root.mT)[:, 0]
         for _ in range(_MOST_STEPS):
-            model = _Models.at(times, (coefficients + change) @ columns[0], present)
+            tried = fitted + change
+            predictor = tried @ columns[0] if len(columns) == 1 else (tried[:, None] @ columns)[:, 0]
+            model = _Models.at(times, predictor, present)
             if not (fell := (reached := model.likelihood()) < height - 1e-9).any():
                 break
             change[fell] /= 2
-        coefficients, height = coefficients + change, reached
+        fitted, height = fitted + change, reached
         if np.sum(whitened**2, axis=(1, 2)).max() < 1e-10:
             break
-    return model
+    return model, fitted
 
 
 def _inverse_root(information: Array) -> Array:
@@ -157,7 +179,7 @@ def _with_gaps(values: Array, times: Times, columns: Array) -> tuple[Array, Arra
     """As `_sums`, for features (rows) that each need a model of their own."""
     present = ~np.isnan(values)
     shifted = np.where(present, values - np.fmax.reduce(values, axis=1, keepdims=True), 0)
-    model = _fitted(times, columns, present)
+    model = _fitted(times, columns, present)[0]
     every = np.concatenate([shifted[:, None], np.repeat(columns, len(values), axis=0)], axis=1)
     score, information = model.derivatives(every)
     explained = np.sum((information[:, :1, 1:] @ _inverse_root(information[:, 1:, 1:])) ** 2, axis=(1, 2))

@@ -50,7 +50,7 @@ def moderated(
             own = _as_if_complete(own, corners, triangle[-tested:, -tested:])
         effects[:, gaps] = own.T
         residual[gaps], total[gaps], mean[gaps], freedom[gaps] = rest
-    variances = moderated_variances(residual, freedom, mean if trend else None)
+    variances = moderated_variances(residual, freedom, mean if trend else None)[0]
     if tested == 1:
         statistic = effects[0] / np.sqrt(variances)
     else:

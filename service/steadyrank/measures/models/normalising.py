@@ -134,3 +134,16 @@ def _log2(values: NDArray[np.float64]) -> NDArray[np.float64]:
     for at in range(len(values)):
         logs[at] = math.log2(values[at])
     return logs
+
+
+def has_enough_reads(
+    counts: NDArray[np.float64], sizes: NDArray[np.float64], fewest: float
+) -> NDArray[np.bool_]:
+    """The features that edgeR's ``filterByExpr`` keeps. Samples are in rows, and `sizes` are their depths.
+
+    A feature needs 15 reads in all, and 10 at the median depth in as many samples as the smallest class has.
+    Of that class's samples past the tenth, 70% are enough.
+    """
+    needed = min(fewest, 10 + (fewest - 10) * 0.7)
+    reaching = np.count_nonzero(counts >= (10 * sizes / np.median(sizes) * (1 - 1e-14))[:, None], axis=0)
+    return (reaching >= needed - 1e-14) & (counts.sum(axis=0) >= 15 - 1e-14)

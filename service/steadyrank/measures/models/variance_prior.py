@@ -18,8 +18,10 @@ _LEAST_SHARE_OF_MEDIAN = 1e-5
 
 def moderated_variances(
     squares: NDArray[np.float64], freedom: NDArray[np.float64], means: NDArray[np.float64] | None = None
-) -> NDArray[np.float64]:
-    """From each feature's residual sum of squares and degrees of freedom. NaN if none has a variance.
+) -> tuple[NDArray[np.float64], float]:
+    """The variances and d₀, from each feature's residual sum of squares and degrees of freedom.
+
+    The variances are NaN if no feature has one.
 
     As in limma, a variance of 0 counts as a very small one. If most are 0, they tell nothing of the prior.
     """
@@ -28,15 +30,15 @@ def moderated_variances(
     if 2 * np.count_nonzero(squares) <= np.count_nonzero(used):
         used = squares > 0
     if not used.any():
-        return np.full(len(squares), np.nan)
+        return np.full(len(squares), np.nan), 0.0
     prior, weight = _prior(squares[used] / freedom[used], freedom[used], means, used)
     if weight == np.inf:
-        return prior + np.zeros(len(squares))
+        return prior + np.zeros(len(squares)), weight
     with np.errstate(invalid="ignore"):
-        return (weight * prior + squares) / (weight + freedom)
+        return (weight * prior + squares) / (weight + freedom), weight
 
 
-def plain_prior(squares: NDArray[np.float64], freedom: int) -> tuple[float, float] | None:
+def plain_prior(squares: NDArray[np.float64], freedom: float) -> tuple[float, float] | None:
     """s₀² and d₀ in one pass, where all features have these degrees of freedom, and there is no trend.
 
     None where a variance is missing or nearly 0, or d₀ is infinite: `moderated_variances` knows those.

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank.measures.random_keys import random_keys
+
 Numbers = NDArray[np.float64]
 
 
@@ -72,3 +74,28 @@ def shuffles_needed(level: float) -> int:
 def pooled_p_values(real: Numbers, shuffled: Numbers) -> Numbers:
     """For each real score, the share of all shuffled ones that are as good, counting itself."""
     return (1 + np.searchsorted(np.sort(shuffled, axis=None), real, side="right")) / (1 + shuffled.size)
+
+
+def benjamini_hochberg(p_values: Numbers) -> Numbers:
+    """The adjusted p-values. A missing p-value is no test, and gets 1."""
+    from scipy.stats import false_discovery_control
+
+    adjusted, tested = np.ones(len(p_values)), ~np.isnan(p_values)
+    if tested.any():
+        adjusted[tested] = false_discovery_control(p_values[tested])
+    return adjusted
+
+
+def length_range(real: Numbers, shuffled: Numbers, level: float, length: int) -> tuple[int, int]:
+    """The middle 90% of the list's lengths, over 200 draws of the shuffles with replacement.
+
+    Both the real scores and each row of shuffled ones ascend, and the list itself has `length` features.
+    """
+    top, shuffles = real[: 4 * length + 100], len(shuffled)
+    passing = np.array([np.searchsorted(row, top, side="right") for row in shuffled], np.float64)
+    drawn = (random_keys(200 * shuffles, "resampled shuffles") * shuffles).astype(np.intp).reshape(200, -1)
+    times = np.array([np.bincount(each, minlength=shuffles) for each in drawn], np.float64)
+    own = np.searchsorted(real, top, side="right")
+    lengths = (own * ((1 + times @ passing) / (shuffles * own) <= level)).max(axis=1)
+    low, high = np.quantile(lengths, [0.05, 0.95], method="nearest")
+    return int(min(low, length)), int(max(high, length))

@@ -90,7 +90,7 @@ class RealScores(Cache):
         }
 
     def _statistics(self, snapshot: Snapshot, ids: NDArray[np.int64]) -> Iterator[NDArray[np.float64] | None]:
-        if self.by == "rank":
+        if self.by != "statistic":
             return repeat(None, len(ids))
         scores = snapshot.by_place("scores", ids)
         if has_own_statistic(snapshot):
@@ -98,7 +98,7 @@ class RealScores(Cache):
         return map(carried_statistic, snapshot.rules_of(ids), scores, snapshot.by_place("statistics", ids))
 
     def _tested(self, snapshot: Snapshot, arrays: Arrays) -> Arrays:
-        if not (len(snapshot) and snapshot.universe and for_selection(snapshot)):
+        if self.by == "test" or not (len(snapshot) and snapshot.universe and for_selection(snapshot)):
             return {}
         totals = Totals(arrays["counts"], arrays["ranks"], arrays["sizes"])
         found = selected_from(totals, len(snapshot), shuffled_scores(snapshot, self.by), self.by)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row
 from steadyrank.errors import ConflictError, quoted
 from steadyrank.model.recipe import Enrichment, Recipe, Resampling, recipe_from, run_name
 from steadyrank.spelling import command, option
-from steadyrank.store.experiment import experiments, runs, shuffle_rows
+from steadyrank.store.experiment import experiments, runs, shuffle_rows, stored_test
 from steadyrank.store.experiment.batch import Batch
 
 
@@ -28,10 +28,11 @@ def in_force(connection: Connection, experiment: Row) -> Recipe | None:
 def begin(connection: Connection, experiment: Row, recipe: Recipe, **settings: Any) -> None:
     """Give the locked experiment a recipe, and any settings that `configure` takes.
 
-    Its runs and shuffles belong to the recipe before, so they become history with it.
+    Its runs, shuffles and test belong to the recipe before, so they become history with it.
     """
     runs.retire_all(connection, experiment)
     shuffle_rows.retire_all(connection, experiment)
+    stored_test.retire(connection, experiment)
     experiments.record_change(connection, experiment, _command(recipe))
     settings |= {"recipe": recipe.to_json(), "withheld": None}
     experiments.configure(connection, experiment, settings, _command(recipe))

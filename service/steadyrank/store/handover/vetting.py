@@ -23,7 +23,7 @@ from steadyrank.model.withheld import withheld_from
 from steadyrank.store import named, tables
 from steadyrank.store.data import datasets, module_sets
 from steadyrank.store.database import Store
-from steadyrank.store.experiment import annotations, labels, run_blobs, shuffle_rows, universe
+from steadyrank.store.experiment import annotations, labels, run_blobs, shuffle_rows, stored_test, universe
 from steadyrank.store.experiment.batch import PackedRun
 from steadyrank.store.handover import transfer
 from steadyrank.store.handover.copying import rows_of
@@ -59,6 +59,8 @@ def vet(store: Store) -> None:
             module_sets.load(connection, module_set_id)
         for row in connection.execute(select(tables.annotations)):
             annotations.unpacked(row)
+        for row in connection.execute(select(tables.all_samples_tests)):
+            stored_test.unpacked(row)
         every = connection.execute(select(tables.experiments)).all()
     for experiment in notes.progress(every, "Checking experiments", len(every)):
         with store.read() as connection:

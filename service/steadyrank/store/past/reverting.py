@@ -13,10 +13,18 @@ from steadyrank.store import named
 from steadyrank.store.experiment import experiments
 from steadyrank.store.past import superseding, versions
 from steadyrank.store.past.history import State
-from steadyrank.store.tables import SETTINGS, dataset_samples, datasets, run_states, shuffles, universes
+from steadyrank.store.tables import (
+    SETTINGS,
+    all_samples_tests,
+    dataset_samples,
+    datasets,
+    run_states,
+    shuffles,
+    universes,
+)
 
 _SPAN = ("experiment_id", "retired", "since")
-_NOUNS = {run_states: "run", shuffles: "shuffle", universes: "list of features"}
+_NOUNS = {run_states: "run", shuffles: "shuffle", universes: "list of features", all_samples_tests: "test"}
 
 
 def revert(connection: Connection, experiment: Row, then: State) -> list[str]:

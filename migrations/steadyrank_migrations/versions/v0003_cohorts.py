@@ -1,4 +1,4 @@
-"""The third store format: withheld samples, a data set's own normalisation, and one form of recipe."""
+"""The third store format: withheld samples, own normalisation, and the test on all samples."""
 
 import hashlib
 import json
@@ -23,9 +23,9 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
     "tokens": {"with_data": sa.Boolean()},
 }
 _TABLES = """
-annotations changes dataset_samples datasets derived dictionary_blocks experiments label_sets marks
-module_sets past_datasets past_module_sets past_settings run_lists run_scores run_states runs shuffle_blobs
-shuffles tokens universes
+all_samples_tests annotations changes dataset_samples datasets derived dictionary_blocks experiments
+label_sets marks module_sets past_datasets past_module_sets past_settings run_lists run_scores run_states
+runs shuffle_blobs shuffles tokens universes
 """
 
 
@@ -36,6 +36,21 @@ def upgrade() -> None:
     for table, columns in _NEW_COLUMNS.items():
         for name, kind in columns.items():
             op.add_column(table, sa.Column(name, kind))
+    op.create_table(
+        "all_samples_tests",
+        sa.Column("experiment_id", sa.Integer, nullable=False),
+        sa.Column("retired", sa.Integer, nullable=False),
+        sa.Column("since", sa.Integer, nullable=False),
+        sa.Column("about", _JSON, nullable=False),
+        sa.Column("about_checksum", sa.BigInteger),
+        sa.Column("checksum", sa.BigInteger),
+        sa.Column("features", sa.LargeBinary, nullable=False),
+        sa.Column("numbers", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("experiment_id", "retired", name="all_samples_tests_pkey"),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], "all_samples_tests_experiment_id_fkey", ondelete="CASCADE"
+        ),
+    )
     _extend_checksums("annotations")
     _extend_checksums("datasets")
     _rewrite_recipes("experiments", "id")

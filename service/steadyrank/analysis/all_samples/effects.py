@@ -1,0 +1,112 @@
+"""Each feature's effect with its interval: from limma's model whatever the ranker, or from Cox's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from steadyrank.analysis.all_samples.statistics import CoxScore, Limma, Real, Statistic
+from steadyrank.analysis.all_samples.units import Numbers, Units
+from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.training import Measurements
+from steadyrank.measures.models import cox
+from steadyrank.model.effects import Effects, Meaning
+from steadyrank.model.outcome import Classes, Outcome, Survival
+
+FEWEST_SHUFFLES = 100
+"""A study with fewer distinct shuffles is tiny: it has p-values alone, with one variance for both classes."""
+
+_Z = 1.959963984540054
+
+
+def effects_of(measurements: Measurements, cohort: Cohort) -> Effects:
+    """The effects for a ranker that has no test of its own. The p-values are those of the same model."""
+    units = Units.of(measurements, cohort)
+    is_tiny = len(units.shuffles(0, FEWEST_SHUFFLES)) < FEWEST_SHUFFLES
+    own = (
+        CoxScore(units, is_tiny)
+        if isinstance(units.outcome, Survival)
+        else Limma(units, is_tiny, filtered=False)
+    )
+    return tested(measurements, cohort, own, is_tiny)[0]
+
+
+def tested(
+    measurements: Measurements, cohort: Cohort, statistic: Statistic, is_tiny: bool
+) -> tuple[Effects, Numbers]:
+    """The effects with the statistic's own p-values, and each feature's score."""
+    units, features = statistic.units, len(measurements.features)
+    meaning = _meaning(cohort, units)
+    if isinstance(units.outcome, Survival):
+        columns, real = _of_cox(units, units.outcome), statistic.real()
+    else:
+        model = (
+            statistic
+            if isinstance(statistic, Limma)
+            else Limma(units, is_tiny, filtered=False, shifted=False)
+        )
+        columns, real, meaning = _of_limma(model, meaning, features)
+        if model is not statistic:
+            own = statistic.real()
+            # Shuffles are all that makes a test without covariates allow for them, and a tiny study has none.
+            needs_both = is_tiny and units.covariates.size and not statistic.adjusts
+            real = Real(own.scores, np.maximum(own.p_values, real.p_values)) if needs_both else own
+    best, every = np.nan_to_num(real.scores, nan=-1).argmax(axis=0), np.arange(features)
+    effect, low, high, sd = columns[:, best, every]
+    p_values = np.minimum(np.fmin.reduce(real.p_values) * len(real.p_values), 1.0)
+    names = measurements.features.tolist()
+    return Effects(names, effect, low, high, p_values, sd, best.astype(np.float64), meaning), real.scores[
+        best, every
+    ]
+
+
+def _of_limma(model: Limma, meaning: Meaning, features: int) -> tuple[Numbers, Real, Meaning]:
+    """Rows of effects, their ends and standard deviations, by contrast; the test; and what was done."""
+    columns = np.full((6, len(model.units.contrasts), features), np.nan)
+    untested, shifts = features - len(model.features), [0.0]
+    if untested:  # Those with too few reads still get an effect, which is all that the first pass leaves.
+        columns[:4] = _of_limma(Limma(model.units, not model.is_unequal, filtered=False), meaning, features)[
+            0
+        ]
+    if len(model.features):
+        order, found = model.models()
+        for at, (estimates, variances, shift, _) in enumerate(found):
+            sizes = estimates.effects, *estimates.interval(), np.sqrt(variances)
+            columns[:, at, order] = *sizes, estimates.scores(), estimates.p_values()
+            shifts.append(shift)
+            meaning = replace(meaning, skewness=meaning.skewness or bool(estimates.lean))
+    meaning = replace(meaning, too_few_reads=untested, unequal_variances=model.is_unequal)
+    meaning = replace(meaning, shift=round(shifts[np.abs(shifts).argmax()], 8), is_shifted=model.is_shifted)
+    return columns[:4], Real(columns[4], columns[5]), meaning
+
+
+def _of_cox(units: Units, outcome: Survival) -> Numbers:
+    times = cox.Times.of(outcome.time, outcome.event)
+    effects, variances = cox.coefficients(units.values, times, units.covariates)
+    half = _Z * np.sqrt(variances)
+    return np.array([effects, effects - half, effects + half, np.ones(len(effects))])[:, None]
+
+
+def _meaning(cohort: Cohort, units: Units) -> Meaning:
+    outcome, covariates = units.outcome, cohort.question.covariates
+    adjusted = ", adjusted for " + " and ".join(filter(None, [", ".join(covariates[:-1]), *covariates[-1:]]))
+    sides = tuple(filter(None, map(outcome.higher_in, (-1, 1))))
+    return Meaning(
+        unit=_unit(outcome, units.is_counts) + adjusted * bool(covariates),
+        sides=sides,
+        contrasts=() if sides else tuple(outcome.classes("This").levels),
+        is_cox=isinstance(outcome, Survival),
+        merged_into=len(units) * (len(units) < len(cohort.samples)),
+    )
+
+
+def _unit(outcome: Outcome, is_logged: bool) -> str:
+    """Only where steadyrank took the logarithm can it know that a difference is a fold change."""
+    if isinstance(outcome, Survival):
+        return "the log hazard ratio for one standard deviation of the feature"
+    if not isinstance(outcome, Classes):
+        change = "the log2 fold change" if is_logged else "the change in the mean, in the data's own units,"
+        return f"{change} for each unit of {outcome.name}"
+    reference, case = outcome.levels if len(outcome.levels) == 2 else ("the rest", "the feature's class")
+    if is_logged:
+        return f"the log2 fold change of {case} over {reference}"
+    return f"the difference in means, {case} less {reference}, in the data's own units"

@@ -1,0 +1,66 @@
+"""Testing every feature on all samples. A feature must pass both its p-value and the shuffles."""
+
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steadyrank.analysis.all_samples.effects import FEWEST_SHUFFLES, tested
+from steadyrank.analysis.all_samples.statistics import Statistic
+from steadyrank.analysis.all_samples.units import Orders, Units
+from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.training import Measurements
+from steadyrank.analysis.workers import Workers
+from steadyrank.measures.compiled import blocks
+from steadyrank.measures.selection import counted_scores
+from steadyrank.measures.selection.false_discoveries import benjamini_hochberg
+from steadyrank.model.effects import AllSamplesTest, Shuffling
+from steadyrank.notes import progress
+
+_SCORES_AT_ONCE = 1 << 22
+_PLACES = 60
+
+
+def on_all_samples(
+    measurements: Measurements,
+    cohort: Cohort,
+    kind: type[Statistic],
+    seed: int,
+    at_least: int,
+    workers: Workers,
+    data: str = "",
+) -> AllSamplesTest:
+    """It takes the statistic's usual number of shuffles, or `at_least` if that is more."""
+    units, asked = Units.of(measurements, cohort), max(kind.shuffles, at_least)
+    orders = units.shuffles(seed, asked)
+    is_tiny = len(orders) < FEWEST_SHUFFLES
+    statistic = kind(units, is_tiny)
+    effects, scores = tested(measurements, cohort, statistic, is_tiny)
+    q_values, shuffling = benjamini_hochberg(effects.p_value), Shuffling(0, asked)
+    if not is_tiny and len(statistic.features):
+        shuffled = _shuffled(statistic, orders, workers)
+        own, p_global = counted_scores.q_values(scores[statistic.features], shuffled)
+        q_values[statistic.features] = np.maximum(q_values[statistic.features], own)
+        places = np.unique(np.geomspace(1, len(statistic.features), _PLACES).round().astype(np.intp))
+        band = np.quantile(counted_scores.scores_at(shuffled, places), [0, 0.5, 1], axis=0).round(3)
+        shuffling = Shuffling(
+            len(orders), asked, p_global, tuple(places.tolist()), tuple(map(tuple, band.tolist()))
+        )
+    return AllSamplesTest(effects, scores, q_values, shuffling, data)
+
+
+def _shuffled(statistic: Statistic, orders: Orders, workers: Workers) -> NDArray[np.int32]:
+    """For each shuffle, how many of its scores reach each point of the grid."""
+    size = min(statistic.at_once, max(_SCORES_AT_ONCE // len(statistic.features), 1))
+    statistic.prepare()
+    tasks = workers.each(
+        partial(_counted, statistic), (orders[some] for some in blocks(len(orders), size)), threads=True
+    )
+    with closing(tasks):
+        rows = progress((row for each in tasks for row in each), "Shuffles of all samples", len(orders))
+        return np.array(list(rows))
+
+
+def _counted(statistic: Statistic, orders: Orders) -> list[NDArray[np.int32]]:
+    return list(map(counted_scores.reaching, statistic.shuffled(orders)))
