@@ -30,6 +30,14 @@ by_limma <- function() {
   took[["elapsed"]]
 }
 
+# What a permutation test by hand would cost: 1,050 fits to all samples, of which a tenth are timed.
+on_all_samples <- function() {
+  is_case <- ALL$mol.biol[chosen] == "BCR/ABL"
+  fit <- function(round) limma::eBayes(limma::lmFit(values, cbind(1, sample(is_case))))$t[, 2L]
+  fit(0L)
+  10 * system.time(lapply(1:105, fit))[["elapsed"]]
+}
+
 by_glmnet <- function() {
   sets <- training_sets()
   samples <- t(values)

@@ -1,13 +1,17 @@
 """A whole study beside a loop of limma in R, and the lasso beside glmnet, on the same training sets.
 
 The data are the 79 B-cell leukaemias of Bioconductor's ALL package, BCR/ABL against NEG, with 12,625 probes.
-A study is 50 runs on halves with their test errors, 19 shuffles and `select`, into a SQLite file. R only
-ranks, on one core. Neither side is timed while it starts or loads code.
+A study goes from a frame into a SQLite file: 50 runs on halves with their test errors, the test on all samples
+with 999 shuffles, 10 runs on each of 19 shuffles, and `select`. R makes 1,050 fits to all samples, on one
+core. Neither side is timed while it starts or loads code.
 """
 
 import subprocess
 import time
+from functools import partial
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +24,8 @@ from steadyrank.analysis.training import Measurements
 from steadyrank.model.outcome import Classes
 from steadyrank_r.embedded import program
 
-RUNS, SHUFFLES, ROUNDS = 50, 19, 5
+RUNS, ROUNDS = 50, 5
+_numbers = count()
 
 
 def in_r(folder: Path, job: str, splits: list[pd.DataFrame]) -> tuple[float, list[list[str]]]:
@@ -34,36 +39,43 @@ def in_r(folder: Path, job: str, splits: list[pd.DataFrame]) -> tuple[float, lis
 
 
 def study(
-    project: steadyrank.Project, dataset: str, ranker: str, jobs: int | None = None
+    project: steadyrank.Project, values: pd.DataFrame, sheet: pd.DataFrame, **options: Any
 ) -> tuple[float, str]:
-    """The median seconds of some studies from nothing, and the name of the last."""
+    """The median seconds of some default studies, from a frame into the store, and the name of the last."""
     names = []
 
     def work() -> None:
-        names.append(f"{ranker}-{jobs}-{len(names)}")
-        experiment = project.experiment(names[-1], create=True)
-        experiment.resample(dataset, ranker, RUNS, scheme="pairs", jobs=jobs)
-        experiment.shuffle(SHUFFLES, jobs=jobs)
-        experiment.select()
+        names.append(f"study-{next(_numbers)}")
+        project.study(names[-1], values, sheet, **options)
 
     work()
     return seconds(work, ROUNDS), names[-1]
 
 
-def beside_limma(folder: Path, report: Report, project: steadyrank.Project) -> None:
-    ours, name = study(project, "fusion", "limma")
+def beside_limma(
+    folder: Path, report: Report, project: steadyrank.Project, values: pd.DataFrame, sheet: pd.DataFrame
+) -> None:
+    fusion = partial(study, project, values, sheet, class_column="fusion", reference="NEG")
+    (ours, name), theirs = fusion(), in_r(folder, "on_all_samples", [])[0]
+    print(f"R's loop: {theirs:.1f} s for 1,050 fits to all samples")
+    report.at_least(f"a study with limma, {ours:.2f} s, against that loop", theirs / ours, 40)
     experiment = project.experiment(name)
-    splits = [experiment.splits(permutation=number or None) for number in range(SHUFFLES + 1)]
-    theirs, lists = in_r(folder, "by_limma", splits)
+    lists = in_r(folder, "by_limma", [experiment.splits()])[1]
     own = experiment.ranks().query("rank <= 100").groupby("run")["feature"].agg(list)
-    print(f"R's loop: {theirs:.1f} s for {len(lists):,} training sets")
     report.at_least("runs with the same top 100 as R's", sum(map(list.__eq__, own, lists)), RUNS, "")
-    report.at_least(f"a study with limma, {ours:.2f} s, against that loop", theirs / ours, 20)
-    alone = study(project, "fusion", "limma", jobs=1)[0]
-    print(f"with one job: {alone:.2f} s, {theirs / alone:.1f}×")
-    for dataset, ranker in (("fusion", "t"), ("survival", "cox")):
-        took = study(project, dataset, ranker)[0]
-        print(f"a study with {ranker}: {took:.2f} s, {theirs / took:.1f}×")
+    # Times are drawn, so that survival is timed on the same 79 samples.
+    rng = np.random.default_rng(0)
+    drawn = sheet[["sample"]].assign(days=rng.exponential(500, len(sheet)), died=rng.random(len(sheet)) < 0.7)
+    for what, took in {
+        "one job": fusion(jobs=1)[0],
+        "t": fusion(ranker="t")[0],
+        "cox": study(project, values, drawn, time="days", event="died")[0],
+    }.items():
+        print(f"a study with {what}: {took:.2f} s, {theirs / took:.1f}×")
+    lengths = [len(project.study(name, seed=seed, replace=True)) for seed in range(5)]
+    report.at_most(
+        f"the lists of five seeds, {lengths}: longest over shortest", max(lengths) / min(lengths), 1.15
+    )
 
 
 def beside_glmnet(folder: Path, report: Report, project: steadyrank.Project, values: pd.DataFrame) -> None:
@@ -93,9 +105,5 @@ with benchmark() as (folder, report), steadyrank.open(folder / "all.db") as proj
     in_r(folder, "export", [])
     values, sheet = pd.read_csv(folder / "values.csv", index_col=0), pd.read_csv(folder / "sheet.csv")
     project.add_dataset("fusion", values, sheet, class_column="fusion", reference="NEG")
-    # Times are drawn, so that survival is timed on the same 79 samples.
-    rng = np.random.default_rng(0)
-    drawn = sheet[["sample"]].assign(days=rng.exponential(500, len(sheet)), died=rng.random(len(sheet)) < 0.7)
-    project.add_dataset("survival", values, drawn, time="days", event="died")
     beside_glmnet(folder, report, project, values)
-    beside_limma(folder, report, project)
+    beside_limma(folder, report, project, values, sheet)

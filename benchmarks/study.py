@@ -32,7 +32,7 @@ def simulated(features: int, samples: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 def run(project: steadyrank.Project, runs: int, shuffles: int) -> steadyrank.Experiment:
     experiment = project.experiment(f"study-{next(_numbers)}", create=True)
     experiment.resample("data", "limma", runs, scheme="pairs")
-    experiment.shuffle(shuffles)
+    experiment.shuffle(shuffles, fdr=2 / (1 + 999 * shuffles // BASE["shuffles"]))  # The test's grow alike.
     experiment.select()
     return experiment
 

@@ -21,7 +21,7 @@ def settings(experiment):
 
 def with_recipe(project, name, **changes):
     """As an earlier release would have recorded it."""
-    changed = settings(project.experiment(name)) | changes
+    changed = settings(project.experiment(name)) | changes | {"software": {"steadyrank": "0.1.0"}}
     with project.client.store.write() as connection:
         connection.execute(update(tables.experiments).filter_by(name=name).values(recipe=changed))
 

@@ -6,11 +6,11 @@ the results as they come. So it is the same against a file, a database server an
 
 import time
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,8 @@ from steadyrank.notes import collected, note, progress
 from steadyrank.operations.clients import Client
 from steadyrank.queries import runs
 from steadyrank.spelling import Blank, command, option, spoken_to
+
+T = TypeVar("T")
 
 _SECONDS_BETWEEN_SAVES = 2.0
 
@@ -117,13 +119,10 @@ class Job:
                 test = study.test(aim.test_shuffles, self.workers)
                 self.client.call(storing_shuffles.store_test, self.experiment, recipe.id, test)
             wanted = dict(zip(missing["permutation"], missing["runs"], strict=True))
-            with closing(
-                study.shuffles(wanted, self._stored_runs()["depth"].to_numpy(), self.workers)
-            ) as made:
-                for permutation, shuffle in made:
-                    self.client.call(
-                        storing_shuffles.shuffle_add, self.experiment, recipe.id, permutation, shuffle
-                    )
+            made = study.shuffles(wanted, self._stored_runs()["depth"].to_numpy(), self.workers)
+            _in_batches(
+                made, partial(self.client.call, storing_shuffles.shuffle_add, self.experiment, recipe.id)
+            )
         return plan[["permutation"]].assign(status=np.where(plan["stored"], "skipped", "added"))
 
     def _make(self, recipe: Resampling, choice: RankerChoice, runs: int, mend: bool) -> pd.DataFrame:
@@ -209,28 +208,34 @@ def store_as_made(
     total: int,
     replace: bool = False,
 ) -> None:
-    """Store runs a few at a time, so that a job that is stopped loses little."""
-    waiting: list[Ranking] = []
-    rules, due = Counter[str](), time.monotonic() + _SECONDS_BETWEEN_SAVES
+    """Store runs as they come, and then say how they were ranked."""
+    rules = Counter[str]()
 
-    def save() -> None:
-        batch = waiting.copy()
-        waiting.clear()
-        if batch:
-            client.call(recipes.recipe_add, into, recipe, batch, replace)
+    def save(batch: list[Ranking]) -> None:
+        client.call(recipes.recipe_add, into, recipe, batch, replace)
+        rules.update(each.ranked_by for each in batch)
 
     with closing(made):
-        try:
-            for ranking in progress(made, "Runs", total):
-                waiting.append(ranking)
-                rules[ranking.ranked_by] += 1
-                if time.monotonic() >= due:
-                    save()
-                    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
-        finally:
-            save()
+        _in_batches((each for each in progress(made, "Runs", total)), save)
     for rule, count in rules.items():
         note(f"{counted(count, 'run')}: ranked by {rule}")
+
+
+def _in_batches(made: Generator[T, None, None], save: Callable[[list[T]], object]) -> None:
+    """Save what is made every few seconds and at the end, so that a job that is stopped loses little."""
+    waiting: list[T] = []
+    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    with closing(made):
+        try:
+            for each in made:
+                waiting.append(each)
+                if time.monotonic() >= due:
+                    batch, waiting = waiting, []
+                    save(batch)
+                    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+        finally:
+            if waiting:
+                save(waiting)
 
 
 def _resampling(table: pd.DataFrame) -> Resampling:

@@ -37,6 +37,7 @@ from steadyrank.store.database import Store
 from steadyrank.store.experiment import experiments, recipes, shuffle_rows
 from steadyrank.store.privacy import relinking
 from steadyrank.store.snapshot import Snapshot
+from steadyrank.version import VERSION
 
 DEFAULT_RUNS = 100
 RUNS = options.integer("The runs that the experiment is to have in all.", 1, limits.RUNS)
@@ -212,6 +213,8 @@ def dataset_of(experiment: str, stored: Resampling | None) -> str:
 
 def unrepeatable(snapshot: Snapshot, recipe: Resampling, linked: Samples) -> ConflictError | None:
     """The refusal to extend or shuffle runs that an earlier release made in a way that has since changed."""
+    if recipe.ranker.software.get("steadyrank") == VERSION:
+        return None
     recorded = recorded_splits(snapshot, recipe)
     last = max(map(run_number, recorded), key=lambda number: number or 0, default=None) or 0
     drawn = {split.run: split for split in splits_of(plan.cohort_of(recipe, linked), recipe.splitting, last)}

@@ -35,21 +35,25 @@ def shuffle_add(
     store: Store,
     experiment: ExperimentName,
     recipe: RecipeId,
-    permutation: ShuffleNumber,
-    summary: Annotated[Shuffle, options.value("The sums of the ranks in its runs.")],
+    shuffles: Annotated[
+        Sequence[tuple[int, Shuffle]], options.value("Each shuffle's number, and the sums of its runs.")
+    ],
 ) -> pd.DataFrame:
-    """Store what an experiment's recipe gave on one shuffle of the outcome, in the place of any earlier."""
+    """Store what an experiment's recipe gave on shuffles of the outcome, in the place of any earlier."""
+    numbers = [shuffle_runs.parameters["permutation"].read(number) for number, _ in shuffles]
     with store.write() as connection:
         row = recipes.locked(connection, experiment, recipe)
         if not isinstance(recipe_from(row.recipe), Resampling):
             raise InputError(
                 f"{quoted([experiment])} was not made by {command('resample')}, so has no outcome to shuffle."
             )
-        if put_shuffle(connection, row, permutation, summary):
-            experiments.record_change(
-                connection, row, "shuffle", f"shuffle {permutation}: {counted(summary.runs, 'run')}"
-            )
-    return pd.DataFrame([{"permutation": permutation, "runs": summary.runs}])
+        if new := [
+            (number, each.runs) for number, each in shuffles if put_shuffle(connection, row, number, each)
+        ]:
+            which = f"shuffle {new[0][0]}" if len(new) == 1 else f"{len(new):,} shuffles, up to {new[-1][0]}"
+            runs = counted(sum(runs for _, runs in new), "run")
+            experiments.record_change(connection, row, "shuffle", f"{which}: {runs}")
+    return pd.DataFrame({"permutation": numbers, "runs": [each.runs for _, each in shuffles]})
 
 
 @operation(_SHUFFLES, role="write", served=True)
@@ -63,7 +67,7 @@ def store_shuffled_runs(
     """Sum up the runs on one shuffle, and store that as `shuffle_add` does."""
     snapshot = Snapshot(store, experiment)
     summary = from_rankings(rankings, snapshot.universe or 0, snapshot.depths)
-    return shuffle_add(store, experiment, recipe, permutation, summary)
+    return shuffle_add(store, experiment, recipe, [(permutation, summary)])
 
 
 @operation(_SHUFFLES, more=READING.values(), role="write", route="/api/experiments/{experiment}/shuffle_runs")

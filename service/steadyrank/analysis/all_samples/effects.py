@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadyrank.analysis.all_samples.statistics import CoxScore, Limma, Real, Statistic
+from steadyrank.analysis.all_samples.statistics import CoxScore, Limma, Real, Statistic, spread_out
 from steadyrank.analysis.all_samples.units import Numbers, Units
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.training import Measurements
@@ -61,22 +61,18 @@ def tested(
 
 def _of_limma(model: Limma, meaning: Meaning, features: int) -> tuple[Numbers, Real, Meaning]:
     """Rows of effects, their ends and standard deviations, by contrast; the test; and what was done."""
-    columns = np.full((6, len(model.units.contrasts), features), np.nan)
-    untested, shifts = features - len(model.features), [0.0]
-    if untested:  # Those with too few reads still get an effect, which is all that the first pass leaves.
-        columns[:4] = _of_limma(Limma(model.units, not model.is_unequal, filtered=False), meaning, features)[
-            0
-        ]
-    if len(model.features):
-        order, found = model.models()
-        for at, (estimates, variances, shift, _) in enumerate(found):
-            sizes = estimates.effects, *estimates.interval(), np.sqrt(variances)
-            columns[:, at, order] = *sizes, estimates.scores(), estimates.p_values()
-            shifts.append(shift)
-            meaning = replace(meaning, skewness=meaning.skewness or bool(estimates.lean))
+    units, untested = model.units, features - len(model.features)
+    columns = np.full((4, len(units.contrasts), features), np.nan)
+    if untested:  # Those with too few reads still get an effect, which is all that this first pass leaves.
+        columns = _of_limma(Limma(units, not model.is_unequal, filtered=False), meaning, features)[0]
     meaning = replace(meaning, too_few_reads=untested, unequal_variances=model.is_unequal)
-    meaning = replace(meaning, shift=round(shifts[np.abs(shifts).argmax()], 8), is_shifted=model.is_shifted)
-    return columns[:4], Real(columns[4], columns[5]), meaning
+    if untested == features:
+        return columns, Real(np.nan * columns[0], np.nan * columns[0]), meaning
+    order, (estimates, variances, shifts) = model.models()
+    columns[:, :, order] = estimates.effects, *estimates.interval(), np.sqrt(variances)
+    shift, skewness = round(float(shifts[np.abs(shifts).argmax()]), 8), bool(np.any(estimates.lean))
+    meaning = replace(meaning, shift=shift, is_shifted=model.is_shifted, skewness=skewness)
+    return columns, spread_out(estimates, order, units), meaning
 
 
 def _of_cox(units: Units, outcome: Survival) -> Numbers:

@@ -5,9 +5,8 @@ one for each class against the rest, and the greatest counts.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +36,7 @@ class Real(NamedTuple):
 class Statistic(ABC):
     shuffles = 999
     """The number of shuffles that it is set against by default."""
-    at_once = 32
+    at_once = 16
     """The most shuffles that one task should take."""
     adjusts = True
     """Whether its model holds the covariates."""
@@ -55,18 +54,18 @@ class Statistic(ABC):
         self.units.values  # noqa: B018
 
     @abstractmethod
-    def shuffled(self, orders: Orders) -> Iterator[Scores]:
-        """For each labelling, the scores of the tested features, in any order."""
+    def shuffled(self, orders: Orders) -> Scores:
+        """A row for each labelling, with the scores of the tested features, in any order."""
 
 
 class Modelled(NamedTuple):
-    """One contrast's linear model under one labelling."""
+    """Linear models, with a row for each tested column."""
 
     estimates: student.Estimates
     variances: Numbers
     """The moderated variances of the values."""
-    shift: float
-    variance_ratio: float
+    shifts: Numbers
+    """The mode of each row's effects, where that is known."""
 
 
 class Limma(Statistic):
@@ -80,43 +79,41 @@ class Limma(Statistic):
         self.has_mode = is_relative and int(units.has_enough_reads.sum()) >= _FEWEST_FOR_A_MODE
         self.is_shifted = self.has_mode and shifted
 
-    def models(self) -> tuple[NDArray[np.intp], list[Modelled]]:
-        """The features in the order of the arrays, and each contrast's model under the real outcome."""
+    def models(self) -> tuple[NDArray[np.intp], Modelled]:
+        """The features in the order of the arrays' columns, and each contrast's model of the real outcome."""
         exact = self._adjusted(np.float64)
-        models = self._models(exact, self.units.contrasts, is_real=True)
-        return exact.order, list(map(self._with_lean, models, self.units.contrasts))
-
-    def _with_lean(self, model: Modelled, column: Numbers) -> Modelled:
-        if not self.is_unequal:
-            return model
-        design = design_matrix.with_intercept(self.units.covariates, column[:, None])
-        lean = skewness.lean(self.units.values, self.features, design, model.variance_ratio)
-        return model._replace(estimates=replace(model.estimates, lean=lean))
+        return exact.order, self._models(exact, self.units.contrasts, is_real=True)
 
     def real(self) -> Real:
         order, models = self.models()
-        return _spread([each.estimates for each in models], order, self.units.given.shape[1])
+        return spread_out(models.estimates, order, self.units)
 
     def prepare(self) -> None:
         self._quick = self._adjusted(np.float32)
 
-    def shuffled(self, orders: Orders) -> Iterator[Scores]:
-        models = self._models(self._quick, _columns(self.units, orders))
-        return _greatest((each.estimates.scores() for each in models), len(self.units.contrasts))
+    def shuffled(self, orders: Orders) -> Scores:
+        return _greatest(self._models(self._quick, _columns(self.units, orders)).estimates.scores(), orders)
 
     def _adjusted(self, dtype: DTypeLike) -> Adjusted:
         covariates = design_matrix.with_intercept(self.units.covariates)
         return Adjusted(self.units.values, covariates, self.features, dtype)
 
-    def _models(self, adjusted: Adjusted, columns: Numbers, is_real: bool = False) -> Iterator[Modelled]:
-        means = self.units.means[adjusted.order] if self.units.is_counts else None
-        among = self.units.has_enough_reads[adjusted.order] if self.has_mode else None
-        for fit in adjusted.fits(columns):
-            variances, freedom = student.moderated(fit, means)
-            found = unequal_variances.corrections(fit) if self.is_unequal else unequal_variances.none(fit)
-            shift = mode_of(fit.effects[among]) if self.is_shifted or (self.has_mode and is_real) else 0.0
-            estimates = student.pooled(fit, variances, freedom, found, shift * self.is_shifted)
-            yield Modelled(estimates, variances, shift, found.typical_ratio)
+    def _models(self, adjusted: Adjusted, columns: Numbers, is_real: bool = False) -> Modelled:
+        units, fit = self.units, adjusted.fit(columns)
+        means = units.means[adjusted.order] if units.is_counts else None
+        variances, freedom = student.moderated(fit, means, rough=not is_real)
+        found = unequal_variances.corrections(fit) if self.is_unequal else unequal_variances.none(fit)
+        estimates, shifts = student.pooled(fit, variances, freedom, found), np.zeros(len(columns))
+        if self.is_shifted or (self.has_mode and is_real):
+            shifts = np.array(list(map(mode_of, fit.effects[:, units.has_enough_reads[adjusted.order]])))
+            estimates = replace(estimates, effects=fit.effects - shifts[:, None] * self.is_shifted)
+        if self.is_unequal and is_real:
+            designs = (design_matrix.with_intercept(units.covariates, each[:, None]) for each in columns)
+            leans = list(
+                map(partial(skewness.lean, units.values, self.features), designs, found.typical_ratios)
+            )
+            estimates = replace(estimates, lean=np.array(leans)[:, None])
+        return Modelled(estimates, variances, shifts)
 
 
 class Welch(Statistic):
@@ -124,17 +121,15 @@ class Welch(Statistic):
 
     adjusts = False
 
-    def __init__(self, units: Units, is_tiny: bool) -> None:
-        super().__init__(units, is_tiny)
-        self._adjusted = Adjusted(units.values, np.ones((len(units), 1)), self.features)
-
     def real(self) -> Real:
-        every = list(map(student.welch, self._adjusted.fits(self.units.contrasts)))
-        return _spread(every, self._adjusted.order, len(self.features))
+        exact = Adjusted(self.units.values, np.ones((len(self.units), 1)), self.features)
+        return spread_out(student.welch(exact.fit(self.units.contrasts)), exact.order, self.units)
 
-    def shuffled(self, orders: Orders) -> Iterator[Scores]:
-        fits = self._adjusted.fits(_columns(self.units, orders))
-        return _greatest((student.welch(each).scores() for each in fits), len(self.units.contrasts))
+    def prepare(self) -> None:
+        self._quick = Adjusted(self.units.values, np.ones((len(self.units), 1)), self.features, np.float32)
+
+    def shuffled(self, orders: Orders) -> Scores:
+        return _greatest(student.welch(self._quick.fit(_columns(self.units, orders))).scores(), orders)
 
 
 class CoxScore(Statistic):
@@ -143,15 +138,16 @@ class CoxScore(Statistic):
     def real(self) -> Real:
         from scipy.special import ndtr
 
-        (scores,) = self.shuffled(np.arange(len(self.units))[None])
-        return Real(scores[None].astype(np.float64), 2 * ndtr(-scores[None]))
+        scores = self.shuffled(np.arange(len(self.units))[None]).astype(np.float64)
+        return Real(scores, 2 * ndtr(-scores))
 
-    def shuffled(self, orders: Orders) -> Iterator[Scores]:
+    def shuffled(self, orders: Orders) -> Scores:
         outcome, everyone = self.units.outcome, np.arange(len(self.units))
         assert isinstance(outcome, Survival)
-        for order in orders:
-            times = cox.Times.of(outcome.time[order], outcome.event[order])
-            yield np.abs(cox.score_tests(self.units.values, everyone, times, self.units.covariates))
+        every = (cox.Times.of(outcome.time[order], outcome.event[order]) for order in orders)
+        return np.abs(
+            [cox.score_tests(self.units.values, everyone, each, self.units.covariates) for each in every]
+        )
 
 
 class FromBioconductor(Statistic):
@@ -165,9 +161,8 @@ class FromBioconductor(Statistic):
         p_values = np.array([self._p_values(column) for column in self.units.contrasts])
         return Real(_deviates(p_values), p_values)
 
-    def shuffled(self, orders: Orders) -> Iterator[Scores]:
-        every = (_deviates(self._p_values(column)) for column in _columns(self.units, orders))
-        return _greatest(every, len(self.units.contrasts))
+    def shuffled(self, orders: Orders) -> Scores:
+        return _greatest(_deviates(np.array(list(map(self._p_values, _columns(self.units, orders))))), orders)
 
     def _p_values(self, column: Numbers) -> Numbers:
         units, counts = self.units, self.units.given.T
@@ -199,13 +194,15 @@ def _columns(units: Units, orders: Orders) -> Numbers:
     return np.ascontiguousarray(units.contrasts[:, orders].transpose(1, 0, 2)).reshape(-1, len(units))
 
 
-def _greatest(scores: Iterator[Scores], contrasts: int) -> Iterator[Scores]:
-    return (reduce(np.fmax, each) for each in zip(*[scores] * contrasts, strict=True))
+def _greatest(scores: Scores, orders: Orders) -> Scores:
+    """For each labelling and feature, the greatest score of its contrasts."""
+    by_contrast = scores.reshape(len(orders), -1, scores.shape[1])
+    return scores if len(scores) == len(orders) else np.fmax.reduce(by_contrast, axis=1)
 
 
-def _spread(estimates: list[student.Estimates], order: NDArray[np.intp], features: int) -> Real:
-    found = np.full((2, len(estimates), features), np.nan)
-    found[:, :, order] = [[each.scores() for each in estimates], [each.p_values() for each in estimates]]
+def spread_out(estimates: student.Estimates, order: NDArray[np.intp], units: Units) -> Real:
+    found = np.full((2, len(units.contrasts), units.given.shape[1]), np.nan)
+    found[:, :, order] = estimates.scores(), estimates.p_values()
     return Real(found[0], found[1])
 
 

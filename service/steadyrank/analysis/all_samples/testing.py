@@ -18,7 +18,7 @@ from steadyrank.measures.selection.false_discoveries import benjamini_hochberg
 from steadyrank.model.effects import AllSamplesTest, Shuffling
 from steadyrank.notes import progress
 
-_SCORES_AT_ONCE = 1 << 22
+_SCORES_AT_ONCE = 1 << 21
 _PLACES = 60
 
 
@@ -52,7 +52,9 @@ def on_all_samples(
 
 def _shuffled(statistic: Statistic, orders: Orders, workers: Workers) -> NDArray[np.int32]:
     """For each shuffle, how many of its scores reach each point of the grid."""
-    size = min(statistic.at_once, max(_SCORES_AT_ONCE // len(statistic.features), 1))
+    size = min(
+        statistic.at_once, max(_SCORES_AT_ONCE // len(statistic.features) // statistic.units.questions, 1)
+    )
     statistic.prepare()
     tasks = workers.each(
         partial(_counted, statistic), (orders[some] for some in blocks(len(orders), size)), threads=True
@@ -62,5 +64,5 @@ def _shuffled(statistic: Statistic, orders: Orders, workers: Workers) -> NDArray
         return np.array(list(rows))
 
 
-def _counted(statistic: Statistic, orders: Orders) -> list[NDArray[np.int32]]:
-    return list(map(counted_scores.reaching, statistic.shuffled(orders)))
+def _counted(statistic: Statistic, orders: Orders) -> NDArray[np.int32]:
+    return counted_scores.reaching(statistic.shuffled(orders))

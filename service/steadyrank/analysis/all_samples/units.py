@@ -16,7 +16,7 @@ from steadyrank.analysis.training import Measurements
 from steadyrank.measures.compiled import blocks
 from steadyrank.measures.models.normalising import Libraries, has_enough_reads
 from steadyrank.measures.random_keys import random_keys
-from steadyrank.model.outcome import Classes, Number, Outcome
+from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 
 Numbers = NDArray[np.float64]
 Orders = NDArray[np.intp]
@@ -101,6 +101,11 @@ class Units:
             return self.outcome.values[None]
         codes, levels = self.outcome.classes("This test").codes, len(self.outcome.classes("This test").levels)
         return (codes == np.arange(levels == 2, levels)[:, None]).astype(np.float64)
+
+    @property
+    def questions(self) -> int:
+        """The number of tests that each feature gets."""
+        return 1 if isinstance(self.outcome, Survival) else len(self.contrasts)
 
     def shuffles(self, seed: int, number: int) -> Orders:
         """The first `number` distinct shuffles, or all if there are fewer. None asks the real question."""

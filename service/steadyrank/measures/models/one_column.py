@@ -5,7 +5,7 @@ covariates are taken out of the values once, and each labelling then costs a few
 of 0 and 1 parts the samples into a reference and a case side, whose sums are kept apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,14 +15,15 @@ from steadyrank.measures.compiled import blocks, kernel
 
 Numbers = NDArray[np.float64]
 
-_VALUES_AT_ONCE = 1 << 17
+_VALUES_AT_ONCE = 1 << 20
+_MOST_SQUARES_KEPT = 1 << 24
 _DEPENDENT = 1e-14
 """A column is given by the covariates if they leave less than this share of its sum of squares."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One labelling's fit of every feature, in the order of `Adjusted.order`."""
+    """Arrays with a row for each labelling and a column for each feature, as `Adjusted.order` has them."""
 
     effects: Numbers
     squares: Numbers
@@ -30,16 +31,16 @@ class Fit:
     case_squares: Numbers
     """The part of that sum which the case side has."""
     shapes: Numbers
-    """Four rows: Σ(1 − leverage) over all samples and over the cases, and Σa² over the same two.
+    """Four such arrays: Σ(1 − leverage) over all samples and over the cases, and Σa² over the same two.
 
-    The first column serves all the features that have no gap. Each of the others has a column of its own.
+    Their first column serves all the features that have no gap. Each of the others has a column of its own.
     """
 
     def by_feature(self, by_shape: Numbers) -> Numbers:
-        """Spread out values that go with the columns of `shapes`. One value stays one, and broadcasts."""
-        if len(by_shape) == 1:
+        """Spread out values that go with the columns of `shapes`. One column stays one, and broadcasts."""
+        if (gapped := by_shape.shape[1] - 1) == 0:
             return by_shape
-        return np.append(np.full(len(self.effects) - len(by_shape) + 1, by_shape[0]), by_shape[1:])
+        return np.hstack([by_shape[:, :1].repeat(self.effects.shape[1] - gapped, axis=1), by_shape[:, 1:]])
 
 
 class Adjusted:
@@ -66,66 +67,66 @@ class Adjusted:
             # One power of two for all, so that no unit of measurement can overflow single precision.
             self._scale = self._scale or 2.0 ** np.round(np.log2(self._totals[some].max() or 1) / 2)
             self._residuals.append((block / self._scale).astype(dtype))
+        self._dtype, is_small = dtype, len(complete) * len(values) <= _MOST_SQUARES_KEPT
+        self._squares = [each * each for each in self._residuals] if is_small else []
 
-    def fits(self, columns: Numbers) -> Iterator[Fit]:
-        """A fit for each row of `columns`. Where the covariates determine one, its effects are NaN."""
+    def fit(self, columns: Numbers) -> Fit:
+        """Fit each row of `columns`. Where the covariates determine one, its effects are NaN."""
         left = columns - columns @ self._basis @ self._basis.T
         lengths = np.einsum("ij,ij->i", left, left)
         lengths[lengths <= _DEPENDENT * np.einsum("ij,ij->i", columns, columns)] = np.nan
         cases, weights = (columns == 1).astype(np.float64), left / lengths[:, None]
         free = 1 - np.sum(self._basis**2, axis=1) - left * weights
-        shapes = np.stack(
-            [free.sum(1).round(), (free * cases).sum(1), 1 / lengths, (weights**2 * cases).sum(1)]
-        )
-        sums = self._sums(np.vstack([weights, cases * left]), cases)
-        own = np.empty((len(columns), 7, 0))
+        sizes = [free.sum(1).round(), (free * cases).sum(1), 1 / lengths, (weights**2 * cases).sum(1)]
+        effects, shapes = self._times(weights, self._residuals), np.array(sizes)[:, :, None]
+        if self._basis.shape[1] == 1:  # Beside the intercept alone, the cases' sum follows from the effect.
+            crossed, factors = effects, lengths * left.max(axis=1)
+        else:
+            crossed, factors = self._times(cases * left, self._residuals), np.ones(len(columns))
+        squares = self._times(cases, self._squares or (each * each for each in self._residuals))
+        terms = np.array([lengths, (left**2 * cases).sum(axis=1), factors])
+        found = _finished(effects, crossed, squares, self._totals, self._scale, terms)
         if len(self._gapped):
             own = _fit_gapped(self._gapped, np.ascontiguousarray(self._basis.T), columns, _DEPENDENT)
-        for at, case_length in enumerate((left**2 * cases).sum(axis=1)):
-            effects, crossed, squares = sums[at :: len(columns)]
-            found = _finished(effects, crossed, squares, self._totals, self._scale, lengths[at], case_length)
-            if len(self._gapped):
-                found = np.hstack([found, own[at, :3]])
-            yield Fit(found[0], found[1], found[2], np.column_stack([shapes[:, at], own[at, 3:]]))
+            found, shapes = (
+                np.concatenate([found, own[:3]], axis=2),
+                np.concatenate([shapes, own[3:]], axis=2),
+            )
+        return Fit(found[0], found[1], found[2], shapes)
 
-    def _sums(self, linear: Numbers, quadratic: Numbers) -> NDArray[np.floating]:
-        """Rows of weighted sums of the residuals, and then rows of weighted sums of their squares."""
-        dtype = self._residuals[0].dtype if self._residuals else np.float64
-        sums = np.empty((len(linear) + len(quadratic), len(self._totals)), dtype)
-        first, second = linear.astype(dtype), quadratic.astype(dtype)
-        for some, block in zip(self._blocks, self._residuals, strict=True):
-            np.matmul(first, block, out=sums[: len(first), some])
-            np.matmul(second, block * block, out=sums[len(first) :, some])
-        return sums
+    def _times(self, weights: Numbers, parts: Iterable[Numbers]) -> Numbers:
+        """The product of the weights and a matrix that is held in blocks."""
+        product, weights = (
+            np.empty((len(weights), len(self._totals)), self._dtype),
+            weights.astype(self._dtype),
+        )
+        for some, block in zip(self._blocks, parts, strict=True):
+            np.matmul(weights, block, out=product[:, some])
+        return product
 
 
 @kernel
 def _finished(
-    effects: Numbers,
-    crossed: Numbers,
-    case_totals: Numbers,
-    totals: Numbers,
-    scale: float,
-    length: float,
-    case_length: float,
+    effects: Numbers, crossed: Numbers, case_totals: Numbers, totals: Numbers, scale: float, terms: Numbers
 ) -> Numbers:
-    """Rows of effects, residual squares and the cases' residual squares, in the values' own unit."""
-    found = np.empty((3, len(totals)))
-    for at in range(len(totals)):
-        effect = scale * effects[at]
-        squares = max(totals[at] - effect * effect * length, 0.0)
-        of_cases = (
-            scale * (scale * case_totals[at] - 2 * effect * crossed[at]) + effect * effect * case_length
-        )
-        found[0, at] = effect if totals[at] > 0 else np.nan
-        found[1, at], found[2, at] = squares, min(max(of_cases, 0.0), squares)
+    """The effects, the residual squares and the cases' residual squares, in the values' own unit."""
+    found = np.empty((3, len(effects), len(totals)))
+    for row in range(len(effects)):
+        length, case_length, factor = terms[:, row]
+        for at in range(len(totals)):
+            effect = scale * effects[row, at]
+            squares = max(totals[at] - effect * effect * length, 0.0)
+            of_cases = scale * (scale * case_totals[row, at] - 2 * factor * effect * crossed[row, at])
+            of_cases += effect * effect * case_length
+            found[0, row, at] = effect if totals[at] > 0 else np.nan
+            found[1, row, at], found[2, row, at] = squares, min(max(of_cases, 0.0), squares)
     return found
 
 
 @kernel
 def _fit_gapped(values: Numbers, covariates: Numbers, columns: Numbers, dependent: float) -> Numbers:
     """Fit each feature (a row) on the samples that it has. Its seven results are those of a `Fit`."""
-    found, samples = np.zeros((len(columns), 7, len(values))), values.shape[1]
+    found, samples = np.zeros((7, len(columns), len(values))), values.shape[1]
     basis, left, free = np.empty((len(covariates) + 1, samples)), np.empty(samples), np.empty(samples)
 
     def take_out(row: Numbers, used: int) -> float:
@@ -159,7 +160,7 @@ def _fit_gapped(values: Numbers, covariates: Numbers, columns: Numbers, dependen
         for number in range(len(columns)):
             for at in range(samples):
                 left[at] = columns[number, at] * seen[at]
-            whole, into = take_out(left, 0), found[number, :, feature]
+            whole, into = take_out(left, 0), found[:, number, feature]
             length = take_out(left, used)
             is_new = length > dependent * whole
             inverse, effect = 1 / length if is_new else 0.0, 0.0

@@ -25,6 +25,7 @@ _LOG_RATIOS = np.linspace(-4, 4, 17)
 _BINS = 200
 _CENTRES = np.arange(_BINS) * 0.1 - 9.95
 """An observed log ratio counts as the centre of its bin, so that features without gaps share the work."""
+_EDGES = np.exp(_CENTRES[1:] - 0.05)
 _STEPS = 40
 _MOST_GAPPED_FOR_THE_PRIOR = 500
 _NO_FREEDOM = 1e-6
@@ -32,20 +33,21 @@ _NO_FREEDOM = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """`rows` says which entry of `factors` and `doubts` each feature has."""
+    """Arrays with a row for each labelling. `kinds` says which column of the others each feature has."""
 
-    rows: NDArray[np.int32]
+    kinds: NDArray[np.int32]
     factors: Numbers
     """exp(E f)."""
     doubts: Numbers
     """Var f / 2."""
-    typical_ratio: float = 1.0
-    """The geometric mean of ρ under the prior."""
+    typical_ratios: Numbers
+    """The geometric mean of ρ under each labelling's prior."""
 
 
 def none(fit: Fit) -> Corrections:
-    """Those of a model with one variance."""
-    return Corrections(np.zeros(len(fit.effects), np.int32), np.ones(1), np.zeros(1))
+    """The corrections of a model with one variance, which change nothing."""
+    ones = np.ones((len(fit.effects), 1))
+    return Corrections(np.zeros(fit.effects.shape, np.int32), ones, 0 * ones, ones[:, 0])
 
 
 def corrections(fit: Fit) -> Corrections:
@@ -53,19 +55,18 @@ def corrections(fit: Fit) -> Corrections:
     is_told = np.minimum(case_freedom, freedom - case_freedom) > _NO_FREEDOM
     with np.errstate(divide="ignore", invalid="ignore"):
         # Where one side has no residual, the ratio plays no part in the likelihood or in f.
-        odds = np.where(is_told, (freedom - case_freedom) / case_freedom, 1.0)
-    rows, seen = _binned(fit.case_squares, fit.squares, fit.by_feature(odds), np.exp(_CENTRES[1:] - 0.05))
-    likelihood, f = _shared_tables(*fit.shapes[:, 0].round(12).tolist())
-    weights = np.ones(0)
-    if gapped := len(freedom) - 1:
-        seen -= np.bincount(rows[-gapped:][fit.squares[-gapped:] > 0], minlength=_BINS)
-        own = _tables(_CENTRES[rows[-gapped:]], *fit.shapes[:, 1:, None])
-        likelihood, f = np.vstack([likelihood, own[0]]), np.vstack([f, own[1]])
-        rows[-gapped:] = _BINS + np.arange(gapped)
-        step, weights = -(-gapped // _MOST_GAPPED_FOR_THE_PRIOR), np.zeros(gapped)
-        weights[::step] = step * (is_told[1:] & (fit.squares[-gapped:] > 0))[::step]
-    mean, variance, prior = _posterior(likelihood, f, np.append(seen, weights), _STEPS)
-    return Corrections(rows, np.exp(mean), variance / 2, float(np.exp(prior @ _LOG_RATIOS)))
+        odds = fit.by_feature(np.where(is_told, (freedom - case_freedom) / case_freedom, 1.0))
+    gapped = freedom.shape[1] - 1
+    kinds, weights = _binned(fit.case_squares, fit.squares, odds, _EDGES, fit.effects.shape[1] - gapped)
+    tables = np.array([_shared_tables(*shape) for shape in fit.shapes[:, :, 0].T.round(12).tolist()])
+    if gapped:
+        own = _tables(_CENTRES[kinds[:, -gapped:]], *fit.shapes[:, :, 1:, None])
+        tables, kinds[:, -gapped:] = np.concatenate([tables, np.stack(own, 1)], 2), _BINS + np.arange(gapped)
+        step = -(-gapped // _MOST_GAPPED_FOR_THE_PRIOR)
+        counts = is_told[:, 1:] & (fit.squares[:, -gapped:] > 0) & (np.arange(gapped) % step == 0)
+        weights = np.hstack([weights, step * counts])
+    mean, variance, priors = _posteriors(tables, weights, _STEPS)
+    return Corrections(kinds, np.exp(mean), variance / 2, np.exp(priors @ _LOG_RATIOS))
 
 
 @lru_cache(maxsize=8)
@@ -79,57 +80,68 @@ def _tables(
 ) -> tuple[Numbers, Numbers]:
     """The likelihood and f, with a row for each observed log ratio and a column for each true one."""
     d1, d0 = np.maximum(d1, _NO_FREEDOM**2), np.maximum(freedom - d1, _NO_FREEDOM**2)
-    ratio, true = np.exp(observed)[:, None], np.exp(_LOG_RATIOS)
+    ratio, true = np.exp(observed)[..., None], np.exp(_LOG_RATIOS)
     pooled = np.log(d1 * ratio / true + d0)
-    logs = d1 / 2 * (observed[:, None] - _LOG_RATIOS) - (d1 + d0) / 2 * pooled
+    logs = d1 / 2 * (observed[..., None] - _LOG_RATIOS) - (d1 + d0) / 2 * pooled
     with np.errstate(divide="ignore", invalid="ignore"):
         f = np.log(1 + (true - 1) * (a1 / spread)) + pooled - np.log(d1 * ratio + d0)
-    return np.exp(logs - logs.max(axis=1, keepdims=True)), f
+    return np.exp(logs - logs.max(axis=-1, keepdims=True)), f
 
 
 @kernel
 def _binned(
-    case_squares: Numbers, squares: Numbers, odds: Numbers, edges: Numbers
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """Each feature's bin of v₁/v₀, and how many that vary each bin has. `edges` lie between the bins."""
-    ratios, rows = np.empty(len(squares)), np.empty(len(squares), np.int32)
-    seen, last = np.zeros(len(edges) + 1, np.int64), len(edges)
-    for at in range(len(squares)):
-        ratio = case_squares[at] / (squares[at] - case_squares[at]) * odds[at if len(odds) > 1 else 0]
-        ratios[at] = ratio if ratio == ratio else 1.0
+    case_squares: Numbers, squares: Numbers, odds: Numbers, edges: Numbers, counted: int
+) -> tuple[NDArray[np.int32], Numbers]:
+    """Each feature's bin of v₁/v₀, and each bin's number of the first `counted` features that vary."""
+    features, last, is_shared = squares.shape[1], len(edges), odds.shape[1] == 1
+    ratios, kinds = np.empty(features), np.empty(squares.shape, np.int32)
+    seen, bounds = np.zeros((len(squares), last + 1), np.int32), np.append(edges, np.nan)
     # A number's bits are nearly its logarithm, and up to 0.06 too low. That finds the bin or the one below.
-    bits, unit, one = ratios.view(np.int64), np.log(2.0) / 2.0**52, 1023 << 52
-    for at in range(len(squares)):
-        row = int(min(max(((bits[at] - one) * unit + 10) * 10, 0.0), last))
-        row += row < last and ratios[at] >= edges[min(row, last - 1)]
-        rows[at] = row
-        seen[row] += squares[at] > 0
-    return rows, seen
+    bits, unit, one = ratios.view(np.int32)[1::2], np.float32(10 * np.log(2.0) / 2**20), np.int32(1023 << 20)
+    for row in range(len(squares)):
+        cases, every, own, counts = case_squares[row], squares[row], kinds[row], seen[row]
+        for at in range(features):
+            ratio = cases[at] / (every[at] - cases[at]) * (odds[row, 0] if is_shared else odds[row, at])
+            ratios[at] = ratio if ratio > 0 else (0.0 if ratio == 0 else 1.0)
+        for at in range(features):
+            place = np.float32(np.int32(bits[at] - one)) * unit + np.float32(99.9)
+            own[at] = np.int32(min(max(place, np.float32(0)), np.float32(last)))
+        for at in range(features):
+            kind = np.uint32(own[at]) + np.uint32(ratios[at] >= bounds[np.uint32(own[at])])
+            own[at] = kind
+            counts[kind] += (every[at] > 0) & (at < counted)
+    return kinds, seen.astype(np.float64)
 
 
 @kernel
-def _posterior(
-    likelihood: Numbers, f: Numbers, weights: Numbers, steps: int
-) -> tuple[Numbers, Numbers, Numbers]:
-    """Fit the prior to the weighted rows, and give each row's mean and variance of f, and the prior."""
-    points, used = likelihood.shape[1], np.flatnonzero(weights)
-    prior, pull, total = np.full(points, 1 / points), np.empty(points), weights.sum()
-    for _ in range(steps if len(used) else 0):
-        pull[:] = 0.0
-        for row in used:
-            chance = 1e-300
-            for at in range(points):
-                chance += likelihood[row, at] * prior[at]
-            share = weights[row] / total / chance
-            for at in range(points):
-                pull[at] += share * likelihood[row, at]
-        prior *= pull
-    mean, variance = np.empty(len(f)), np.empty(len(f))
-    for one in range(len(f)):
-        chance = first = second = 0.0
-        for at in range(points):
-            each = likelihood[one, at] * (prior[at] + 1e-300)
-            chance, first, second = chance + each, first + each * f[one, at], second + each * f[one, at] ** 2
-        mean[one] = first / chance
-        variance[one] = max(second / chance - mean[one] ** 2, 0.0)
-    return mean, variance, prior
+def _posteriors(tables: Numbers, weights: Numbers, steps: int) -> tuple[Numbers, Numbers, Numbers]:
+    """Fit each labelling's prior to its weighted kinds. It gives f's means and variances, and the priors."""
+    labellings, _, kinds, points = tables.shape
+    mean, variance = np.empty((labellings, kinds)), np.empty((labellings, kinds))
+    priors = np.full((labellings, points), 1 / points)
+    for row in range(labellings):
+        likelihood, f, prior, used = tables[row, 0], tables[row, 1], priors[row], np.flatnonzero(weights[row])
+        by_point, shares = likelihood[used].T.copy(), weights[row][used] / weights[row].sum()
+        pulls = np.empty(len(used))
+        for _ in range(steps if len(used) else 0):
+            pulls[:] = 1e-300
+            for point in range(points):
+                for at in range(len(used)):
+                    pulls[at] += by_point[point, at] * prior[point]
+            for at in range(len(used)):
+                pulls[at] = shares[at] / pulls[at]
+            for point in range(points):
+                total = 0.0
+                for at in range(len(used)):
+                    total += by_point[point, at] * pulls[at]
+                prior[point] = max(prior[point] * total, 1e-100)
+        for kind in range(kinds):
+            chance = first = second = 0.0
+            for point in range(points):
+                each, value = likelihood[kind, point] * prior[point], f[kind, point]
+                chance, first, second = chance + each, first + each * value, second + each * value * value
+            mean[row, kind], variance[row, kind] = (
+                first / chance,
+                max(second / chance - (first / chance) ** 2, 0.0),
+            )
+    return mean, variance, priors

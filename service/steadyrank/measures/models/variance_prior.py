@@ -43,9 +43,24 @@ def plain_prior(squares: NDArray[np.float64], freedom: float) -> tuple[float, fl
 
     None where a variance is missing or nearly 0, or d₀ is infinite: `moderated_variances` knows those.
     """
+    return _from_moments(freedom, *_log_moments(squares))
+
+
+def rough_priors(squares: NDArray[np.float64], freedom: float) -> list[tuple[float, float] | None]:
+    """The `plain_prior` of each row, from logarithms in single precision, which are much quicker."""
+    means, shares = _shares_of_the_mean(squares)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        least, logs = shares.min(axis=1) * means, np.log(shares, out=shares)
+        centres, spreads = _means_and_variances(logs)
+        moments = np.array([least, means, centres + np.log(means), spreads])
+    return [_from_moments(freedom, *each) for each in moments.T.tolist()]
+
+
+def _from_moments(
+    freedom: float, least: float, mean: float, centre: float, spread: float
+) -> tuple[float, float] | None:
     from scipy.special import digamma, zeta
 
-    least, mean, centre, spread = _log_moments(squares)
     half = freedom / 2
     # No median is over twice the mean.
     if not (least > 2 * _LEAST_SHARE_OF_MEDIAN * mean and (excess := spread - zeta(2, half)) > 0):
@@ -123,3 +138,27 @@ def _log_moments(values: NDArray[np.float64]) -> tuple[float, float, float, floa
         least, total, logs, squares = min(least, value), total + value, logs + log, squares + log * log
     count = len(values)
     return least, total / count, origin + logs / count, (squares - logs * logs / count) / (count - 1)
+
+
+@kernel
+def _shares_of_the_mean(values: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    means, shares = np.empty(len(values)), np.empty(values.shape, np.float32)
+    for row in range(len(values)):
+        total = 0.0
+        for at in range(values.shape[1]):
+            total += values[row, at]
+        means[row], inverse = total / values.shape[1], values.shape[1] / total
+        for at in range(values.shape[1]):
+            shares[row, at] = values[row, at] * inverse
+    return means, shares
+
+
+@kernel
+def _means_and_variances(values: NDArray[np.float32]) -> NDArray[np.float64]:
+    found, size = np.empty((2, len(values))), values.shape[1]
+    for row in range(len(values)):
+        total = squares = 0.0
+        for at in range(size):
+            total, squares = total + values[row, at], squares + np.float64(values[row, at]) ** 2
+        found[0, row], found[1, row] = total / size, (squares - total**2 / size) / (size - 1)
+    return found

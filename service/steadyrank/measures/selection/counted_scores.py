@@ -22,17 +22,19 @@ def grid() -> NDArray[np.float64]:
 
 def points_of(scores: NDArray[np.floating]) -> NDArray[np.int32]:
     """The highest point that each score reaches. NaN reaches only the first, as every score does."""
-    return _points(scores.astype(np.float32, copy=False), np.float32(_MIDDLE), np.float32(POINTS))
+    return _points(
+        scores.astype(np.float32, copy=False).ravel(), np.float32(_MIDDLE), np.float32(POINTS)
+    ).reshape(scores.shape)
 
 
 def reaching(scores: NDArray[np.floating]) -> NDArray[np.int32]:
-    """For each point of the grid, the number of scores that reach it."""
+    """For each row of scores and each point of the grid, the number of scores that reach it."""
     return _reaching(points_of(scores), POINTS)
 
 
 def q_values(scores: NDArray[np.floating], shuffled: NDArray[np.int32]) -> tuple[NDArray[np.float64], float]:
     """The real scores' q-values and the p-value of the whole study. `shuffled` has a row from `reaching`."""
-    real, shuffles = reaching(scores), len(shuffled)
+    real, shuffles = reaching(scores[None])[0], len(shuffled)
     pooled = shuffled.sum(axis=0, dtype=np.int64) + real
     is_held = np.diff(real, append=0) < 0
     ratios = np.where(is_held, np.minimum((1 + pooled - real) / (shuffles * np.maximum(real, 1.0)), 1), 1.0)
@@ -43,8 +45,8 @@ def q_values(scores: NDArray[np.floating], shuffled: NDArray[np.int32]) -> tuple
 
 def scores_at(shuffled: NDArray[np.int32], places: NDArray[np.intp]) -> NDArray[np.float64]:
     """For each shuffle, its scores at these places of its list, counted from 1."""
-    ascending = np.ascontiguousarray(shuffled[:, ::-1])
-    return grid()[[POINTS - 1 - np.searchsorted(row, places.astype(np.int32)) for row in ascending]]
+    wanted = places.astype(np.int32)
+    return grid()[POINTS - 1 - np.array([row[::-1].searchsorted(wanted) for row in shuffled])]
 
 
 @kernel
@@ -58,11 +60,13 @@ def _points(scores: NDArray[np.float32], middle: np.float32, points: np.float32)
 
 @kernel
 def _reaching(points: NDArray[np.int32], size: int) -> NDArray[np.int32]:
-    counts = np.zeros(size, np.int32)
-    for point in points:
-        counts[np.uint32(point)] += 1
-    for at in range(size - 2, -1, -1):
-        counts[at] += counts[at + 1]
+    counts = np.zeros((len(points), size), np.int32)
+    for row in range(len(points)):
+        own, total = counts[row], 0
+        for at in range(points.shape[1]):
+            own[np.uint32(points[row, at])] += 1
+        for at in range(size - 1, -1, -1):
+            own[at] = total = total + own[at]
     return counts
 
 
