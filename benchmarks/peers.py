@@ -1,9 +1,9 @@
 """A whole study beside a loop of limma in R, and the lasso beside glmnet, on the same training sets.
 
 The data are the 79 B-cell leukaemias of Bioconductor's ALL package, BCR/ABL against NEG, with 12,625 probes.
-A study goes from a frame into a SQLite file: 50 runs on halves with their test errors, the test on all samples
-with 999 shuffles, 10 runs on each of 19 shuffles, and `select`. R makes 1,050 fits to all samples, on one
-core. Neither side is timed while it starts or loads code.
+A study goes from a frame into a SQLite file: 50 runs on halves with their test errors, the test on all
+samples with 999 shuffles, 10 runs on each of 19 shuffles, and `select`. R makes 1,050 fits to all samples, on
+one core. Neither side is timed while it starts or loads code.
 """
 
 import subprocess

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from steadyrank.measures.models import cox
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 
 _ROWS_AT_ONCE = 1 << 16
+_PRODUCTS_AT_ONCE = 1 << 18
 
 
 class Rows:
@@ -64,9 +66,12 @@ def by_svm(
 ) -> Iterator[NDArray[np.intp]]:
     """Predict classes with a linear or a terminated-ramp SVM."""
     labels, trained = outcome.codes, len(outcome)
-    for products in _products(values, trained, ks):
-        kernel = ramps.kernel(products, labels) if ramped else products
-        yield svm.fit(kernel[:trained], labels, C).predict(kernel[trained:])
+    every = _products(values, trained, ks)
+    kernels = (ramps.kernel(products, labels) if ramped else products.copy() for products in every)
+    # Threads hand over the interpreter less often if each kind of work is done for many k in a row.
+    while some := list(islice(kernels, max(_PRODUCTS_AT_ONCE // (values.shape[1] * trained), 1))):
+        fits = [svm.fit(kernel[:trained], labels, C) for kernel in some]
+        yield from [fit.predict(kernel[trained:]) for fit, kernel in zip(fits, some, strict=True)]
 
 
 def by_ridge(values: Values, outcome: Number, ks: Sequence[int], seed: int) -> Iterator[NDArray[np.float64]]:

@@ -126,8 +126,9 @@ def check_aim(recipe: Resampling, known: Samples, runs: int, aim: Aim) -> None:
         raise UsageError(
             f"{takes}.\nGive {option('permutations', needed)} or more, or a higher {option('fdr')}."
         )
+    if by_test and needed <= FEWEST_SHUFFLES:
+        return  # A test with fewer shuffles goes by its p-values alone.
     possible = len(shuffles_of(cohort_of(recipe, known), recipe.splitting.seed, needed))
-    # A test with very few shuffles goes by its p-values alone.
     if possible < needed and not (by_test and possible < FEWEST_SHUFFLES):
         raise InputError(
             f"{takes}, and a study this small has only {counted(possible, 'other way')} to assign the "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from steadyrank.model.ranking import Ranking
+from steadyrank.model.ranking import Ranking, Reordered
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,8 @@ class Ranked:
 
     def ranking(self) -> Ranking:
         rows = self.rows
-        names = self.features[rows].tolist() + sorted(np.delete(self.features, rows))
+        others = np.delete(np.arange(len(self.features)), rows)
+        names = Reordered(self.features, np.concatenate([rows, others[np.argsort(self.features[others])]]))
         if self.read is not None:
             return replace(self.read, features=names)
         return Ranking(

@@ -18,7 +18,8 @@ def random_keys(count: int, *key: object) -> NDArray[np.float64]:
 
 def keys_by_name(names: Iterable[str], *key: object) -> NDArray[np.float64]:
     """A number for each name, uniform on [0, 1), whatever other names are drawn with it."""
-    return _uniform(b"".join(_digest((*key, name), 1) for name in names))
+    start = "".join(f"{part!s}\0" for part in key)
+    return _uniform(b"".join([hashlib.shake_256(f"{start}{name}".encode()).digest(8) for name in names]))
 
 
 def seed_of(*key: object) -> int:

@@ -152,7 +152,7 @@ class LabelledMatrix:
         named = hashlib.sha256("\n".join(sorted(self.features)).encode())
         digests, sizes = [], self.library_sizes
         for column in range(len(self.samples)):
-            values, hashed = self.values[rows, column], named.copy()
+            values, hashed = self.values[:, column].copy()[rows], named.copy()
             hashed.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
             if sizes is not None:
                 hashed.update(sizes[rows if len(sizes) > 1 else [0], column].astype("<f8").data)

@@ -180,6 +180,9 @@ class Classes(Outcome):
         """`predicted` holds codes."""
         return self.missed(predicted, test).astype(float), np.ones(len(test))
 
+    def error(self, predicted: NDArray[Any], train: NDArray[np.intp], test: NDArray[np.intp]) -> float:
+        return np.count_nonzero(self.missed(predicted, test)) / len(test) if len(test) else np.nan
+
     def missed(self, predicted: NDArray[Any], test: NDArray[np.intp]) -> NDArray[np.bool_]:
         return predicted != self.codes[test]
 

@@ -1,8 +1,9 @@
 """One run's ranked list, and what is known of the run."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,22 @@ from numpy.typing import NDArray
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, quoted
 from steadyrank.model.names import check_names, checked_name, checked_text
+
+
+class Reordered(Sequence[str]):
+    """Names in another order. The runs of a study share one array of them, so none is looked up twice."""
+
+    def __init__(self, names: NDArray[np.object_], order: NDArray[np.integer]) -> None:
+        self.names, self.order = names, order
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.names[self.order[at]].tolist() if isinstance(at, slice) else self.names[self.order[at]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self[:])
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Real(NamedTuple):
 class Statistic(ABC):
     shuffles = 999
     """The number of shuffles that it is set against by default."""
-    at_once = 16
+    at_once = 32
     """The most shuffles that one task should take."""
     adjusts = True
     """Whether its model holds the covariates."""

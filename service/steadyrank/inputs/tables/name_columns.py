@@ -164,6 +164,8 @@ def is_damaged(name: str) -> bool:
 
 def cleaned(name: str) -> str:
     """Without surrounding spaces, R's backticks or a spreadsheet's apostrophe, and with accents composed."""
+    if name.isascii() and "`" not in name and "'" not in name:
+        return name.strip()
     name = unicodedata.normalize("NFC", name).strip().strip("\u200b\ufeff")
     return _QUOTING.sub(lambda found: found[1] or found[2], name).strip()
 

@@ -117,6 +117,8 @@ def _scaled(
     for place in range(len(samples)):
         row, into = values[samples[place]], scaled[place]
         for at in range(len(features)):
-            value = (row[features[at]] - centre[at]) * inverse[at]
+            into[at] = row[features[at]]
+        for at in range(len(features)):  # Apart from the scattered reads, this vectorises.
+            value = (into[at] - centre[at]) * inverse[at]
             into[at] = value if value == value else 0.0
     return scaled

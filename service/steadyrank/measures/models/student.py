@@ -61,13 +61,13 @@ def moderated(fit: Fit, means: Numbers | None = None, rough: bool = False) -> tu
     """
     freedom, features = fit.by_feature(fit.shapes[0]), fit.squares.shape[1]
     is_plain = rough and means is None and freedom.shape[1] == 1 and freedom.min() > 0
-    found = rough_priors(fit.squares, freedom.max()) if is_plain else [None]
-    if None in found:
+    found = rough_priors(fit.squares, freedom.max()) if is_plain else None
+    if found is None:
         own = zip(fit.squares, np.broadcast_to(freedom, fit.squares.shape), strict=True)
         each, sizes = zip(*(moderated_variances(*row, means) for row in own), strict=True)
         variances, weights = np.array(each), np.array(sizes)[:, None]
     else:
-        priors, weights = np.array(found).T[:, :, None]
+        priors, weights = np.array(found)[:, :, None]
         variances = fit.squares + weights * priors
         variances *= 1 / (weights + freedom)
     return variances, np.minimum(freedom + weights, freedom.mean(axis=1, keepdims=True) * features)

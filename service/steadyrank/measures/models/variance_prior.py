@@ -8,6 +8,8 @@ from the mean and the variance of log s², and a feature with d degrees of freed
 With a trend, log s₀² is a natural cubic spline of the feature's mean (Law et al. 2014).
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -46,24 +48,23 @@ def plain_prior(squares: NDArray[np.float64], freedom: float) -> tuple[float, fl
     return _from_moments(freedom, *_log_moments(squares))
 
 
-def rough_priors(squares: NDArray[np.float64], freedom: float) -> list[tuple[float, float] | None]:
+def rough_priors(squares: NDArray[np.float64], freedom: float) -> tuple[Any, Any] | None:
     """The `plain_prior` of each row, from logarithms in single precision, which are much quicker."""
     means, shares = _shares_of_the_mean(squares)
     with np.errstate(divide="ignore", invalid="ignore"):
         least, logs = shares.min(axis=1) * means, np.log(shares, out=shares)
         centres, spreads = _means_and_variances(logs)
-        moments = np.array([least, means, centres + np.log(means), spreads])
-    return [_from_moments(freedom, *each) for each in moments.T.tolist()]
+        return _from_moments(freedom, least, means, centres + np.log(means), spreads)
 
 
-def _from_moments(
-    freedom: float, least: float, mean: float, centre: float, spread: float
-) -> tuple[float, float] | None:
+def _from_moments(freedom: float, least: Any, mean: Any, centre: Any, spread: Any) -> tuple[Any, Any] | None:
+    """The moments are numbers, or arrays of one length."""
     from scipy.special import digamma, zeta
 
     half = freedom / 2
+    excess = spread - zeta(2, half)
     # No median is over twice the mean.
-    if not (least > 2 * _LEAST_SHARE_OF_MEDIAN * mean and (excess := spread - zeta(2, half)) > 0):
+    if not ((least > 2 * _LEAST_SHARE_OF_MEDIAN * mean) & (excess > 0)).all():
         return None
     prior_half = _inverse_trigamma(excess)
     return np.exp(centre - digamma(half) + digamma(prior_half)) / (2 * prior_half), 2 * prior_half
@@ -98,7 +99,7 @@ def _prior(
     return np.exp(centre + digamma(half) - np.log(half)), 2 * half
 
 
-def _inverse_trigamma(target: float) -> float:
+def _inverse_trigamma(target: Any) -> Any:
     """1/trigamma is convex and nearly straight, so Newton's method on it ends in a few steps."""
     from scipy.special import zeta
 
@@ -107,9 +108,9 @@ def _inverse_trigamma(target: float) -> float:
         value, slope = zeta(2, x), -2 * zeta(3, x)
         step = value * (1 - value / target) / slope
         x += step
-        if abs(step) < 1e-10 * x:
+        if (abs(step) < 1e-10 * x).all():
             break
-    return float(x)
+    return x
 
 
 def _spline(means: NDArray[np.float64], used: NDArray[np.bool_]) -> NDArray[np.float64] | None:

@@ -54,8 +54,8 @@ def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) 
 
 def _canonical(part: Any) -> Any:
     """Samples in any order are the same samples, and JSON turns each k into text."""
-    if isinstance(part, tuple | list):
+    if isinstance(part, (tuple, list)):
         return tuple(sorted(part))
     if hasattr(part, "items"):
-        return dict(sorted((int(k), _canonical(value)) for k, value in part.items()))
+        return {int(k): _canonical(part[k]) for k in sorted(part, key=int)}
     return None if part is None else float(part)

@@ -3,7 +3,7 @@
 import pickle
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, islice
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from steadyrank import limits
 from steadyrank.errors import InputError, LimitError, StoreError, quoted
 from steadyrank.model.names import check_names
-from steadyrank.model.ranking import Annotation, Ranking
+from steadyrank.model.ranking import Annotation, Ranking, Reordered
 from steadyrank.spelling import option
 from steadyrank.store.packing import NUMBER, pack
 
@@ -46,6 +46,8 @@ class Batch:
         self.sources: dict[str, str] = {}
         self.labels: dict[str, str] = {}
         self._spool = spool
+        self._shared: NDArray[np.object_] | None = None
+        self._by_row = np.empty(0, np.int32)
 
     def append(self, run: Ranking) -> None:
         if run.name in self.sources:
@@ -86,7 +88,7 @@ class Batch:
 
     def _number(self, run: Ranking) -> NDArray[np.int32]:
         known = len(self.features)
-        numbers = np.fromiter(map(self.features.__getitem__, run.features), np.int32, len(run.features))
+        numbers = self._numbers(run.features)
         if len(self.features) > limits.FEATURES:
             raise LimitError(f"The runs name more features than the limit of {limits.FEATURES:,}.")
         ascending = np.sort(numbers)
@@ -96,6 +98,15 @@ class Batch:
                 raise InputError(f"The feature {quoted([list(self.features)[twice[0]]])} appears twice.")
         except InputError as error:
             raise type(error)(f"{run.source or run.name}: {error}") from None
+        return numbers
+
+    def _numbers(self, names: Sequence[str]) -> NDArray[np.int32]:
+        if isinstance(names, Reordered) and names.names is self._shared:
+            return self._by_row[names.order]
+        numbers = np.fromiter(map(self.features.__getitem__, names), np.int32, len(names))
+        if isinstance(names, Reordered) and len(names) == len(names.names):
+            self._shared, self._by_row = names.names, np.empty_like(numbers)
+            self._by_row[names.order] = numbers
         return numbers
 
     def __len__(self) -> int:
