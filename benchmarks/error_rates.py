@@ -24,16 +24,15 @@ from steadyrank.finding_r import program
 from steadyrank.measures.models.normalising import log_cpm
 
 SETS = 100
-_SMALL = partial(studies.classes, sizes=(30, 10), size=1.8, features=150)
 _COUNTS = partial(studies.counts, each=5, rising=0.1, features=200)
-_BY_RANK = {"runs": 6, "permutations": 19}
+_FEW_RUNS = {"runs": 6, "permutations": 19}
 # The case, the number of data sets, and the selector's settings. The slow rankers get smaller studies.
 OTHER_RANKERS: dict[str, tuple[Case, int, dict[str, Any]]] = {
     "t": (studies.CASES["10 against 30, equal variances"], SETS, {}),
-    **{name: (_COUNTS, 20, {}) for name in ("voom", "edger", "deseq2")},
-    **dict.fromkeys(("lasso", "extreme", "svm-1rfe", "svm-rfe", "svm-erfe"), (_SMALL, 40, _BY_RANK)),
-    "trsvm-1rfe": (_SMALL, 40, _BY_RANK),
-    "forest": (_SMALL, 10, {"runs": 2, "permutations": 9}),
+    **{name: (_COUNTS, sets, {}) for name, sets in [("voom", 20), ("edger", 12), ("deseq2", 4)]},
+    **dict.fromkeys(("lasso", "extreme", "svm-1rfe", "trsvm-1rfe"), (studies.few_true, 40, _FEW_RUNS)),
+    **dict.fromkeys(("svm-rfe", "svm-erfe"), (studies.few_true, 20, _FEW_RUNS)),
+    "forest": (studies.few_true, 5, {"runs": 2, "permutations": 9}),
 }
 
 

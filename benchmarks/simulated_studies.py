@@ -74,6 +74,21 @@ def classes(
     return Simulated(draw.shifted(values, is_last, size, spread), codes, draw.true)
 
 
+def three_classes(draw: Draw, ratio: float = 1, size: float = 1.3) -> Simulated:
+    """Each class has a third of the true features, and the smallest has `ratio` times the SD."""
+    codes, values = np.repeat([0, 1, 2], [24, 12, 6]), draw.noise(42)
+    spread = values.std(axis=0)
+    values[codes == 2] *= ratio
+    for each in range(3):
+        values = draw.shifted(values, codes == each, size, spread * (np.arange(FEATURES) % 3 == each))
+    return Simulated(values, codes, draw.true)
+
+
+def few_true(draw: Draw) -> Simulated:
+    """Five true features among 150, which even a sparse model can keep all of."""
+    return classes(replace(draw, true=min(draw.true, 5)), (30, 10), size=2.2, features=150)
+
+
 def confounded(draw: Draw) -> Simulated:
     study = classes(draw, (30, 10), ratio=2, size=2.5)
     batch, age = np.repeat([0, 1, 0, 1], [21, 9, 3, 7]), draw.random.normal(50 + 6 * study.outcome, 8)
@@ -152,8 +167,11 @@ CASES: dict[str, Case] = {
     "the same in a fifth of the features": partial(classes, sizes=(30, 10), ratio=2, share=0.2),
     "the small class has half the SD": partial(classes, sizes=(30, 10), ratio=0.5),
     "twice the SD, with a confounded batch and age": confounded,
-    "24, 12 and 6, equal variances": partial(classes, sizes=(24, 12, 6), size=1.8),
-    "the same, and the smallest has twice the SD": partial(classes, sizes=(24, 12, 6), ratio=2, size=3.5),
+    "24, 12 and 6, equal variances": partial(three_classes, size=1.5),
+    "24, 12 and 6, and the smallest has twice the SD": partial(three_classes, ratio=2, size=2),
+    "24, 12 and 6, equal variances, and only the smallest changes": partial(
+        classes, sizes=(24, 12, 6), size=1.8
+    ),
     "12 pairs": partial(pairs, number=12, size=1.3),
     "10 against 10 patients, each measured three times": replicates,
     "counts, 10 against 10, 30% of features up 2.7-fold": counts,

@@ -8,8 +8,11 @@ import pytest
 
 from steadyrank.analysis import classifiers
 from steadyrank.measures.models.normalising import Libraries, log_cpm
+from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.outcome import Classes, Number, Survival
+from steadyrank.model.sheet import Sheet
 from tests.analysis.peers import in_r, ranked, read_counts, training
+from tests.support.all_samples import on_all
 from tests.support.r import rscript_path  # noqa: F401
 
 
@@ -183,3 +186,63 @@ def test_tmm_log_cpm_and_limma_with_a_trend(rscript_path, tmp_path):
         np.testing.assert_allclose(
             run.scores, np.where(counts.any(axis=1), t, np.nan), 1e-6, 1e-7, err_msg=name
         )
+
+
+def as_matrix(values, sheet, outcome, **more):
+    features, samples = (
+        [f"{letter}{at:04d}" for at in range(size)] for letter, size in zip("gs", values.shape, strict=True)
+    )
+    return LabelledMatrix(
+        features, samples, values, outcome, Sheet.of(dict(sheet[["sex", "age"]].items())), **more
+    )
+
+
+def test_effects_on_all_samples_are_those_of_limma_and_coxph(leukaemia, rscript_path, tmp_path):
+    values, gaps, sheet = leukaemia
+    gaps = np.delete(gaps, 1, axis=0)
+    code = """
+        table <- function(x, formula) {
+          fit <- limma::eBayes(limma::lmFit(x, model.matrix(formula, sheet)))
+          limma::topTable(fit, ncol(fit), Inf, sort.by = "none", confint = TRUE)
+        }
+        out$lineage <- table(gaps, ~ sex + age + lineage)$logFC
+        out$age <- as.matrix(table(gaps, ~ sex + age)[c("logFC", "CI.L", "CI.R", "P.Value")])
+        out$cox <- apply(values[1:60, ], 1, function(x) {
+          model <- survival::Surv(months, event) ~ sex + age + scale(x)
+          fit <- survival::coxph(model, sheet, ties = "breslow", eps = 1e-11)
+          c(coef(fit)[3], confint(fit)[3, ])
+        })
+    """
+    theirs = in_r(rscript_path, tmp_path, code, values=values, gaps=gaps, sheet=sheet)
+    both = {"covariates": ("age", "sex"), "strata": ("sex",)}
+    same(
+        on_all(as_matrix(gaps, sheet, outcome_of(sheet, "lineage")), **both).effects.effect, theirs["lineage"]
+    )
+    age = on_all(
+        as_matrix(gaps, sheet, outcome_of(sheet, "age")), covariates=("sex",), strata=("sex",)
+    ).effects
+    same(np.concatenate([age.effect, age.ci_low, age.ci_high, age.p_value]), theirs["age"])
+    cox = on_all(as_matrix(values[:60], sheet, outcome_of(sheet, "months")), "cox", **both).effects
+    same(np.column_stack([cox.effect, cox.ci_low, cox.ci_high]).ravel(), theirs["cox"])
+
+
+def test_counts_on_all_samples_are_filtered_and_fitted_as_by_edger_and_limma(rscript_path, tmp_path):
+    counts = read_counts(800, 8)
+    sheet = pd.DataFrame({"sex": list("FM" * 4), "age": np.arange(8.0), "class": list("aaabbbbb")})
+    code = """
+        y <- edgeR::calcNormFactors(edgeR::DGEList(counts))
+        out$kept <- kept <- edgeR::filterByExpr(counts, group = sheet$class)
+        fit <- limma::lmFit(edgeR::cpm(y, log = TRUE)[kept, ], model.matrix(~class, sheet))
+        out$effects <- fit$coefficients[, 2]
+        fit$coefficients[, 2] <- fit$coefficients[, 2] - shift[[1]]
+        out$p <- limma::eBayes(fit, trend = TRUE)$p.value[, 2]
+    """
+    ours = on_all(as_matrix(counts, sheet, Classes("class", list(sheet["class"])), counts=True)).effects
+    theirs = in_r(
+        rscript_path, tmp_path, code, counts=counts, sheet=sheet, shift=np.array([ours.meaning.shift])
+    )
+    kept = theirs["kept"] == 1
+    assert 200 < kept.sum() < 700
+    assert np.array_equal(~np.isnan(ours.p_value), kept)
+    same(ours.effect[kept] + ours.meaning.shift, theirs["effects"])
+    same(ours.p_value[kept], theirs["p"])

@@ -89,6 +89,16 @@ def test_the_commands_store_the_same_from_a_cluster(cluster, cli):
             )
 
 
+def test_the_test_on_all_samples_is_the_same_on_any_workers(cluster):
+    study = data.study(data.matrix(), "limma")
+    one, *others = (
+        study.test(0, each) for each in (Workers(1), Workers(2), Workers(scheduler=cluster.scheduler_address))
+    )
+    for other in others:
+        assert other.q_values.tolist() == one.q_values.tolist()
+        assert other.shuffling == one.shuffling
+
+
 def test_a_failure_on_the_cluster_arrives_and_leaves_nothing_behind(cluster):
     from distributed import Client
 
