@@ -113,6 +113,7 @@ def of_experiment(results: Results) -> dict[str, Part]:
             lead=lambda: (
                 f"The effect is {results.meaning.unit}." if results.meaning and len(results.selection) else ""
             ),
+            hidden=("expected_false", "mean_rank"),  # They would push the effects out of view.
             searched=lambda: results.q_values,
         ),
         Table(
