@@ -9,6 +9,15 @@ RUNS = 100_000
 SAMPLES = 100_000
 """Samples in a data set."""
 
+CELLS = 50_000_000
+"""Cells in an object whose cells are combined into samples."""
+
+LEVELS = 200
+"""Levels of a column that each get a study."""
+
+SHOWN_TOGETHER = 20
+"""Experiments in one plot, page or report."""
+
 SHUFFLES = 10_000
 """Shuffles of an experiment's outcome."""
 

@@ -10,10 +10,17 @@ from steadyrank.analysis.training import Measurements
 
 
 def training(values, outcome, positions=None, *, counts=False, sheet=None, run="run", seed=1, names=None):
-    """All columns of `sheet` are covariates."""
+    """All columns of `sheet` are covariates. `counts` may name another kind of values."""
     features = [f"g{row:04d}" for row in range(len(values))] if names is None else names
     samples = [f"s{column:03d}" for column in range(len(outcome))]
-    cohort = Measurements.of(features, samples, values, counts, sheet, [] if sheet is None else list(sheet))
+    cohort = Measurements.of(
+        features,
+        samples,
+        values,
+        "counts" if counts is True else counts or "measured",
+        sheet,
+        [] if sheet is None else list(sheet),
+    )
     return cohort.training(run, np.arange(len(outcome)) if positions is None else positions, outcome, seed)
 
 

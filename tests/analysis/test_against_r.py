@@ -237,7 +237,7 @@ def test_counts_on_all_samples_are_filtered_and_fitted_as_by_edger_and_limma(rsc
         fit$coefficients[, 2] <- fit$coefficients[, 2] - shift[[1]]
         out$p <- limma::eBayes(fit, trend = TRUE)$p.value[, 2]
     """
-    ours = on_all(as_matrix(counts, sheet, Classes("class", list(sheet["class"])), counts=True)).effects
+    ours = on_all(as_matrix(counts, sheet, Classes("class", list(sheet["class"])), kind="counts")).effects
     theirs = in_r(
         rscript_path, tmp_path, code, counts=counts, sheet=sheet, shift=np.array([ours.meaning.shift])
     )

@@ -44,13 +44,18 @@ def units_of(matrix, **question):
 def test_effects_intervals_and_p_values_are_their_definition(missing, adjusted):
     matrix, covariates = unequal(missing), [AGE, BATCH == 1, BATCH == 2] * adjusted
     question = {"covariates": ("age", "batch"), "strata": ("batch",)} if adjusted else {}
-    found = on_all(matrix, **question)
+    found, plain = on_all(matrix, **question), np.isnan(matrix.values).sum(axis=1) < 3
     effects, errors, freedom = literal(matrix.values, np.column_stack([np.ones(40), *covariates, IS_CASE]))
     assert_allclose(found.effects.effect, effects, rtol=1e-9)
-    assert_allclose(found.effects.p_value, 2 * stats.t.sf(np.abs(effects / errors), freedom), rtol=1e-6)
+    p_values = 2 * stats.t.sf(np.abs(effects / errors), freedom)
+    decided = np.isnan(found.effects.detection)
+    assert_allclose(
+        found.effects.p_value[decided], np.minimum(np.where(plain, 1, 2) * p_values, 1)[decided], rtol=1e-6
+    )
+    assert np.all(found.effects.p_value[~decided] <= 2 * p_values[~decided])
     ends = stats.t.interval(0.95, freedom, effects, errors)
     assert_allclose([found.effects.ci_low, found.effects.ci_high], ends, atol=1e-7)
-    assert_allclose(found.scores, stats.norm.isf(found.effects.p_value / 2), atol=0.02)
+    assert_allclose(found.scores[decided], stats.norm.isf(p_values / 2)[decided], atol=0.02)
     assert np.all(found.q_values >= stats.false_discovery_control(found.effects.p_value) - 1e-12)
     assert found.shuffling.shuffles == 999
 
@@ -63,7 +68,7 @@ def test_a_shuffle_scores_as_it_would_were_it_the_real_outcome(kind, missing, cl
         unequal(missing), np.array(list("abc"))[IS_CASE + (classes - 2) * 2 * (np.arange(40) % 4 == 0)]
     )
     units = units_of(matrix, covariates=("age",))
-    statistic, orders = kind(units, False), units.shuffles(0, 3)
+    statistic, orders = kind(units, False), units.shuffler.shuffles(0, 3)
     statistic.prepare()
     for order, scores in zip(orders, statistic.shuffled(orders), strict=True):
         as_real = kind(replace(units, outcome=units.outcome.take(order)), False).real().scores.max(axis=0)
@@ -87,7 +92,8 @@ def test_the_ranker_t_has_welchs_p_values():
     theirs = stats.ttest_ind(
         *(matrix.values[:, side].T for side in (IS_CASE, ~IS_CASE)), equal_var=False, nan_policy="omit"
     )
-    assert_allclose(on_all(matrix, "t").effects.p_value, theirs.pvalue, rtol=1e-8)
+    plain = np.isnan(matrix.values).sum(axis=1) < 3
+    assert_allclose(on_all(matrix, "t").effects.p_value[plain], theirs.pvalue[plain], rtol=1e-8)
 
 
 def test_each_of_more_classes_is_set_against_the_rest():
@@ -144,10 +150,10 @@ def test_repeated_measurements_count_as_one_sample():
 
 def test_shuffles_keep_blocks_and_groups_and_never_repeat():
     matrix = data.matrix(5, 12, patient=np.arange(12) // 2)
-    orders = units_of(matrix, group="patient").shuffles(0, 999)
+    orders = units_of(matrix, group="patient").shuffler.shuffles(0, 999)
     assert len(orders) == 2**5 - 1
     assert np.all(orders // 2 == np.arange(12) // 2)
-    orders = units_of(unequal(), covariates=("batch",), strata=("batch",)).shuffles(0, 999)
+    orders = units_of(unequal(), covariates=("batch",), strata=("batch",)).shuffler.shuffles(0, 999)
     assert np.all(BATCH[orders] == BATCH)
     assert len({IS_CASE[order].tobytes() for order in orders} - {IS_CASE.tobytes()}) == 999
 
@@ -173,7 +179,7 @@ def test_the_mode_is_the_peak_of_the_kernel_density():
 
 def test_the_mode_is_left_in_with_few_features_or_the_users_own_normalisation():
     study = studies.counts(studies.Draw(None, np.random.default_rng(0), 1))
-    matrix = replace(data.matrix(600, 20), values=study.values.T, counts=True)
+    matrix = replace(data.matrix(600, 20), values=study.values.T, kind="counts")
     matrix = data.relabelled(matrix, np.array(["a", "b"])[study.outcome])
     found = on_all(matrix).effects
     assert found.meaning.shift < -0.1
@@ -198,7 +204,12 @@ def test_the_mode_is_left_in_with_few_features_or_the_users_own_normalisation():
 )
 def test_an_effect_is_a_fold_change_only_where_steadyrank_took_the_logarithm(outcome, counts, unit):
     matrix = data.matrix(samples=12)
-    matrix = replace(matrix, values=np.round(50 * np.exp(matrix.values)), outcome=outcome, counts=counts)
+    matrix = replace(
+        matrix,
+        values=np.round(50 * np.exp(matrix.values)),
+        outcome=outcome,
+        kind=["measured", "counts"][counts],
+    )
     assert on_all(matrix).effects.meaning.unit == unit
 
 

@@ -140,7 +140,7 @@ def test_a_function_gets_counts_and_an_estimator_log_cpm():
 
     seen = []
     counts = np.random.default_rng(0).poisson(50, (40, 30)) * np.tile([1.0, 8.0], 15)
-    matrix = replace(data.matrix(), values=counts, counts=True)
+    matrix = replace(data.matrix(), values=counts, kind="counts")
     data.runs(matrix, lambda X, y: seen.append(X) or ["g001"])
     data.runs(matrix, SelectKBest(lambda X, y: seen.append(X) or np.arange(40.0) + 2), standardise=False)
     assert seen[0].to_numpy().tolist() == data.frame(matrix)[seen[0].index].T.to_numpy().tolist()

@@ -17,7 +17,7 @@ _JSON = sa.JSON(none_as_null=True)
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
     "annotations": {"outline": _JSON},
-    "datasets": {"own_sizes": sa.Boolean(), "covariates": _JSON},
+    "datasets": {"own_sizes": sa.Boolean(), "covariates": _JSON, "kind": sa.Text()},
     "experiments": {"withheld": _JSON},
     "past_settings": {"withheld": _JSON},
     "tokens": {"with_data": sa.Boolean()},

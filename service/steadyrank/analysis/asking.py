@@ -1,37 +1,35 @@
 """From what a user asks to a cohort: which samples take part, their groups, and their covariates' types."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
-from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.cohort import FEWEST_IN_A_CLASS, Cohort
+from steadyrank.analysis.contrast import Contrast, question_of
 from steadyrank.errors import InputError, counted, quoted, unknown
+from steadyrank.model.column_names import A_BATCH
 from steadyrank.model.dataset import Samples
+from steadyrank.model.outcome import Classes
 from steadyrank.model.question import NO_GROUP, Question
-from steadyrank.model.sheet import MISSING, Sheet
+from steadyrank.model.sheet import Sheet
 from steadyrank.notes import note
 from steadyrank.spelling import option
 
-_SUFFIX = r"s?[\W_]*(id|identifier|no|nr|num|number|code|name|barcode)?([\W_]*ch1)?"
-_INDIVIDUAL = "patient|subject|subj|donor|individual|participant|person|volunteer|animal|mouse|pair"
-# Scanpy calls the donor "sample", and Seurat "orig.ident". A second column of one name ends in ".1".
-_AN_INDIVIDUAL = re.compile(rf"({_INDIVIDUAL}|sample|orig\.ident){_SUFFIX}(\.1)?", re.IGNORECASE)
-_BATCH = f"{_INDIVIDUAL}|batch|plate|lane|run|site|centre|center|slide|chip|pool|block"
-_A_BATCH = re.compile(f"({_BATCH}){_SUFFIX}", re.IGNORECASE)
 _MOST_CODES = 6
 
 
 @dataclass(frozen=True)
 class Asked:
-    """A question as the user typed it. None stands for what was not given."""
+    """A question as the user typed it. None stands for what was not given, and "" for none."""
 
     covariates: Sequence[str] | None = None
     factors: Sequence[str] | None = None
     group: str | None = None
     drop_samples: Sequence[str] | None = None
+    contrast: Contrast = field(default_factory=Contrast)
 
 
 def cohort_asked(asked: Asked, known: Samples, earlier: Question | None, retype: bool = False) -> Cohort:
@@ -40,21 +38,36 @@ def cohort_asked(asked: Asked, known: Samples, earlier: Question | None, retype:
     An earlier covariate keeps its type, unless `retype` is set or the user names it as a factor.
     """
     typed = Question() if earlier is None or retype else earlier
+    question = question_of(asked.contrast, known, earlier)
+    posed, columns = question.put_to(known), list(known.whole_sheet)
     earlier = earlier or Question(covariates=known.covariates)
-    columns = [*known.sheet, *known.outcome.columns()]
-    given = earlier.covariates if asked.covariates is None else asked.covariates
-    covariates = names_among("sample sheet column", given, columns)
-    if own := [name for name in covariates if name not in known.sheet]:
+    inherited = [name for name in earlier.covariates if name not in question.outcome_columns]
+    covariates = names_among(
+        "sample sheet column", inherited if asked.covariates is None else asked.covariates, columns
+    )
+    if own := [name for name in covariates if name not in posed.sheet]:
         raise InputError(f"{quoted(own)} is the outcome, so it cannot be a covariate too.")
+    covariates = [name for name in covariates if name != question.interaction]
     factors = names_among("sample sheet column", asked.factors or (), columns)
     still = set(earlier.drop_samples).intersection(known.names)
     dropped = names_among("sample", still if asked.drop_samples is None else asked.drop_samples, known.names)
     independent = asked.group == NO_GROUP and NO_GROUP not in known.sheet
     group = None if independent else asked.group or earlier.group
     independent = independent or (earlier.independent and not group)
-    question = Question(tuple(covariates), (), group, independent, tuple(dropped))
-    samples = _complete(known.names, known.sheet, covariates, set(known.names).difference(dropped))
-    cohort = Cohort.of(question, known, samples)
+    question = replace(
+        question,
+        covariates=tuple(covariates),
+        group=group,
+        independent=independent,
+        drop_samples=tuple(dropped),
+    )
+    _name_those_without_outcome(question, known, posed)
+    needed = [*covariates, *filter(None, [question.interaction])]
+    samples = _complete(posed.names, posed.sheet, needed, set(posed.names).difference(dropped))
+    cohort = _without_small_classes(Cohort.of(question, known, samples))
+    if group and group not in covariates and cohort.is_measured_within_groups:
+        note(f"Each {quoted([group])} is compared with itself, so it is a covariate too.")
+        covariates = sorted([*covariates, group])
 
     def is_category(name: str) -> bool:
         if cohort.sheet.kind(name) != "number" or name in (*factors, group):
@@ -63,7 +76,39 @@ def cohort_asked(asked: Asked, known: Samples, earlier: Question | None, retype:
             name in typed.strata if name in typed.covariates else _stands_for_categories(cohort.sheet, name)
         )
 
-    return replace(cohort, question=replace(question, strata=tuple(filter(is_category, covariates))))
+    strata = tuple(filter(is_category, covariates))
+    return replace(cohort, question=replace(question, covariates=tuple(covariates), strata=strata))
+
+
+def _name_those_without_outcome(question: Question, known: Samples, posed: Samples) -> None:
+    if len(posed.names) == len(known.names):
+        return
+    having = replace(question, case=None, reference=None).put_to(known)
+    meeting = compress(known.names, question.meets(known.whole_sheet))
+    if lacking := sorted(set(meeting).difference(having.names, question.drop_samples)):
+        _note_lacking(posed.outcome.name, lacking)
+
+
+def _without_small_classes(cohort: Cohort) -> Cohort:
+    """Of more than two classes, leave out those that are too small, as long as two are left."""
+    if not isinstance(cohort.outcome, Classes):
+        return cohort
+    sizes = cohort.class_sizes()
+    small = [name for name, size in sizes.items() if size < FEWEST_IN_A_CLASS]
+    if not small or len(sizes) - len(small) < 2:
+        return cohort
+    note(
+        f"Left out, as a class needs {FEWEST_IN_A_CLASS} {'groups' if cohort.question.group else 'samples'} "
+        f"to be tested: {quoted((f'{name} ({sizes[name]})' for name in small), 20)}."
+    )
+    return cohort.take(np.flatnonzero([each not in small for each in cohort.outcome.values]))
+
+
+def _note_lacking(column: str, samples: Sequence[str]) -> None:
+    note(
+        f"Left out, as they have no {quoted([column])}: {counted(len(samples), 'sample')}, "
+        f"{quoted(samples, 20)}."
+    )
 
 
 def _stands_for_categories(sheet: Sheet, name: str) -> bool:
@@ -75,10 +120,10 @@ def _stands_for_categories(sheet: Sheet, name: str) -> bool:
         np.all(values == np.round(values)),
         len(values) <= min(_MOST_CODES, len(sheet[name]) // 3),
     )
-    if is_whole and (are_few or _A_BATCH.fullmatch(name)):
+    if is_whole and (are_few or A_BATCH.fullmatch(name)):
         note(f"The covariate {quoted([name])} is taken as {len(values):,} categories, not as a number.")
         return True
-    if is_whole and any(map(_A_BATCH.fullmatch, re.split(r"[\W_]+", name))):
+    if is_whole and any(map(A_BATCH.fullmatch, re.split(r"[\W_]+", name))):
         note(
             f"The covariate {quoted([name])} is taken as a number. If it only names groups, give "
             f"{option('factors', name)}."
@@ -101,18 +146,6 @@ def _complete(samples: Sequence[str], sheet: Sheet, covariates: Sequence[str], a
     for name in covariates:
         gaps = zip(samples, sheet.missing(name), strict=True)
         if lacking := sorted(sample for sample, gap in gaps if gap and sample in among):
-            note(
-                f"Left out, as they have no {quoted([name])}: {counted(len(lacking), 'sample')}, "
-                f"{quoted(lacking, 20)}."
-            )
+            _note_lacking(name, lacking)
             kept.difference_update(lacking)
     return sorted(kept)
-
-
-def repeating_individuals(sheet: Sheet) -> str | None:
-    """The name of a column such as patient in which several samples have one value, if there is one."""
-    for name in filter(_AN_INDIVIDUAL.fullmatch, sheet):
-        sizes = Counter(cell for cell in sheet[name] if cell not in MISSING)
-        if len(sizes) > 2 and max(sizes.values()) > 1:
-            return name
-    return None

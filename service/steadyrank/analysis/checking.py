@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from steadyrank.analysis import design_matrix
-from steadyrank.analysis.asking import repeating_individuals
-from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.cohort import FEWEST_IN_A_CLASS, Cohort
+from steadyrank.analysis.interaction_hints import hint
 from steadyrank.analysis.rankers import built_in
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.model.outcome import Classes
+from steadyrank.model.column_names import A_CELL_TYPE, repeating_individuals
+from steadyrank.model.dataset import Samples
+from steadyrank.model.outcome import Classes, Survival
 from steadyrank.model.question import NO_GROUP
 from steadyrank.model.recipe import RankerSpec, Splitting
 from steadyrank.model.sheet import MISSING, ColumnType, Sheet
@@ -20,6 +22,7 @@ from steadyrank.spelling import option
 
 _DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}([ T].*)?")
 _MOST_CODES = 6
+_CELLS_OF_ONE = 10
 
 
 def check_splittable(cohort: Cohort, splitting: Splitting) -> None:
@@ -34,7 +37,9 @@ def check_splittable(cohort: Cohort, splitting: Splitting) -> None:
     if isinstance(outcome, Classes):
         _check_classes(cohort, outcome, unit)
     elif lack := outcome.lack(np.arange(len(cohort.samples))):
-        raise InputError(f"Any split of these {counted(len(cohort.samples), 'sample')} leaves {lack}.")
+        raise InputError(
+            f"Any split of these {counted(len(cohort.samples), 'sample')}{_among(cohort)} leaves {lack}."
+        )
     if (splitting.folds or 0) > len(cohort.units.names):
         raise InputError(f"{counted(len(cohort.units.names), unit)} cannot fill {splitting.folds} folds.")
 
@@ -49,41 +54,88 @@ def check_question(cohort: Cohort) -> None:
             raise InputError(f"The covariate {quoted([name])} is the same in every sample. Leave it out.")
         if name != question.group:
             _check_not_spoilt(cohort.sheet, name)
+    if question.interaction:
+        _check_interaction(cohort)
+        return
     is_explained = bool(question.covariates) and _is_explained(cohort)
     if is_explained or (question.strata and not cohort.varies_in_a_block(range(len(cohort.samples)))):
         raise _too_many_categories(cohort) or (_follows(cohort) if is_explained else _unshufflable(cohort))
     _suggest_pairing(cohort)
 
 
-def check_ranker(ranker: RankerSpec, cohort: Cohort, counts: bool, own_sizes: bool) -> None:
-    """Refuse a ranker that does not suit the outcome, the values or the covariates."""
-    numeric = cohort.question.numeric_covariates
+def check_ranker(ranker: RankerSpec, cohort: Cohort, known: Samples) -> None:
+    """Refuse a ranker that does not suit the outcome, the values, the covariates or the interaction."""
+    numeric, interaction = cohort.question.numeric_covariates, cohort.question.interaction
     if ranker.origin == "built-in":
-        built_in.check(ranker.name, cohort.outcome, counts, numeric)
-    elif numeric and ranker.origin != "external" and not ranker.settings.get("takes_sheet"):
-        raise InputError(
-            f"The covariate {quoted(numeric)} is a number, so the ranker must adjust for it.\n"
-            "Give it a third argument, for the training samples' rows of the sample sheet."
+        built_in.check(ranker.name, cohort.outcome, known.counts, numeric, bool(interaction))
+    elif (numeric or interaction) and ranker.origin != "external" and not ranker.settings.get("takes_sheet"):
+        need = (
+            f"The ranker must fit the interaction with {quoted([interaction])} itself"
+            if interaction
+            else f"The covariate {quoted(numeric)} is a number, so the ranker must adjust for it"
         )
-    if own_sizes and (ranker.origin == "r" or "takes_sheet" in ranker.settings):
+        raise InputError(
+            f"{need}.\nGive it a third argument, for the training samples' rows of the sample sheet."
+        )
+    if known.own_sizes and (ranker.origin == "r" or "takes_sheet" in ranker.settings):
         warn(
             "The data set has a normalisation of its own, but your function gets the raw counts. Let it "
             "apply the factors, by the samples' names, or use a built-in ranker."
         )
 
 
+def _among(cohort: Cohort) -> str:
+    return f" with {cohort.question.among()}" * bool(cohort.question.where)
+
+
 def _check_classes(cohort: Cohort, outcome: Classes, unit: str) -> None:
     if len(outcome.levels) < 2:
         raise InputError(
-            f"Resampling needs two classes or more; the samples have {quoted(outcome.levels) or 'none'}."
+            f"Resampling needs two classes or more; the samples{_among(cohort)} have "
+            f"{quoted(outcome.levels) or 'none'}."
         )
-    for name in outcome.levels:
-        size = sum(len(members) for held, members in cohort.units.strata.items() if name in held)
-        if size < 3:
+    sizes = cohort.class_sizes()
+    for name, size in sizes.items():
+        if size < FEWEST_IN_A_CLASS:
             raise InputError(
-                f"Class {quoted([name])} has {counted(size, unit)}. Resampling needs 3: two to train on "
-                f"and one to test. Leave the class's samples out with {option('drop_samples')}."
+                f"Class {quoted([name])} has {counted(size, unit)}{_among(cohort)}. Resampling needs 3: two "
+                "to train on and one to test.\nThe classes are "
+                f"{quoted((f'{each} ({size:,})' for each, size in sizes.items()), 20)}."
             )
+
+
+def _check_interaction(cohort: Cohort) -> None:
+    question, outcome = cohort.question, cohort.outcome
+    if isinstance(outcome, Survival):
+        raise InputError(
+            f"An interaction takes two classes or a number as the outcome.\nStudy survival in each level of "
+            f"{quoted([question.interaction])} by itself, with {option('where')}."
+        )
+    if isinstance(outcome, Classes) and len(outcome.levels) > 2:
+        raise InputError(
+            f"An interaction takes two classes, and {quoted([outcome.name])} has "
+            f"{quoted(outcome.levels, 20)}.\nChoose them with {option('case')} and {option('reference')}."
+        )
+    classes = cohort.outcome_texts if isinstance(outcome, Classes) else [""] * len(outcome)
+    held = set(zip(cohort.groups, classes, cohort.sheet.labels(str(question.interaction)), strict=True))
+    sizes = Counter(each[1:] for each in held)
+    cells = {
+        f"{name} at {level}".removeprefix(" at "): sizes[name, level]
+        for name in dict.fromkeys(classes)
+        for level in question.interaction_levels
+    }
+    if min(cells.values()) < 2:
+        raise InputError(
+            f"An interaction needs two {'groups' if question.group else 'samples'} of each "
+            f"kind{_among(cohort)}, and there are "
+            f"{quoted(f'{name} ({size:,})' for name, size in cells.items())}."
+        )
+    if not cohort.can_test_interaction(np.arange(len(cohort.samples))):
+        raise _too_many_categories(cohort) or InputError(
+            f"The interaction of {quoted([outcome.name, question.interaction])} cannot be told from "
+            f"{quoted(question.covariates) or 'those two'}.\nLeave out of {option('covariates')} what "
+            "repeats it."
+        )
 
 
 def _check_not_spoilt(sheet: Sheet, name: str) -> None:
@@ -118,31 +170,36 @@ def _follows(cohort: Cohort) -> InputError:
     return InputError(
         f"The outcome {quoted([cohort.outcome.name])} follows from {quoted(cohort.question.covariates)}, "
         f"so no feature's effect can be told from theirs.\nLeave out of {option('covariates')} what repeats "
-        "the outcome. If a batch does, the study cannot tell the two apart."
+        f"the outcome. If a batch does, the study cannot tell the two apart.{hint(cohort)}"
     )
 
 
 def _unshufflable(cohort: Cohort) -> InputError:
     return InputError(
         f"Samples that share {quoted(cohort.question.strata)} all share the outcome too, so it cannot be "
-        f"shuffled among them.\nGive fewer {option('covariates')}."
+        "shuffled among them.\n" + (hint(cohort).strip() or f"Give fewer {option('covariates')}.")
     )
 
 
 def _is_explained(cohort: Cohort) -> bool:
-    covariates = design_matrix.covariate_columns(cohort.typed_sheet(), cohort.question.covariates)
-    known, asked = design_matrix.with_intercept(covariates), design_matrix.outcome_columns(cohort.outcome)
+    known, asked = (
+        design_matrix.with_intercept(cohort.covariate_columns),
+        design_matrix.outcome_columns(cohort.outcome),
+    )
     left = asked - known @ np.linalg.lstsq(known, asked)[0]
     return bool(np.all(np.sum(left**2, axis=0) <= 1e-16 * np.sum(asked**2, axis=0)))
 
 
 def _ask_for_group(sheet: Sheet, column: str) -> InputError:
     cell, size = Counter(cell for cell in sheet[column] if cell not in MISSING).most_common(1)[0]
+    kinds = [column, *filter(A_CELL_TYPE.fullmatch, sheet)][:2]
     return InputError(
         f"The sample sheet's column {quoted([column])} repeats: {size:,} samples have {quoted([cell])}. "
         "With one of them on each side of a split, the test error is too low and shuffles are no fair test.\n"
         f"Keep them together with {option('group', column)}, "
         f"or give {option('group', NO_GROUP)} if the samples are independent."
+        + f" If they are single cells, sum them: store the matrix with {option('combine', kinds)}."
+        * (size >= _CELLS_OF_ONE)
     )
 
 

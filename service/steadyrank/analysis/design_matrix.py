@@ -51,6 +51,17 @@ def outcome_columns(outcome: Outcome) -> Columns:
     raise TypeError(outcome)
 
 
+def model(covariates: Columns, outcome: Outcome, modifier: Columns | None) -> tuple[Columns, Columns]:
+    """The columns to adjust for, and those to test.
+
+    With a `modifier` of 0 and 1, its product with the outcome is tested, and both are adjusted for.
+    """
+    target = outcome_columns(outcome)
+    if modifier is None:
+        return usable(covariates), target
+    return usable(np.column_stack([covariates, modifier, target])), target * modifier[:, None]
+
+
 def with_intercept(*columns: Columns) -> Columns:
     return np.concatenate([np.ones((len(columns[0]), 1)), *columns], axis=1)
 

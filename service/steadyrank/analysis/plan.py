@@ -7,11 +7,12 @@ from steadyrank.analysis import checking
 from steadyrank.analysis.all_samples.effects import FEWEST_SHUFFLES
 from steadyrank.analysis.asking import Asked, cohort_asked
 from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.independence import check_independent
 from steadyrank.analysis.permutations import shuffles_of
 from steadyrank.analysis.splits import splits_of
 from steadyrank.errors import InputError, UsageError, counted, quoted
 from steadyrank.measures.selection.false_discoveries import shuffles_needed
-from steadyrank.model.dataset import Samples
+from steadyrank.model.dataset import LabelledMatrix, Samples
 from steadyrank.model.outcome import Classes
 from steadyrank.model.recipe import RankerSpec, Resampling, Scheme, Splitting, with_id
 from steadyrank.notes import note
@@ -73,14 +74,14 @@ def planned(
 ) -> Resampling:
     """The recipe that the choices stand for. What they leave open comes from the `earlier` one, if any."""
     cohort = cohort_asked(asked, known, earlier.question if earlier else None, retype)
-    columns = tuple(sorted(known.sheet if ranker.settings.get("takes_sheet") else cohort.question.columns))
+    columns = tuple(sorted(cohort.sheet if ranker.settings.get("takes_sheet") else cohort.question.columns))
     recipe = Resampling(
         dataset=dataset,
         question=cohort.question,
         splitting=_splitting(drawing, earlier.splitting if earlier else None, cohort),
         ranker=ranker,
         samples=tuple(cohort.samples),
-        data=known.digest(cohort.samples, columns),
+        data=cohort.question.put_to(known).digest(cohort.samples, columns),
         columns=columns,
         outcome=cohort.outcome.kind,
         levels=tuple(cohort.outcome.levels) if isinstance(cohort.outcome, Classes) else (),
@@ -97,8 +98,18 @@ def check(recipe: Resampling, known: Samples) -> None:
     cohort = cohort_of(recipe, known)
     checking.check_splittable(cohort, recipe.splitting)
     checking.check_question(cohort)
-    checking.check_ranker(recipe.ranker, cohort, known.counts, known.own_sizes)
+    checking.check_ranker(recipe.ranker, cohort, known)
     splits_of(cohort, recipe.splitting, 1)
+
+
+def is_new_cohort(recipe: Resampling, earlier: Resampling | None) -> bool:
+    return earlier is None or (recipe.data, recipe.question) != (earlier.data, earlier.question)
+
+
+def check_with_values(recipe: Resampling, matrix: LabelledMatrix) -> None:
+    """As `check`, and then refuse samples whose values show that they are not independent."""
+    check(recipe, matrix.without_values())
+    check_independent(matrix, cohort_of(recipe, matrix.without_values()))
 
 
 def check_aim(recipe: Resampling, known: Samples, runs: int, aim: Aim) -> None:

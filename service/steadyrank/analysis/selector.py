@@ -1,7 +1,7 @@
 """A study's selection as a scikit-learn feature selector."""
 
 import warnings
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,9 @@ from steadyrank.analysis.rankers.built_in import default_ranker
 from steadyrank.analysis.selection import BY
 from steadyrank.analysis.study import Study
 from steadyrank.analysis.workers import Workers
-from steadyrank.errors import UsageError
-from steadyrank.inputs.datasets.read_counts import are_counts
-from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.errors import UsageError, quoted
+from steadyrank.inputs.datasets.value_kinds import kind_of
+from steadyrank.model.dataset import VALUES, LabelledMatrix, Values
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.model.recipe import EXTERNAL
 from steadyrank.model.sheet import ColumnType, Sheet, as_cell
@@ -41,7 +41,7 @@ class Selector(SelectorMixin, BaseEstimator):
         by: What the selection goes by, as for `select`.
         runs: The number of training sets.
         permutations: The number of shuffles of the outcome. By default as many as `study` makes.
-        values: "counts" or "measured". By default, what the values look like.
+        values: "counts", "intensities", "relative" or "measured". By default, what the values look like.
         best: Which of a function's scores come first: "high", "low", "abs" or "ratio".
         seed: It decides every random draw.
         jobs: Local processes or threads. By default one for each core.
@@ -63,7 +63,7 @@ class Selector(SelectorMixin, BaseEstimator):
         by: str | None = None,
         runs: int = plan.STUDY_RUNS,
         permutations: int | None = None,
-        values: Literal["counts", "measured"] | None = None,
+        values: Values | None = None,
         best: Any = None,
         seed: int = 0,
         jobs: int | None = None,
@@ -122,8 +122,8 @@ class Selector(SelectorMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         if not 0 < self.fdr < 1:
             raise UsageError(f"`fdr` takes a number above 0 and below 1, not {self.fdr}.")
-        if self.values not in (None, "counts", "measured"):
-            raise UsageError(f'`values` takes "counts" or "measured", not {self.values!r}.')
+        if self.values not in (None, *VALUES):
+            raise UsageError(f"`values` takes one of {quoted(VALUES)}, not {self.values!r}.")
         if self.by not in (None, *BY):
             raise UsageError(f'`by` takes "test", "rank" or "statistic", not {self.by!r}.')
         if isinstance(self.ranker, str) and self.ranker == EXTERNAL:
@@ -143,8 +143,8 @@ class Selector(SelectorMixin, BaseEstimator):
         cells = {str(name): list(map(as_cell, column)) for name, column in table.items()}
         cells |= {} if groups is None else {_GROUP: list(map(as_cell, groups))}
         types = dict.fromkeys(map(str, table.select_dtypes("category")), ColumnType("category"))
-        counts = self.values == "counts" if self.values else are_counts("X", values)
-        return LabelledMatrix(features, samples, values, _outcome(y), Sheet(cells, types), counts)
+        kind = self.values or kind_of("X", values)
+        return LabelledMatrix(features, samples, values, _outcome(y), Sheet(cells, types), kind)
 
 
 def _numbered(count: int) -> list[str]:

@@ -73,6 +73,8 @@ def _lack(cohort: Cohort, train: NDArray[np.intp]) -> str | None:
     """Why these training samples will not do. None if they will."""
     if len(train) == len(cohort.samples):
         return "no sample to test on"
+    if cohort.modifier is not None and not cohort.can_test_interaction(train):
+        return "training samples in which the interaction cannot be tested"
     if cohort.question.strata and not cohort.varies_in_a_block(train.tolist()):
         return "training samples whose covariates determine their outcome"
     return cohort.outcome.lack(train)

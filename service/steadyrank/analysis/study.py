@@ -129,7 +129,7 @@ class Study:
         ks, outcome = [k for k in self._ks if k <= len(rows)], self.cohort.outcome
         tested = np.array(self.cohort.samples, dtype=object)[split.test]
         errors, missed = {}, {}
-        if ks:
+        if ks and self.cohort.modifier is None:  # An interaction's features are not meant to predict.
             values = Rows(partial(training.with_held_out, held_out=split.test), rows[: ks[-1]])
             predictions = self.ranker.predict(values, training.outcome, ks, training.seed)
             for k, predicted in zip(ks, predictions, strict=True):

@@ -1,7 +1,7 @@
 """What a ranker is given."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,11 +14,12 @@ from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.ranked import Ranked
 from steadyrank.errors import InputError
 from steadyrank.inputs.rankings.ordering import order_by
+from steadyrank.measures.models.centring import Amounts
 from steadyrank.measures.models.moments import Moments
 from steadyrank.measures.models.normalising import Libraries, Scale
 from steadyrank.measures.quick_order import untied_order
 from steadyrank.measures.random_keys import random_keys
-from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.dataset import LabelledMatrix, Values
 from steadyrank.model.outcome import Classes, Outcome
 
 
@@ -30,12 +31,14 @@ class Measurements:
     samples: NDArray[np.object_]
     by_sample: NDArray[np.float64]
     """The values as measured, with samples in rows. A missing value is NaN."""
-    counts: bool
+    kind: Values
     sheet: pd.DataFrame
     covariates: tuple[str, ...]
     """The columns of the sheet to adjust for. No value of theirs is missing."""
     library_sizes: NDArray[np.float64] | None = None
     """The library sizes that the counts came with, if any, with samples in rows."""
+    modifier: NDArray[np.float64] | None = None
+    """For an interaction, 1 for each sample of the named level and 0 for the others."""
 
     @classmethod
     def of(
@@ -43,7 +46,7 @@ class Measurements:
         features: Sequence[str] | NDArray[np.object_],
         samples: Sequence[str] | NDArray[np.object_],
         values: NDArray[np.float64],
-        counts: bool = False,
+        kind: Values = "measured",
         sheet: pd.DataFrame | None = None,
         covariates: Sequence[str] = (),
         library_sizes: NDArray[np.float64] | None = None,
@@ -53,15 +56,14 @@ class Measurements:
         sheet = pd.DataFrame(index=names) if sheet is None else sheet.set_axis(pd.Index(names))
         by_sample = np.ascontiguousarray(values.T, np.float64)
         sizes = None if library_sizes is None else np.ascontiguousarray(library_sizes.T)
-        return cls(
-            np.array(features, dtype=object), names, by_sample, counts, sheet, tuple(covariates), sizes
-        )
+        return cls(np.array(features, dtype=object), names, by_sample, kind, sheet, tuple(covariates), sizes)
 
     @classmethod
     def for_cohort(cls, matrix: LabelledMatrix, cohort: Cohort) -> Self:
         matrix, sheet = matrix.take(cohort.samples), cohort.typed_sheet()
         covariates, sizes = cohort.question.covariates, matrix.library_sizes
-        return cls.of(matrix.features, cohort.samples, matrix.values, matrix.counts, sheet, covariates, sizes)
+        made = cls.of(matrix.features, cohort.samples, matrix.values, matrix.kind, sheet, covariates, sizes)
+        return replace(made, modifier=cohort.modifier)
 
     def training(self, run: str, positions: NDArray[np.intp], outcome: Outcome, seed: int) -> "Training":
         """The training set of the samples at `positions`. `outcome` is that of the whole cohort."""
@@ -70,6 +72,10 @@ class Measurements:
     @cached_property
     def libraries(self) -> Libraries:
         return Libraries(np.asarray(self.by_sample), self.library_sizes)
+
+    @cached_property
+    def amounts(self) -> Amounts:
+        return Amounts(np.asarray(self.by_sample), self.kind == "relative")
 
     @cached_property
     def by_name(self) -> NDArray[np.intp]:
@@ -123,7 +129,7 @@ class Training:
 
     @property
     def is_counts(self) -> bool:
-        return self._all.counts
+        return self._all.kind == "counts"
 
     @property
     def given(self) -> NDArray[np.float64]:
@@ -137,7 +143,7 @@ class Training:
 
     @cached_property
     def values(self) -> NDArray[np.float64]:
-        """The values ready to compare, with features in rows. Counts become log-CPM, and a gap is NaN."""
+        """The values ready to compare, with features in rows. Amounts become logarithms, and a gap is NaN."""
         matrix, rows = self.in_place
         return np.ascontiguousarray(matrix[rows].T)
 
@@ -171,15 +177,15 @@ class Training:
         )
         return self._moments.standardised(matrix, samples, rows).T
 
-    @cached_property
+    @property
     def covariates(self) -> NDArray[np.float64]:
-        """The covariates' columns, as far as they vary among these samples."""
-        return design_matrix.usable(self._all.covariate_columns[self._positions])
+        """The columns to adjust for, as far as they vary among these samples."""
+        return self._model[0]
 
-    @cached_property
+    @property
     def target(self) -> NDArray[np.float64]:
-        """The outcome's columns."""
-        return design_matrix.outcome_columns(self.outcome)
+        """The columns to test: the outcome's or, for an interaction, its product with the other column."""
+        return self._model[1]
 
     @property
     def design(self) -> NDArray[np.float64]:
@@ -191,6 +197,8 @@ class Training:
         """A number that is positive for a feature that rises with the outcome. Over two classes have none."""
         if self.target.shape[1] > 1:
             return None
+        if self._all.modifier is not None:
+            return self.adjusted_effects(np.arange(len(self.features)))
         if isinstance(self.outcome, Classes):
             return self.standardised @ ((2 * self.labels - 1) / np.bincount(self.labels)[self.labels])
         return self.standardised @ self.target[:, 0]
@@ -249,10 +257,20 @@ class Training:
     def _ready(self, positions: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         if self.is_counts:
             matrix, positions = self._all.libraries.log_cpm(positions, self._scale), np.arange(len(positions))
+        elif self._all.kind != "measured":
+            matrix, positions = (
+                self._all.amounts.ready(positions, len(self._positions)),
+                np.arange(len(positions)),
+            )
         else:
             matrix = np.asarray(self._all.by_sample).view()
         matrix.flags.writeable = False  # A worker's matrix is read-only, and each kind compiles anew.
         return matrix, positions
+
+    @cached_property
+    def _model(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        modifier = None if self._all.modifier is None else self._all.modifier[self._positions]
+        return design_matrix.model(self._all.covariate_columns[self._positions], self.outcome, modifier)
 
     @cached_property
     def _scale(self) -> Scale:

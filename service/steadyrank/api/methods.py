@@ -118,6 +118,7 @@ class Dataset(NamedHandle):
         outcome: str | None = None,
         time: str | None = None,
         event: str | None = None,
+        combine: str | Sequence[str] = (),
         layer: str | None = None,
         max_bytes: int = 4000000000,
     ) -> pd.DataFrame:
@@ -131,9 +132,11 @@ class Dataset(NamedHandle):
                 An AnnData brings its own.
             class_column: The sheet's column of classes.
             outcome: The sheet's column with a number as the outcome, such as age.
-            time: The sheet's column of survival times.
+            time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
             event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
                 COLUMN=VALUE.
+            combine: Make one sample of those that share these columns, such as donor,cell_type: counts are
+                added, and other values averaged.
             layer: The layer of an AnnData to take, in the place of X.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
 
@@ -144,8 +147,8 @@ class Dataset(NamedHandle):
             samples: Its samples.
             classes: Each class with its number of samples, the reference first.
             updated: When it last changed.
-            outcome: The column that holds the outcome, and how the samples fall.
-            values: counts, or measured for values that are ready to compare.
+            outcome: The column that holds its own outcome, if any, and how the samples fall.
+            values: counts, intensities, relative, or measured for values that are ready to compare.
             appended: The samples that were new.
 
         Raises:
@@ -157,7 +160,8 @@ class Dataset(NamedHandle):
             project.dataset("golub").append("more.csv", samples="more-samples.csv")
         """
         answer = self.client.call(_dataset_append, dataset=self.name, matrix=matrix, samples=samples,
-            class_=class_column, outcome=outcome, time=time, event=event, layer=layer, max_bytes=max_bytes)
+            class_=class_column, outcome=outcome, time=time, event=event, combine=combine, layer=layer,
+            max_bytes=max_bytes)
         return answer
 
     def delete(
@@ -179,8 +183,8 @@ class Dataset(NamedHandle):
             samples: Its samples.
             classes: Each class with its number of samples, the reference first.
             updated: When it last changed.
-            outcome: The column that holds the outcome, and how the samples fall.
-            values: counts, or measured for values that are ready to compare.
+            outcome: The column that holds its own outcome, if any, and how the samples fall.
+            values: counts, intensities, relative, or measured for values that are ready to compare.
 
         Raises:
             NotFoundError: There is no such data set.
@@ -284,8 +288,8 @@ class Dataset(NamedHandle):
             samples: Its samples.
             classes: Each class with its number of samples, the reference first.
             updated: When it last changed.
-            outcome: The column that holds the outcome, and how the samples fall.
-            values: counts, or measured for values that are ready to compare.
+            outcome: The column that holds its own outcome, if any, and how the samples fall.
+            values: counts, intensities, relative, or measured for values that are ready to compare.
 
         Raises:
             NotFoundError: There is no such data set.
@@ -1133,6 +1137,14 @@ class ExperimentMethods(NamedHandle):
         factors: Sequence[str] | str | None = None,
         seed: int | None = None,
         drop_samples: Sequence[str] | str | None = None,
+        class_column: str | None = None,
+        outcome: str | None = None,
+        time: str | None = None,
+        event: str | None = None,
+        reference: str | None = None,
+        case: str | None = None,
+        where: str | Sequence[str] | None = None,
+        interaction: str | None = None,
     ) -> pd.DataFrame:
         """Rank a data set's features on many training sets, and test each list on the samples left out.
 
@@ -1159,11 +1171,22 @@ class ExperimentMethods(NamedHandle):
             fraction: For subsample: the share of samples to train on. Default: 0.8.
             folds: For cv: the folds, each of which is a run. Default: 5.
             group: A column of the sample sheet, such as patient, whose samples stay on one side; or none, to
-                say that samples are independent although such a column repeats.
+                say that samples are independent although such a column repeats, or they look alike.
             covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
             factors: Columns whose numbers only name groups, such as a batch.
             seed: Decides every random draw. A new experiment has 0.
             drop_samples: Samples to leave out altogether.
+            class_column: The sheet's column of classes. By default the data set's own outcome is taken.
+            outcome: The sheet's column with a number as the outcome, such as age.
+            time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
+            event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
+                COLUMN=VALUE.
+            reference: The class that the others are set against. With `case`, all others are left out.
+            case: Set this class against the rest or, with `reference`, against that class alone.
+            where: Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the six
+                comparisons works, and a column that is repeated with = gives alternatives.
+            interaction: Ask whether the outcome's effect differs between a column's two levels, as with
+                time=post: the effect in that level, less that in the other.
 
         Returns:
             A table with these columns.
@@ -1183,7 +1206,8 @@ class ExperimentMethods(NamedHandle):
             Dataset) else dataset, ranker=ranker, runs=runs, C=C, best=best, standardise=standardise,
             classifier=classifier, jobs=jobs, scheduler=scheduler, replace=replace, scheme=scheme,
             fraction=fraction, folds=folds, group=group, covariates=covariates, factors=factors, seed=seed,
-            drop_samples=drop_samples)
+            drop_samples=drop_samples, class_=class_column, outcome=outcome, time=time, event=event,
+            reference=reference, case=case, where=where, interaction=interaction)
         return answer
 
     def restore(
@@ -1348,11 +1372,14 @@ class ExperimentMethods(NamedHandle):
             share_up: The share of the runs that rank it in which its effect is positive.
             higher_in: Where it is higher, by the sign of its effect, if the outcome is known.
             contrast: With over two classes, the one that is set against the rest.
-            effect: Its effect on all samples, with the covariates: a log2 fold change for counts, a log
-                hazard ratio for survival, and otherwise a difference in means. A note gives the unit.
+            effect: Its effect on all samples, with the covariates: a log2 fold change where steadyrank took
+                the logarithm, a log hazard ratio for survival, and otherwise a difference in means. A note
+                gives the unit.
             ci_low: The low end of its 95% interval, which does not allow for selection.
             ci_high: Its high end.
             p_value: The p-value of this feature alone, on all samples.
+            detection: Where whether it is seen at all gave that p-value, the effect on the share of samples
+                that have it.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -1561,15 +1588,18 @@ class ProjectMethods(Handle):
         time: str | None = None,
         event: str | None = None,
         reference: str | None = None,
-        values: Literal["counts", "measured"] | None = None,
+        values: Literal["counts", "intensities", "relative", "measured"] | None = None,
         labels: Any = None,
         factors: str | Sequence[str] = (),
         covariates: str | Sequence[str] = (),
         library_sizes: Any = None,
+        combine: str | Sequence[str] = (),
         layer: str | None = None,
         max_bytes: int = 4000000000,
     ) -> Dataset:
-        """Store a matrix of features and samples, with each sample's outcome. Samples are joined by name.
+        """Store a matrix of features and samples, with their sample sheet. Samples are joined by name.
+
+        Its outcome, if it has one, is the default of its experiments.
 
         Args:
             name: The data set.
@@ -1579,17 +1609,20 @@ class ProjectMethods(Handle):
             replace: Replace what is stored under the same name.
             class_column: The sheet's column of classes.
             outcome: The sheet's column with a number as the outcome, such as age.
-            time: The sheet's column of survival times.
+            time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
             event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
                 COLUMN=VALUE.
             reference: The class that the others are set against. By default a factor's first level, or the
                 first by name.
-            values: Read counts, or values that are ready to compare. By default, what they look like.
+            values: Read counts; intensities, in which 0 is missing; relative values, such as TPM; or measured
+                values, which are ready to compare. By default, what they look like.
             labels: A table of feature and label, such as probe and gene symbol.
             factors: The sheet's columns whose numbers only name groups, such as a batch.
             covariates: The sheet's columns that its experiments adjust for by default.
             library_sizes: The counts' own normalisation, in the place of TMM: a table of sample and effective
                 library size or size factor, or a matrix of those like the counts.
+            combine: Make one sample of those that share these columns, such as donor,cell_type: counts are
+                added, and other values averaged.
             layer: The layer of an AnnData to take, in the place of X.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
 
@@ -1607,8 +1640,8 @@ class ProjectMethods(Handle):
         """
         answer = self.client.call(_dataset_add, dataset=name, matrix=matrix, samples=samples, replace=replace,
             class_=class_column, outcome=outcome, time=time, event=event, reference=reference, values=values,
-            labels=labels, factors=factors, covariates=covariates, library_sizes=library_sizes, layer=layer,
-            max_bytes=max_bytes)
+            labels=labels, factors=factors, covariates=covariates, library_sizes=library_sizes,
+            combine=combine, layer=layer, max_bytes=max_bytes)
         return Dataset(self.client, answer["dataset"][0])
 
     def add_modules(
@@ -1712,8 +1745,8 @@ class ProjectMethods(Handle):
             samples: Its samples.
             classes: Each class with its number of samples, the reference first.
             updated: When it last changed.
-            outcome: The column that holds the outcome, and how the samples fall.
-            values: counts, or measured for values that are ready to compare.
+            outcome: The column that holds its own outcome, if any, and how the samples fall.
+            values: counts, intensities, relative, or measured for values that are ready to compare.
 
         Raises:
             UsageError: An option has a value that it cannot take.
@@ -2320,15 +2353,18 @@ class ProjectMethods(Handle):
         jobs: int | None = None,
         scheduler: Any = None,
         replace: bool = False,
+        dataset: str | None = None,
+        each: str | None = None,
         class_column: str | None = None,
         outcome: str | None = None,
         time: str | None = None,
         event: str | None = None,
         reference: str | None = None,
-        values: Literal["counts", "measured"] | None = None,
+        values: Literal["counts", "intensities", "relative", "measured"] | None = None,
         labels: Any = None,
         factors: str | Sequence[str] = (),
         library_sizes: Any = None,
+        combine: str | Sequence[str] = (),
         layer: str | None = None,
         max_bytes: int = 4000000000,
         fraction: float | None = None,
@@ -2337,6 +2373,9 @@ class ProjectMethods(Handle):
         covariates: Sequence[str] | str | None = None,
         seed: int | None = None,
         drop_samples: Sequence[str] | str | None = None,
+        case: str | None = None,
+        where: str | Sequence[str] | None = None,
+        interaction: str | None = None,
         fdr: float = 0.1,
         by: Literal["test", "rank", "statistic"] | None = None,
     ) -> pd.DataFrame:
@@ -2365,33 +2404,43 @@ class ProjectMethods(Handle):
             jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
             replace: Replace a data set of other content, and runs that are out of date or of another recipe.
-            class_column: The sheet's column of classes.
+            dataset: Ask another question of this stored data set, in the place of a matrix.
+            each: Make a study of each level of this column, such as a cell type, named NAME-LEVEL.
+            class_column: The sheet's column of classes. By default the data set's own outcome is taken.
             outcome: The sheet's column with a number as the outcome, such as age.
-            time: The sheet's column of survival times.
+            time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
             event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
                 COLUMN=VALUE.
-            reference: The class that the others are set against. By default a factor's first level, or the
-                first by name.
-            values: Read counts, or values that are ready to compare. By default, what they look like.
+            reference: The class that the others are set against. With `case`, all others are left out.
+            values: Read counts; intensities, in which 0 is missing; relative values, such as TPM; or measured
+                values, which are ready to compare. By default, what they look like.
             labels: A table of feature and label, such as probe and gene symbol.
             factors: The sheet's columns whose numbers only name groups, such as a batch.
             library_sizes: The counts' own normalisation, in the place of TMM: a table of sample and effective
                 library size or size factor, or a matrix of those like the counts.
+            combine: Make one sample of those that share these columns, such as donor,cell_type: counts are
+                added, and other values averaged.
             layer: The layer of an AnnData to take, in the place of X.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
             fraction: For subsample: the share of samples to train on. Default: 0.8.
             folds: For cv: the folds, each of which is a run. Default: 5.
             group: A column of the sample sheet, such as patient, whose samples stay on one side; or none, to
-                say that samples are independent although such a column repeats.
+                say that samples are independent although such a column repeats, or they look alike.
             covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
             seed: Decides every random draw. A new experiment has 0.
             drop_samples: Samples to leave out altogether.
+            case: Set this class against the rest or, with `reference`, against that class alone.
+            where: Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the six
+                comparisons works, and a column that is repeated with = gives alternatives.
+            interaction: Ask whether the outcome's effect differs between a column's two levels, as with
+                time=post: the effect in that level, less that in the other.
             fdr: The share of false features to allow. Default: 0.1.
             by: What to set against the shuffles: the test on all samples, or the runs' mean rank or mean
                 statistic. By default the test, where the ranker has one.
 
         Returns:
             A table with these columns.
+            experiment: With `each`, the level's experiment. The level itself comes last.
             rank: The place in the list.
             feature: The feature.
             selected: Whether to report it.
@@ -2403,11 +2452,14 @@ class ProjectMethods(Handle):
             share_up: The share of the runs that rank it in which its effect is positive.
             higher_in: Where it is higher, by the sign of its effect, if the outcome is known.
             contrast: With over two classes, the one that is set against the rest.
-            effect: Its effect on all samples, with the covariates: a log2 fold change for counts, a log
-                hazard ratio for survival, and otherwise a difference in means. A note gives the unit.
+            effect: Its effect on all samples, with the covariates: a log2 fold change where steadyrank took
+                the logarithm, a log hazard ratio for survival, and otherwise a difference in means. A note
+                gives the unit.
             ci_low: The low end of its 95% interval, which does not allow for selection.
             ci_high: Its high end.
             p_value: The p-value of this feature alone, on all samples.
+            detection: Where whether it is seen at all gave that p-value, the effect on the share of samples
+                that have it.
 
         Raises:
             InputError: The input has no safe reading. Nothing is stored.
@@ -2420,9 +2472,10 @@ class ProjectMethods(Handle):
         """
         answer = self.client.call(_study, name=name, matrix=matrix, samples=samples, output=output,
             ranker=ranker, runs=runs, permutations=permutations, scheme=scheme, C=C, best=best,
-            standardise=standardise, jobs=jobs, scheduler=scheduler, replace=replace, class_=class_column,
-            outcome=outcome, time=time, event=event, reference=reference, values=values, labels=labels,
-            factors=factors, library_sizes=library_sizes, layer=layer, max_bytes=max_bytes, fraction=fraction,
-            folds=folds, group=group, covariates=covariates, seed=seed, drop_samples=drop_samples, fdr=fdr,
-            by=by)
+            standardise=standardise, jobs=jobs, scheduler=scheduler, replace=replace, dataset=dataset,
+            each=each, class_=class_column, outcome=outcome, time=time, event=event, reference=reference,
+            values=values, labels=labels, factors=factors, library_sizes=library_sizes, combine=combine,
+            layer=layer, max_bytes=max_bytes, fraction=fraction, folds=folds, group=group,
+            covariates=covariates, seed=seed, drop_samples=drop_samples, case=case, where=where,
+            interaction=interaction, fdr=fdr, by=by)
         return answer

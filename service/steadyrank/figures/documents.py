@@ -16,9 +16,9 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.options import Modules
 from steadyrank.operations.renewing import warn_if_out_of_date
+from steadyrank.queries.cache.extreme_totals import scored_matrix
 from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.spelling import option
-from steadyrank.store.data import datasets
 from steadyrank.store.moment import Moment
 
 if TYPE_CHECKING:
@@ -164,13 +164,13 @@ def _markers(moment: Moment, name: str) -> Markers:
     """Of the data set that the experiment of that name is linked to, or else of the data set of that name."""
     snapshot = moment.snapshot(name) if name in moment.names() else None
     if snapshot is None or snapshot.dataset is None:
-        return Markers(name, stored_matrix(moment, name))
+        return Markers(name, stored_matrix(moment, name).with_outcome())
     if snapshot.dataset != name:
         notes.note(
             f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is "
             "drawn."
         )
-    return Markers(snapshot.dataset, datasets.matrix_of(snapshot))
+    return Markers(snapshot.dataset, scored_matrix(snapshot, snapshot.dataset_version()))
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Results, common_k
 from steadyrank.figures.wording import feature_name, feature_names, level, listed
 from steadyrank.model.dataset import LabelledMatrix
-from steadyrank.model.outcome import Kind
+from steadyrank.model.outcome import Classes, Kind, Number, Outcome
+from steadyrank.model.question import Question
 from steadyrank.notes import note
 from steadyrank.queries.likeness import universes_differ
 from steadyrank.queries.replicate import Replication
@@ -25,6 +26,12 @@ PANELS = 8
 OF_SAMPLES = ("values", "extreme")
 """The kinds of plot that show the values of single samples."""
 
+_UNITS = {
+    "counts": "log₂ counts per million",
+    "intensities": "Centred log intensity",
+    "relative": "Centred log₂ amount",
+    "measured": "Value",
+}
 _ERRORS: dict[Kind | None, str] = {
     "classes": "Share misclassified",
     "number": "Relative squared error",
@@ -132,16 +139,27 @@ def values(results: Results, top: int | None = None) -> Figure:
     panels = map(Panel, feature_names(rows), _rows(results.matrix, rows["feature"].tolist()), facts)
     title = f"The first {'selected' if len(results.selection) else 'consensus'} features, over all samples"
     return by_outcome(
-        list(panels), results.matrix.outcome, title, _standing(results, rows), _unit(results.matrix)
+        list(panels),
+        _drawn_against(results.matrix, results.question),
+        title,
+        _standing(results, rows),
+        _unit(results.matrix),
     )
 
 
-def feature_values(dataset: str, matrix: LabelledMatrix, names: Sequence[str]) -> Figure:
-    """Any features of a data set against its outcome."""
+def feature_values(
+    dataset: str, matrix: LabelledMatrix, names: Sequence[str], asking: Results | None = None
+) -> Figure:
+    """Any features of a data set against its outcome, or against that of the experiment that is `asking`."""
     titles = [feature_name(name, matrix.labels.get(name)) for name in names]
     panels = list(map(Panel, titles, _rows(matrix, names)))
+    outcome = _drawn_against(matrix, asking.question if asking else Question())
     return by_outcome(
-        panels, matrix.outcome, f"Values in {dataset}", matrix.outcome.describe(), _unit(matrix)
+        panels,
+        outcome,
+        f"Values in {dataset}",
+        asking.asked if asking else matrix.outcome.describe(),
+        _unit(matrix),
     )
 
 
@@ -213,7 +231,7 @@ def _standing(results: Results, rows: pd.DataFrame) -> str:
 
 def _about(results: Sequence[Results]) -> str:
     """The contrast, if they share one."""
-    contrasts = {each.outcome.describe() if each.outcome is not None else "" for each in results}
+    contrasts = {each.asked for each in results}
     contrast = contrasts.pop() if len(contrasts) == 1 else ""
     return contrast and f"{contrast}."
 
@@ -244,7 +262,24 @@ def _rows(matrix: LabelledMatrix, names: Sequence[str]) -> np.ndarray:
 
 
 def _unit(matrix: LabelledMatrix) -> str:
-    return "log₂ counts per million" if matrix.counts else "Value"
+    return _UNITS[matrix.kind]
+
+
+def _drawn_against(matrix: LabelledMatrix, question: Question) -> Outcome:
+    """An interaction is drawn as its four kinds of sample, with a number cut at its median."""
+    outcome = matrix.outcome
+    if outcome.filled is None:
+        return Classes("samples", ["all samples"] * len(outcome))
+    if question.interaction is None:
+        return outcome
+    if isinstance(outcome, Number):
+        sides = [f"{word} {outcome.name}" for word in ("low", "high")]
+        is_high = outcome.values > min(np.median(outcome.values), np.unique(outcome.values)[-2])
+        outcome = Classes(outcome.name, [sides[each] for each in is_high.tolist()], sides)
+    classes = outcome.classes("This plot")
+    cells = map("{}, {}".format, classes.values, matrix.sheet.labels(question.interaction))
+    order = [f"{name}, {level}" for name in classes.levels for level in question.interaction_levels]
+    return Classes(outcome.name, list(cells), order)
 
 
 def _paired(results: Results) -> pd.DataFrame:

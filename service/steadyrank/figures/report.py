@@ -146,9 +146,18 @@ def _replications(results: Sequence[Results]) -> Iterator[tuple[str, str, Findin
 
 
 def _markers(results: Sequence[Results]) -> list[Markers]:
-    linked = {each.snapshot.dataset: each.snapshot for each in reversed(results) if not each.out_of_date}
+    """Once for each set of samples and classes. The extreme score knows of no interaction."""
+    asked = {
+        (each.snapshot.dataset, each.question.is_plain or each.name): each
+        for each in reversed(results)
+        if each.cohort and not each.question.interaction
+    }
     every = (
-        Markers(name, datasets.matrix_of(snapshot)) for name, snapshot in reversed(linked.items()) if name
+        Markers(str(dataset), datasets.matrix_of(each.snapshot).with_outcome())
+        if is_plain is True
+        else Markers(each.name, each.matrix)
+        for (dataset, is_plain), each in reversed(asked.items())
+        if each.matrix
     )
     return [each for each in every if each.can_be_scored]
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steadyrank import notes
+from steadyrank import limits, notes
 from steadyrank.errors import LimitError, UsageError, quoted
 from steadyrank.measures.canberra.pairs import pair_distances
 from steadyrank.measures.depths import common_depth
 from steadyrank.model.dataset import LabelledMatrix, Samples
 from steadyrank.model.effects import Meaning
-from steadyrank.model.outcome import Outcome
+from steadyrank.model.outcome import THE_REST, Outcome
+from steadyrank.model.question import Question
 from steadyrank.model.recipe import Resampling
 from steadyrank.operations.columns import conformed
 from steadyrank.operations.labelling import labelled
@@ -23,6 +24,7 @@ from steadyrank.queries.accuracy import accuracy
 from steadyrank.queries.agreement import agreement
 from steadyrank.queries.baseline import baseline
 from steadyrank.queries.cache.module_groups import resolve_modules
+from steadyrank.queries.cohort import asked_matrix, asked_samples, shown_question
 from steadyrank.queries.consensus import consensus
 from steadyrank.queries.convergence import convergence
 from steadyrank.queries.directions import sides
@@ -35,14 +37,11 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import are_signatures, stability
 from steadyrank.queries.universe import no_information, normalised
-from steadyrank.store.data import datasets
-from steadyrank.store.freshness import samples_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 
 PRECISION = 0.01
 MAPPED_RUNS = 200
-MOST_EXPERIMENTS = 20
 
 Row = dict[Any, Any]
 
@@ -68,9 +67,10 @@ class Results:
     def of(cls, moment: Moment, names: Sequence[str], choices: Choices | None = None) -> list["Results"]:
         if len(set(names)) < len(names):
             raise UsageError(f"Name each experiment once, not {quoted(names)}.")
-        if len(names) > MOST_EXPERIMENTS:
+        if len(names) > limits.SHOWN_TOGETHER:
             raise LimitError(
-                f"There are {len(names):,} experiments; at most {MOST_EXPERIMENTS} can be shown together."
+                f"There are {len(names):,} experiments; at most {limits.SHOWN_TOGETHER} can be shown "
+                "together."
             )
         return [cls(each, choices or Choices(), tuple(names)) for each in moment.snapshots(names)]
 
@@ -124,31 +124,46 @@ class Results:
     @cached_property
     def cohort(self) -> Samples | None:
         """The samples that the runs were drawn from. None if they are unknown, or have since changed."""
-        every = None if self.out_of_date else samples_of(self.snapshot)
-        if every is None or self.resampling is None:
-            return every
-        at = every.positions(self.resampling.samples)
-        return replace(
-            every,
-            names=self.resampling.samples,
-            outcome=every.outcome.take(at),
-            sheet=every.sheet.take(at),
-            digests=[every.digests[each] for each in at],
-        )
+        return asked_samples(self.snapshot)
+
+    @cached_property
+    def question(self) -> Question:
+        return shown_question(self.snapshot)
 
     @property
     def outcome(self) -> Outcome | None:
-        return None if self.cohort is None else self.cohort.outcome
+        return None if self.cohort is None else self.cohort.outcome.filled
 
-    @cached_property
+    @property
+    def asked(self) -> str:
+        """The outcome, with the subset and the interaction. Without the data, as much as the recipe tells."""
+        question = self.question
+        if self.outcome is None:
+            return question.describe()
+        rest = Question(
+            where=question.where,
+            interaction=question.interaction,
+            interaction_levels=question.interaction_levels,
+        )
+        return "; ".join(filter(None, [self.outcome.describe(), rest.describe()]))
+
+    @property
     def matrix(self) -> LabelledMatrix | None:
-        return None if self.cohort is None else datasets.matrix_of(self.snapshot).take(self.cohort.names)
+        return asked_matrix(self.snapshot)
 
     def direction(self, sign: float) -> str | None:
         """An effect of this sign in the runs, in words such as "higher in BCR/ABL"."""
         if not abs(sign) > 0 or self.outcome is None or (both := sides(self.snapshot)) is None:
             return None
-        return self.outcome.direction(1 if both[int(sign > 0)] == self.outcome.higher_in(1) else -1)
+        return self._in_words(
+            1 if both[int(sign > 0)] == f"{self.outcome.higher_in(1)}{self.question.at_level()}" else -1
+        )
+
+    def _in_words(self, sign: float) -> str | None:
+        words = None if self.outcome is None else self.outcome.direction(sign)
+        if words and self.question.interaction:
+            return f"{words}{self.question.at_level()}, relative to {self.question.interaction_levels[0]}"
+        return words
 
     def directions(self, rows: pd.DataFrame) -> list[str | None]:
         """For rows of `select` or `consensus`, their directions in words."""
@@ -156,9 +171,12 @@ class Results:
             return [self.direction(share - 0.5) for share in rows["share_up"]]
         words = [None if pd.isna(each) else f"higher in {each}" for each in rows["higher_in"]]
         if "contrast" in rows:
-            lower = zip(rows["effect"] < 0, rows["contrast"], words, strict=True)
+            lower = zip(rows["higher_in"].isin([THE_REST]), rows["contrast"], words, strict=True)
             return [f"lower in {name}" if is_lower else word for is_lower, name, word in lower]
-        return words if self.outcome is None else list(map(self.outcome.direction, rows["effect"]))
+        if self.outcome is None or self.meaning is None:
+            return words
+        signs = dict(zip(self.meaning.sides, (-1, 1), strict=True))
+        return [None if pd.isna(each) else self._in_words(signs[each]) for each in rows["higher_in"]]
 
     @cached_property
     def meaning(self) -> Meaning | None:

@@ -15,7 +15,6 @@ from steadyrank.analysis.splits import Split
 from steadyrank.analysis.study import Study
 from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
 from steadyrank.jobs.other_cohort import assess_on
-from steadyrank.model.question import Question
 from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import RankerSpec, Resampling, Splitting
 from steadyrank.notes import note, progress, warn
@@ -24,7 +23,8 @@ from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, OfExperiment
 from steadyrank.operations.renewing import refuse_out_of_date
-from steadyrank.queries.accuracy import held_samples
+from steadyrank.queries.accuracy import NO_ERRORS, held_samples
+from steadyrank.queries.cohort import lacks_outcome, question_of
 from steadyrank.queries.lists import read_lists
 from steadyrank.queries.runs import RUN
 from steadyrank.spelling import Blank, command, option
@@ -74,6 +74,9 @@ def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
     if snapshot.dataset is None:
         link = command("configure", snapshot.name, dataset=Blank("NAME"))
         raise InputError(f"{quoted([snapshot.name])} is linked to no data set.\nLink one: {link}")
+    if question_of(snapshot).interaction:
+        note(NO_ERRORS)
+        return pd.DataFrame()
     annotations = snapshot.annotations()
     stale = stale_errors(snapshot, annotations)
     pending = {at: each for at, each in enumerate(annotations) if each.errors is None or stale[at]}
@@ -100,9 +103,10 @@ def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
 def _study(snapshot: Snapshot, annotations: list[Annotation]) -> Study:
     matrix, recipe, linked = datasets.matrix_of(snapshot), snapshot.recipe, samples_of(snapshot)
     assert linked is not None
-    among = held_samples(snapshot, annotations)[0]
-    question = recipe.question if isinstance(recipe, Resampling) else Question()
-    cohort = Cohort.of(question, linked, among)
+    among, outcome = held_samples(snapshot, annotations)
+    if outcome is None:
+        raise lacks_outcome(str(snapshot.dataset))
+    cohort = Cohort.of(question_of(snapshot), linked, among)
     check_splittable(cohort, Splitting())
     content = recipe.data if isinstance(recipe, Resampling) else linked.digest(among)
     return Study.of(matrix, cohort, Splitting(), Ranker.of(RankerSpec("t"), cohort.outcome), content)

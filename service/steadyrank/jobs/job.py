@@ -9,13 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from steadyrank.analysis import plan as plans
 from steadyrank.analysis.cohort import Cohort
+from steadyrank.analysis.contrast import question_of
 from steadyrank.analysis.plan import Aim, cohort_of
 from steadyrank.analysis.ranker import Ranker, described
 from steadyrank.analysis.rankers.built_in import default_ranker
@@ -25,6 +27,7 @@ from steadyrank.analysis.study import Study
 from steadyrank.analysis.workers import Workers
 from steadyrank.errors import ConflictError, NotFoundError, UsageError, counted, quoted
 from steadyrank.jobs import handing_out, planning, recipes, storing_shuffles
+from steadyrank.jobs.question_options import asked_in
 from steadyrank.jobs.ranker_checks import AnotherRanker, Checks
 from steadyrank.manage import datasets
 from steadyrank.model.dataset import LabelledMatrix
@@ -67,28 +70,84 @@ class RankerChoice:
         )
 
 
+class Matrices(dict[str, LabelledMatrix]):
+    """Data sets by name, each fetched when it is first wanted."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def __missing__(self, dataset: str) -> LabelledMatrix:
+        """The samples come in the order that a cohort has, so that a study needs no copy of its own."""
+        stored = self._client.call(datasets.stored_matrix, dataset)
+        self[dataset] = stored.take(sorted(stored.samples))
+        return self[dataset]
+
+
 class Job:
     """It fetches its matrix once, even if it both resamples and shuffles."""
 
-    def __init__(self, client: Client, experiment: str, workers: Workers) -> None:
+    def __init__(
+        self, client: Client, experiment: str, workers: Workers, matrices: Matrices | None = None
+    ) -> None:
+        """Jobs that share `matrices` fetch each data set once between them."""
         self.client, self.experiment, self.workers = client, experiment, workers
-        self._matrices: dict[str, LabelledMatrix] = {}
+        self._matrices = Matrices(client) if matrices is None else matrices
+        self._rehearsed: tuple[RankerChoice, RankerSpec] | None = None
         self._checked: tuple[Resampling, Study] | None = None
+
+    @property
+    def stored_dataset(self) -> str | None:
+        """The data set of the experiment's recipe, if it has one."""
+        return self._stored_recipe.dataset if self._stored_recipe else None
+
+    def rehearse(
+        self, matrix: LabelledMatrix, choice: RankerChoice, runs: int, anew: bool, design: dict[str, Any]
+    ) -> tuple[RankerChoice, RankerSpec]:
+        """Plan on a matrix that need not be stored yet, and refuse what its samples or values do not allow.
+
+        It gives the ranker, with what was not given filled in.
+        """
+        stored, known, asked = self._stored_recipe, matrix.without_values(), asked_in(design)
+        if stored:
+            choice = choice.after(stored.ranker)
+            if choice.ranker is None:
+                raise self._needs_its_code(stored, "resample")
+        with collected():  # The store's plan gives the same notes.
+            outcome = (
+                question_of(asked.contrast, known, stored.question if stored else None).put_to(known).outcome
+            )
+            choice = replace(
+                choice, ranker=default_ranker(outcome) if choice.ranker is None else choice.ranker
+            )
+            spec = described(outcome=outcome, **vars(choice))
+            if spec.origin != EXTERNAL and (stored is None or anew):
+                fdr = design.get("fdr")
+                drawing = plans.Drawing(
+                    design.get("scheme"),
+                    design.get("fraction"),
+                    design.get("folds"),
+                    design.get("seed"),
+                    fdr is not None,
+                )
+                recipe = plans.planned("", known, spec, asked, drawing, stored, asked.covariates is not None)
+                if plans.is_new_cohort(recipe, stored):
+                    plans.check_with_values(recipe, matrix)
+                if fdr is not None and stored is None:
+                    plans.check_aim(
+                        recipe, known, runs, Aim(fdr, design.get("by"), design.get("permutations"))
+                    )
+        self._rehearsed = choice, spec
+        return self._rehearsed
 
     def resample(
         self, dataset: str | None, choice: RankerChoice, runs: int, anew: bool, **design: Any
     ) -> pd.DataFrame:
         """`design` has the other options of `resample_plan`, and `anew` is its `replace`."""
-        stored = self._stored_recipe()
-        dataset = dataset or planning.dataset_of(self.experiment, stored)
-        if stored:
-            choice = choice.after(stored.ranker)
-            if choice.ranker is None:
-                raise self._needs_its_code(stored, "resample")
-        outcome = self._matrix(dataset).outcome
-        choice = replace(choice, ranker=default_ranker(outcome) if choice.ranker is None else choice.ranker)
-        spec = described(outcome=outcome, **vars(choice)).to_json()
-        plan = partial(self.client.call, planning.resample_plan, self.experiment, dataset, spec, runs)
+        dataset = dataset or planning.dataset_of(self.experiment, self._stored_recipe)
+        choice, spec = self._rehearsed or self.rehearse(self._matrices[dataset], choice, runs, anew, design)
+        plan = partial(
+            self.client.call, planning.resample_plan, self.experiment, dataset, spec.to_json(), runs
+        )
         try:
             return self._make(_resampling(plan(replace=anew, **design)), choice, runs, mend=anew)
         except AnotherRanker:
@@ -152,13 +211,7 @@ class Job:
             [{"run": split.run, "status": "skipped" if split.run in stored else new} for split in splits]
         )
 
-    def _matrix(self, dataset: str) -> LabelledMatrix:
-        """The samples come in the order that a cohort has, so that a study needs no copy of its own."""
-        if dataset not in self._matrices:
-            stored = self.client.call(datasets.stored_matrix, dataset)
-            self._matrices[dataset] = stored.take(sorted(stored.samples))
-        return self._matrices[dataset]
-
+    @cached_property
     def _stored_recipe(self) -> Resampling | None:
         with collected(), suppress(NotFoundError):
             recipe = recipes.from_table(self.client.call(recipes.recipe, self.experiment))
@@ -170,7 +223,7 @@ class Job:
             return self.client.call(runs.runs, self.experiment)
 
     def _cohort(self, recipe: Resampling) -> Cohort:
-        known = self._matrix(recipe.dataset).without_values()
+        known = self._matrices[recipe.dataset].without_values()
         if not recipe.is_made_from(known):
             raise _replaced_meanwhile(recipe)
         return cohort_of(recipe, known)
@@ -178,7 +231,7 @@ class Job:
     def _study(self, recipe: Resampling, choice: RankerChoice) -> Study:
         cohort = self._cohort(recipe)
         ranker = Ranker.of(recipe.ranker, cohort.outcome, choice.ranker, choice.classifier)
-        return Study.of(self._matrix(recipe.dataset), cohort, recipe.splitting, ranker, recipe.data)
+        return Study.of(self._matrices[recipe.dataset], cohort, recipe.splitting, ranker, recipe.data)
 
     def _check_given(self, recipe: Resampling, ranker: Any) -> None:
         spec = recipe.ranker

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from steadyrank.analysis.asking import repeating_individuals
 from steadyrank.analysis.classifiers import predictor
 from steadyrank.analysis.rankers.built_in import SVM_COST
 from steadyrank.analysis.study import check_finite
@@ -16,9 +15,11 @@ from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.average_error import one_error
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.depths import common_depth
+from steadyrank.model.column_names import repeating_individuals
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.labels import matched_sets, names_in_label
 from steadyrank.model.outcome import KINDS, Classes, Number, Outcome, Survival
+from steadyrank.model.question import Question
 from steadyrank.model.recipe import RankerSpec, Resampling
 from steadyrank.notes import collected, note, warn
 from steadyrank.operations import options
@@ -26,7 +27,8 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.operations.renewing import refuse_out_of_date
-from steadyrank.queries.accuracy import CHANCE, held_samples
+from steadyrank.queries.accuracy import CHANCE, NO_ERRORS, held_samples
+from steadyrank.queries.cohort import asked_matrix, lacks_outcome, question_of
 from steadyrank.queries.consensus import consensus
 from steadyrank.queries.stability import K
 from steadyrank.spelling import Blank, command, option
@@ -62,8 +64,14 @@ def assess_on(
         raise InputError(
             f"{quoted([snapshot.name])} needs runs, and a data set to train on.\nLink one: {link}"
         )
-    first = datasets.matrix_of(snapshot).take(held_samples(snapshot, snapshot.annotations())[0])
-    second = datasets.matrix_of(snapshot, snapshot.dataset_version(on))
+    if (question := question_of(snapshot)).interaction:
+        raise InputError(f"{NO_ERRORS}\nTo test its features in another cohort, use {command('replicate')}.")
+    if (first := asked_matrix(snapshot)) is None or first.outcome.filled is None:
+        raise lacks_outcome(snapshot.dataset)
+    first = first.take(held_samples(snapshot, snapshot.annotations())[0])
+    second = _asked_of(
+        datasets.matrix_of(snapshot, snapshot.dataset_version(on)), question, first.outcome, on
+    )
     holder = snapshot.store.holder
     _check_apart(first, second, [snapshot.dataset, on], holder)
     second = _like(first.outcome, second, on)
@@ -106,6 +114,42 @@ def assess_on(
         f"{outcome.error_name}. Choose k beforehand: the lowest of many is optimistic."
     )
     return pd.DataFrame(rows, columns=["k", "error", "ci_low", "ci_high", "chance"])
+
+
+def _asked_of(other: LabelledMatrix, question: Question, ours: Outcome, name: str) -> LabelledMatrix:
+    """The other cohort under the same question, as far as its sheet has the columns."""
+    known = other.without_values()
+    if lacking := sorted({each.column for each in question.where}.difference(known.whole_sheet)):
+        warn(
+            f"{quoted([name])} has no column {quoted(lacking)}, so its samples are taken whatever that "
+            "would be."
+        )
+    where = tuple(each for each in question.where if each.column not in lacking)
+    asked = replace(question, where=where, case=None, reference=None, interaction=None, interaction_levels=())
+    if not set(question.outcome_columns).issubset(known.whole_sheet):
+        asked = Question(where=where)
+    if (
+        known.outcome.filled is None and not asked.outcome_columns
+    ):  # Its sheet may hold the first one's own outcome.
+        if ours.name not in known.sheet or isinstance(ours, Survival):
+            raise lacks_outcome(name)
+        asked = (
+            replace(asked, class_column=ours.name)
+            if isinstance(ours, Classes)
+            else replace(asked, number_column=ours.name)
+        )
+    posed = asked.put_to(known)
+    if question.case and question.case in posed.outcome.texts():
+        posed = replace(
+            asked,
+            case=question.case,
+            reference=question.reference if question.reference in posed.outcome.texts() else None,
+        ).put_to(known)
+    if not posed.names:
+        raise InputError(
+            f"No sample of {quoted([name])} has the outcome{f' and {asked.among()}' * bool(where)}."
+        )
+    return other.described_by(posed)
 
 
 def _check_apart(first: LabelledMatrix, second: LabelledMatrix, names: list[str], holder: Holder) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from steadyrank import limits
 from steadyrank.analysis import plan
 from steadyrank.analysis.asking import Asked
+from steadyrank.analysis.contrast import Contrast
 from steadyrank.analysis.ranker import is_still_offered
 from steadyrank.analysis.splits import Split, splits_of
 from steadyrank.errors import (
@@ -21,10 +22,11 @@ from steadyrank.errors import (
     counted,
     quoted,
 )
+from steadyrank.jobs.question_options import CONTRAST
 from steadyrank.jobs.recipes import RECIPE_COLUMNS, another_recipe, as_table, differences
 from steadyrank.model.dataset import Samples
 from steadyrank.model.recipe import RankerSpec, Recipe, Resampling, Scheme, packed, run_number
-from steadyrank.notes import note
+from steadyrank.notes import collected, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.options import ExperimentName
@@ -62,7 +64,17 @@ Again = Annotated[
 _READING = ("best", "by", "id_column", "coef")
 _CHOSEN = (
     *("origin", "ranker", "dataset", "scheme", "fraction", "folds", "group", "covariates", "seed"),
-    *("strata", "drop_samples", "C", "classifier_C", "standardise", *_READING),
+    *("class_column", "number_column", "time", "event", "event_marks", "case", "reference", "where"),
+    *(
+        "interaction",
+        "interaction_levels",
+        "strata",
+        "drop_samples",
+        "C",
+        "classifier_C",
+        "standardise",
+        *_READING,
+    ),
 )
 """The settings that are the user's to choose. Whether the rest agree is found out by running the ranker."""
 _MOST_PLANNED = 10_000_000
@@ -93,7 +105,7 @@ Dataset = Annotated[
 ]
 
 
-@operation(RECIPE_COLUMNS, role="write", route="/api/experiments/{experiment}/resample_plan")
+@operation(RECIPE_COLUMNS, more=CONTRAST, role="write", route="/api/experiments/{experiment}/resample_plan")
 def resample_plan(
     store: Store,
     experiment: ExperimentName,
@@ -129,7 +141,7 @@ def resample_plan(
         options.name(
             "column",
             "A column of the sample sheet, such as patient, whose samples stay on one side; or none, to say "
-            "that samples are independent although such a column repeats.",
+            "that samples are independent although such a column repeats, or they look alike.",
         ),
     ] = None,
     covariates: Annotated[
@@ -146,6 +158,7 @@ def resample_plan(
     drop_samples: Annotated[
         Sequence[str] | str | None, _names("sample", "Samples to leave out altogether, parted by commas.")
     ] = None,
+    **contrast: Any,
 ) -> pd.DataFrame:
     """Record how an experiment's runs are to be made, and give the recipe. Another recipe is refused.
 
@@ -158,12 +171,16 @@ def resample_plan(
         version = datasets.current(connection, dataset)
         linked, features = datasets.cohort(connection, version), datasets.feature_count(connection, version)
     asked, drawing = (
-        Asked(covariates, factors, group, drop_samples),
+        Asked(covariates, factors, group, drop_samples, Contrast(**contrast)),
         plan.Drawing(scheme, fraction, folds, seed, fdr is not None),
     )
     ranker = _ranker(_method(method), held)
     wanted = plan.planned(dataset, linked, ranker, asked, drawing, held, replace and covariates is not None)
     obstacle = None if before is None or held is None else _obstacle(before, held, linked)
+    if wanted.outside and plan.is_new_cohort(wanted, held) and (held is None or replace):
+        # For any other ranker, the job has the matrix and has looked at it.
+        with collected(), store.read() as connection:
+            plan.check_with_values(wanted, datasets.load(connection, version))
     with store.write() as connection:
         row = experiments.lock(connection, experiment, create=True)
         if row.dataset_id is None and (restored := relinking.restored(row, linked)):

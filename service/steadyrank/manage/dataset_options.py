@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from steadyrank.manage.reading_options import READING
+from steadyrank.model.dataset import VALUES, Values
 from steadyrank.operations import options
 from steadyrank.operations.parameters import Option, Parameter
 
@@ -27,7 +28,7 @@ def _columns(help: str) -> Option:
 _OUTCOME = [
     _column("class", "The sheet's column of classes."),
     _column("outcome", "The sheet's column with a number as the outcome, such as age."),
-    _column("time", "The sheet's column of survival times."),
+    _column("time", "The sheet's column of survival times. Of A,B, the first that is filled in counts."),
     _column(
         "event",
         "Its column of events: 1 where one was seen, 0 where censored. For other codes, COLUMN=VALUE.",
@@ -41,12 +42,22 @@ _REFERENCE = options.name(
     "The class that the others are set against. By default a factor's first level, or the first by name.",
 )
 _VALUES = options.choice(
-    "Read counts, or values that are ready to compare. By default, what they look like.",
-    ("counts", "measured"),
+    "Read counts; intensities, in which 0 is missing; relative values, such as TPM; or measured values, "
+    "which are ready to compare. By default, what they look like.",
+    VALUES,
 )
 _LABELS = options.file("A table of feature and label, such as probe and gene symbol.")
 _FACTORS = _columns("The sheet's columns whose numbers only name groups, such as a batch.")
 _COVARIATES = _columns("The sheet's columns that its experiments adjust for by default.")
+_COMBINE = Parameter(
+    "combine",
+    _columns(
+        "Make one sample of those that share these columns, such as donor,cell_type: counts are added, and "
+        "other values averaged."
+    ),
+    (),
+    str | Sequence[str],
+)
 _SIZES = Parameter(
     "library_sizes",
     options.file(
@@ -60,12 +71,13 @@ _SIZES = Parameter(
 DATASET_OPTIONS = [
     *_OUTCOME,
     Parameter("reference", replace(_REFERENCE, metavar="LEVEL"), None, str | None),
-    Parameter("values", _VALUES, None, Literal["counts", "measured"] | None),
+    Parameter("values", _VALUES, None, Values | None),
     Parameter("labels", _LABELS, None, Any),
     Parameter("factors", _FACTORS, (), str | Sequence[str]),
     Parameter("covariates", _COVARIATES, (), str | Sequence[str]),
     _SIZES,
+    _COMBINE,
     _LAYER,
     READING["max_bytes"],
 ]
-OF_NEW_SAMPLES = [*_OUTCOME, _LAYER, READING["max_bytes"]]
+OF_NEW_SAMPLES = [*_OUTCOME, _COMBINE, _LAYER, READING["max_bytes"]]

@@ -27,8 +27,10 @@ _COLUMNS = [
     Column("samples", COUNT, "Its samples."),
     Column("classes", TEXT, "Each class with its number of samples, the reference first."),
     Column("updated", TIME, "When it last changed."),
-    Column("outcome", TEXT, "The column that holds the outcome, and how the samples fall."),
-    Column("values", TEXT, "counts, or measured for values that are ready to compare."),
+    Column("outcome", TEXT, "The column that holds its own outcome, if any, and how the samples fall."),
+    Column(
+        "values", TEXT, "counts, intensities, relative, or measured for values that are ready to compare."
+    ),
 ]
 _STATUS = Column("status", TEXT, "added, replaced, labelled, repaired, or skipped as stored already.")
 
@@ -95,11 +97,24 @@ def dataset_add(
     replace: Replace = False,
     **more: Any,
 ) -> pd.DataFrame:
-    """Store a matrix of features and samples, with each sample's outcome. Samples are joined by name."""
-    files = {name: more.pop(name, None) for name in ("labels", "library_sizes")}
+    """Store a matrix of features and samples, with their sample sheet. Samples are joined by name.
+
+    Its outcome, if it has one, is the default of its experiments.
+    """
     with all_or_nothing():
-        read = read_dataset(matrix, samples, _reading(more), **files)
-        added = client.call(store_dataset, dataset, read, replace)
+        return add_read(client, dataset, read_as_given(matrix, samples, more), replace)
+
+
+def read_as_given(matrix: Any, samples: Any, given: dict[str, Any]) -> LabelledMatrix:
+    """`given` has the values of `DATASET_OPTIONS`."""
+    files = {name: given.get(name) for name in ("labels", "library_sizes")}
+    return read_dataset(
+        matrix, samples, _reading({name: each for name, each in given.items() if name not in files}), **files
+    )
+
+
+def add_read(client: Client, dataset: str, matrix: LabelledMatrix, replace: bool) -> pd.DataFrame:
+    added = client.call(store_dataset, dataset, matrix, replace)
     row = added.iloc[0]
     note(
         f"{dataset}: {row['status']}; {row['features']:,} features, {row['samples']:,} samples"
@@ -210,9 +225,9 @@ def dataset_samples(moment: Moment, dataset: DatasetName) -> pd.DataFrame:
     """
     samples = stored_samples(moment, dataset)
     table = samples.table().reset_index(drop=True)
-    own = {"sample": samples.names}
-    if isinstance(samples.outcome, Classes):
-        own["class"] = samples.outcome.values
+    own: dict[str, Any] = {"sample": samples.names}
+    if isinstance(samples.outcome.filled, Classes):
+        own["class"] = [each or None for each in samples.outcome.texts()]
         table = table.iloc[:, 1:]
     # No column of a sheet ends in a space.
     table = table.rename(columns={name: f"{name} " for name in own})

@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from itertools import compress
+from typing import Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,13 @@ from steadyrank.errors import InputError, quoted, unknown
 from steadyrank.model.labels import check_labels
 from steadyrank.model.names import check_distinct
 from steadyrank.model.outcome import Classes, Outcome
-from steadyrank.model.sheet import Sheet
+from steadyrank.model.sheet import ColumnType, Sheet, as_cell
+from steadyrank.spelling import option
+
+Values = Literal["counts", "intensities", "relative", "measured"]
+"""What a matrix holds. Only measured values are ready to compare as they are."""
+
+VALUES: tuple[Values, ...] = get_args(Values)
 
 
 @dataclass(frozen=True)
@@ -35,15 +42,49 @@ class Samples:
     names: Sequence[str]
     outcome: Outcome
     sheet: Sheet
-    counts: bool
+    kind: Values
     digests: Sequence[str]
     """Of each sample's features and values, in whatever order they come. The store keeps them."""
     own_sizes: bool = False
     """Whether the counts came with their own library sizes."""
     covariates: tuple[str, ...] = ()
 
+    @property
+    def counts(self) -> bool:
+        return self.kind == "counts"
+
     def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
         return _positions(self.names, samples)
+
+    def take(self, positions: NDArray[np.intp]) -> Self:
+        return replace(
+            self,
+            names=[self.names[at] for at in positions],
+            outcome=self.outcome.take(positions),
+            sheet=self.sheet.take(positions),
+            digests=[self.digests[at] for at in positions],
+        )
+
+    def with_outcome(self) -> Self:
+        """Only the samples that have the data set's own outcome, or all if it has none."""
+        known = self.outcome.known
+        return self if known.all() or not known.any() else self.take(np.flatnonzero(known))
+
+    @cached_property
+    def whole_sheet(self) -> Sheet:
+        """The sheet with the data set's own outcome as its first columns."""
+        own, filled = self.outcome.columns(), self.outcome.filled
+        names = {name: f"{name} (sheet)" if name in own else name for name in self.sheet}
+        cells = {name: list(map(as_cell, column.tolist())) for name, column in own.items()}
+        kind = (
+            ColumnType("category", tuple(filled.levels))
+            if isinstance(filled, Classes)
+            else ColumnType("number")
+        )
+        return Sheet(
+            cells | {names[name]: column for name, column in self.sheet.items()},
+            dict.fromkeys(own, kind) | {names[name]: each for name, each in self.sheet.types.items()},
+        )
 
     def of_classes_among(self, used: Iterable[str]) -> list[str]:
         """The samples whose class any of the `used` has. For another outcome, or if none has, all samples."""
@@ -67,7 +108,8 @@ class Samples:
         sheet = self.sheet.take(at)
         cells = {name: sheet.values_of(name) if name in sheet else None for name in sorted(columns)}
         values = [self.digests[each] for each in at]
-        about = [names, values, self.outcome.take(at).identity(), self.counts, cells]
+        kind = self.counts if self.kind in ("counts", "measured") else self.kind  # As stored digests have it.
+        about = [names, values, self.outcome.take(at).identity(), kind, cells]
         return hashlib.sha256(json.dumps(about).encode()).hexdigest()[:32]
 
 
@@ -80,10 +122,10 @@ class LabelledMatrix:
     values: NDArray[np.float64]
     """Features in rows, samples in columns; NaN where a value is missing."""
     outcome: Outcome
+    """The data set's own. Some samples, or all, may lack it."""
     sheet: Sheet = field(default_factory=Sheet)
     """The sample sheet's other columns, such as a patient or an age."""
-    counts: bool = False
-    """Whether the values are read counts, which cannot be compared between samples as they are."""
+    kind: Values = "measured"
     labels: Mapping[str, str] = field(default_factory=dict)
     """The label of each feature that has one, such as a probe's gene symbol."""
     library_sizes: NDArray[np.float64] | None = None
@@ -107,22 +149,33 @@ class LabelledMatrix:
             raise unknown("sample sheet column", lacking[0], self.sheet)
         if self.counts:
             self._check_counts()
+        elif self.kind != "measured":
+            self._check_amounts()
         if self.library_sizes is not None:
             self._check_sizes(self.library_sizes)
 
     @property
+    def counts(self) -> bool:
+        """Whether the values are read counts."""
+        return self.kind == "counts"
+
+    @property
     def classes(self) -> Sequence[str]:
-        """Each sample's class. A data set with another kind of outcome has none."""
-        return list(self.outcome.classes("This").values)
+        """Each sample's class, or "" where it lacks one. A data set with another kind of outcome has none."""
+        (self.outcome if self.outcome.filled is None else self.outcome.filled).classes("This")
+        return self.outcome.texts()
 
     @cached_property
     def measured(self) -> NDArray[np.float64]:
-        """Values that are ready to compare: counts as log-CPM, and others as they are."""
-        if not self.counts:
+        """Values that are ready to compare: counts as log-CPM, and other amounts as centred logarithms."""
+        if self.kind == "measured":
             return self.values
+        from steadyrank.measures.models.centring import Amounts
         from steadyrank.measures.models.normalising import log_cpm
 
-        return log_cpm(self.values, self.library_sizes)
+        if self.counts:
+            return log_cpm(self.values, self.library_sizes)
+        return Amounts(self.values.T, self.kind == "relative").of_all().T
 
     def positions(self, samples: Iterable[str]) -> NDArray[np.intp]:
         """The columns of these samples."""
@@ -142,6 +195,15 @@ class LabelledMatrix:
             library_sizes=None if self.library_sizes is None else self.library_sizes[:, at],
         )
 
+    def with_outcome(self) -> Self:
+        """Only the samples that have the data set's own outcome, or all if it has none."""
+        known = self.outcome.known
+        return self.take(list(compress(self.samples, known))) if known.any() else self
+
+    def described_by(self, samples: Samples) -> Self:
+        """The values of those samples, with the outcome and the sheet that they have there."""
+        return replace(self.take(samples.names), outcome=samples.outcome, sheet=samples.sheet, covariates=())
+
     def without_values(self) -> Samples:
         """All that is known of the samples, with a digest in place of each one's values."""
         return self._without_values
@@ -158,7 +220,7 @@ class LabelledMatrix:
                 hashed.update(sizes[rows if len(sizes) > 1 else [0], column].astype("<f8").data)
             digests.append(hashed.hexdigest()[:32])
         return Samples(
-            self.samples, self.outcome, self.sheet, self.counts, digests, sizes is not None, self.covariates
+            self.samples, self.outcome, self.sheet, self.kind, digests, sizes is not None, self.covariates
         )
 
     def sample_table(self) -> pd.DataFrame:
@@ -191,6 +253,21 @@ class LabelledMatrix:
                     f"The sample {quoted([sample])} has no reads.\nLeave it out of the sample sheet."
                 )
 
+    def _check_amounts(self) -> None:
+        """Intensities may be logarithms already, and so negative."""
+        for sample, values in zip(self.samples, self.values.T, strict=True):
+            if len(wrong := np.flatnonzero(np.isinf(values) | ((values < 0) & (self.kind == "relative")))):
+                raise InputError(
+                    f"{quoted([self.features[wrong[0]]])} is {values[wrong[0]]:g} in {quoted([sample])}, "
+                    "which no amount can be.\nIf the values are logarithms, give "
+                    f"{option('values', 'measured')}, with NA for a missing one."
+                )
+            if not np.any(np.abs(values) > 0):
+                raise InputError(
+                    f"Nothing was measured in the sample {quoted([sample])}.\nLeave it out of the sample "
+                    "sheet."
+                )
+
 
 def _positions(samples: Sequence[str], wanted: Iterable[str]) -> NDArray[np.intp]:
     position = {sample: at for at, sample in enumerate(samples)}
@@ -205,6 +282,6 @@ def _sample_table(samples: Sequence[str], outcome: Outcome, sheet: Sheet) -> pd.
     table = sheet.frame(samples).rename(columns={name: f"{name} (sheet)" for name in own})
     for at, (name, column) in enumerate(own.items()):
         table.insert(at, name, column)
-    if isinstance(outcome, Classes):
-        return table.astype({outcome.name: pd.CategoricalDtype(list(outcome.levels))})
+    if isinstance(outcome.filled, Classes):
+        return table.astype({outcome.name: pd.CategoricalDtype(list(outcome.filled.levels))})
     return table

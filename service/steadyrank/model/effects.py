@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from steadyrank import limits
 from steadyrank.errors import InputError
 from steadyrank.model.names import check_distinct
+from steadyrank.model.outcome import THE_REST
 
 Numbers = NDArray[np.float64]
 
-THE_REST = "the rest"
+_CLEAR_DETECTION = 0.01
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Meaning:
     """Whether the p-values allow for classes that differ in variance."""
     skewness: bool = False
     """Whether they allow for skewed values too."""
+    kind: str = "measured"
+    """The kind of values."""
+    sometimes_missing: int = 0
+    """The number of features that were also tested for whether they are seen at all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +61,11 @@ class Effects:
     """The moderated standard deviation of the feature's values. A Cox effect is per one already."""
     contrast: Numbers
     """The place in `meaning.contrasts` of the class that the effect is of. It is 0 if there are none."""
+    detection: Numbers
+    """The same effect on the share of samples in which the feature is seen, where that gave the p-value."""
     meaning: Meaning
 
-    COLUMNS: ClassVar = ("effect", "ci_low", "ci_high", "p_value", "sd", "contrast")
+    COLUMNS: ClassVar = ("effect", "ci_low", "ci_high", "p_value", "sd", "contrast", "detection")
 
     def __post_init__(self) -> None:
         fits = all(getattr(self, name).shape == (len(self.features),) for name in self.COLUMNS)
@@ -76,15 +83,23 @@ class Effects:
     def _index(self) -> "pd.Index[Any]":
         return pd.Index(self.features, dtype=object)
 
+    @cached_property
+    def signs(self) -> Numbers:
+        """The effects' signs, or detection's where that is clear: a few values on one side mislead."""
+        by_detection = ~np.isnan(self.detection) & (
+            np.isnan(self.effect) | (self.p_value <= _CLEAR_DETECTION)
+        )
+        return np.sign(np.where(by_detection, self.detection, self.effect))
+
     def higher_in(self) -> NDArray[np.object_]:
-        """Each effect's sign in words. It is None where the effect is 0 or missing."""
+        """Each sign in words. It is None where the effect is 0 or missing."""
         down, up = self.meaning.sides or (THE_REST, self.contrast_names())
         words = np.full(len(self.features), None, object)
-        return np.where(self.effect > 0, up, np.where(self.effect < 0, down, words))
+        return np.where(self.signs > 0, up, np.where(self.signs < 0, down, words))
 
     def contrast_names(self) -> NDArray[np.object_]:
         names = np.array([*self.meaning.contrasts, None], object)
-        return names[np.where(np.isnan(self.effect), -1, self.contrast).astype(np.intp)]
+        return names[np.where(np.isnan(self.signs), -1, self.contrast).astype(np.intp)]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a study asks about: each sample's class, a number such as its age, or how long it survived.
 
 An outcome has one entry for each sample, and none is missing. All that depends on its kind is here, so
-that other code need not ask which kind it has.
+that other code need not ask which kind it has. A data set's own may be `Incomplete`.
 
 >>> fusion = Classes("fusion", ["NEG", "BCR/ABL", "NEG"], ["NEG", "BCR/ABL"])
 >>> fusion.describe(), fusion.direction(1), fusion.higher_in(-1)
@@ -27,6 +27,8 @@ Losses = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 KINDS: dict[Kind, str] = {"classes": "classes", "number": "a number", "survival": "survival"}
 """Each kind, as a sentence names it."""
+
+THE_REST = "the rest"
 
 _FEWEST_TO_LEARN_FROM = 4
 _MOST_QUANTILES = 4
@@ -114,6 +116,16 @@ class Outcome(ABC):
             raise InputError(
                 f"{what} needs classes, and the outcome {quoted([self.name])} is {KINDS[self.kind]}."
             )
+        return self
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """Which samples have it."""
+        return np.ones(len(self), np.bool_)
+
+    @property
+    def filled(self) -> "Outcome | None":
+        """The outcome of the samples that have it. None if none has."""
         return self
 
     def __len__(self) -> int:

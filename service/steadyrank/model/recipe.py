@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Final, Literal, Self, TypeVar, get_args
 
-from steadyrank.errors import InputError, UsageError, quoted
+from steadyrank.errors import InputError, NotFoundError, UsageError, quoted
+from steadyrank.model.column_names import AN_INDIVIDUAL
 from steadyrank.model.dataset import Samples
 from steadyrank.model.outcome import Kind
-from steadyrank.model.question import Question
+from steadyrank.model.question import WITHHELD, Question
 from steadyrank.spelling import option
 
 T = TypeVar("T")
@@ -23,6 +24,8 @@ Origin = Literal["built-in", "python", "r", "external"]
 
 EXTERNAL: Final = "external"
 
+_ALWAYS = ("covariates", "strata", "group", "independent", "drop_samples")
+"""The parts of a question that are written down even where they are empty."""
 _QUOTED = re.compile(r"""(["'`])([^"'`\n]*)\1""")
 
 
@@ -112,14 +115,29 @@ class Resampling:
 
     def is_made_from(self, linked: Samples) -> bool:
         """Whether a data set has the content that the runs were made from."""
-        has_samples = bool(self.samples) and set(self.samples).issubset(linked.names)
-        return has_samples and linked.digest(self.samples, self.columns) == self.data
+        try:
+            asked = self.question.put_to(linked)
+        except (InputError, NotFoundError):  # A column has gone, or holds something else.
+            return False
+        has_samples = bool(self.samples) and set(self.samples).issubset(asked.names)
+        return has_samples and asked.digest(self.samples, self.columns) == self.data
 
     def without_names(self) -> Self:
         """The recipe with no sample's name in it, not even as a quoted word in the ranker's text."""
         names, source = {*self.samples, *self.question.drop_samples}, self.ranker.source
         source = source and _QUOTED.sub(lambda word: '"…"' if word[2] in names else word[0], source)
-        question, ranker = replace(self.question, drop_samples=()), replace(self.ranker, source=source)
+        where = tuple(
+            each._replace(value=WITHHELD)
+            if each.value in names
+            or each.column == self.question.group
+            or AN_INDIVIDUAL.fullmatch(each.column)
+            else each
+            for each in self.question.where
+        )
+        question, ranker = (
+            replace(self.question, drop_samples=(), where=where),
+            replace(self.ranker, source=source),
+        )
         return replace(self, samples=(), training=(), question=question, ranker=ranker)
 
     def trained_on(self, run: str) -> tuple[str, ...] | None:
@@ -132,7 +150,11 @@ class Resampling:
 
     def to_json(self) -> dict[str, Any]:
         own = {each.name: getattr(self, each.name) for each in fields(self)}
-        parts = asdict(own.pop("splitting")) | asdict(own.pop("question"))
+        question = {
+            key: value for key, value in asdict(own.pop("question")).items() if value or key in _ALWAYS
+        }
+        question |= {"where": list(map(list, question["where"]))} if "where" in question else {}
+        parts = asdict(own.pop("splitting")) | question
         return _plain(own.pop("ranker").to_json() | {"dataset": self.dataset} | parts | own)
 
     @classmethod

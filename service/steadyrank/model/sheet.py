@@ -100,6 +100,13 @@ class Sheet(Mapping[str, Sequence[str]]):
         value = float if self.kind(name) == "number" else str
         return [None if cell in MISSING else value(cell) for cell in self[name]]
 
+    def labels(self, name: str) -> list[str]:
+        """A column's cells as the names of groups, with "" for a missing one. 53.0 is written 53."""
+        return list(map(as_cell, self.values_of(name)))
+
+    def only(self, names: Iterable[str]) -> Self:
+        return type(self)({name: self[name] for name in names}, self.types)
+
     def levels(self, name: str) -> list[str]:
         """The values that occur in a column: a category's in its own order, and any others sorted."""
         present = set(self[name]) - MISSING

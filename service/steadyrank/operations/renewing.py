@@ -3,7 +3,7 @@
 from typing import Any
 
 from steadyrank.errors import ConflictError, quoted
-from steadyrank.model.question import NO_GROUP
+from steadyrank.model.question import NO_GROUP, Question
 from steadyrank.model.recipe import Enrichment, Resampling, Splitting
 from steadyrank.notes import warn
 from steadyrank.spelling import Blank, command, reader, spoken_to
@@ -45,7 +45,9 @@ def halves_command(snapshot: Snapshot, recipe: Resampling) -> str:
     return resample_command(snapshot, recipe, f"{snapshot.name}-halves", runs=runs, scheme="pairs")
 
 
-def resample_command(snapshot: Snapshot, recipe: Resampling, into: str = "", **changes: Any) -> str:
+def resample_command(
+    snapshot: Snapshot, recipe: Resampling, into: str = "", words: str = "resample", **changes: Any
+) -> str:
     """The command that follows this recipe, in the reader's interface unless the ranker needs another."""
     splitting, question, ranker = recipe.splitting, recipe.question, recipe.ranker
     usual = Splitting(splitting.scheme)
@@ -53,12 +55,19 @@ def resample_command(snapshot: Snapshot, recipe: Resampling, into: str = "", **c
     cost = settings.get("C", settings.get("classifier_C"))
     built_in_model = ranker.classifier in (None, "svm", "trsvm", "ridge", "ridge-cox")
     linked = samples_of(snapshot) if into else None  # A new experiment has no stored types to go by.
-    factors = [name for name in question.strata if linked and linked.sheet.kind(name) == "number"]
+    factors = [
+        name
+        for name in question.strata
+        if linked and name in linked.whole_sheet and linked.whole_sheet.kind(name) == "number"
+    ]
     dropped = list(recipe.question.drop_samples) if snapshot.store.holder.sees_samples else None
     given = {
         "dataset": snapshot.dataset or recipe.dataset,
         "ranker": Blank(ranker.name if ranker.name.isidentifier() else "RANKER") if own else ranker.name,
         "runs": None,
+        **_contrast_options(
+            question if snapshot.store.holder.sees_samples else recipe.without_names().question
+        ),
         **{
             name: value
             for name in ("fraction", "folds")
@@ -79,7 +88,20 @@ def resample_command(snapshot: Snapshot, recipe: Resampling, into: str = "", **c
     }
     language = ranker.origin if own else reader() if built_in_model else "python"
     with spoken_to(language):  # type: ignore[arg-type]
-        return command("resample", into or snapshot.name, **given | changes)
+        return command(words, into or snapshot.name, **given | changes)
+
+
+def _contrast_options(question: Question) -> dict[str, Any]:
+    return {
+        "class": question.class_column,
+        "outcome": question.number_column,
+        "time": ",".join(question.time) or None,
+        "event": question.event and f"{question.event}={','.join(question.event_marks)}",
+        "case": question.case,
+        "reference": question.reference,
+        "where": ",".join(map("".join, question.where)) or None,
+        "interaction": question.interaction and f"{question.interaction}={question.interaction_levels[1]}",
+    }
 
 
 def enrich_command(into: str, recipe: Enrichment, **changes: Any) -> str:

@@ -20,11 +20,11 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.operations.renewing import out_of_date, warn_if_out_of_date
-from steadyrank.queries.cohort import dropped_samples
+from steadyrank.queries.cohort import asked_samples, dropped_samples, question_of
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.stability import CANBERRA_NORM, K, stability
 from steadyrank.spelling import Blank, command, option
-from steadyrank.store.freshness import samples_of, stale_errors
+from steadyrank.store.freshness import stale_errors
 from steadyrank.store.snapshot import Snapshot
 
 RecordedKs = Annotated[
@@ -36,6 +36,10 @@ CHANCE = Column(
     NUMBER,
     "The error of the best answer that looks at no feature: the largest class, the mean, or any order of "
     "risk.",
+)
+NO_ERRORS = (
+    "The question is an interaction, whose features are not meant to predict the outcome. So it has no "
+    "test errors."
 )
 OUTCOME_COLUMNS = [
     Column("class", TEXT, "Its class.", optional=True),
@@ -78,6 +82,9 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         sizes = sizes if all(sizes) else (np.nan, np.nan)
         for length, error in (annotation.errors or {}).items():
             by_k[length].append((error, *sizes))
+    if not by_k and question_of(snapshot).interaction:
+        note(NO_ERRORS)
+        return pd.DataFrame()
     if not by_k:
         own = command("annotate", snapshot.name, errors=Blank("FILE"))
         note(
@@ -198,13 +205,14 @@ def held_samples(snapshot: Snapshot, annotations: Sequence[Annotation]) -> tuple
 
     Those are the recipe's. For runs from elsewhere they are the data set's, of the classes that were used.
     """
-    if (linked := samples_of(snapshot)) is None:
+    if (asked := asked_samples(snapshot)) is None:
         return [], None
+    if asked.outcome.filled is None:
+        return list(asked.names), None
     if isinstance(snapshot.recipe, Resampling):
-        names = list(snapshot.recipe.samples)
-    else:
-        names = linked.of_classes_among(name for each in annotations for name in each.samples or ())
-    return names, linked.outcome.take(linked.positions(names))
+        return list(asked.names), asked.outcome
+    names = asked.of_classes_among(name for each in annotations for name in each.samples or ())
+    return names, asked.outcome.take(asked.positions(names))
 
 
 def chosen(k: int | Sequence[int] | None, recorded: list[int], what: str) -> list[int]:

@@ -40,14 +40,15 @@ def _sides(snapshot: Snapshot) -> tuple[str, str] | None:
         return None
     is_own = isinstance(recipe, Resampling) and recipe.ranker.origin == "built-in"
     if is_own and isinstance(recipe, Resampling) and recipe.levels:
-        return (recipe.levels[0], recipe.levels[1]) if len(recipe.levels) == 2 else None
+        at_level = recipe.question.at_level()
+        return (recipe.levels[0] + at_level, recipe.levels[1] + at_level) if len(recipe.levels) == 2 else None
     if (effects := effects_of(snapshot)) is None or not effects.meaning.sides:
         return None
     down, up = effects.meaning.sides
     if is_own and isinstance(recipe, Resampling) and recipe.outcome != "classes":
         return down, up
     # Another program may have set its contrast the other way round. The data tell.
-    signs = np.sign(np.nan_to_num(by_name(effects, effects.effect, snapshot.dictionary))).astype(np.int8)
+    signs = np.nan_to_num(by_name(effects, effects.signs, snapshot.dictionary)).astype(np.int8)
     ids, votes = snapshot.run_ids[:_RUNS_COMPARED], np.zeros(3)
     given = snapshot.by_place("directions", ids, _PLACES_COMPARED)
     for codes, directions in zip(snapshot.codes(ids, _PLACES_COMPARED), given, strict=True):

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from steadyrank import notes
 from steadyrank.analysis.all_samples import effects as modelled
-from steadyrank.analysis.asking import Asked, cohort_asked, repeating_individuals
+from steadyrank.analysis.asking import Asked, cohort_asked
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.training import Measurements
 from steadyrank.errors import counted
+from steadyrank.model.column_names import repeating_individuals
 from steadyrank.model.dataset import Samples
 from steadyrank.model.effects import Effects, Meaning
 from steadyrank.model.outcome import Classes
@@ -33,13 +34,20 @@ COLUMNS = [
     Column(
         "effect",
         NUMBER,
-        "Its effect on all samples, with the covariates: a log2 fold change for counts, a log hazard ratio "
-        "for survival, and otherwise a difference in means. A note gives the unit.",
+        "Its effect on all samples, with the covariates: a log2 fold change where steadyrank took the "
+        "logarithm, a log hazard ratio for survival, and otherwise a difference in means. A note gives the "
+        "unit.",
         True,
     ),
     Column("ci_low", NUMBER, "The low end of its 95% interval, which does not allow for selection.", True),
     Column("ci_high", NUMBER, "Its high end.", True),
     Column("p_value", NUMBER, "The p-value of this feature alone, on all samples.", True),
+    Column(
+        "detection",
+        NUMBER,
+        "Where whether it is seen at all gave that p-value, the effect on the share of samples that have it.",
+        True,
+    ),
 ]
 
 _NOTABLE_SHIFT = 0.1
@@ -95,6 +103,7 @@ def with_effects(table: pd.DataFrame, effects: Effects) -> pd.DataFrame:
     """The table with `COLUMNS` for its features, and with `higher_in` as the effect's sign."""
     places = effects.places(table["feature"].tolist() if len(table) else [])
     columns = {name: getattr(effects, name) for name in ("effect", "ci_low", "ci_high", "p_value")}
+    columns |= {"detection": effects.detection} if effects.meaning.sometimes_missing else {}
     columns = {name: np.append(values, np.nan)[places] for name, values in columns.items()}
     words = {"higher_in": effects.higher_in()}
     words |= {"contrast": effects.contrast_names()} if effects.meaning.contrasts else {}
@@ -109,11 +118,18 @@ def remarks(meaning: Meaning) -> Iterator[str]:
             f"{meaning.merged_into:,}."
         )
     if meaning.too_few_reads:
-        yield f"{counted(meaning.too_few_reads, 'feature has', 'features have')} too few reads to be tested."
+        lack = "too few reads" if meaning.kind == "counts" else "too few values above the least"
+        yield f"{counted(meaning.too_few_reads, 'feature has', 'features have')} {lack} to be tested."
+    if meaning.sometimes_missing:
+        yield (
+            f"{counted(meaning.sometimes_missing, 'feature is', 'features are')} missing in three samples "
+            "or more, so where each is seen was tested too. If that decides, the column detection has the "
+            "change in the share seen."
+        )
     if meaning.is_shifted:
         yield (
             f"The commonest effect, {round(meaning.shift, 2) + 0:g}, was taken from every effect, since "
-            "counts are only relative. That assumes that the unchanged features are the largest cluster."
+            "the values are only relative. That assumes that the unchanged features are the largest cluster."
         )
     elif abs(meaning.shift) > _NOTABLE_SHIFT:
         yield notes.Caution(
@@ -135,7 +151,9 @@ def _cohort(snapshot: Snapshot) -> Cohort | None:
             return None
         if isinstance(recipe := snapshot.recipe, Resampling):
             return Cohort.of(recipe.question, linked, recipe.samples)
-        cohort = _of_outside_runs(snapshot, linked)
+        if linked.outcome.filled is None:
+            return None
+        cohort = _of_outside_runs(snapshot, linked.with_outcome())
         return cohort if len(set(cohort.outcome_texts)) > 1 else None
 
     return snapshot.once(Cohort, find)

@@ -16,7 +16,8 @@ from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, NUMBER, TEXT, Column
 from steadyrank.operations.options import DatasetName
-from steadyrank.queries.cache.extreme_totals import run_columns
+from steadyrank.queries.cache.extreme_totals import run_columns, scored_matrix
+from steadyrank.queries.cohort import lacks_outcome
 from steadyrank.spelling import command
 from steadyrank.store.data import datasets
 from steadyrank.store.moment import Moment
@@ -69,8 +70,8 @@ def extreme(
     if snapshot is None:
         with moment.store.read() as connection:
             matrix = datasets.load(connection, version)
-        return extreme_table(matrix, dataset, alpha)
-    matrix = datasets.matrix_of(snapshot, version)
+        return extreme_table(matrix.with_outcome(), dataset, alpha)
+    matrix = scored_matrix(snapshot, version)
     _check_classes(matrix, dataset)
     return extreme_table(matrix, dataset, alpha, run_columns(snapshot, version, alpha))
 
@@ -94,6 +95,8 @@ def extreme_table(
 
 
 def _check_classes(matrix: LabelledMatrix, dataset: str) -> None:
+    if matrix.outcome.filled is None:
+        raise lacks_outcome(dataset)
     if len(levels := matrix.outcome.classes("The extreme score").levels) < 2:
         raise InputError(
             f"Every sample of {quoted([dataset])} is of the class {quoted(levels)}, and the score compares "

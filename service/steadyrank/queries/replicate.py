@@ -1,5 +1,6 @@
 """Which of one experiment's features hold in another cohort."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,13 +12,14 @@ from steadyrank import limits
 from steadyrank.errors import InputError, UsageError, counted, quoted
 from steadyrank.measures.selection.false_discoveries import benjamini_hochberg
 from steadyrank.model.labels import matched_sets, names_in_label
+from steadyrank.model.outcome import THE_REST
 from steadyrank.notes import Caution, note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
 from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries.caveats import note_caveats
-from steadyrank.queries.cohort import names_are_withheld
+from steadyrank.queries.cohort import names_are_withheld, question_of, shown_question
 from steadyrank.queries.directions import sides
 from steadyrank.queries.effects import by_name
 from steadyrank.queries.evidence import DEFAULT_FDR, evidence, obstacle
@@ -128,6 +130,7 @@ def replication(
 ) -> Replication:
     """The table of `replicate`, with the facts behind it."""
     _check_apart(first, second)
+    _check_alike(first, second)
     codes, source = _taken(first, k, fdr)
     names = [first.dictionary[code] for code in codes]
     matches, matched_by = _matches(first, second, names)
@@ -155,6 +158,12 @@ def replication(
     agreement = (
         flip * _signs(first, k or DEFAULT_K)[codes] * at_best(_signs(second, len(names) or DEFAULT_K), np.nan)
     )
+    ours, theirs = _contrasts(first), _contrasts(second)
+    if ours is not None and theirs is not None:
+        agreement[~np.isnan(agreement) & (ours[codes] != np.append(theirs, "")[best])] = -1
+        levels = "A feature has the same direction only if it stands out in the same class, and the same way."
+    elif ours is not None or theirs is not None:
+        agreement[:] = np.nan
     q_values = benjamini_hochberg(np.minimum(p_values[best] * np.maximum(counts, 1), 1.0))
     judged = matched & (lack is None)
     table = pd.DataFrame(
@@ -244,14 +253,39 @@ def _matches(first: Snapshot, second: Snapshot, names: list[str]) -> tuple[list[
 
 def _signs(snapshot: Snapshot, k: int) -> NDArray[np.float64]:
     """By feature code, the sign of the effect on all samples, or else of that in most runs."""
-    if (test := stored_test.load(snapshot)) and not test.effects.meaning.contrasts:
-        return np.sign(by_name(test.effects, test.effects.effect, snapshot.dictionary))
+    if test := stored_test.load(snapshot):
+        return by_name(test.effects, test.effects.signs, snapshot.dictionary)
     return np.sign(standing_of(snapshot, k)["share_up"] - 0.5)
+
+
+def _contrasts(snapshot: Snapshot) -> NDArray[np.object_] | None:
+    """By feature code, the class that its effect is of. None unless each was set against the rest."""
+    if (test := stored_test.load(snapshot)) is None or not test.effects.meaning.contrasts:
+        return None
+    names = np.array([(each or "").casefold() for each in test.effects.contrast_names()], object)
+    return by_name(test.effects, names, snapshot.dictionary, "")
+
+
+def _check_alike(first: Snapshot, second: Snapshot) -> None:
+    """Refuse an interaction beside a main effect, and say where the cohorts were chosen differently."""
+    ours, theirs = question_of(first), question_of(second)
+    if None not in (first.recipe, second.recipe) and bool(ours.interaction) != bool(theirs.interaction):
+        raise InputError(
+            f"Only one of {quoted([first.name, second.name])} asks about an interaction, so their effects "
+            f"mean different things.\nAsk both the same question, with {option('interaction')} or without."
+        )
+    if ours.where != theirs.where:
+        among = (shown_question(each).among() or "no condition" for each in (first, second))
+        note("The samples were chosen differently: by {}, and by {}.".format(*among))
 
 
 def _matched_levels(first: Snapshot, second: Snapshot) -> tuple[int, str]:
     """1 if a sign means the same in both, or else -1; and a sentence that says why."""
-    ours, theirs = sides(first), sides(second)
+    questions = question_of(first), question_of(second)
+    ours, theirs = (
+        words and tuple(side.removesuffix(question.at_level()) for side in words)
+        for words, question in zip((sides(first), sides(second)), questions, strict=True)
+    )
     if ours is None or theirs is None:
         vague = [each.name for each, words in ((first, ours), (second, theirs)) if words is None]
         return (
@@ -259,13 +293,23 @@ def _matched_levels(first: Snapshot, second: Snapshot) -> tuple[int, str]:
             f"What a positive effect means is not known for {quoted(vague)}. "
             "It is taken to mean the same in both.",
         )
+    flip, said = _matched("outcomes", ours, theirs)
+    if not all(each.interaction for each in questions):
+        return flip, said
+    turn, more = _matched("interactions' levels", *(each.interaction_levels for each in questions))
+    is_guess = isinstance(said, Caution) or isinstance(more, Caution)
+    return flip * turn, (Caution if is_guess else str)(f"{said} {more}")
+
+
+def _matched(what: str, ours: Sequence[str], theirs: Sequence[str]) -> tuple[int, str]:
+    """Two pairs of names, each with its reference first. "The rest" is no name that could match."""
     (down, up), (other_down, other_up) = ([side.casefold() for side in each] for each in (ours, theirs))
     flipped = down == other_up or up == other_down
-    named = flipped or down == other_down or up == other_up
+    named = flipped or (down == other_down != THE_REST) or up == other_up
     pairs = zip(ours[::-1], theirs if flipped else theirs[::-1], strict=True)
     said = ", and ".join(f"{quoted([one])} with {quoted([other])}" for one, other in pairs)
     if named:
-        return -1 if flipped else 1, f"The outcomes were matched by name: {said}."
+        return -1 if flipped else 1, f"The {what} were matched by name: {said}."
     return 1, Caution(
-        f"The outcomes share no name, so they were matched by position: {said}. Check that this is right."
+        f"The {what} share no name, so they were matched by position: {said}. Check that this is right."
     )

@@ -78,7 +78,8 @@ datasets = Table(
     Column("sheet", _Json, nullable=False),
     Column("own_sizes", Boolean),  # true where library sizes follow each sample's measurements
     Column("covariates", _Json),
-    checksum_column("counts", "outcome", "sheet", "features", "labels", "own_sizes", "covariates"),
+    Column("kind", Text),  # of values that are neither counts nor ready to compare
+    checksum_column("counts", "outcome", "sheet", "features", "labels", "own_sizes", "covariates", "kind"),
     Column("features", LargeBinary, nullable=False),
     Column("labels", LargeBinary),
     UniqueConstraint("name", "retired"),

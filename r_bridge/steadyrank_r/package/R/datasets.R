@@ -6,16 +6,17 @@
 #'
 #' The outcome is named as a column: of the object's sample sheet, of `samples`, or of a data.frame
 #' `x` with a row for each sample. Or it is given itself, named by sample or in the order of `x`.
-#' A sample whose outcome is `NA` is left out. The sheet's other columns are kept with their types.
+#' A sample whose outcome is `NA` is kept for other questions, and a data set with a sheet needs no outcome
+#' of its own. The sheet's other columns are kept with their types.
 #'
 #' An object's own normalisation is kept: size and normalisation factors, library sizes, offsets and
 #' average transcript lengths. One with weights is refused, since those were fitted to the outcome.
 #'
 #' @inheritParams sr_connect
 #' @param dataset The data set's name.
-#' @param x An `ExpressionSet`, a `SummarizedExperiment`, a `DESeqDataSet`, edgeR's `DGEList`,
-#'   limma's `EList`, a matrix (dense or sparse) or data.frame with features in rows or in columns,
-#'   or a file.
+#' @param x An `ExpressionSet`, a `SummarizedExperiment`, a `SingleCellExperiment`, a `DESeqDataSet`,
+#'   edgeR's `DGEList`, limma's `EList`, a matrix (dense or sparse) or data.frame with features in rows
+#'   or in columns, or a file.
 #' @param class The classes. The first level of a factor is the reference.
 #' @param samples A sample sheet, as a data.frame or a file. It is joined by sample name.
 #' @param assay The assay of a `SummarizedExperiment` that has several, or the layer of an .h5ad file.
@@ -24,8 +25,12 @@
 #' @param outcome A number for each sample, such as its age, or a right-censored `Surv`.
 #' @param time,event The survival time, and whether the event was seen then (1 or `TRUE`). For other
 #'   codes, say which marks an event, as in `event = "status=2"`.
-#' @param values `"counts"` for read counts, or `"measured"` for values that are ready to compare.
-#'   By default the object or the values tell.
+#' @param values `"counts"` for read counts; `"intensities"`, in which 0 is missing; `"relative"` for TPM
+#'   or proportions; or `"measured"` for values that are ready to compare. By default the object or the
+#'   values tell.
+#' @param combine Columns of the sheet, such as `c("donor", "cell_type")`. Samples that share them become
+#'   one: counts are added, and other values averaged. A `SingleCellExperiment` gives its `counts` by
+#'   default, is never made dense, and loses the combinations of under 10 cells.
 #' @param labels The features' labels, such as gene symbols: a vector named by feature, a table of
 #'   feature and label, or a file. By default, a column of symbols in `fData()`, `rowData()` or `$genes`.
 #' @param factors Columns of the sheet whose numbers only name groups, such as a batch.
@@ -46,9 +51,9 @@
 sr_dataset_add <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
                            replace = FALSE, reference = NULL, outcome = NULL, time = NULL,
                            event = NULL, values = NULL, labels = NULL, factors = NULL,
-                           max_bytes = NULL, covariates = NULL, library_sizes = NULL) {
+                           max_bytes = NULL, covariates = NULL, library_sizes = NULL, combine = NULL) {
   outcomes <- list(class = class, outcome = outcome, time = time, event = event)
-  data <- plain_dataset(x, outcomes, samples, assay, values, labels, max_bytes)
+  data <- plain_dataset(x, outcomes, samples, assay, values, labels, max_bytes, combine)
   if (!is.null(library_sizes)) data$uploads$library_sizes <- uploads_of(library_sizes)
   covariates <- covariates %||% design_covariates(x)
   options <- list(
@@ -65,9 +70,10 @@ sr_add_dataset <- sr_dataset_add
 #' @rdname sr_dataset_add
 #' @export
 sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
-                              outcome = NULL, time = NULL, event = NULL, max_bytes = NULL) {
+                              outcome = NULL, time = NULL, event = NULL, max_bytes = NULL,
+                              combine = NULL) {
   outcomes <- list(class = class, outcome = outcome, time = time, event = event)
-  data <- plain_dataset(x, outcomes, samples, assay, max_bytes = max_bytes)
+  data <- plain_dataset(x, outcomes, samples, assay, max_bytes = max_bytes, combine = combine)
   if (length(data$uploads$library_sizes)) {
     fail(
       "input", "`x` was normalised among its own samples, so it is not on the scale of the stored ones.\n",
@@ -81,9 +87,15 @@ sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, ass
 # The uploads of a matrix, its sample sheet and its labels, and the options that say how to read them.
 # `outcomes` has the user's class, outcome, time and event: each a column's name, or the values.
 plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NULL, labels = NULL,
-                          max_bytes = NULL) {
+                          max_bytes = NULL, combine = NULL) {
   outcomes <- Filter(Negate(is.null), outcomes)
-  parts <- dataset_parts(x, outcomes, assay, !is.null(samples), max_bytes)
+  if (length(combine) && holds_cells(x, assay)) {
+    if (!is.null(samples)) fail("usage", "Cells are combined by their colData(). Leave out `samples`.")
+    parts <- combined_cells(x, assay, combine, outcomes, values)
+    combine <- NULL
+  } else {
+    parts <- dataset_parts(x, outcomes, assay, !is.null(samples), max_bytes)
+  }
   sheet <- samples %||% parts$sheet
   unpacked <- without_surv(outcomes, sheet)
   outcomes <- unpacked$outcomes
@@ -104,10 +116,11 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
       uploads_of(sheet, "samples", plain_sheet)
     },
     labels = uploads_of(labels),
-    library_sizes = if (!identical(values, "measured")) uploads_of(parts$library_sizes)
+    library_sizes = if (identical(values %||% "counts", "counts")) uploads_of(parts$library_sizes)
   )
   layer <- if (is_string(x)) assay
   options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes)
+  if (length(combine)) options$combine <- paste(combine, collapse = ",")
   list(uploads = uploads, options = c(outcomes, options))
 }
 

@@ -523,8 +523,9 @@ sr_create <- function(con, experiment) {
 #' * `samples` (integer): Its samples.
 #' * `classes` (character): Each class with its number of samples, the reference first.
 #' * `updated` (POSIXct): When it last changed.
-#' * `outcome` (character): The column that holds the outcome, and how the samples fall.
-#' * `values` (character): counts, or measured for values that are ready to compare.
+#' * `outcome` (character): The column that holds its own outcome, if any, and how the samples fall.
+#' * `values` (character): counts, intensities, relative, or measured for values that are ready to
+#'   compare.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -546,8 +547,9 @@ sr_dataset_delete <- function(con, dataset, force = FALSE) {
 #' * `samples` (integer): Its samples.
 #' * `classes` (character): Each class with its number of samples, the reference first.
 #' * `updated` (POSIXct): When it last changed.
-#' * `outcome` (character): The column that holds the outcome, and how the samples fall.
-#' * `values` (character): counts, or measured for values that are ready to compare.
+#' * `outcome` (character): The column that holds its own outcome, if any, and how the samples fall.
+#' * `values` (character): counts, intensities, relative, or measured for values that are ready to
+#'   compare.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -591,8 +593,9 @@ sr_dataset_samples <- function(con, dataset, as_of = NULL) {
 #' * `samples` (integer): Its samples.
 #' * `classes` (character): Each class with its number of samples, the reference first.
 #' * `updated` (POSIXct): When it last changed.
-#' * `outcome` (character): The column that holds the outcome, and how the samples fall.
-#' * `values` (character): counts, or measured for values that are ready to compare.
+#' * `outcome` (character): The column that holds its own outcome, if any, and how the samples fall.
+#' * `values` (character): counts, intensities, relative, or measured for values that are ready to
+#'   compare.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -1419,12 +1422,14 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `higher_in` (character): Where it is higher, by the sign of its effect, if the outcome is
 #'   known.
 #' * `contrast` (character): With over two classes, the one that is set against the rest.
-#' * `effect` (numeric): Its effect on all samples, with the covariates: a log2 fold change for
-#'   counts, a log hazard ratio for survival, and otherwise a difference in means. A note gives the
-#'   unit.
+#' * `effect` (numeric): Its effect on all samples, with the covariates: a log2 fold change where
+#'   steadyrank took the logarithm, a log hazard ratio for survival, and otherwise a difference in
+#'   means. A note gives the unit.
 #' * `ci_low` (numeric): The low end of its 95% interval, which does not allow for selection.
 #' * `ci_high` (numeric): Its high end.
 #' * `p_value` (numeric): The p-value of this feature alone, on all samples.
+#' * `detection` (numeric): Where whether it is seen at all gave that p-value, the effect on the
+#'   share of samples that have it.
 #' @export
 #' @examples
 #' con <- sr_example()

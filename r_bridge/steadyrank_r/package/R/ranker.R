@@ -25,6 +25,7 @@ ranking_by <- function(con, experiment, recipe, ranker) {
   values <- sr_dataset_matrix(con, recipe$dataset)
   third <- sheet_parameter(ranker)
   covariates <- unlist(recipe$covariates)
+  can_orient <- identical(recipe[["best"]], "abs") && is.null(recipe[["interaction"]])
   whole_sheet <- if (length(c(third, covariates))) perform(con, "ranker_sheet", list(experiment = experiment))
   function(split) {
     x <- values[, split$sample, drop = FALSE]
@@ -38,7 +39,7 @@ ranking_by <- function(con, experiment, recipe, ranker) {
       eval(call)
     })
     result <- named_scores(result, x, what)
-    if (identical(recipe[["best"]], "abs")) result <- oriented(result, x, y, sheet[covariates])
+    if (can_orient) result <- oriented(result, x, y, sheet[covariates])
     plain_ranking(result, recipe[["coef"]], what)
   }
 }
@@ -64,6 +65,7 @@ sheet_of <- function(whole, split, y, recipe) {
   outcome <- if (inherits(y, "Surv")) list(split$time, split$event) else list(y)
   sheet[seq_along(outcome)] <- outcome
   for (name in unlist(recipe[c("strata", "group")])) sheet[[name]] <- factor(sheet[[name]])
+  for (name in recipe[["interaction"]]) sheet[[name]] <- factor(sheet[[name]], recipe$interaction_levels)
   sheet
 }
 
@@ -80,7 +82,8 @@ oriented <- function(scores, x, y, covariates) {
     isTRUE(mean(sign(scores[best] * c(effects)), na.rm = TRUE) <= -0.8)
   }
   varying <- Filter(function(column) length(unique(column)) > 1L, covariates)
-  design <- if (length(varying)) stats::model.matrix(~., stats::setNames(varying, make.names(names(varying), TRUE)))
+  names(varying) <- make.names(names(varying), TRUE)
+  design <- if (length(varying)) stats::model.matrix(~., varying)
   left <- if (is.null(design)) as.numeric(y) else stats::lm.fit(design, as.numeric(y))$residuals
   if (!(runs_against(as.numeric(y)) && runs_against(left))) {
     return(scores)

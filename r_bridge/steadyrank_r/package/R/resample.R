@@ -38,11 +38,14 @@
 sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 100, scheme = NULL,
                         fraction = NULL, folds = NULL, group = NULL, seed = NULL, drop_samples = NULL,
                         C = NULL, jobs = NULL, scheduler = NULL, by = NULL, best = NULL, id = NULL,
-                        coef = NULL, covariates = NULL, replace = FALSE, factors = NULL) {
+                        coef = NULL, covariates = NULL, replace = FALSE, factors = NULL, class = NULL,
+                        outcome = NULL, time = NULL, event = NULL, case = NULL, reference = NULL,
+                        where = NULL, interaction = NULL) {
   design <- list(
     experiment = experiment, dataset = dataset, runs = runs, scheme = scheme, fraction = fraction,
     folds = folds, group = group, covariates = covariates, seed = seed, drop_samples = drop_samples,
-    replace = replace, factors = factors
+    replace = replace, factors = factors, class = class, outcome = outcome, time = time, event = event,
+    case = case, reference = reference, where = where, interaction = interaction
   )
   reading <- list(by = by, best = best, id = id, coef = coef)
   if (!is.function(ranker)) {

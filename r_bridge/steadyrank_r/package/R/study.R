@@ -7,9 +7,13 @@
 #' @inheritParams sr_dataset_add
 #' @inheritParams sr_resample
 #' @param name The name of the study's data set and of its experiment.
-#' @param x As for [sr_dataset_add()]. By default the stored data set of that name.
-#' @param ... Further arguments of [sr_dataset_add()], such as `reference`, `outcome`, `time`, `event`
-#'   and `labels`.
+#' @param x As for [sr_dataset_add()]. By default the stored data set.
+#' @param dataset A stored data set, to ask another question of in the place of `x`. The outcome is then
+#'   named as a column of its sheet.
+#' @param each A column, such as the cell type. Each of its levels gets an experiment, called `name-level`,
+#'   and all are in one table and one report. It takes a built-in ranker.
+#' @param ... Further arguments of [sr_dataset_add()], such as `reference`, `outcome`, `time`, `event`,
+#'   `combine` and `labels`.
 #' @param output An HTML file to write the report to.
 #' @param ranker A function or a built-in ranker, as for [sr_resample()]. By default `"limma"`, or
 #'   `"cox"` for survival.
@@ -35,39 +39,65 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
                      ranker = NULL, covariates = NULL, group = NULL, runs = 50, permutations = NULL,
                      fdr = 0.1, by = NULL, scheme = NULL, fraction = NULL, folds = NULL, seed = NULL,
                      drop_samples = NULL, C = NULL, best = NULL, reading = list(), jobs = NULL,
-                     scheduler = NULL, replace = FALSE, factors = NULL) {
+                     scheduler = NULL, replace = FALSE, factors = NULL, where = NULL, case = NULL,
+                     interaction = NULL, dataset = NULL, each = NULL) {
   if (!is.null(output)) format_of(output, c("html", "htm"))
   if (!is.numeric(fdr) || !isTRUE(fdr > 0 & fdr < 1)) fail("usage", "`fdr` takes a number between 0 and 1.")
   reading <- c(reading, list(best = best))
   if (is.function(ranker)) {
-    refuse_given(list(C = C, scheduler = scheduler), "a built-in ranker")
+    refuse_given(list(C = C, scheduler = scheduler, each = each), "a built-in ranker")
   } else {
     refuse_given(reading, "an R function")
   }
+  given <- list(class = class, samples = samples, ...)
   if (is.null(x)) {
-    refuse_given(list(class = class, samples = samples, ...), "`x`")
+    refuse_given(given[!names(given) %in% outcome_options], "`x`")
+    asked <- given[names(given) %in% outcome_options]
   } else {
+    if (!is.null(dataset)) fail("usage", "`dataset` names a stored data set, so it takes no `x`.")
     sr_dataset_add(con, name, x, class, samples, replace = replace, factors = factors, ...)
+    asked <- own_outcome(given, case)
   }
-  design <- list(
+  design <- c(asked, list(
     runs = runs, scheme = scheme, fraction = fraction, folds = folds, group = group,
     covariates = covariates, seed = seed, drop_samples = drop_samples, replace = replace,
-    factors = factors, permutations = permutations, fdr = fdr, by = by
-  )
+    factors = factors, permutations = permutations, fdr = fdr, by = by, where = where, case = case,
+    interaction = interaction, dataset = if (is.null(x)) dataset else name
+  ))
   if (is.function(ranker)) {
-    design <- c(design, experiment = name, dataset = name)
+    design$experiment <- name
+    design$dataset <- design$dataset %||% stored_dataset(con, name)
     reading <- lapply(stats::setNames(nm = c("by", "best", "id", "coef")), function(part) reading[[part]])
     each_note_once({
       resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)
       sr_shuffle(con, name, permutations, ranker, jobs, fdr = fdr, by = by)
     })
   } else {
-    options <- list(name = name, ranker = ranker, C = C, jobs = jobs, scheduler = scheduler)
+    options <- list(name = name, ranker = ranker, C = C, jobs = jobs, scheduler = scheduler, each = each)
+    if (length(each) && length(output)) options$output <- absolute(output)
     selected <- perform(con, "study", c(options, design))
   }
-  if (!is.null(output)) {
+  if (length(output) && !length(each)) {
     suppressMessages(sr_report(con, name, output, fdr = fdr, by = by), "steadyrank_note")
     say(paste0("The report is in ", output, "."))
   }
   if (is.function(ranker)) sr_select(con, name, fdr = fdr, by = by) else selected
+}
+
+outcome_options <- c("class", "outcome", "time", "event", "reference")
+
+# An outcome that is named beside `x` becomes the data set's own, which "" asks for.
+own_outcome <- function(given, case) {
+  is_named <- any(lengths(given[intersect(names(given), setdiff(outcome_options, "reference"))]) > 0L)
+  reference <- given[["reference"]]
+  list(class = if (is_named) "", reference = if (length(case) || is.null(reference)) reference else "")
+}
+
+# The data set of an experiment's recipe or, if there is none yet, that of the same name.
+stored_dataset <- function(con, name) {
+  recipe <- tryCatch(
+    recipe_of(suppressMessages(sr_recipe(con, name))),
+    steadyrank_not_found_error = function(error) NULL
+  )
+  recipe[["dataset"]] %||% name
 }

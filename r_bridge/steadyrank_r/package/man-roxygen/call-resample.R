@@ -12,11 +12,22 @@
 #' @param fraction For subsample: the share of samples to train on. Default: 0.8.
 #' @param folds For cv: the folds, each of which is a run. Default: 5.
 #' @param group A column of the sample sheet, such as patient, whose samples stay on one side; or
-#'   none, to say that samples are independent although such a column repeats.
+#'   none, to say that samples are independent although such a column repeats, or they look alike.
 #' @param covariates Columns of the sample sheet to adjust for, such as sex,age,batch.
 #' @param factors Columns whose numbers only name groups, such as a batch.
 #' @param seed Decides every random draw. A new experiment has 0.
 #' @param drop_samples Samples to leave out altogether.
+#' @param class The sheet's column of classes. By default the data set's own outcome is taken.
+#' @param outcome The sheet's column with a number as the outcome, such as age.
+#' @param time The sheet's column of survival times. Of A,B, the first that is filled in counts.
+#' @param event Its column of events: 1 where one was seen, 0 where censored. For other codes,
+#'   COLUMN=VALUE.
+#' @param reference The class that the others are set against. With `case`, all others are left out.
+#' @param case Set this class against the rest or, with `reference`, against that class alone.
+#' @param where Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the
+#'   six comparisons works, and a column that is repeated with = gives alternatives.
+#' @param interaction Ask whether the outcome's effect differs between a column's two levels, as
+#'   with time=post: the effect in that level, less that in the other.
 #' @return A data.frame, invisibly, with the columns:
 #' * `run` (character): The run's name.
 #' * `status` (character): added, skipped as stored already, or planned for an external ranker.

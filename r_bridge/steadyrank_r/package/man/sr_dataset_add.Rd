@@ -23,7 +23,8 @@ sr_dataset_add(
   factors = NULL,
   max_bytes = NULL,
   covariates = NULL,
-  library_sizes = NULL
+  library_sizes = NULL,
+  combine = NULL
 )
 
 sr_add_dataset(
@@ -43,7 +44,8 @@ sr_add_dataset(
   factors = NULL,
   max_bytes = NULL,
   covariates = NULL,
-  library_sizes = NULL
+  library_sizes = NULL,
+  combine = NULL
 )
 
 sr_dataset_append(
@@ -56,7 +58,8 @@ sr_dataset_append(
   outcome = NULL,
   time = NULL,
   event = NULL,
-  max_bytes = NULL
+  max_bytes = NULL,
+  combine = NULL
 )
 }
 \arguments{
@@ -64,9 +67,9 @@ sr_dataset_append(
 
 \item{dataset}{The data set's name.}
 
-\item{x}{An \code{ExpressionSet}, a \code{SummarizedExperiment}, a \code{DESeqDataSet}, edgeR's \code{DGEList},
-limma's \code{EList}, a matrix (dense or sparse) or data.frame with features in rows or in columns,
-or a file.}
+\item{x}{An \code{ExpressionSet}, a \code{SummarizedExperiment}, a \code{SingleCellExperiment}, a \code{DESeqDataSet},
+edgeR's \code{DGEList}, limma's \code{EList}, a matrix (dense or sparse) or data.frame with features in rows
+or in columns, or a file.}
 
 \item{class}{The classes. The first level of a factor is the reference.}
 
@@ -83,8 +86,9 @@ or a file.}
 \item{time, event}{The survival time, and whether the event was seen then (1 or \code{TRUE}). For other
 codes, say which marks an event, as in \code{event = "status=2"}.}
 
-\item{values}{\code{"counts"} for read counts, or \code{"measured"} for values that are ready to compare.
-By default the object or the values tell.}
+\item{values}{\code{"counts"} for read counts; \code{"intensities"}, in which 0 is missing; \code{"relative"} for TPM
+or proportions; or \code{"measured"} for values that are ready to compare. By default the object or the
+values tell.}
 
 \item{labels}{The features' labels, such as gene symbols: a vector named by feature, a table of
 feature and label, or a file. By default, a column of symbols in \code{fData()}, \code{rowData()} or \verb{$genes}.}
@@ -98,6 +102,10 @@ by default the main effects of its design, less the outcome.}
 
 \item{library_sizes}{The counts' normalisation, in the place of TMM: effective library sizes or size
 factors named by sample, or a matrix of those like the counts. By default the object's own.}
+
+\item{combine}{Columns of the sheet, such as \code{c("donor", "cell_type")}. Samples that share them become
+one: counts are added, and other values averaged. A \code{SingleCellExperiment} gives its \code{counts} by
+default, is never made dense, and loses the combinations of under 10 cells.}
 }
 \value{
 A data.frame with the columns:
@@ -107,8 +115,9 @@ A data.frame with the columns:
 \item \code{samples} (integer): Its samples.
 \item \code{classes} (character): Each class with its number of samples, the reference first.
 \item \code{updated} (POSIXct): When it last changed.
-\item \code{outcome} (character): The column that holds the outcome, and how the samples fall.
-\item \code{values} (character): counts, or measured for values that are ready to compare.
+\item \code{outcome} (character): The column that holds its own outcome, if any, and how the samples fall.
+\item \code{values} (character): counts, intensities, relative, or measured for values that are ready to
+compare.
 }
 }
 \description{
@@ -119,7 +128,8 @@ by default in the same columns. \code{sr_add_dataset()} is another name for the 
 \details{
 The outcome is named as a column: of the object's sample sheet, of \code{samples}, or of a data.frame
 \code{x} with a row for each sample. Or it is given itself, named by sample or in the order of \code{x}.
-A sample whose outcome is \code{NA} is left out. The sheet's other columns are kept with their types.
+A sample whose outcome is \code{NA} is kept for other questions, and a data set with a sheet needs no outcome
+of its own. The sheet's other columns are kept with their types.
 
 An object's own normalisation is kept: size and normalisation factors, library sizes, offsets and
 average transcript lengths. One with weights is refused, since those were fitted to the outcome.

@@ -19,8 +19,9 @@ A data.frame with the columns:
 \item \code{samples} (integer): Its samples.
 \item \code{classes} (character): Each class with its number of samples, the reference first.
 \item \code{updated} (POSIXct): When it last changed.
-\item \code{outcome} (character): The column that holds the outcome, and how the samples fall.
-\item \code{values} (character): counts, or measured for values that are ready to compare.
+\item \code{outcome} (character): The column that holds its own outcome, if any, and how the samples fall.
+\item \code{values} (character): counts, intensities, relative, or measured for values that are ready to
+compare.
 }
 }
 \description{

@@ -25,7 +25,15 @@ sr_resample(
   coef = NULL,
   covariates = NULL,
   replace = FALSE,
-  factors = NULL
+  factors = NULL,
+  class = NULL,
+  outcome = NULL,
+  time = NULL,
+  event = NULL,
+  case = NULL,
+  reference = NULL,
+  where = NULL,
+  interaction = NULL
 )
 }
 \arguments{
@@ -49,7 +57,7 @@ subsample. One of \code{"subsample"}, \code{"bootstrap"}, \code{"cv"}, \code{"pa
 \item{folds}{For cv: the folds, each of which is a run. Default: 5.}
 
 \item{group}{A column of the sample sheet, such as patient, whose samples stay on one side; or
-none, to say that samples are independent although such a column repeats.}
+none, to say that samples are independent although such a column repeats, or they look alike.}
 
 \item{seed}{Decides every random draw. A new experiment has 0.}
 
@@ -70,6 +78,25 @@ with a function, which \code{\link[parallel:mclapply]{parallel::mclapply()}} run
 stay in the history.}
 
 \item{factors}{Columns whose numbers only name groups, such as a batch.}
+
+\item{class}{The sheet's column of classes. By default the data set's own outcome is taken.}
+
+\item{outcome}{The sheet's column with a number as the outcome, such as age.}
+
+\item{time}{The sheet's column of survival times. Of A,B, the first that is filled in counts.}
+
+\item{event}{Its column of events: 1 where one was seen, 0 where censored. For other codes,
+COLUMN=VALUE.}
+
+\item{case}{Set this class against the rest or, with \code{reference}, against that class alone.}
+
+\item{reference}{The class that the others are set against. With \code{case}, all others are left out.}
+
+\item{where}{Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the
+six comparisons works, and a column that is repeated with = gives alternatives.}
+
+\item{interaction}{Ask whether the outcome's effect differs between a column's two levels, as
+with time=post: the effect in that level, less that in the other.}
 }
 \value{
 A data.frame, invisibly, with the columns:

@@ -60,12 +60,14 @@ or, if that is empty, as the default k of \code{\link[=sr_consensus]{sr_consensu
 \item \code{higher_in} (character): Where it is higher, by the sign of its effect, if the outcome is
 known.
 \item \code{contrast} (character): With over two classes, the one that is set against the rest.
-\item \code{effect} (numeric): Its effect on all samples, with the covariates: a log2 fold change for
-counts, a log hazard ratio for survival, and otherwise a difference in means. A note gives the
-unit.
+\item \code{effect} (numeric): Its effect on all samples, with the covariates: a log2 fold change where
+steadyrank took the logarithm, a log hazard ratio for survival, and otherwise a difference in
+means. A note gives the unit.
 \item \code{ci_low} (numeric): The low end of its 95\% interval, which does not allow for selection.
 \item \code{ci_high} (numeric): Its high end.
 \item \code{p_value} (numeric): The p-value of this feature alone, on all samples.
+\item \code{detection} (numeric): Where whether it is seen at all gave that p-value, the effect on the
+share of samples that have it.
 }
 }
 \description{

@@ -30,7 +30,12 @@ sr_study(
   jobs = NULL,
   scheduler = NULL,
   replace = FALSE,
-  factors = NULL
+  factors = NULL,
+  where = NULL,
+  case = NULL,
+  interaction = NULL,
+  dataset = NULL,
+  each = NULL
 )
 }
 \arguments{
@@ -38,14 +43,14 @@ sr_study(
 
 \item{name}{The name of the study's data set and of its experiment.}
 
-\item{x}{As for \code{\link[=sr_dataset_add]{sr_dataset_add()}}. By default the stored data set of that name.}
+\item{x}{As for \code{\link[=sr_dataset_add]{sr_dataset_add()}}. By default the stored data set.}
 
 \item{class}{The classes. The first level of a factor is the reference.}
 
 \item{samples}{A sample sheet, as a data.frame or a file. It is joined by sample name.}
 
-\item{...}{Further arguments of \code{\link[=sr_dataset_add]{sr_dataset_add()}}, such as \code{reference}, \code{outcome}, \code{time}, \code{event}
-and \code{labels}.}
+\item{...}{Further arguments of \code{\link[=sr_dataset_add]{sr_dataset_add()}}, such as \code{reference}, \code{outcome}, \code{time}, \code{event},
+\code{combine} and \code{labels}.}
 
 \item{output}{An HTML file to write the report to.}
 
@@ -56,7 +61,7 @@ and \code{labels}.}
 for a \code{DESeqDataSet}, the main effects of its design.}
 
 \item{group}{A column of the sample sheet, such as patient, whose samples stay on one side; or
-none, to say that samples are independent although such a column repeats.}
+none, to say that samples are independent although such a column repeats, or they look alike.}
 
 \item{runs}{The runs that the experiment is to have in all.}
 
@@ -93,6 +98,20 @@ with a function, which \code{\link[parallel:mclapply]{parallel::mclapply()}} run
 recipe.}
 
 \item{factors}{Columns of the sheet whose numbers only name groups, such as a batch.}
+
+\item{where}{Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the
+six comparisons works, and a column that is repeated with = gives alternatives.}
+
+\item{case}{Set this class against the rest or, with \code{reference}, against that class alone.}
+
+\item{interaction}{Ask whether the outcome's effect differs between a column's two levels, as
+with time=post: the effect in that level, less that in the other.}
+
+\item{dataset}{A stored data set, to ask another question of in the place of \code{x}. The outcome is then
+named as a column of its sheet.}
+
+\item{each}{A column, such as the cell type. Each of its levels gets an experiment, called \code{name-level},
+and all are in one table and one report. It takes a built-in ranker.}
 }
 \value{
 A data.frame with the columns:
@@ -111,12 +130,14 @@ or, if that is empty, as the default k of \code{\link[=sr_consensus]{sr_consensu
 \item \code{higher_in} (character): Where it is higher, by the sign of its effect, if the outcome is
 known.
 \item \code{contrast} (character): With over two classes, the one that is set against the rest.
-\item \code{effect} (numeric): Its effect on all samples, with the covariates: a log2 fold change for
-counts, a log hazard ratio for survival, and otherwise a difference in means. A note gives the
-unit.
+\item \code{effect} (numeric): Its effect on all samples, with the covariates: a log2 fold change where
+steadyrank took the logarithm, a log hazard ratio for survival, and otherwise a difference in
+means. A note gives the unit.
 \item \code{ci_low} (numeric): The low end of its 95\% interval, which does not allow for selection.
 \item \code{ci_high} (numeric): Its high end.
 \item \code{p_value} (numeric): The p-value of this feature alone, on all samples.
+\item \code{detection} (numeric): Where whether it is seen at all gave that p-value, the effect on the
+share of samples that have it.
 }
 }
 \description{

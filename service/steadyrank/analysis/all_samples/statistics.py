@@ -7,13 +7,15 @@ one for each class against the rest, and the greatest counts.
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from steadyrank.analysis import design_matrix
-from steadyrank.analysis.all_samples.units import Numbers, Orders, Units
+from steadyrank.analysis.all_samples.shuffler import Orders
+from steadyrank.analysis.all_samples.units import Numbers, Units
 from steadyrank.analysis.rankers import bioconductor
 from steadyrank.measures.models import cox, skewness, student, unequal_variances
 from steadyrank.measures.models.linear_models import independent
@@ -44,6 +46,8 @@ class Statistic(ABC):
     def __init__(self, units: Units, is_tiny: bool) -> None:
         """`is_tiny` says that the study has too few shuffles to be set against."""
         self.units, self.features = units, np.arange(units.given.shape[1])
+        self.order = self.features
+        """The features that `shuffled` scores, in its order, once the statistic is prepared."""
 
     @abstractmethod
     def real(self) -> Real:
@@ -55,7 +59,41 @@ class Statistic(ABC):
 
     @abstractmethod
     def shuffled(self, orders: Orders) -> Scores:
-        """A row for each labelling, with the scores of the tested features, in any order."""
+        """A row for each labelling, with the scores of the features in `order`."""
+
+
+class Linear(Statistic):
+    """A statistic from the least squares of one tested column."""
+
+    def prepare(self) -> None:
+        self._quick = self._adjusted(self.units.covariates, np.float32)
+        self.order = self._quick.order
+
+    def shuffled(self, orders: Orders) -> Scores:
+        units = self.units
+        if units.main_effect(orders[0]) is None:
+            return _greatest(self._scores(self._quick, units.tested_columns(orders)), orders)
+        each = (
+            (self._quick.beside(main), units.tested_columns(order[None]))
+            for order in orders
+            if (main := units.main_effect(order)) is not None
+        )
+        return np.vstack(list(starmap(self._scores, each)))
+
+    @abstractmethod
+    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
+        """A row for each tested column."""
+
+    def _exact(self) -> tuple[Adjusted, Numbers]:
+        """The values less the covariates, and the tested columns, under the real outcome."""
+        real = self.units.real_order
+        return self._adjusted(self.units.covariates_under(real[0]), np.float64), self.units.tested_columns(
+            real
+        )
+
+    def _adjusted(self, covariates: Numbers, dtype: DTypeLike) -> Adjusted:
+        design = design_matrix.with_intercept(covariates if self.adjusts else covariates[:, :0])
+        return Adjusted(self.units.values, design, self.features, dtype)
 
 
 class Modelled(NamedTuple):
@@ -68,35 +106,28 @@ class Modelled(NamedTuple):
     """The mode of each row's effects, where that is known."""
 
 
-class Limma(Statistic):
-    """limma's moderated t, allowing for unequal variances and, in counts, for a lopsided change."""
+class Limma(Linear):
+    """limma's moderated t, allowing for unequal variances and, in relative data, for a lopsided change."""
 
     def __init__(self, units: Units, is_tiny: bool, *, filtered: bool = True, shifted: bool = True) -> None:
         super().__init__(units, is_tiny)
-        self.features = self.features[units.has_enough_reads] if filtered else self.features
+        self.features = self.features[units.are_testable] if filtered else self.features
         self.is_unequal = isinstance(units.outcome, Classes) and not is_tiny
-        is_relative = units.is_counts and units.library_sizes is None
-        self.has_mode = is_relative and int(units.has_enough_reads.sum()) >= _FEWEST_FOR_A_MODE
+        is_relative = units.kind != "measured" and units.library_sizes is None
+        self.has_mode = is_relative and int(units.are_testable.sum()) >= _FEWEST_FOR_A_MODE
         self.is_shifted = self.has_mode and shifted
 
     def models(self) -> tuple[NDArray[np.intp], Modelled]:
         """The features in the order of the arrays' columns, and each contrast's model of the real outcome."""
-        exact = self._adjusted(np.float64)
-        return exact.order, self._models(exact, self.units.contrasts, is_real=True)
+        exact, columns = self._exact()
+        return exact.order, self._models(exact, columns, is_real=True)
 
     def real(self) -> Real:
         order, models = self.models()
         return spread_out(models.estimates, order, self.units)
 
-    def prepare(self) -> None:
-        self._quick = self._adjusted(np.float32)
-
-    def shuffled(self, orders: Orders) -> Scores:
-        return _greatest(self._models(self._quick, _columns(self.units, orders)).estimates.scores(), orders)
-
-    def _adjusted(self, dtype: DTypeLike) -> Adjusted:
-        covariates = design_matrix.with_intercept(self.units.covariates)
-        return Adjusted(self.units.values, covariates, self.features, dtype)
+    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
+        return self._models(adjusted, columns).estimates.scores()
 
     def _models(self, adjusted: Adjusted, columns: Numbers, is_real: bool = False) -> Modelled:
         units, fit = self.units, adjusted.fit(columns)
@@ -105,10 +136,11 @@ class Limma(Statistic):
         found = unequal_variances.corrections(fit) if self.is_unequal else unequal_variances.none(fit)
         estimates, shifts = student.pooled(fit, variances, freedom, found), np.zeros(len(columns))
         if self.is_shifted or (self.has_mode and is_real):
-            shifts = np.array(list(map(mode_of, fit.effects[:, units.has_enough_reads[adjusted.order]])))
+            shifts = np.array(list(map(mode_of, fit.effects[:, units.are_testable[adjusted.order]])))
             estimates = replace(estimates, effects=fit.effects - shifts[:, None] * self.is_shifted)
         if self.is_unequal and is_real:
-            designs = (design_matrix.with_intercept(units.covariates, each[:, None]) for each in columns)
+            covariates = units.covariates_under(units.real_order[0])
+            designs = (design_matrix.with_intercept(covariates, each[:, None]) for each in columns)
             leans = list(
                 map(partial(skewness.lean, units.values, self.features), designs, found.typical_ratios)
             )
@@ -116,20 +148,17 @@ class Limma(Statistic):
         return Modelled(estimates, variances, shifts)
 
 
-class Welch(Statistic):
+class Welch(Linear):
     """Welch's t, which knows of no covariate."""
 
     adjusts = False
 
     def real(self) -> Real:
-        exact = Adjusted(self.units.values, np.ones((len(self.units), 1)), self.features)
-        return spread_out(student.welch(exact.fit(self.units.contrasts)), exact.order, self.units)
+        exact, columns = self._exact()
+        return spread_out(student.welch(exact.fit(columns)), exact.order, self.units)
 
-    def prepare(self) -> None:
-        self._quick = Adjusted(self.units.values, np.ones((len(self.units), 1)), self.features, np.float32)
-
-    def shuffled(self, orders: Orders) -> Scores:
-        return _greatest(student.welch(self._quick.fit(_columns(self.units, orders))).scores(), orders)
+    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
+        return student.welch(adjusted.fit(columns)).scores()
 
 
 class CoxScore(Statistic):
@@ -138,7 +167,7 @@ class CoxScore(Statistic):
     def real(self) -> Real:
         from scipy.special import ndtr
 
-        scores = self.shuffled(np.arange(len(self.units))[None]).astype(np.float64)
+        scores = self.shuffled(self.units.real_order).astype(np.float64)
         return Real(scores, 2 * ndtr(-scores))
 
     def shuffled(self, orders: Orders) -> Scores:
@@ -158,18 +187,22 @@ class FromBioconductor(Statistic):
     method = ""
 
     def real(self) -> Real:
-        p_values = np.array([self._p_values(column) for column in self.units.contrasts])
+        p_values = self._p_values(self.units.real_order)
         return Real(_deviates(p_values), p_values)
 
     def shuffled(self, orders: Orders) -> Scores:
-        return _greatest(_deviates(np.array(list(map(self._p_values, _columns(self.units, orders))))), orders)
+        return _greatest(_deviates(self._p_values(orders)), orders)
 
-    def _p_values(self, column: Numbers) -> Numbers:
+    def _p_values(self, orders: Orders) -> Numbers:
+        columns = ((order, each) for order in orders for each in self.units.tested_columns(order[None]))
+        return np.array(list(starmap(self._in_r, columns)))
+
+    def _in_r(self, order: NDArray[np.intp], column: Numbers) -> Numbers:
         units, counts = self.units, self.units.given.T
         tested = (
             column[:, None] if isinstance(units.outcome, Classes) else design_matrix.usable(column[:, None])
         )
-        design = design_matrix.with_intercept(units.covariates, tested)
+        design = design_matrix.with_intercept(units.covariates_under(order), tested)
         if not independent(design).all() or len(design) == design.shape[1]:
             return np.full(len(counts), np.nan)
         sizes = None if units.library_sizes is None else units.library_sizes.T
@@ -189,11 +222,6 @@ class DESeq2(FromBioconductor):
     method = "deseq2"
 
 
-def _columns(units: Units, orders: Orders) -> Numbers:
-    """The tested columns of each labelling in turn, as rows."""
-    return np.ascontiguousarray(units.contrasts[:, orders].transpose(1, 0, 2)).reshape(-1, len(units))
-
-
 def _greatest(scores: Scores, orders: Orders) -> Scores:
     """For each labelling and feature, the greatest score of its contrasts."""
     by_contrast = scores.reshape(len(orders), -1, scores.shape[1])
@@ -201,7 +229,7 @@ def _greatest(scores: Scores, orders: Orders) -> Scores:
 
 
 def spread_out(estimates: student.Estimates, order: NDArray[np.intp], units: Units) -> Real:
-    found = np.full((2, len(units.contrasts), units.given.shape[1]), np.nan)
+    found = np.full((2, units.questions, units.given.shape[1]), np.nan)
     found[:, :, order] = estimates.scores(), estimates.p_values()
     return Real(found[0], found[1])
 

@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from steadyrank.analysis.all_samples.detection import Detection
 from steadyrank.analysis.all_samples.effects import FEWEST_SHUFFLES, tested
+from steadyrank.analysis.all_samples.shuffler import Orders
 from steadyrank.analysis.all_samples.statistics import Statistic
-from steadyrank.analysis.all_samples.units import Orders, Units
+from steadyrank.analysis.all_samples.units import Units
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.training import Measurements
 from steadyrank.analysis.workers import Workers
@@ -33,13 +35,14 @@ def on_all_samples(
 ) -> AllSamplesTest:
     """It takes the statistic's usual number of shuffles, or `at_least` if that is more."""
     units, asked = Units.of(measurements, cohort), max(kind.shuffles, at_least)
-    orders = units.shuffles(seed, asked)
+    orders = units.shuffler.shuffles(seed, asked)
     is_tiny = len(orders) < FEWEST_SHUFFLES
     statistic = kind(units, is_tiny)
-    effects, scores = tested(measurements, cohort, statistic, is_tiny)
+    detection = Detection.beside(statistic, is_tiny)
+    effects, scores = tested(measurements, cohort, statistic, detection, is_tiny)
     q_values, shuffling = benjamini_hochberg(effects.p_value), Shuffling(0, asked)
     if not is_tiny and len(statistic.features):
-        shuffled = _shuffled(statistic, orders, workers)
+        shuffled = _shuffled(statistic, detection, orders, workers)
         own, p_global = counted_scores.q_values(scores[statistic.features], shuffled)
         q_values[statistic.features] = np.maximum(q_values[statistic.features], own)
         places = np.unique(np.geomspace(1, len(statistic.features), _PLACES).round().astype(np.intp))
@@ -50,19 +53,27 @@ def on_all_samples(
     return AllSamplesTest(effects, scores, q_values, shuffling, data)
 
 
-def _shuffled(statistic: Statistic, orders: Orders, workers: Workers) -> NDArray[np.int32]:
+def _shuffled(
+    statistic: Statistic, detection: Detection | None, orders: Orders, workers: Workers
+) -> NDArray[np.int32]:
     """For each shuffle, how many of its scores reach each point of the grid."""
     size = min(
         statistic.at_once, max(_SCORES_AT_ONCE // len(statistic.features) // statistic.units.questions, 1)
     )
-    statistic.prepare()
+    for each in filter(None, [statistic, detection]):
+        each.prepare()
     tasks = workers.each(
-        partial(_counted, statistic), (orders[some] for some in blocks(len(orders), size)), threads=True
+        partial(_counted, statistic, detection),
+        (orders[some] for some in blocks(len(orders), size)),
+        threads=True,
     )
     with closing(tasks):
         rows = progress((row for each in tasks for row in each), "Shuffles of all samples", len(orders))
         return np.array(list(rows))
 
 
-def _counted(statistic: Statistic, orders: Orders) -> NDArray[np.int32]:
-    return counted_scores.reaching(statistic.shuffled(orders))
+def _counted(statistic: Statistic, detection: Detection | None, orders: Orders) -> NDArray[np.int32]:
+    scores = statistic.shuffled(orders)
+    return counted_scores.reaching(
+        scores if detection is None else detection.raised(scores, statistic.order, orders)
+    )

@@ -1,71 +1,101 @@
-"""A cohort as the test sees it: independent samples, and the ways in which their outcome can be shuffled."""
+"""A cohort as the test sees it: independent samples, and the columns of their model under any shuffle."""
 
-from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, islice
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank.analysis import design_matrix
+from steadyrank.analysis.all_samples.shuffler import Orders, Shuffler, numbered
 from steadyrank.analysis.cohort import Cohort
-from steadyrank.analysis.distinct import new_ones
 from steadyrank.analysis.training import Measurements
 from steadyrank.measures.compiled import blocks
 from steadyrank.measures.models.normalising import Libraries, has_enough_reads
-from steadyrank.measures.random_keys import random_keys
-from steadyrank.model.outcome import Classes, Number, Outcome, Survival
+from steadyrank.model.dataset import Values
+from steadyrank.model.outcome import Classes, Number, Outcome
 
 Numbers = NDArray[np.float64]
-Orders = NDArray[np.intp]
-"""A row for each labelling, which says whose outcome each sample gets."""
-
-_DRAWS_AT_ONCE = 250
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Samples that share a group and an outcome are not independent, so they are made one.
+    """Samples that share a group, an outcome and any interaction's level are made one.
 
-    Counts are added, and other values and the covariates are averaged.
+    They are not independent. Counts are added, and other values and the covariates are averaged.
     """
 
     given: Numbers
-    """The values with samples in rows. Counts stay counts."""
-    is_counts: bool
+    """The values with samples in rows. Counts stay counts, and other amounts are logarithms."""
+    kind: Values
     library_sizes: Numbers | None
     covariates: Numbers
+    """The columns to adjust for, as far as no shuffle changes them."""
     outcome: Outcome
-    exchangeable: NDArray[np.intp]
-    """A number for each sample. Only samples with the same number trade their outcomes."""
+    shuffler: Shuffler
+    modifier: Numbers | None = None
+    """For an interaction, 1 for each sample of the named level and 0 for the others."""
+    moves_modifier: bool = False
+    """Whether shuffles move that, and not the outcome: it alone is the same throughout each group."""
+    are_common: NDArray[np.bool_] | None = None
+    is_logged: bool = False
+    """Whether steadyrank takes the logarithm."""
 
     @classmethod
     def of(cls, measurements: Measurements, cohort: Cohort) -> Self:
-        cells = _numbered(list(zip(cohort.groups, cohort.outcome_texts, strict=True)))
+        kind, modifier, texts = measurements.kind, cohort.modifier, cohort.outcome_texts
+        levels = [0.0] * len(texts) if modifier is None else modifier.tolist()
+        cells = numbered(list(zip(cohort.groups, texts, levels, strict=True)))
         first = np.unique(cells, return_index=True)[1]
         given, sizes, covariates = (
             measurements.by_sample,
             measurements.library_sizes,
             measurements.covariate_columns,
         )
+        are_common, is_logged = None, kind == "counts"
+        if kind not in ("counts", "measured"):
+            amounts = measurements.amounts
+            given, are_common, is_logged = amounts.of_all(), amounts.are_common(), amounts.takes_logarithm
         if len(first) < len(cells):
             members = (cells == np.arange(len(first))[:, None]).astype(np.float64)
-            given = members @ given if measurements.counts else _means(members, given)
+            given = members @ given if kind == "counts" else _means(members, given)
             sizes, covariates = None if sizes is None else members @ sizes, _means(members, covariates)
-        lies_in: list[set[Hashable]] = [set() for _ in first]
-        for cell, block in zip(cells.tolist(), cohort.blocks, strict=True):
-            lies_in[cell].add(block)
-        groups = _numbered([cohort.groups[at] for at in first])
-        # A group with several outcomes keeps them, and one with a single outcome trades it with its like.
-        within = np.where(np.bincount(groups)[groups] > 1, groups, -1).tolist()
-        exchangeable = _numbered(list(zip(within, map(frozenset, lies_in), strict=True)))
+        mixed = cohort.share_of_mixed_groups
+        moves_modifier = modifier is not None and mixed(texts) > 0 and not mixed(levels)
+        moved, blocks_ = texts, cohort.blocks
+        if moves_modifier:
+            classes = texts if isinstance(cohort.outcome, Classes) else [""] * len(texts)
+            moved, blocks_ = (
+                list(map(str, levels)),
+                [(*block[:-1], each) for block, each in zip(blocks_, classes, strict=True)],
+            )
+        are_classes = moves_modifier or isinstance(cohort.outcome, Classes)
+        shuffler = Shuffler.of(cohort.groups, moved, blocks_, first, are_classes)
         outcome = cohort.outcome.take(first)
-        return cls(given, measurements.counts, sizes, design_matrix.usable(covariates), outcome, exchangeable)
+        if modifier is not None:
+            modifier = modifier[first]
+            fixed = design_matrix.outcome_columns(outcome) if moves_modifier else modifier
+            covariates = np.column_stack([covariates, fixed])
+        return cls(
+            given,
+            kind,
+            sizes,
+            design_matrix.usable(covariates),
+            outcome,
+            shuffler,
+            modifier,
+            moves_modifier,
+            are_common,
+            is_logged,
+        )
 
     def __len__(self) -> int:
         return len(self.given)
+
+    @property
+    def is_counts(self) -> bool:
+        return self.kind == "counts"
 
     @cached_property
     def values(self) -> Numbers:
@@ -80,12 +110,13 @@ class Units:
         return self.values.mean(axis=0)
 
     @cached_property
-    def has_enough_reads(self) -> NDArray[np.bool_]:
-        """For each feature, whether it is worth testing. No shuffle of the outcome changes that."""
+    def are_testable(self) -> NDArray[np.bool_]:
+        """For each feature, whether there is enough of it to be worth testing. No shuffle changes that."""
         if not self.is_counts:
-            return np.ones(self.given.shape[1], np.bool_)
+            return np.ones(self.given.shape[1], np.bool_) if self.are_common is None else self.are_common
         if isinstance(self.outcome, Classes):
-            fewest = float(np.bincount(self.outcome.codes).min())
+            cells = self.outcome.codes + 2 * (0 if self.modifier is None else self.modifier)
+            fewest = float(np.unique(cells, return_counts=True)[1].min())
         else:
             column = design_matrix.outcome_columns(self.outcome)[:, 0]
             fewest = 1 / (1 / len(self) + (column**2).max() / (column**2).sum())
@@ -94,45 +125,57 @@ class Units:
             self.given, self.given.sum(1) if own is None else np.exp(np.log(own).mean(1)), fewest
         )
 
-    @cached_property
-    def contrasts(self) -> Numbers:
-        """The tested columns, as rows: the number, the second of two classes, or each of more classes."""
-        if isinstance(self.outcome, Number):
-            return self.outcome.values[None]
-        codes, levels = self.outcome.classes("This test").codes, len(self.outcome.classes("This test").levels)
-        return (codes == np.arange(levels == 2, levels)[:, None]).astype(np.float64)
+    @property
+    def real_order(self) -> Orders:
+        """The one labelling in which nothing has moved."""
+        return np.arange(len(self))[None]
 
     @property
     def questions(self) -> int:
         """The number of tests that each feature gets."""
-        return 1 if isinstance(self.outcome, Survival) else len(self.contrasts)
+        return len(self._outcome_rows)
 
-    def shuffles(self, seed: int, number: int) -> Orders:
-        """The first `number` distinct shuffles, or all if there are fewer. None asks the real question."""
-        codes, places = _numbered(self.outcome.texts()), np.argsort(self.exchangeable, kind="stable")
+    def tested_columns(self, orders: Orders) -> Numbers:
+        """As rows, for each labelling in turn: the number, the second of two classes, or each of more.
 
-        def patterns(orders: Orders) -> list[bytes]:
-            shuffled = codes[orders]
-            if isinstance(self.outcome, Classes):  # Classes that only swap their names ask the same.
-                firsts = np.stack([(shuffled == each).argmax(axis=1) for each in range(codes.max() + 1)], 1)
-                shuffled = np.take_along_axis(firsts, shuffled, axis=1)
-            return [row.tobytes() for row in shuffled]
+        For an interaction it is that times the modifier.
+        """
+        if self.modifier is not None:
+            return self._moving[orders] * (self._outcome_rows[0] if self.moves_modifier else self.modifier)
+        return np.ascontiguousarray(self._outcome_rows[:, orders].transpose(1, 0, 2)).reshape(-1, len(self))
 
-        def drawn() -> Iterator[tuple[Orders, bytes]]:
-            for batch in count():
-                keys = random_keys(_DRAWS_AT_ONCE * len(self), seed, "test", batch).reshape(-1, len(self))
-                orders = np.empty(keys.shape, np.intp)
-                orders[:, places] = np.argsort(self.exchangeable + keys / 2, axis=1, kind="stable")
-                yield from zip(orders, patterns(orders), strict=True)
+    def main_effect(self, order: NDArray[np.intp]) -> Numbers | None:
+        """An interaction's column to adjust for that moves with a shuffle. None if groups stand for it."""
+        return self._moving[order] if self._has_main_effect else None
 
-        distinct = new_ones(drawn(), lambda each: [each[1]], patterns(np.arange(len(self))[None]))
-        return np.array([order for order, _ in islice(distinct, number)], np.intp).reshape(-1, len(self))
+    def covariates_under(self, order: NDArray[np.intp]) -> Numbers:
+        """All the columns to adjust for under one labelling."""
+        main = self.main_effect(order)
+        return (
+            self.covariates
+            if main is None
+            else design_matrix.usable(np.column_stack([self.covariates, main]))
+        )
 
+    @cached_property
+    def _outcome_rows(self) -> Numbers:
+        if isinstance(self.outcome, Classes):
+            levels = len(self.outcome.levels)
+            return (self.outcome.codes == np.arange(levels == 2, levels)[:, None]).astype(np.float64)
+        return (
+            self.outcome.values[None]
+            if isinstance(self.outcome, Number)
+            else design_matrix.outcome_columns(self.outcome).T
+        )
 
-def _numbered(keys: Sequence[Hashable]) -> NDArray[np.intp]:
-    """Number the keys in the order in which they first appear."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+    @property
+    def _moving(self) -> Numbers:
+        return self.modifier if self.modifier is not None and self.moves_modifier else self._outcome_rows[0]
+
+    @cached_property
+    def _has_main_effect(self) -> bool:
+        beside = design_matrix.usable(np.column_stack([self.covariates, self._moving]))
+        return self.modifier is not None and beside.shape[1] > self.covariates.shape[1]
 
 
 def _means(members: Numbers, values: Numbers) -> Numbers:

@@ -119,7 +119,13 @@ def default_ranker(outcome: Outcome) -> str:
     return next(name for name, ranker in RANKERS.items() if outcome.kind in ranker.outcomes)
 
 
-def check(name: str, outcome: Outcome, counts: bool, numeric_covariates: Sequence[str] = ()) -> None:
+def check(
+    name: str,
+    outcome: Outcome,
+    counts: bool,
+    numeric_covariates: Sequence[str] = (),
+    interaction: bool = False,
+) -> None:
     """Refuse a ranker that does not suit the data set, and name those that do."""
     ranker = built_in(name)
     suitable = [
@@ -127,7 +133,7 @@ def check(name: str, outcome: Outcome, counts: bool, numeric_covariates: Sequenc
         for other, each in RANKERS.items()
         if outcome.kind in each.outcomes
         and (counts or not each.needs_counts)
-        and (each.adjusts or not numeric_covariates)
+        and (each.adjusts or not (numeric_covariates or interaction))
     ]
     if name in suitable:
         return
@@ -136,9 +142,11 @@ def check(name: str, outcome: Outcome, counts: bool, numeric_covariates: Sequenc
         reason = f"takes {taken}, and the outcome {quoted([outcome.name])} is {KINDS[outcome.kind]}."
     elif ranker.needs_counts and not counts:
         reason = (
-            "needs read counts, and this data set holds measured values. "
+            "needs read counts, and this data set holds other values. "
             f"If they are counts, add it with {spelling.option('values', 'counts')}."
         )
+    elif interaction:
+        reason = "has no model that could hold an interaction."
     else:
         reason = f"cannot adjust for a numeric covariate, such as {quoted(numeric_covariates[:1])}."
     first, *others = suitable

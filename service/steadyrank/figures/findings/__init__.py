@@ -4,8 +4,9 @@ A finding is a value that holds its facts: the k, the runs that it rests on, and
 are made from those alone.
 """
 
-from steadyrank.figures.findings.cautions import Confounders, OutOfDate, Repeats
+from steadyrank.figures.findings.cautions import OutOfDate, Repeats
 from steadyrank.figures.findings.comparison import comparison_findings
+from steadyrank.figures.findings.confounders import Confounders
 from steadyrank.figures.findings.features import Replicated, selection_finding
 from steadyrank.figures.findings.finding import Finding
 from steadyrank.figures.findings.prediction import prediction_finding

@@ -1,14 +1,17 @@
 """How an experiment's runs were made, in sentences."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
 
+from steadyrank.analysis.cohort import FEWEST_IN_A_CLASS
 from steadyrank.analysis.rankers.built_in import RANKERS
 from steadyrank.errors import counted
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.model.column_names import COMBINED
 from steadyrank.model.outcome import Classes, Kind, Outcome, Survival
 from steadyrank.model.recipe import Enrichment, RankerSpec, Resampling
 from steadyrank.queries.cohort import cohort_size, dropped_samples
@@ -23,6 +26,20 @@ _CITED = {
 _STRATA: dict[Kind, str] = {"classes": "class", "number": "quantile of the outcome", "survival": "event"}
 _LOG_CPM = "log₂ counts per million"
 _TMM = "TMM factors (Robinson and Oshlack, 2010)"
+_HELD = {
+    "counts": "read counts of ",
+    "intensities": "intensities of ",
+    "relative": "relative amounts of ",
+    "measured": "",
+}
+_BY_MEDIANS = "each sample's median difference from the features' medians was subtracted"
+_CENTRED = {
+    "intensities": f"An intensity of 0 was taken as missing and, on the log scale, {_BY_MEDIANS}.",
+    "relative": (
+        f"On the logarithms of the positive values, {_BY_MEDIANS}; the values were then taken as log₂(x + "
+        "c), where c was the greatest of the samples' least positive values."
+    ),
+}
 _MOST_LISTED = 20
 
 
@@ -42,13 +59,19 @@ def described(results: Results) -> Iterator[str]:
 
 def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
     question, spec, cohort = recipe.question, recipe.ranker, results.cohort
-    held = "read counts of " * bool(cohort and cohort.counts)
+    held = _HELD[cohort.kind] if cohort else ""
     features = (
         f"{held}{counted(results.snapshot.universe, 'feature')} in " if results.snapshot.universe else ""
     )
-    dropped = dropped_samples(results.snapshot)
+    dropped, among = (
+        dropped_samples(results.snapshot),
+        f" with {results.question.among()}" * bool(question.where),
+    )
     left = f", after {counted(dropped, 'sample')} had been left out" * bool(dropped)
-    yield f"The data were {features}{counted(cohort_size(results.snapshot), 'sample')}{left}."
+    yield f"The data were {features}{counted(cohort_size(results.snapshot), 'sample')}{among}{left}."
+    if cohort and COMBINED in cohort.sheet and cohort.sheet.kind(COMBINED) == "number":
+        sizes = np.nan_to_num(cohort.sheet.numbers(COMBINED)).astype(int).tolist()
+        yield f"Each was the {'sum' if cohort.counts else 'mean'} of {spanned(sizes, 'cell')} or replicates."
     if cohort and (lacking := _lacking_a_covariate(results, recipe)):
         yield (
             f"A further {counted(lacking, 'sample')} lacked a covariate, and "
@@ -56,6 +79,18 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
         )
     if cohort:
         yield f"The outcome was {_outcome(cohort.outcome)}."
+    elif question.case:
+        yield f"The class {question.case} was set against {question.reference or 'the rest'}."
+    if cohort and (small := _small_classes(results, recipe)):
+        yield f"Classes that were too small to test were left out: {listed(small, _MOST_LISTED)}."
+    if question.interaction:
+        other, level_ = question.interaction_levels
+        yield (
+            f"The question was its interaction with “{question.interaction}”: its effect at {level_}, less "
+            f"that at {other}, in a model with both main effects."
+        )
+    if cohort and cohort.kind in _CENTRED:
+        yield _CENTRED[cohort.kind]
     ranker = RANKERS.get(spec.name) if spec.origin == "built-in" else None
     if cohort and cohort.counts and ranker and not ranker.needs_counts:
         yield f"Counts were taken as {_LOG_CPM}" + ("." if cohort.own_sizes else f" with {_TMM}.")
@@ -70,7 +105,7 @@ def _resampled(results: Results, recipe: Resampling) -> Iterator[str]:
     together = f", with the samples of each {question.group} kept together" * bool(question.group)
     yield (
         f"The training sets were drawn from the seed {recipe.splitting.seed} and stratified by "
-        f"{_STRATA[recipe.outcome]}{together}."
+        f"{_STRATA[recipe.outcome]}{f' and {question.interaction}' * bool(question.interaction)}{together}."
     )
     if covariates and not adjusted:
         whether = "did not adjust for" if ranker else "was to allow for"
@@ -83,8 +118,23 @@ def _lacking_a_covariate(results: Results, recipe: Resampling) -> int:
     every = samples_of(results.snapshot)
     if every is None or not recipe.question.covariates:
         return 0
+    every = recipe.question.put_to(every)
     lacking = np.any([every.sheet.missing(name) for name in recipe.question.covariates], axis=0)
     return len(set(compress(every.names, lacking)).difference(recipe.question.drop_samples))
+
+
+def _small_classes(results: Results, recipe: Resampling) -> list[str]:
+    """Those that have samples which were not dropped by name, and of which the recipe has none."""
+    every = samples_of(results.snapshot)
+    if every is None or not recipe.levels:
+        return []
+    asked, dropped = recipe.question.put_to(every), set(recipe.question.drop_samples)
+    sizes = Counter(
+        level for name, level in zip(asked.names, asked.outcome.texts(), strict=True) if name not in dropped
+    )
+    return sorted(
+        name for name, size in sizes.items() if name not in recipe.levels and size < FEWEST_IN_A_CLASS
+    )
 
 
 def _outcome(outcome: Outcome) -> str:

@@ -15,7 +15,9 @@ def described(results: Results) -> Iterator[str]:
         runs_each = [each.runs for each in for_baseline(results.snapshot)] if len(results.baseline) else []
     else:
         runs_each = results.evidence.runs_each
-    strata = results.resampling.question.strata if results.resampling else ()
+    question = results.question
+    strata = [name for name in question.strata if not (question.interaction and name == question.group)]
+    strata += [question.interaction] if question.interaction and not question.group else []
     within = f" among samples of the same {listed(strata, len(strata))}" * bool(strata)
     if runs_each:
         yield (
@@ -62,7 +64,12 @@ def _is_limma(results: Results) -> bool:
 def _effects(meaning: Meaning, is_limmas_test: bool) -> Iterator[str]:
     if meaning.merged_into:
         yield f"Samples of one group and outcome were combined, which left {meaning.merged_into:,}."
-    if meaning.too_few_reads:
+    if meaning.too_few_reads and meaning.kind != "counts":
+        yield (
+            f"{counted(meaning.too_few_reads, 'feature was', 'features were')} not above c in three "
+            "samples, and not tested."
+        )
+    elif meaning.too_few_reads:
         yield (
             f"By the rule of edgeR's filterByExpr, {counted(meaning.too_few_reads, 'feature')} had too few "
             "reads to be tested."
@@ -82,6 +89,12 @@ def _effects(meaning: Meaning, is_limmas_test: bool) -> Iterator[str]:
         what = "Its p-value and 95% interval" if is_limmas_test else "Its 95% interval"
         skewed = ", and for skewness" * bool(meaning.skewness)
         yield f"{what} allowed for unequal variances of the classes{skewed}, by steadyrank's own rule."
+    if meaning.sometimes_missing:
+        yield (
+            f"For the {counted(meaning.sometimes_missing, 'feature')} missing in at least three samples and "
+            "seen in three, whether it was seen was tested too, adjusted for each sample's number of seen "
+            "features; the smaller of the two p-values was doubled."
+        )
     if meaning.is_shifted:
         yield (
             f"The mode of all effects, {round(meaning.shift, 2) + 0:g}, was subtracted from each (Zhou et "

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,19 +12,20 @@ from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, UsageError, counted, quoted
 from steadyrank.inputs.datasets import geo, matrices, objects, sample_matching
 from steadyrank.inputs.datasets.choices import DatasetReading
+from steadyrank.inputs.datasets.combining import combined
 from steadyrank.inputs.datasets.library_sizes import read_library_sizes
 from steadyrank.inputs.datasets.matrices import Measurements
 from steadyrank.inputs.datasets.objects import Parts
-from steadyrank.inputs.datasets.outcomes import announce, outcome_columns
-from steadyrank.inputs.datasets.read_counts import are_counts
+from steadyrank.inputs.datasets.outcomes import own_outcome
 from steadyrank.inputs.datasets.sheets import declared_types, sheet_of
+from steadyrank.inputs.datasets.value_kinds import kind_of
 from steadyrank.inputs.formats.containers import contents, load, table_of, unpacked
 from steadyrank.inputs.labels import labels_beside, read_labels, symbol_column
 from steadyrank.inputs.reading import Reading
-from steadyrank.inputs.sources import SOURCE_TYPES, Upload
+from steadyrank.inputs.sources import SOURCE_TYPES, Upload, label
 from steadyrank.inputs.tables.name_columns import cleaned, names_in, once_each
 from steadyrank.inputs.tables.table import Table
-from steadyrank.model.dataset import LabelledMatrix, Samples
+from steadyrank.model.dataset import LabelledMatrix, Samples, Values
 from steadyrank.model.outcome import Classes, Outcome, Survival
 from steadyrank.model.sheet import Sheet
 from steadyrank.spelling import option
@@ -43,30 +45,41 @@ def read_dataset(
     `like` is the data set that the samples are to join, which settles what `reading` leaves open.
     """
     reading = reading or DatasetReading()
-    read = _assembled(matrix, samples, reading, labels, like)
+    read, is_combined = _assembled(matrix, samples, reading, labels, like)
     if library_sizes is not None and not read.counts:
         raise InputError(
-            f"Library sizes go with read counts, and these values are taken as ready to compare.\n"
+            f"Library sizes go with read counts, and these values are taken as {read.kind}.\n"
             f"If they are counts, give {option('values', 'counts')}."
         )
     if library_sizes is not None:
         sizes = read_library_sizes(library_sizes, read.features, read.samples, read.values, reading.max_bytes)
         read = replace(read, library_sizes=sizes)
+    if reading.combine and not is_combined:
+        read = combined(read, reading.combine)
     pa.default_memory_pool().release_unused()  # Or Arrow keeps the text's memory: three times the values'.
     return read
 
 
 def _assembled(
     matrix: object, samples: object, reading: DatasetReading, labels: object, like: Samples | None
-) -> LabelledMatrix:
+) -> tuple[LabelledMatrix, bool]:
+    """It also says whether the samples have been combined already, as an object's cells are."""
     source, parts = _parts(matrix, reading)
     has_sheet = samples is not None and not _is_same(matrix, samples)
+    if has_sheet and parts.is_combined:
+        raise UsageError(
+            "An AnnData's cells are combined by its own obs.\nPut the columns there, and leave out "
+            f"{option('samples')}."
+        )
     table = table_of(source, objects.upright(parts.matrix) if has_sheet else parts.matrix).row_as_header()
     _check_filled(table, "names and numbers")
     described = (source, parts.sheet)
     if has_sheet:
         described = contents(samples, "The sample sheet", Reading(max_bytes=reading.max_bytes), "several")
     is_own = described[1] is None
+    has_intensities = 2 * sum("intensity" in name.lower() for name in table.header[:200]) > len(
+        table.header[:200]
+    )
     sheet = _sheet(table, *described, _settled(reading, like, table.header))
     table = table if is_own else sample_matching.with_sample_names(table, sheet)
     sheet, sample_column, ids = sample_matching.join(table, sheet)
@@ -74,36 +87,41 @@ def _assembled(
     reading = _settled(reading, like, sheet.header)
     types = declared_types(parts.matrix if is_own else described[1])
     listed = once_each(sheet, names_in(sheet, sample_column, "sample"), "sample", matrices.ONE_ROW_EACH)
-    chosen = outcome_columns(sheet, sample_column, reading, types)
-    row_of = {listed[row]: row for row in np.flatnonzero(chosen.known()).tolist()}
-    own = set(sheet.header) if is_own else set()
+    row_of, own = {name: row for row, name in enumerate(listed)}, set(sheet.header) if is_own else set()
     if ids is None:
         found = matrices.samples_in_columns(table, set(listed), row_of, own)
     else:
         found = matrices.samples_in_rows(table, ids, row_of, own)
+    _name_strays(table, sheet, found.present, listed)
     kept = [name for name in found.present if name in row_of]
-    if not kept:
-        raise sheet.error(
-            f"no sample of the matrix has a value in {sheet.listed(chosen.columns)}", "Fill them in."
+    rows = np.array([row_of[name] for name in kept], np.intp)
+    outcome, used = own_outcome(sheet, sample_column, rows, reading, types, like)
+    if len(empty := _empty_and_unknown(found, outcome)):
+        notes.note(
+            f"Left out {counted(len(empty), 'sample')} with no outcome and no values: "
+            f"{quoted(kept[at] for at in empty)}."
         )
-    rows = np.array([row_of[name] for name in kept])
-    outcome = chosen.read(rows, doubt=like is None)
-    _name_strays(table, sheet, found.present, listed, row_of, chosen.what)
+        left = np.delete(np.arange(len(kept)), empty)
+        found, outcome = replace(found, values=found.values[:, left]), outcome.take(left)
+        kept, rows = [kept[at] for at in left], rows[left]
     found = found.without(source, _recodings(found, outcome))
-    if like is None:
-        announce(_within_sentence(sheet), outcome)
 
-    others = [
-        at for at, name in enumerate(sheet.header) if name and at not in (sample_column, *chosen.columns)
-    ]
+    others = [at for at, name in enumerate(sheet.header) if name and at not in (sample_column, *used)]
     about = sheet_of(sheet.take(rows), others, types, [sheet.find(name) for name in reading.factors])
     about = _with_own_sample_column(about)
-    counts = (
-        reading.values == "counts" if reading.values else are_counts(source, found.values, found.from_counter)
-    )
+    layout: Values | None = "counts" if found.from_counter else "intensities" if has_intensities else None
+    kind = reading.values or parts.kind or kind_of(source, found.values, layout)
     named = {} if like else _labels(found, source, parts, labels, reading.max_bytes)
     values, covariates = np.ascontiguousarray(found.values), _covariates(reading.covariates, about, outcome)
-    return LabelledMatrix(found.features, kept, values, outcome, about, counts, named, covariates=covariates)
+    return LabelledMatrix(
+        found.features, kept, values, outcome, about, kind, named, covariates=covariates
+    ), parts.is_combined
+
+
+def _empty_and_unknown(found: Measurements, outcome: Outcome) -> list[int]:
+    """The samples, such as blanks, that have neither values nor the outcome that others have."""
+    unknown = np.flatnonzero(~outcome.known).tolist() if outcome.known.any() else []
+    return [at for at in unknown if not np.any(np.abs(found.values[:, at]) > 0)]
 
 
 def _with_own_sample_column(sheet: Sheet) -> Sheet:
@@ -116,16 +134,17 @@ def _with_own_sample_column(sheet: Sheet) -> Sheet:
     )
 
 
-def _covariates(given: Collection[str], sheet: Sheet, outcome: Outcome) -> tuple[str, ...]:
+def _covariates(given: Collection[str], sheet: Sheet, own: Outcome) -> tuple[str, ...]:
     """The given columns, less the outcome and any column that is the outcome under another name."""
-    texts = outcome.texts()
+    outcome, known = own.filled, sheet.take(np.flatnonzero(own.known))
 
     def is_outcome(name: str) -> bool:
-        if name not in sheet:
-            return name in outcome.columns()
+        if outcome is None or name not in sheet:
+            return name in own.columns()
         if isinstance(outcome, Classes):
-            return len(set(zip(sheet[name], texts, strict=True))) == len(set(texts)) == len(set(sheet[name]))
-        return sheet.values_of(name) == next(iter(outcome.columns().values())).tolist()
+            texts = outcome.texts()
+            return len(set(zip(known[name], texts, strict=True))) == len(set(texts)) == len(set(known[name]))
+        return known.values_of(name) == next(iter(outcome.columns().values())).tolist()
 
     names = tuple(sorted({name for name in given if not is_outcome(name)}))
     if names and set(names).issubset(sheet):
@@ -136,12 +155,14 @@ def _covariates(given: Collection[str], sheet: Sheet, outcome: Outcome) -> tuple
 def _parts(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:
     source, limit = "The matrix", Reading(max_bytes=reading.max_bytes)
     if objects.is_anndata(matrix):
-        return "The AnnData", objects.from_anndata("The AnnData", matrix, reading.layer, reading.max_bytes)
+        return "The AnnData", objects.from_anndata("The AnnData", matrix, reading)
+    if reading.combine and isinstance(matrix, str | os.PathLike) and objects.is_h5ad_on_disk(matrix):
+        return label(matrix), objects.from_h5ad(label(matrix), Path(matrix).expanduser(), reading)
     if isinstance(matrix, SOURCE_TYPES):
         file = unpacked(matrix, limit)
         if file.content.startswith(objects.HDF5):
             most = min(reading.max_bytes, file.max_bytes or reading.max_bytes)
-            return file.name, objects.from_h5ad(file.name, file.content, reading.layer, most)
+            return file.name, objects.from_h5ad(file.name, file.content, replace(reading, max_bytes=most))
         source, parts = file.name, Parts(load(file, limit, "several"), geo.sheet_in(file.name, file.content))
     else:
         objects.check_frame(source, matrix, reading.max_bytes)
@@ -180,9 +201,9 @@ def _settled(reading: DatasetReading, like: Samples | None, headings: Collection
     """The reading, with the kind of values and the outcome's columns of the data set that is there."""
     if like is None:
         return reading
-    reading = replace(reading, values=reading.values or ("counts" if like.counts else "measured"))
-    outcome = like.outcome
-    if reading.class_column or reading.outcome or reading.time:
+    reading = replace(reading, values=reading.values or like.kind)
+    outcome = like.outcome.filled
+    if outcome is None or reading.class_column or reading.outcome or reading.time:
         return reading
     if isinstance(outcome, Classes):
         return replace(reading, class_column=outcome.name if outcome.name in headings else None)
@@ -191,8 +212,10 @@ def _settled(reading: DatasetReading, like: Samples | None, headings: Collection
     return replace(reading, outcome=outcome.name)
 
 
-def _recodings(found: Measurements, outcome: Outcome) -> list[int]:
+def _recodings(found: Measurements, own: Outcome) -> list[int]:
     """The features that are the outcome again. The gene TP53 beside the classes TP53 is none."""
+    if (outcome := own.filled) is None:
+        return []
     columns = {name.casefold(): column for name, column in outcome.columns().items()}
     named = [
         (row, columns[name]) for row, name in enumerate(map(str.casefold, found.features)) if name in columns
@@ -200,8 +223,8 @@ def _recodings(found: Measurements, outcome: Outcome) -> list[int]:
     return [
         row
         for row, column in named
-        if len(set(zip(column, found.values[row], strict=True))) == len(set(column))
-        and (isinstance(outcome, Classes) or np.array_equal(column, found.values[row]))
+        if len(set(zip(column, found.values[row, own.known], strict=True))) == len(set(column))
+        and (isinstance(outcome, Classes) or np.array_equal(column, found.values[row, own.known]))
     ]
 
 
@@ -223,29 +246,21 @@ def _labels(found: Measurements, source: str, parts: Parts, given: object, max_b
     labels = {feature: known[feature] for feature in found.features if feature in known}
     if all(feature == label for feature, label in labels.items()):
         return {}
-    feature, label = next(pair for pair in labels.items() if pair[0] != pair[1])
+    feature, shown = next(pair for pair in labels.items() if pair[0] != pair[1])
     notes.note(
         f"{len(labels):,} of {counted(len(found.features), 'feature')} have a label, such as "
-        f"{quoted([label])} for {quoted([feature])}."
+        f"{quoted([shown])} for {quoted([feature])}."
     )
     return labels
 
 
-def _name_strays(
-    matrix: Table, sheet: Table, present: list[str], listed: list[str], known: Collection[str], what: str
-) -> None:
-    ours, theirs = _within_sentence(matrix), _within_sentence(sheet)
+def _name_strays(matrix: Table, sheet: Table, present: list[str], listed: list[str]) -> None:
+    ours, theirs = matrix.within_sentence, sheet.within_sentence
     in_sheet, in_matrix = set(listed), set(present)
     strays = {
         f"in {ours} but not in {theirs}": [name for name in present if name not in in_sheet],
         f"in {theirs} but not in {ours}": [name for name in listed if name not in in_matrix],
-        f"with no {what} in {theirs}": [name for name in present if name in in_sheet and name not in known],
     }
     for why, names in strays.items():
         if names:
             notes.note(f"Left out {counted(len(names), 'sample')} {why}: {quoted(names, 20)}.")
-
-
-def _within_sentence(table: Table) -> str:
-    """What has no file is called "The matrix", or the like."""
-    return "the" + table.source[3:] if table.source.startswith("The ") else table.source

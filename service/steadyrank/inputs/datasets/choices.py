@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from steadyrank import limits
 from steadyrank.errors import UsageError, quoted
+from steadyrank.model.dataset import VALUES, Values
 from steadyrank.spelling import option
 
 
@@ -15,13 +15,18 @@ class DatasetReading:
     reference: str | None = None
     outcome: str | None = None
     time: str | None = None
+    """A column, or several parted by commas, of which the first that is filled in counts."""
     event: str | None = None
     """A column, or COLUMN=VALUE where that value marks an event."""
-    values: Literal["counts", "measured"] | None = None
+    values: Values | None = None
     factors: Sequence[str] = ()
     """Columns of the sheet whose numbers only name groups."""
     covariates: Sequence[str] = ()
     """Columns of the sheet that its experiments adjust for by default."""
+    combine: Sequence[str] = ()
+    """Columns of the sheet. Samples that share them become one."""
+    needs_outcome: bool = False
+    """Whether to ask where the outcome is unclear, and not to do without one."""
     layer: str | None = None
     max_bytes: int = limits.FILE_BYTES
 
@@ -29,12 +34,14 @@ class DatasetReading:
         given = {"class": self.class_column, "outcome": self.outcome, "time": self.time or self.event}
         if len(named := [option(name) for name, column in given.items() if column is not None]) > 1:
             raise UsageError(
-                f"A data set has one outcome, so {' and '.join(named)} do not go together.\n"
-                "Add a data set for each outcome."
+                f"A question has one outcome, so {' and '.join(named)} do not go together.\n"
+                "Ask about each in an experiment of its own, on the same data set."
             )
         if (self.time is None) != (self.event is None):
             raise UsageError(f"Survival takes both {option('time')} and {option('event')}.")
         if self.reference is not None and (self.outcome or self.time):
             raise UsageError(f"{option('reference')} names one of the classes, and this outcome has none.")
-        if self.values not in (None, "counts", "measured"):
-            raise UsageError(f"{option('values')} takes counts or measured, not {quoted([self.values])}.")
+        if self.values not in (None, *VALUES):
+            raise UsageError(
+                f"{option('values')} takes one of {quoted(VALUES)}, not {quoted([self.values])}."
+            )

@@ -1,8 +1,11 @@
 """AnnData objects and .h5ad files, and the refusal of a sparse matrix that is too large to expand."""
 
 import io
+import os
 import warnings
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,11 @@ import pandas as pd
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, SetupError, SteadyrankError, quoted
+from steadyrank.inputs.datasets.choices import DatasetReading
+from steadyrank.inputs.datasets.combining import FEWEST_CELLS, Combination, averaged
 from steadyrank.inputs.sources import check_size
+from steadyrank.model.column_names import COMBINED
+from steadyrank.model.dataset import Values
 from steadyrank.spelling import option
 
 HDF5 = b"\x89HDF"
@@ -27,30 +34,46 @@ class Parts:
     sheet: object = None
     features: pd.DataFrame | None = None
     """What it says of its features, in the matrix's order."""
+    kind: Values | None = None
+    is_combined: bool = False
 
 
 def is_anndata(value: object) -> bool:
     return all(hasattr(type(value), part) for part in ("obs", "var", "layers", "X"))
 
 
-def from_anndata(source: str, data: Any, layer: str | None, max_bytes: int) -> Parts:
-    _check_shape(source, data.n_vars, data.n_obs, max_bytes)
+def from_anndata(source: str, data: Any, reading: DatasetReading) -> Parts:
+    layer = reading.layer
+    _check_shape(source, data.n_vars, data.n_obs, reading)
     _check_layer(source, layer, [name for name in data.layers if name], data.X is not None)
-    return _parts(data.X if layer is None else data.layers[layer], data.obs, data.var)
+    return _parts(source, data.X if layer is None else data.layers[layer], data.obs, data.var, reading)
 
 
-def from_h5ad(source: str, content: bytes, layer: str | None, max_bytes: int) -> Parts:
-    """Only the chosen values, `obs` and `var` are read."""
+def is_h5ad_on_disk(source: object) -> bool:
+    """Whether it is a plain HDF5 file, which can be read a part at a time."""
+    with suppress(OSError, ValueError):
+        if isinstance(source, str | os.PathLike) and (path := Path(os.path.expanduser(source))).is_file():  # noqa: PTH111
+            with path.open("rb") as file:
+                return file.read(len(HDF5)) == HDF5
+    return False
+
+
+def from_h5ad(source: str, content: bytes | Path, reading: DatasetReading) -> Parts:
+    """Only the chosen values, `obs` and `var` are read. Those of a file on disk need not fit in memory."""
+    layer = reading.layer
     try:
         import h5py
-        from anndata.io import read_elem
+        from anndata.io import read_elem, sparse_dataset
     except ImportError as error:
         raise SetupError(
             f"{source} is an HDF5 file, and reading .h5ad takes anndata.\n"
             "Install steadyrank with its extra `anndata`."
         ) from error
     try:
-        with h5py.File(io.BytesIO(content)) as file, warnings.catch_warnings(action="ignore"):
+        with (
+            h5py.File(io.BytesIO(content) if isinstance(content, bytes) else content) as file,
+            warnings.catch_warnings(action="ignore"),
+        ):
             _check_self_contained(source, file)
             if "obs" not in file or "var" not in file:
                 raise InputError(
@@ -59,10 +82,14 @@ def from_h5ad(source: str, content: bytes, layer: str | None, max_bytes: int) ->
             _check_layer(source, layer, list(file.get("layers", ())), "X" in file)
             values = file["X"] if layer is None else file["layers"][layer]
             samples, features = map(int, values.attrs.get("shape", getattr(values, "shape", ())))
-            _check_shape(source, features, samples, max_bytes)
-            stored = [values, file["obs"], file["var"]]
-            check_size(source, sum(map(_size, stored)), 2 * max_bytes)
-            return _parts(*map(read_elem, stored))
+            _check_shape(source, features, samples, reading)
+            held = [file["obs"], file["var"], *[values] * isinstance(content, bytes)]
+            check_size(source, sum(map(_size, held)), 2 * reading.max_bytes)
+            if not reading.combine:
+                values = read_elem(values)
+            elif isinstance(values, h5py.Group):
+                values = sparse_dataset(values)
+            return _parts(source, values, read_elem(file["obs"]), read_elem(file["var"]), reading)
     except (SteadyrankError, MemoryError):
         raise
     except Exception as error:  # h5py and anndata report damage by OSError, KeyError, TypeError and more
@@ -81,7 +108,7 @@ def check_frame(source: str, value: object, max_bytes: int) -> None:
     if not isinstance(value, pd.DataFrame):
         return
     if any(isinstance(each, pd.SparseDtype) for each in set(value.dtypes)):
-        _check_shape(source, max(value.shape), min(value.shape), max_bytes)
+        _check_shape(source, max(value.shape), min(value.shape), DatasetReading(max_bytes=max_bytes))
     if (features := sum(each.kind in "iuf" for each in value.dtypes)) > limits.FEATURES:
         raise LimitError(f"{source} has {features:,} columns of features; the limit is {limits.FEATURES:,}.")
 
@@ -96,8 +123,14 @@ def upright(value: object) -> object:
     return value.T.rename_axis("feature" if value.index.name == "sample" else None)
 
 
-def _check_shape(source: str, features: int, samples: int, max_bytes: int) -> None:
-    fewer = "Sum the cells of each donor into one sample, or keep fewer features."
+def _check_shape(source: str, features: int, samples: int, reading: DatasetReading) -> None:
+    if reading.combine and samples > limits.CELLS:
+        raise LimitError(f"{source} has {samples:,} cells; the limit is {limits.CELLS:,}.")
+    samples, max_bytes = 1 if reading.combine else samples, reading.max_bytes
+    fewer = (
+        f"Sum the cells of each donor into one sample, as with {option('combine', ['donor', 'cell_type'])}, "
+        "or keep fewer features."
+    )
     for kind, number, most in (("features", features, limits.FEATURES), ("samples", samples, limits.SAMPLES)):
         if number > most:
             raise LimitError(f"{source} has {number:,} {kind}; the limit is {most:,}.\n{fewer}")
@@ -138,7 +171,10 @@ def _size(item: Any) -> int:
     return sum(map(_size, item.values())) if hasattr(item, "values") else int(item.nbytes)
 
 
-def _parts(values: Any, obs: pd.DataFrame, var: pd.DataFrame) -> Parts:
+def _parts(source: str, values: Any, obs: pd.DataFrame, var: pd.DataFrame, reading: DatasetReading) -> Parts:
+    kind = None
+    if reading.combine:
+        values, obs, kind = _combined(source, values, obs, reading)
     if hasattr(values, "to_memory"):  # a backed AnnData's sparse matrix
         values = values.to_memory()
     if hasattr(values, "check_format"):
@@ -146,4 +182,44 @@ def _parts(values: Any, obs: pd.DataFrame, var: pd.DataFrame) -> Parts:
     dense = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
     samples = pd.Index(obs.index, name="sample")
     matrix = pd.DataFrame(dense.T, pd.Index(var.index, name="feature"), samples, copy=False)
-    return Parts(matrix, obs.rename(columns={"sample": OWN_SAMPLE_COLUMN}).set_axis(samples), var)
+    return Parts(
+        matrix,
+        obs.rename(columns={"sample": OWN_SAMPLE_COLUMN}).set_axis(samples),
+        var,
+        kind,
+        bool(reading.combine),
+    )
+
+
+def _combined(
+    source: str, values: Any, obs: pd.DataFrame, reading: DatasetReading
+) -> tuple[Any, pd.DataFrame, Values | None]:
+    """The sums of counts or the means of other values, their sheet, and their kind if that is known."""
+    if values.shape[0] != len(obs):
+        raise InputError(f"{source} has {values.shape[0]:,} rows of values, and {len(obs):,} of obs.")
+    combination = Combination.of(obs, reading.combine, "cell", FEWEST_CELLS)
+    outcome = [
+        reading.class_column,
+        reading.outcome,
+        reading.time,
+        reading.event and reading.event.partition("=")[0],
+    ]
+    combination.require([name for name in outcome if name is not None and name in obs], reading.combine)
+    _check_shape(source, values.shape[1], len(combination.names), replace(reading, combine=()))
+    sums, present, are_whole = combination.totals(values)
+    are_counts = reading.values == "counts" if reading.values else are_whole
+    if not reading.values:
+        notes.note(
+            f"{source} holds whole numbers, which are taken as read counts and added."
+            if are_counts
+            else (
+                f"{source} holds no counts, so its values are averaged. Raw counts, as a {option('layer')} "
+                "may have, serve better."
+            )
+        )
+    sheet = obs[combination.constant].iloc[combination.first].set_axis(combination.names)
+    return (
+        sums if are_counts else averaged(sums, present),
+        sheet.assign(**{COMBINED: combination.sizes}),
+        "counts" if are_counts else None,
+    )

@@ -16,6 +16,8 @@ from steadyrank.inputs.tables import cells
 from steadyrank.inputs.tables.known_columns import key
 from steadyrank.inputs.tables.name_columns import cleaned, labels_in
 from steadyrank.inputs.tables.table import Rows, Table
+from steadyrank.model.dataset import Samples
+from steadyrank.model.incomplete import with_gaps
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.spelling import Blank, option
 
@@ -29,9 +31,13 @@ _CENSORED = {"0", "no", "censored", "alive", "living"} | cells.FALSE
 _CODED = re.compile(r"([01])(\.0*|:.+)")  # 1.0, and cBioPortal's 1:DECEASED
 
 
+class UnclearOutcome(InputError):
+    """The user named no outcome, and the sheet does not say which column holds it."""
+
+
 @dataclass(frozen=True)
 class OutcomeColumns:
-    """A sheet's one column of classes or numbers, or its two of time and event."""
+    """A sheet's one column of classes or numbers, or its columns of time and then that of the event."""
 
     sheet: Table
     columns: list[int]
@@ -46,27 +52,29 @@ class OutcomeColumns:
 
     def known(self) -> NDArray[np.bool_]:
         """Which rows have an outcome."""
-        filled = np.ones(len(self.sheet), np.bool_)
-        for at in self.columns:
-            marks = cells.MISSING if self.what != "class" and at == self.columns[0] else {""}
-            filled &= [text.lower() not in marks for text in texts_in(self.sheet, at)]
-        return filled
+        if self.reading.time is None:
+            return _filled(self.sheet, self.columns[0], is_number=self.what != "class")
+        has_time = np.any([_filled(self.sheet, at, is_number=True) for at in self.columns[:-1]], axis=0)
+        return has_time & _filled(self.sheet, self.columns[-1], is_number=False)
 
     def read(self, rows: Rows, *, doubt: bool = True) -> Classes | Number | Survival:
         """The outcome of these rows. With `doubt`, classes that look like something else are refused."""
         sheet, first = self.sheet.take(rows), self.columns[0]
         name = _heading(sheet, first)
         if self.reading.time is not None:
-            times = _numbers(sheet, first, "a time", least=0)
-            events = _events(sheet, self.columns[1], self.reading.event or "", doubt)
-            return Survival(name or "time", times, events, _heading(sheet, self.columns[1]) or "event")
+            times = np.full(len(sheet), np.nan)
+            for at in self.columns[:-1]:
+                if len(some := np.flatnonzero(np.isnan(times) & _filled(sheet, at, is_number=True))):
+                    times[some] = _numbers(sheet.take(some), at, "a time", least=0)
+            events = _events(sheet, self.columns[-1], self.reading.event or "", doubt)
+            return Survival(name or "time", times, events, _heading(sheet, self.columns[-1]) or "event")
         if self.reading.outcome is not None:
             return Number(name or "outcome", _numbers(sheet, first, "an outcome"))
         values = labels_in(self.sheet, first, "class", gaps=True).of(rows).tolist()
         declared = self.types.get(sheet.header[first])
         levels = [level for level in (declared.levels if declared else ()) if level in set(values)]
-        if doubt:
-            self._doubt(values, is_factor=bool(levels))
+        if doubt and (refusal := self._doubt(values, is_factor=bool(levels))):
+            raise refusal if self.chosen else UnclearOutcome(str(refusal))
         classes = Classes(name or "class", values, [*levels, *sorted(set(values))])
         if self.reading.reference is None:
             return classes
@@ -77,31 +85,35 @@ class OutcomeColumns:
             )
         return replace(classes, levels=[reference, *classes.levels])
 
-    def _doubt(self, values: list[str], is_factor: bool) -> None:
+    def _doubt(self, values: list[str], is_factor: bool) -> InputError | None:
         sizes = Counter(values)
         if len(sizes) <= 2:
-            return
+            return None
         many = min(sizes.values()) == 1 and len(sizes) > min(_MOST_CODES, len(values) / 2)
         name, column = self.sheet.listed(self.columns), self.sheet.option(self.columns[0])
         meant = self.chosen or is_factor or key(self.sheet.header[self.columns[0]]) == "class"
         would = f"and would make {len(sizes):,} classes of {counted(len(values), 'sample')}"
         if_codes = f" If they do stand for classes, give {option('class', column)}." * (not many)
         if all(map(cells.is_number, sizes)) and (many or not meant):
-            raise self.sheet.error(
+            return self.sheet.error(
                 f"{name} holds numbers ({quoted(sizes, 3)}), {would}",
                 f"For a number as the outcome, give {option('outcome', column)}; for a survival time, "
                 f"{option('time', column)} with {option('event')}.{if_codes}",
             )
         another = f"Name the column of classes with {option('class')}."
         if all(map(_DATE.fullmatch, sizes)) and (many or not meant):
-            raise self.sheet.error(f"{name} holds dates ({quoted(sizes, 3)}), {would}", another + if_codes)
+            return self.sheet.error(f"{name} holds dates ({quoted(sizes, 3)}), {would}", another + if_codes)
         if not meant and len(sizes) == len(values):
-            raise self.sheet.error(f"{name} differs for every sample, {would}", another)
+            return self.sheet.error(f"{name} differs for every sample, {would}", another)
+        return None
 
 
 def outcome_columns(sheet: Table, samples: int, reading: DatasetReading, types: Types) -> OutcomeColumns:
     event = reading.event and _event_column(sheet, reading.event)[0]
-    wanted = [reading.class_column, reading.outcome, reading.time, event]
+    times = (
+        [reading.time] if reading.time is None or reading.time in sheet.header else reading.time.split(",")
+    )
+    wanted = [reading.class_column, reading.outcome, *times, event]
     columns = [sheet.find(name) for name in wanted if name is not None]
     if samples in columns:
         raise sheet.error(
@@ -110,7 +122,42 @@ def outcome_columns(sheet: Table, samples: int, reading: DatasetReading, types: 
     return OutcomeColumns(sheet, columns or [_class_column(sheet, samples)], reading, types, bool(columns))
 
 
-def announce(source: str, outcome: Outcome) -> None:
+def own_outcome(
+    sheet: Table, samples: int, rows: Rows, reading: DatasetReading, types: Types, like: Samples | None
+) -> tuple[Outcome, list[int]]:
+    """A data set's own outcome in these rows, which any of them may lack, and the columns that it took."""
+    none = with_gaps(None, [False] * len(rows))
+    is_named = bool(reading.class_column or reading.outcome or reading.time)
+    if like is not None and like.outcome.filled is None and not is_named:
+        return none, []
+    try:
+        chosen = outcome_columns(sheet, samples, reading, types)
+        if not (known := chosen.known()[rows]).any():
+            raise sheet.error(
+                f"no sample of the matrix has a value in {sheet.listed(chosen.columns)}", "Fill them in."
+            )
+        outcome = chosen.read(np.asarray(rows)[known], doubt=like is None)
+    except UnclearOutcome as unclear:
+        if reading.needs_outcome or reading.reference or like is not None:
+            raise InputError(str(unclear)) from None
+        notes.note(
+            f"{str(unclear).splitlines()[0]} So the data set has no outcome of its own: give each experiment "
+            f"{option('class')}, {option('outcome')}, or {option('time')} with {option('event')}."
+        )
+        return none, []
+    if like is None:
+        _announce(sheet.within_sentence, outcome)
+    if not known.all():
+        names = sheet.take(np.asarray(rows)[~known]).text(samples).to_pylist()
+        notes.note(
+            "Kept for other questions, but left out of those about this outcome: "
+            f"{counted(len(names), 'sample')} with no {chosen.what} in {sheet.within_sentence}: "
+            f"{quoted(names, 20)}."
+        )
+    return with_gaps(outcome, known), chosen.columns
+
+
+def _announce(source: str, outcome: Outcome) -> None:
     """Say which column was taken, and what the sign of an effect will mean."""
     said = f"The outcome, from {source}, is the column {outcome.describe()}."
     if isinstance(outcome, Classes) and len(outcome.levels) > 20:
@@ -120,6 +167,11 @@ def announce(source: str, outcome: Outcome) -> None:
         if isinstance(outcome, Classes):
             said += f" To turn that round, give {option('reference', outcome.levels[1])}."
     notes.note(said)
+
+
+def _filled(sheet: Table, column: int, *, is_number: bool) -> NDArray[np.bool_]:
+    marks = cells.MISSING if is_number else {""}
+    return np.array([text.lower() not in marks for text in texts_in(sheet, column)], np.bool_)
 
 
 def _heading(sheet: Table, column: int) -> str:
@@ -146,11 +198,12 @@ def _class_column(sheet: Table, samples: int) -> int:
     likely = [at for at in others if len(sizes[at]) > 1 and not _looks_unlike_classes(sizes[at])]
     likely.sort(key=lambda at: at not in named)
     blank = Blank("COLUMN")
-    raise sheet.error(
+    refusal = sheet.error(
         f"any of {sheet.listed(likely + [at for at in others if at not in likely])} may hold the outcome",
         f"Say which: {option('class', blank)} for classes, {option('outcome', blank)} for a number, or "
         f"{option('time', blank)} with {option('event', blank)} for survival.",
     )
+    raise UnclearOutcome(str(refusal))
 
 
 def _looks_unlike_classes(sizes: Counter[str]) -> bool:

@@ -122,8 +122,18 @@ def _turned(sheet: Table) -> Table:
 def own_sheet(matrix: Table, reading: DatasetReading) -> Table:
     """The part of a matrix that describes its samples, where it holds its own outcome."""
     event = reading.event and reading.event.partition("=")[0]
-    asked = {key(name) for name in (reading.class_column, reading.outcome, reading.time, event) if name}
-    wanted = {*(asked or USUAL), *CLASS_NAMES, *map(key, reading.factors)}
+    asked = {
+        key(name)
+        for name in (
+            reading.class_column,
+            reading.outcome,
+            reading.time,
+            *(reading.time or "").split(","),
+            event,
+        )
+        if name
+    }
+    wanted = {*(asked or USUAL), *CLASS_NAMES, *map(key, [*reading.factors, *reading.combine])}
     columns = [at for at, name in enumerate(matrix.header) if key(name) in wanted]
     rows = [row for row, name in enumerate(matrix.text(0).to_pylist()) if key(name) in wanted]
     if rows and not columns:

@@ -58,6 +58,11 @@ class Table:
     def error(self, cause: str, fix: str, rows: Iterable[int] = ()) -> InputError:
         return InputError(f"{self.place(rows)}: {cause}.\n{fix}")
 
+    @property
+    def within_sentence(self) -> str:
+        """What has no file is called "The matrix", or the like, which a sentence may hold too."""
+        return "the" + self.source[3:] if self.source.startswith("The ") else self.source
+
     def place(self, rows: Iterable[int] = ()) -> str:
         """``run.csv, lines 3 and 32``."""
         lines = np.unique(self.lines[list(rows)]).tolist()

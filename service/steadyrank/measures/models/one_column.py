@@ -6,7 +6,9 @@ of 0 and 1 parts the samples into a reference and a case side, whose sums are ke
 """
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -69,6 +71,19 @@ class Adjusted:
             self._residuals.append((block / self._scale).astype(dtype))
         self._dtype, is_small = dtype, len(complete) * len(values) <= _MOST_SQUARES_KEPT
         self._squares = [each * each for each in self._residuals] if is_small else []
+
+    def beside(self, column: Numbers) -> Self:
+        """The same with one more covariate, for much less than it would cost to begin again."""
+        new = column - self._basis @ (self._basis.T @ column)
+        if new @ new <= _DEPENDENT * (column @ column):
+            return self
+        new /= np.sqrt(new @ new)
+        along, made = self._times(new[None], self._residuals)[0], copy(self)
+        made._basis, made._squares = np.column_stack([self._basis, new]), []
+        made._totals = np.maximum(self._totals - (self._scale * along.astype(np.float64)) ** 2, 0)
+        pairs = zip(self._blocks, self._residuals, strict=True)
+        made._residuals = [block - np.outer(new.astype(self._dtype), along[some]) for some, block in pairs]
+        return made
 
     def fit(self, columns: Numbers) -> Fit:
         """Fit each row of `columns`. Where the covariates determine one, its effects are NaN."""

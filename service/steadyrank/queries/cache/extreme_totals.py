@@ -10,7 +10,9 @@ from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.extreme.score import Totals, score_runs
 from steadyrank.model.dataset import DatasetVersion, LabelledMatrix
 from steadyrank.notes import note, warn
+from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries.cache.catching_up import Cache
+from steadyrank.queries.cohort import asked_matrix, question_of
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.cached_arrays import Arrays
 from steadyrank.store.data import datasets
@@ -27,7 +29,7 @@ class ExtremeTotals(Cache):
     """The arrays of `Totals`, and for each run its place in `annotation_ids` and `fates`.
 
     A run's scores depend on its own samples alone, so appending others leaves them as they are,
-    unless they are counts: those are normalised all together.
+    unless they are counts or other amounts: those are normalised all together.
     """
 
     dataset_id: int
@@ -46,7 +48,7 @@ class ExtremeTotals(Cache):
         if not np.isin(scored, snapshot.annotation_ids).all():  # A minimum cannot be taken back.
             return self.build(snapshot)
         matrix = self._matrix(snapshot)
-        if matrix.counts and earlier["samples"] != len(matrix.samples):
+        if matrix.kind != "measured" and earlier["samples"] != len(matrix.samples):
             return self.build(snapshot)
         settled = dict(zip(ids[fates != _WAITING].tolist(), fates[fates != _WAITING].tolist(), strict=True))
         return self._completed(snapshot, settled, Totals(len(scored), *(earlier[each] for each in _TOTALS)))
@@ -73,12 +75,21 @@ class ExtremeTotals(Cache):
     def _matrix(self, snapshot: Snapshot) -> LabelledMatrix:
         with snapshot.store.read() as connection:
             name = datasets.name_of(connection, self.dataset_id)
-        return datasets.matrix_of(snapshot, snapshot.dataset_version(name))
+        return scored_matrix(snapshot, snapshot.dataset_version(name))
+
+
+def scored_matrix(snapshot: Snapshot, version: DatasetVersion) -> LabelledMatrix:
+    """The data set with its own outcome or, if the experiment asks another question of it, with that."""
+    if version.name == snapshot.dataset and not question_of(snapshot).is_plain:
+        refuse_out_of_date(snapshot)
+        if asked := asked_matrix(snapshot):
+            return asked
+    return datasets.matrix_of(snapshot, version).with_outcome()
 
 
 def run_columns(snapshot: Snapshot, version: DatasetVersion, alpha: float) -> dict[str, NDArray[Any]]:
     """For each feature of the data set, how it scores over the experiment's runs."""
-    matrix, dataset = datasets.matrix_of(snapshot, version), version.name
+    matrix, dataset = scored_matrix(snapshot, version), version.name
     state = ExtremeTotals(version.id, alpha).of(snapshot)
     names, fates = np.array(snapshot.run_names, object), state["fates"]
     if len(waiting := names[fates == _WAITING]):

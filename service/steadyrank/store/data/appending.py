@@ -80,16 +80,19 @@ def _aligned(name: str, features: list[str], matrix: LabelledMatrix) -> Labelled
 
 
 def _check_alike(name: str, old: Samples, given: Samples) -> None:
-    if old.outcome.kind != given.outcome.kind:
+    ours, theirs = (
+        "none" if each is None else KINDS[each.kind] for each in (old.outcome.filled, given.outcome.filled)
+    )
+    if theirs not in (ours, "none"):
         raise InputError(
-            f"The outcome of {quoted([name])} is {KINDS[old.outcome.kind]}, and that of the new samples is "
-            f"{KINDS[given.outcome.kind]}.\nName no column, to take the same as before."
+            f"The outcome of {quoted([name])} is {ours}, and that of the new samples is "
+            f"{theirs}.\nName no column, to take the same as before."
         )
     if given.own_sizes:
         raise InputError(f"The new samples have a normalisation of their own, and {quoted([name])} has none.")
-    if old.counts != given.counts:
+    if old.kind != given.kind:
         raise InputError(
-            f"Either {quoted([name])} or the new samples hold read counts, and the other does not."
+            f"The values of {quoted([name])} are {old.kind}, and those of the new samples are {given.kind}."
         )
     for heading in given.sheet.keys() & old.sheet.keys():
         if misfits := old.sheet.types[heading].misfits(given.sheet[heading]):
@@ -135,17 +138,18 @@ def _changed(old: Samples, given: Samples) -> list[str]:
 
 def _new_classes(name: str, old: Samples, given: Samples) -> list[str]:
     """The classes that the data set does not have yet, unless they are plainly a slip."""
-    if not (isinstance(old.outcome, Classes) and isinstance(given.outcome, Classes)):
+    ours, theirs = old.outcome.filled, given.outcome.filled
+    if not (isinstance(ours, Classes) and isinstance(theirs, Classes)):
         return []
-    known = set(old.outcome.levels)
-    new = sorted(set(given.outcome.levels) - known)
+    known = set(ours.levels)
+    new = sorted(set(theirs.levels) - known)
     folded = {level.casefold(): level for level in known}
     if respelt := [level for level in new if level.casefold() in folded]:
         raise InputError(
             f"The class {quoted(respelt[:1])} is {quoted([folded[respelt[0].casefold()]])} in "
             f"{quoted([name])}.\nSpell it alike, or its samples would count as a class of their own."
         )
-    if known.isdisjoint(given.outcome.levels):
+    if known.isdisjoint(theirs.levels):
         for heading, cells in given.sheet.items():
             if heading not in old.sheet and known.issuperset(cells):
                 raise InputError(

@@ -1,7 +1,7 @@
 """Adding, replacing, repairing and deleting data sets."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from steadyrank import notes
 from steadyrank.errors import ConflictError, quoted
 from steadyrank.model.dataset import DatasetVersion, LabelledMatrix, Samples
+from steadyrank.model.incomplete import with_gaps
 from steadyrank.model.sheet import MISSING, Sheet
 from steadyrank.spelling import command, option
 from steadyrank.store.data import datasets as stored
@@ -138,6 +139,7 @@ def _row(name: str, matrix: LabelledMatrix) -> dict[str, Any]:
         "feature_count": len(matrix.features),
         "updated": now(),
         "counts": matrix.counts,
+        "kind": None if matrix.kind in ("counts", "measured") else matrix.kind,
         "own_sizes": matrix.library_sizes is not None or None,
         "covariates": list(matrix.covariates) or None,
         "outcome": stored.packed_outcome(matrix.outcome),
@@ -154,7 +156,20 @@ def _status(
 ) -> str:
     typed = stored.heading(connection, old).sheet
     labels = stored.labels_of(connection, old)
-    difference = _difference(stored.cohort(connection, old), given, list(typed))
+    held = stored.cohort(connection, old)
+    if (
+        held.outcome.filled is None
+        and given.outcome.filled is not None
+        and _only_gains_an_outcome(held, given)
+    ):
+        return "replaced"
+    difference = _difference(held, given, list(typed))
+    if difference and not replace and not _difference(held, given.with_outcome(), list(typed)):
+        difference = None
+        notes.note(
+            f"{quoted([old.name])} is stored without the samples that lack its outcome. To keep them too, "
+            f"for other questions, give {option('replace', True)}."
+        )
     if not difference and (not matrix.labels or matrix.labels == labels):
         return "skipped"
     if not difference and not labels:
@@ -167,6 +182,23 @@ def _status(
             f"{command('dataset append')}."
         )
     return "replaced"
+
+
+def _only_gains_an_outcome(old: Samples, new: Samples) -> bool:
+    """Whether the same content comes again with a column as its outcome, whose events may be recoded."""
+    own = list(new.outcome.columns())
+    if not set(own).issubset(old.sheet):
+        return False
+    before, after = (
+        replace(
+            each,
+            outcome=with_gaps(None, [False] * len(each.names)),
+            covariates=(),
+            sheet=sheet.only(set(sheet) - set(own[1:])),
+        )
+        for each, sheet in ((old, old.sheet), (new, new.whole_sheet))
+    )
+    return not _difference(before, after, [])
 
 
 def _difference(old: Samples, new: Samples, typed: Sequence[str]) -> str | None:
@@ -189,8 +221,8 @@ def _difference(old: Samples, new: Samples, typed: Sequence[str]) -> str | None:
             return f"the {what} of {quoted(changed, 3)} differ"
     if old.outcome.identity() != outcome.identity():
         return f"its outcome is {old.outcome.describe()}"
-    if old.counts != new.counts:
-        return f"it was stored with {option('values', 'counts' if old.counts else 'measured')}"
+    if old.kind != new.kind:
+        return f"it was stored with {option('values', old.kind)}"
     for name in {**old.sheet, **sheet}:
         alike = name in old.sheet and name in sheet and all(map(same_cells, old.sheet[name], sheet[name]))
         if not alike or (name in typed and _meaning(old.sheet, name) != _meaning(sheet, name)):

@@ -13,7 +13,8 @@ import numpy as np
 from sqlalchemy import Connection, Row, Select, func, select
 
 from steadyrank.errors import NotFoundError, SteadyrankError, quoted
-from steadyrank.model.dataset import DatasetVersion, LabelledMatrix, Samples
+from steadyrank.model.dataset import VALUES, DatasetVersion, LabelledMatrix, Samples, Values
+from steadyrank.model.incomplete import with_gaps
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 from steadyrank.model.sheet import ColumnType, Sheet
 from steadyrank.spelling import Blank, command
@@ -87,7 +88,7 @@ def load(connection: Connection, version: DatasetVersion) -> LabelledMatrix:
         values.T,
         samples.outcome,
         samples.sheet,
-        row.counts,
+        samples.kind,
         _labels(row),
         np.array(sizes).T if sizes else None,
         samples.covariates,
@@ -112,14 +113,14 @@ def matrix_of(snapshot: Snapshot, version: DatasetVersion | None = None) -> Labe
 
 
 def summary(connection: Connection, version: DatasetVersion) -> dict[str, Any]:
-    about = select(datasets.c.feature_count, datasets.c.counts, datasets.c.outcome).filter_by(id=version.id)
+    about = select(*datasets.c["feature_count", "counts", "kind", "outcome"]).filter_by(id=version.id)
     row = connection.execute(about).first()
     texts = connection.scalars(_in_order(version, _SAMPLE.label)).all()
     if row is None or not texts:
         raise damaged(connection, version)
     outcome = _outcome(row.outcome, texts)
     sizes = Counter(texts)
-    levels = outcome.levels if isinstance(outcome, Classes) else ()
+    levels = outcome.filled.levels if isinstance(outcome.filled, Classes) else ()
     return {
         "dataset": version.name,
         "features": row.feature_count,
@@ -127,7 +128,7 @@ def summary(connection: Connection, version: DatasetVersion) -> dict[str, Any]:
         "classes": ", ".join(f"{level} ({sizes[level]})" for level in levels) or None,
         "updated": connection.scalar(_in_order(version, func.max(_SAMPLE.added)).order_by(None)),
         "outcome": outcome.describe(),
-        "values": "counts" if row.counts else "measured",
+        "values": _kind(row),
     }
 
 
@@ -142,8 +143,10 @@ def damaged(connection: Connection, version: DatasetVersion) -> SteadyrankError:
     )
 
 
-def packed_outcome(outcome: Outcome) -> dict[str, Any]:
+def packed_outcome(own: Outcome) -> dict[str, Any]:
     """What its `texts` do not say of an outcome."""
+    if (outcome := own.filled) is None:
+        return {"kind": None}
     about: dict[str, Any] = {"kind": outcome.kind, "name": outcome.name}
     if isinstance(outcome, Classes):
         about["levels"] = list(outcome.levels)
@@ -152,7 +155,18 @@ def packed_outcome(outcome: Outcome) -> dict[str, Any]:
     return about
 
 
+def _kind(row: Row) -> Values:
+    if row.kind not in (None, *VALUES):
+        raise DamageError(f"A data set holds values of the unknown kind {quoted([row.kind])}.")
+    return row.kind or ("counts" if row.counts else "measured")
+
+
 def _outcome(about: dict[str, Any], texts: Sequence[str]) -> Outcome:
+    filled = list(filter(None, texts))
+    return with_gaps(_filled_outcome(about, filled) if filled else None, list(map(bool, texts)))
+
+
+def _filled_outcome(about: dict[str, Any], texts: Sequence[str]) -> Outcome:
     """Classes that were appended later follow the first ones, so the reference stays."""
     if about["kind"] == "classes":
         return Classes(about["name"], texts, [*about["levels"], *sorted(set(texts))])
@@ -174,7 +188,7 @@ def _samples(connection: Connection, version: DatasetVersion, row: Row) -> Sampl
         [sample.name for sample in samples],
         _outcome(row.outcome, [sample.label for sample in samples]),
         Sheet(cells, types),
-        row.counts,
+        _kind(row),
         [sample.digest for sample in samples],
         bool(row.own_sizes),
         tuple(row.covariates or ()),

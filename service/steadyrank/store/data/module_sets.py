@@ -176,7 +176,7 @@ def _outdated(connection: Connection, row: Row, dataset_named: DatasetFinder) ->
             return None
         then = datasets.cohort(connection, DatasetVersion(row.dataset_id, name, row.dataset_samples))
         since = datasets.cohort(connection, present)
-        if then.counts == since.counts and set(then.digests) <= set(since.digests):
+        if then.kind == since.kind and set(then.digests) <= set(since.digests):
             return None
     renew = command("modules correlate", row.name, dataset=name, threshold=row.threshold, replace=True)
     return (

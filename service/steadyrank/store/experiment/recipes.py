@@ -33,7 +33,8 @@ def begin(connection: Connection, experiment: Row, recipe: Recipe, **settings: A
     runs.retire_all(connection, experiment)
     shuffle_rows.retire_all(connection, experiment)
     stored_test.retire(connection, experiment)
-    experiments.record_change(connection, experiment, _command(recipe))
+    asked = recipe.without_names().question.describe() if isinstance(recipe, Resampling) else ""
+    experiments.record_change(connection, experiment, _command(recipe), asked)
     settings |= {"recipe": recipe.to_json(), "withheld": None}
     experiments.configure(connection, experiment, settings, _command(recipe))
 

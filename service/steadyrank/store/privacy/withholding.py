@@ -91,7 +91,7 @@ class Records:
                 partners[own[ids[first]]].add(own[ids[second]])
                 partners[own[ids[second]]].add(own[ids[first]])
         linked = next((span.linked for span in self.spans if span.linked and span.is_kept), None)
-        cohort = set(linked.of_classes_among(set().union(*trained.values())) if linked else ())
+        cohort = set(linked.with_outcome().of_classes_among(set().union(*trained.values())) if linked else ())
 
         def outlined(key: str, each: Annotation) -> Annotation:
             sizes = each.drawn, each.trained, each.held_out(cohort)

@@ -20,8 +20,8 @@ _FEATURE = Column("feature", TEXT, "The feature. Its own page has its values.")
 def page(visit: Visit) -> Page:
     """A version is one of an experiment's, so the address of a past data set names one."""
     visit.moment.snapshots(visit.experiments[:1])
-    markers = Markers(visit.name, stored_matrix(visit.moment, visit.name))
-    matrix, shown = markers.matrix, _scores(visit, markers) if markers.can_be_scored else _features(markers)
+    markers = Markers(visit.name, (matrix := stored_matrix(visit.moment, visit.name)).with_outcome())
+    shown = _scores(visit, markers) if markers.can_be_scored else _features(markers)
 
     def values() -> dict[str, Any]:
         kinds = markers.table["marker"].value_counts().sort_index().to_dict() if markers.can_be_scored else {}

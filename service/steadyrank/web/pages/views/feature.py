@@ -15,10 +15,12 @@ from steadyrank.figures import plots
 from steadyrank.figures.drawing.features import rank_strips
 from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.figures.plots import NothingToPlot
+from steadyrank.figures.results import Results
 from steadyrank.figures.wording import feature_name, listed
 from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.labels import matched_sets
 from steadyrank.operations.renewing import out_of_date
+from steadyrank.queries.cohort import question_of
 from steadyrank.queries.feature import feature
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.store.moment import Moment
@@ -28,7 +30,7 @@ from steadyrank.web.pages.visit import Page, Visit
 _STRIPS = 20
 _DATASETS = 4
 _RANKS = "Each point is one run. A steady feature has all its points close together, at the left."
-_VALUES = "All samples of the data set. The picture is no test: the table's q_value is."
+_VALUES = "Each point is one sample. The picture is no test: the table's q_value is."
 
 
 def page(visit: Visit) -> Page:
@@ -58,7 +60,8 @@ def page(visit: Visit) -> Page:
     ]
     linked = dict.fromkeys(filter(None, [visit.text("dataset"), *(each.dataset for each in snapshots)]))
     for number, dataset in enumerate(islice(linked, _DATASETS)):
-        draw = partial(_values, moment, dataset, [name, *table["feature"]])
+        asking = next((each for each in snapshots if each.dataset == dataset), None)
+        draw = partial(_values, moment, dataset, asking, [name, *table["feature"]])
         shown.append(
             Plot(f"values-{number}-plot", draw, _VALUES, f"{file}-values-{dataset}", of_samples=True)
         )
@@ -109,9 +112,13 @@ def _in_each_run(snapshot: Snapshot, name: str) -> NDArray[np.float64]:
     return ranks
 
 
-def _values(moment: Moment, dataset: str, names: list[str]) -> Figure:
-    matrix = stored_matrix(moment, dataset)
+def _values(moment: Moment, dataset: str, asking: Snapshot | None, names: list[str]) -> Figure:
+    """Under the question of the first experiment on the data set, unless that is the plain one."""
+    results = Results(asking) if asking is not None and not question_of(asking).is_plain else None
+    matrix = (results and results.matrix) or stored_matrix(moment, dataset).with_outcome()
     found = matched_sets({"": names}, matrix.features, matrix.labels)[""]
     if not found:
         raise NothingToPlot("The data set does not have this feature.")
-    return plots.feature_values(dataset, matrix, found[: plots.PANELS])
+    return plots.feature_values(
+        dataset, matrix, found[: plots.PANELS], results if results and results.matrix else None
+    )
