@@ -41,22 +41,41 @@ def by_steadyrank(study: Simulated, settings: dict[str, Any]) -> tuple[float, fl
         return rates(study.selected(**settings), study.true)
 
 
+def _design(study: Simulated) -> tuple[int, NDArray[np.float64]]:
+    """The number of tested columns, and the design matrix that ends in them."""
+    is_number = study.outcome.dtype.kind == "f"
+    tested = (
+        study.outcome[:, None] if is_number else pd.get_dummies(study.outcome, drop_first=True).to_numpy()
+    )
+    others = [pd.get_dummies(study.covariates, drop_first=True)] if len(study.covariates) else []
+    if study.later is not None:
+        others = [
+            study.later,
+            tested if study.groups is None else pd.get_dummies(study.groups, drop_first=True),
+        ]
+        tested = tested * study.later[:, None]
+    return tested.shape[1], np.column_stack([np.ones(len(tested)), *others, tested])
+
+
+def _ready(study: Simulated) -> NDArray[np.float64]:
+    """The values as they are commonly given to limma, with features in rows."""
+    values = study.values.T
+    if study.kind == "relative":
+        return np.log2(values + values[values > 0].min() / 2)
+    if study.kind == "intensities":
+        return values - np.nanmedian(values, axis=0)
+    return log_cpm(values) if study.kind == "counts" else values
+
+
 def by_limma(folder: Path, every: list[Simulated]) -> Iterator[tuple[float, float]]:
     """R's limma, with the covariates, an F test of several classes, and a trend for counts."""
     if every[0].outcome.dtype.names:
         return iter([(np.nan, np.nan)] * len(every))
     with (folder / "studies").open("wb") as file:
         for study in every:
-            is_number = study.outcome.dtype.kind == "f"
-            tested = study.outcome[:, None] if is_number else pd.get_dummies(study.outcome, drop_first=True)
-            covariates = (
-                pd.get_dummies(study.covariates, drop_first=True) if len(study.covariates) else tested
-            )
-            design = np.column_stack(
-                [np.ones(len(tested)), *[covariates] * bool(len(study.covariates)), tested]
-            )
-            values = log_cpm(study.values.T) if study.is_counts else study.values.T
-            head = np.array([*values.shape, design.shape[1], tested.shape[1], study.is_counts])
+            tested, design = _design(study)
+            head = np.array([*study.values.T.shape, design.shape[1], tested, study.kind == "counts"])
+            values = _ready(study)
             file.writelines(each.astype(np.float64).tobytes("F") for each in (head, values, design))
     subprocess.run([program("Rscript"), Path(__file__).with_suffix(".R")], cwd=folder, check=True)
     adjusted = np.fromfile(folder / "adjusted").reshape(len(every), -1)

@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from steadyrank import Selector
+import steadyrank
+from steadyrank import Selector, notes
+from steadyrank.model.dataset import Values
 
 LEVEL, FEATURES, TRUE = 0.1, 600, 30
 Numbers = NDArray[np.float64]
@@ -28,12 +30,35 @@ class Simulated:
     """The first so many features go with the outcome."""
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     groups: NDArray[np.intp] | None = None
-    is_counts: bool = False
+    kind: Values = "measured"
+    later: NDArray[np.intp] | None = None
+    """For an interaction, 1 for the samples of the second level."""
 
     def selected(self, **settings: Any) -> NDArray[np.bool_]:
-        selector = Selector(fdr=LEVEL, values="counts" if self.is_counts else "measured", jobs=1, **settings)
+        if self.later is not None:
+            return self._by_a_study()
+        selector = Selector(fdr=LEVEL, values=self.kind, jobs=1, **settings)
         covariates = self.covariates if len(self.covariates) else None
         return selector.fit(self.values, self.outcome, self.groups, covariates).get_support()
+
+    def _by_a_study(self) -> NDArray[np.bool_]:
+        """A selector takes no interaction."""
+        values = pd.DataFrame(self.values).add_prefix("f").add_prefix("s", axis=0)
+        groups = np.arange(len(values)) if self.groups is None else self.groups
+        sheet = pd.DataFrame({"class": self.outcome, "later": self.later, "patient": groups}, values.index)
+        with steadyrank.open(":memory:") as project, notes.collected():
+            found = project.study(
+                "study",
+                values.T,
+                sheet,
+                interaction="later=1",
+                group="patient",
+                runs=2,
+                permutations=1,
+                fdr=LEVEL,
+                jobs=1,
+            )
+        return values.columns.isin(found["feature"])
 
 
 @dataclass(frozen=True)
@@ -119,17 +144,38 @@ def counts(draw: Draw, each: int = 10, rising: float = 0.3, features: int = FEAT
     means = np.exp(draw.random.normal(5, 1.2, features) + np.outer(codes, np.arange(features) < true))
     means *= draw.random.uniform(1e5, 3e5, (2 * each, 1)) / means.sum(axis=1, keepdims=True)
     values = draw.random.negative_binomial(6, 6 / (6 + means)).astype(np.float64)
-    return Simulated(values, codes, true, is_counts=True)
+    return Simulated(values, codes, true, kind="counts")
 
 
-def changes_over_time(draw: Draw) -> Simulated:
-    """Treatment × time in 20 patients, with both main effects. The values are each patient's change."""
-    treated, spread = np.repeat([0, 1], 10), np.sqrt(1 / draw.random.chisquare(8, FEATURES))
-    main = draw.random.normal(size=(2, FEATURES)) * spread
-    before, after = (
-        np.outer(treated, main[0]) + draw.random.normal(size=(20, FEATURES)) * spread for _ in "ab"
+def interaction(draw: Draw, is_repeated: bool) -> Simulated:
+    """Every feature has both main effects. With repeated measures, each patient has a level too."""
+    patients, spread = np.repeat(np.arange(20), 2), np.sqrt(1 / draw.random.chisquare(8, FEATURES))
+    treated, later = patients // 10, np.tile([0, 1], 20)
+    values = draw.random.normal(size=(40, FEATURES)) + np.column_stack([treated, later]) @ draw.random.normal(
+        size=(2, FEATURES)
     )
-    return Simulated(draw.shifted(after + main[1] - before, treated, 2.2, spread), treated, draw.true)
+    values += draw.random.normal(size=(20, FEATURES))[patients] * is_repeated
+    values = draw.shifted(values * spread, treated * later, 2.2, spread)
+    return Simulated(values, treated, draw.true, groups=patients if is_repeated else None, later=later)
+
+
+def intensities(draw: Draw) -> Simulated:
+    """Ten against ten on the log scale, where low values tend to be missing."""
+    codes, spread = np.repeat([0, 1], 10), np.sqrt(2 / draw.random.chisquare(8, FEATURES))
+    logs = draw.shifted(draw.random.normal(size=(20, FEATURES)) * spread, codes, 2, spread)
+    logs += draw.random.normal(23, 2, FEATURES) + (draw.random.normal(0, 0.3, 20) - 0.5 * codes)[:, None]
+    seen = logs + draw.random.normal(0, 0.7, logs.shape) > 21
+    return Simulated(np.where(seen, logs, np.nan), codes, draw.true, kind="intensities")
+
+
+def proportions(draw: Draw) -> Simulated:
+    """Fifteen against fifteen, from so few reads that about a third of the values are 0."""
+    codes = np.repeat([0, 1], 15)
+    logs = draw.shifted(draw.random.normal(0, 0.6, (30, FEATURES)), codes, 2) + draw.random.normal(
+        0.6, 1.8, FEATURES
+    )
+    reads = draw.random.poisson(np.exp(logs) * draw.random.uniform(0.5, 2, (30, 1)))
+    return Simulated(reads / reads.sum(axis=1, keepdims=True), codes, draw.true, kind="relative")
 
 
 def log_normal(draw: Draw, ratio: float, sigma: float = 1.0) -> Simulated:
@@ -175,7 +221,10 @@ CASES: dict[str, Case] = {
     "12 pairs": partial(pairs, number=12, size=1.3),
     "10 against 10 patients, each measured three times": replicates,
     "counts, 10 against 10, 30% of features up 2.7-fold": counts,
-    "treatment × time in 20 patients, as changes": changes_over_time,
+    "treatment × time in 20 patients, with main effects": partial(interaction, is_repeated=True),
+    "an interaction in 40 patients, with main effects": partial(interaction, is_repeated=False),
+    "intensities with missing values, and one class loaded 0.5 log2 lower": intensities,
+    "sparse relative values": proportions,
     "log-normal values, equal variances": partial(log_normal, ratio=1),
     "log-normal values, and twice the SD in the small class": partial(log_normal, ratio=2),
     "a skewed number as the outcome": skewed_number,

@@ -56,8 +56,8 @@ def test_the_command_prints_the_list_and_writes_the_report(cli):
 
 def test_a_stricter_level_gets_the_shuffles_that_it_takes(memory):
     data.store(memory, data.matrix(effect=3), "trial")
-    assert set(memory.study("trial", runs=2, fdr=0.04)["feature"]) >= TRUE
-    assert len(memory.experiment("trial").shuffles()) == 24
+    assert set(memory.study("trial", runs=2, fdr=0.04, by="statistic")["feature"]) >= TRUE
+    assert len(memory.experiment("trial").shuffles()) == 49
 
 
 def test_three_against_three_is_subsampled(memory, said):

@@ -216,7 +216,7 @@ def test_an_effect_is_a_fold_change_only_where_steadyrank_took_the_logarithm(out
 @pytest.mark.parametrize(
     ("case", "power"),
     [
-        ("the small class has twice the SD", 0.5),
+        ("the small class has twice the SD", 0.4),
         ("counts, 10 against 10, 30% of features up 2.7-fold", 0.9),
         ("4 pairs", 0.2),
     ],

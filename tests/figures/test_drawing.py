@@ -208,15 +208,16 @@ def test_an_experiment_keeps_its_colour_in_a_plot_that_lacks_another():
 
 def test_the_cut_lies_after_the_last_selected_feature():
     shuffled = np.array([[4.0, 5, 6, 7], [3, 6, 7, 9], [5, 7, 8, 8]])
-    axes = verdicts.selection_cut(np.array([1.0, 2, 6, 8]), shuffled, 2, 0.1, True, "").axes[0]
-    median, real, selected, cut = axes.lines
+    band = np.arange(1, 5), np.quantile(shuffled, [0, 0.5, 1], axis=0)
+    axes = verdicts.selection_cut(np.array([1.0, 2, 6, 8]), band, 3, 2, 0.1, "rank", "").axes[0]
+    real, median, selected, cut = axes.lines
     assert [list(each.get_ydata()) for each in (median, real, selected)] == [
         [4, 6, 7, 8],
         [1, 2, 6, 8],
         [1, 2],
     ]
     assert cut.get_xdata()[0] == 2.5
-    assert len(verdicts.selection_cut(shuffled[0], shuffled, 0, 0.1, True, "").axes[0].lines) == 2
+    assert len(verdicts.selection_cut(shuffled[0], band, 3, 0, 0.1, "rank", "").axes[0].lines) == 2
 
 
 def test_replication_tells_three_kinds_of_feature_apart():

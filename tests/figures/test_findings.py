@@ -9,6 +9,7 @@ import pytest
 from steadyrank.figures.findings import Replicated, comparison_findings
 from steadyrank.figures.findings.finding import Basis, Estimate
 from steadyrank.figures.wording import cell, estimate, percent
+from steadyrank.spelling import spoken_to
 from tests.figures.studies import (
     FEATURES,
     TRUE,
@@ -67,7 +68,7 @@ def test_without_shuffles_the_lists_are_called_untested_first_and_no_feature_is_
 
 
 def test_too_few_shuffles_are_not_taken_for_no_features(lab):
-    answer = found(lab, "second", fdr=0.05)["Untested"].answer
+    answer = found(lab, "second", fdr=0.05, by="statistic")["Untested"].answer
     assert "takes at least 19 shuffles" in answer
     assert found(lab, "second")["AgainstNoise"].answer.startswith("The shuffles are too few to tell.")
 
@@ -159,7 +160,8 @@ def test_a_column_that_goes_with_the_outcome_is_named_unless_it_is_a_covariate(m
     matrix, sheet = cohort(cases=30, controls=30)
     sheet = sheet.assign(batch=np.repeat([1, 2, 1, 2], [23, 7, 7, 23]), copy=sheet["class"].str.upper())
     studied(memory, "plain", (matrix, sheet), runs=2, shuffles=0)
-    finding = found(memory, "plain")["Confounders"]
+    with spoken_to("shell"):
+        finding = found(memory, "plain")["Confounders"]
     assert (set(finding.p_values), finding.inseparable) == ({"batch", "copy"}, ("copy",))
     assert "--covariates batch" in in_the_shell(finding)
     studied(memory, "adjusted", (matrix, sheet.drop(columns="copy")), "limma", 2, 0, covariates=["batch"])

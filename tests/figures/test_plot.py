@@ -52,7 +52,7 @@ def test_the_curves_show_the_tables_own_values(lab):
         list(corrected.get_ydata()) == experiment.stability(modules="pathway")["canberra_norm"][:20].tolist()
     )
     assert list(shuffled.get_ydata()) == experiment.baseline()["null_median"][:20].tolist()
-    real = plots.selection(results_of(lab, "first", by="rank")[0]).axes[0].lines[1]
+    real = plots.selection(results_of(lab, "first", by="rank")[0]).axes[0].lines[0]
     np.testing.assert_allclose(real.get_ydata()[:30], experiment.select(k=30, by="rank")["mean_rank"])
 
 

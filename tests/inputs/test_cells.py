@@ -15,7 +15,7 @@ BY = ["donor", "cell_type"]
 
 
 def cells(true=5):
-    """Ten donors, with a third cell type that only some have enough of. Some genes rise in sick donors' T cells."""
+    """Ten donors, few of whom have enough of the third cell type. Some genes rise in sick T cells."""
     rng = np.random.default_rng(0)
     donor, kind = rng.integers(0, 10, 900), rng.choice(["B", "T, naive", "rare"], 900, p=[0.46, 0.46, 0.08])
     obs = pd.DataFrame(

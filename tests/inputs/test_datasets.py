@@ -58,12 +58,17 @@ def test_every_form_gives_the_same_data_set(matrix, sheet):
 def test_samples_on_one_side_only_are_named():
     with notes.collected() as said:
         data = dataset(MATRIX, "sample,class,patient\ns2,x,p\ns3,NA,q\ns4,y,r\n")
-    assert (data.samples, data.values.tolist(), dict(data.sheet)) == (["s2"], [[2], [5]], {"patient": ("p",)})
+    assert (data.samples, data.values.tolist(), dict(data.sheet)) == (
+        ["s2", "s3"],
+        [[2, 3], [5, 6.5]],
+        {"patient": ("p", "q")},
+    )
     assert said == [
         'Left out 1 sample in matrix.txt but not in sheet.txt: "s1".',
         'Left out 1 sample in sheet.txt but not in matrix.txt: "s4".',
-        'Left out 1 sample with no class in sheet.txt: "s3".',
         "The outcome, from sheet.txt, is the column class: x (1).",
+        "Kept for other questions, but left out of those about this outcome: 1 sample with no class in "
+        'sheet.txt: "s3".',
     ]
 
 
@@ -72,10 +77,10 @@ def test_numbers_as_names():
     assert (data.features, data.samples, data.classes) == (["40", "50"], ["10", "20"], ["x", "y"])
 
 
-def test_the_class_column_is_asked_for():
+def test_the_class_column_is_not_guessed(said):
     sheet = "sample,sex,tumour\ns1,f,x\ns2,m,x\ns3,f,y"
-    with pytest.raises(InputError, match='any of "sex" and "tumour"'):
-        dataset(MATRIX, sheet)
+    assert dataset(MATRIX, sheet).outcome.filled is None
+    assert 'any of "sex" and "tumour"' in said[0]
     assert dataset(MATRIX, sheet, "tumour").classes == ["x", "x", "y"]
 
 
@@ -211,7 +216,7 @@ def test_a_class_called_test_marks_no_test_samples():
 
 @pytest.mark.parametrize("mark", ["N/A", "#NV", "<NA>"])
 def test_a_mark_for_no_value_is_no_class(mark):
-    assert dataset(MATRIX, f"sample,class\ns1,x\ns2,none\ns3,{mark}").classes == ["x", "none"]
+    assert dataset(MATRIX, f"sample,class\ns1,x\ns2,none\ns3,{mark}").classes == ["x", "none", ""]
 
 
 def test_the_errors_of_runs():

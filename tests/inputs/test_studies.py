@@ -41,10 +41,10 @@ def sheet(**columns):
     return pd.DataFrame(columns, index=SAMPLES)
 
 
-def test_a_number_leaves_out_the_samples_that_lack_it():
+def test_a_number_is_known_for_the_samples_that_have_it():
     found, said = read(sheet=CLINIC, outcome="age")
-    assert found.outcome == Number("age", np.array([53.0, 19, 31, 64, 27]))
-    assert found.values.tolist() == VALUES.drop(columns="s3").to_numpy().tolist()
+    assert found.outcome.filled == Number("age", np.array([53.0, 19, 31, 64, 27]))
+    assert found.with_outcome().values.tolist() == VALUES.drop(columns="s3").to_numpy().tolist()
     assert 'with no outcome in sheet.txt: "s3"' in said
     assert "A feature is up if it is higher with higher age" in said
 
@@ -107,7 +107,7 @@ def test_the_reference_is_named_or_a_factors_first_level_or_the_first_by_name():
 )
 def test_an_outcome_that_is_not_clear_is_asked_about(table, reading, says):
     with pytest.raises(InputError, match=says):
-        read(sheet=table, **reading)
+        read(sheet=table, needs_outcome=True, **reading)
 
 
 @pytest.mark.parametrize(

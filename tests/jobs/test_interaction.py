@@ -27,7 +27,7 @@ REPEATED = {"class_column": "arm", "interaction": "time=post", "group": "patient
 
 
 def trial(seed=0, true=10, prefix="p"):
-    """Twenty patients, of whom three lack a visit. Many features change with time or differ between the arms."""
+    """Twenty patients, of whom three lack a visit. Many features change with time or with the arm."""
     rng, patients = np.random.default_rng(seed), np.repeat(np.arange(20), 2)
     treated, later = patients % 2, np.tile([0, 1], 20)
     sheet = pd.DataFrame(
@@ -95,7 +95,7 @@ def test_main_effects_are_not_selected_and_the_words_say_what_is(memory, said):
     experiment = memory.experiment("t")
     assert experiment.consensus(5)["higher_in"][0] == "treated at time = post"
     assert experiment.accuracy().empty
-    page = experiment.report().content.decode()
+    page = experiment.report().content.decode().replace("\xa0", " ")
     assert "higher in treated at time = post, relative to pre" in page
     assert "interaction with “time”: its effect at post, less that at pre" in page
     assert "treated, post" in experiment.plot("values", format="svg").content.decode()
@@ -158,7 +158,7 @@ def test_a_confounded_outcome_is_pointed_to_the_interaction(cli, outcome):
         ({"interaction": "patient=p1"}, "a column with two levels"),
         ({"interaction": "arm=treated"}, "is the outcome"),
         ({"where": "time=post"}, 'these samples have "post"'),
-        ({"ranker": "t"}, 'no model that could hold an interaction.\nUse ranker="limma"'),
+        ({"ranker": "t"}, r'no model that could hold an interaction.*\nUse ranker="limma"'),
         ({"ranker": lambda X, y: X.var()}, "must fit the interaction"),
         ({"group": None}, '"patient" repeats'),
     ],
@@ -173,5 +173,5 @@ def test_replicate_matches_the_levels_and_refuses_a_main_effect(memory):
     memory.study("b", *trial(2, prefix="q"), **REPEATED | {"interaction": "time=pre"}, **QUICK)
     assert memory.replicate("a", "b")["replicated"].sum() == 10
     memory.study("main", dataset="b", group="patient", **QUICK)
-    with pytest.raises(steadyrank.InputError, match="Only one of .* asks about an interaction"):
+    with pytest.raises(steadyrank.InputError, match=r"Only one of .* asks about an interaction"):
         memory.replicate("a", "main")

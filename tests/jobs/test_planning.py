@@ -150,7 +150,7 @@ def test_what_cannot_be_made_again_still_answers_but_is_not_extended(memory, ear
 
 
 def test_frequency_does_not_depend_on_the_rows_that_are_shown(memory):
-    data.store(memory, data.matrix(120)), data.store(memory, data.matrix(120, effect=0), "noise")
+    data.store(memory, data.matrix(120)), data.store(memory, data.matrix(120, effect=0, seed=1), "noise")
     for name in ("data", "noise"):
         k = len(memory.study(name, runs=10, jobs=1)) or 50
         assert (k == 50) == (name == "noise")

@@ -90,7 +90,7 @@ def test_a_data_set_needs_no_outcome_and_keeps_samples_that_lack_one(project, sa
     with pytest.raises(InputError, match="no outcome of its own"):
         project.dataset("none").extreme()
     own = project.add_dataset("none", VALUES, SHEET, class_column="subtype")
-    assert own.samples()["class"].isna().tolist() == [False] * 47 + [True]
+    assert own.matrix().sample_table()["subtype"].isna().tolist() == [False] * 47 + [True]
     assert own.summary()["outcome"][0].endswith("1 sample has none")
     assert own.extreme()["feature"][:3].isin(["g0", "g1", "g2"]).all()
     table = project.study("response", dataset="none", class_column="response", covariates="subtype", **QUICK)
@@ -108,7 +108,8 @@ def test_samples_are_appended_with_or_without_the_outcome(memory):
     for name, own in [("none", {}), ("own", {"class_column": "subtype"})]:
         dataset = memory.add_dataset(name, VALUES.iloc[:, :40], SHEET[:40], **own)
         dataset.append(VALUES.iloc[:, 40:], SHEET[40:])
-        assert_frame_equal(dataset.samples(), memory.add_dataset(f"{name}2", VALUES, SHEET, **own).samples())
+        whole = memory.add_dataset(f"{name}2", VALUES, SHEET, **own)
+        assert_frame_equal(dataset.matrix().sample_table(), whole.matrix().sample_table())
 
 
 @pytest.mark.parametrize(
@@ -184,7 +185,7 @@ def test_the_recipe_keeps_the_question_and_refuses_another(lab):
     experiment.resample(runs=4, jobs=1)
     assert settings(experiment)["samples"] == first
     assert "outcome subtype; A against the rest; where lineage = B" in " ".join(
-        experiment.history()["detail"]
+        experiment.history()["detail"].dropna()
     )
     for other in ({"case": "B"}, {"where": ""}, {"class_column": "response"}):
         with pytest.raises(ConflictError, match="another recipe"):
@@ -215,7 +216,7 @@ def test_only_what_the_question_rests_on_makes_it_out_of_date(cli):
         assert len(settings(project.experiment("q"))["samples"]) == len(
             SHEET.query("lineage == 'B' and age >= 17")
         )
-        assert project.db_check()["status"].eq("ok").all()
+        cli("db", "check")
 
 
 def test_an_export_keeps_the_question_and_names_no_patient(memory, tmp_path):
@@ -241,7 +242,7 @@ def test_the_report_speaks_of_the_questions_samples(lab):
         SHEET.query("lineage == 'B'")["response"].value_counts(),
     )
     assert f"response: yes ({sizes['yes']}) against no ({sizes['no']}); where lineage = B" in page
-    assert "in 36 samples with lineage = B" in page
+    assert "in 36 samples with lineage = B" in page.replace("\xa0", " ")
     assert lab.dataset("data").extreme("q")["feature"][0] == "g4"
 
 

@@ -5,7 +5,6 @@ from sqlalchemy import update
 
 from steadyrank import synthetic
 from steadyrank.queries.cache.catching_up import KINDS
-from steadyrank.queries.directions import EffectSigns
 from steadyrank.store import cached_arrays, tables
 from steadyrank.store.integrity import checksums
 from steadyrank.store.snapshot import Snapshot
@@ -28,11 +27,11 @@ def test_a_wrong_number_is_found_in_every_kind_of_cache(memory, said):
     own.stability(k="all")
     own.stability(modules="pairs")
     own.agreement(k=5, similarity="cohort")
+    outside.configure(dataset="cohort")
     outside.select()
     memory.dataset("cohort").extreme(experiment="own")
     memory.feature(matrix.index[0])
     store = memory.client.store
-    EffectSigns().of(Snapshot(store, "own"))
     assert memory.db_check()["ok"].all()
 
     for name in ("own", "outside"):

@@ -65,7 +65,7 @@ def test_shuffles_resume_and_catch_up_with_new_runs(memory, said):
     experiment.shuffle(2, jobs=1)
     assert experiment.shuffle(3, jobs=1)["status"].tolist() == ["skipped", "skipped", "added"]
     data.resampled(memory, runs=6).baseline()
-    assert any("Some shuffles have 3 runs, and the experiment has 6" in line for line in said)
+    assert any("against the first 3 real ones" in line for line in said)
     experiment.shuffle(2, jobs=1)
     assert experiment.shuffles()["runs"].tolist() == [6, 6, 6]
 

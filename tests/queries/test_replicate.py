@@ -40,8 +40,8 @@ def test_only_effects_in_the_same_direction_replicate(project, said):
     assert any('"case" with "case", and "control" with "control"' in each for each in said)
 
 
-def test_q_values_are_their_definition(memory, first):
-    studied(memory, "second", *small_cohort(1, 1.0))
+def test_without_a_test_q_values_are_their_definition(memory, first):
+    studied(memory, "second", *small_cohort(1, 1.0), ranker="extreme")
     table = memory.replicate("first", "second")
     assert table["feature"].tolist() == first.select()["feature"].tolist()
     found = evidence(Snapshot(memory.client.store, "second"))
@@ -70,7 +70,10 @@ def test_platforms_are_matched_by_label(memory, first, said):
     table = memory.replicate("first", "second", k=8).set_index("feature").loc[TRUE]
     assert table["other_feature"][:7].tolist() == probes[:7]
     assert table.loc["g007", "other_rank":].isna().all()
-    assert table["q_value"]["g000"] == pytest.approx(3 / 541 * 8 / 7)
+    p_values = second.select(all=True).set_index("feature")["p_value"][probes[:7]] * [3, 1, 1, 1, 1, 1, 1]
+    assert table["q_value"][:7].tolist() == pytest.approx(
+        stats.false_discovery_control([*p_values, 1])[:7].tolist(), abs=0
+    )
     assert any("7 could be matched" in each and "by label" in each for each in said)
 
 

@@ -177,10 +177,10 @@ def test_a_damaged_shuffle_is_named_and_mended(memory):
         flipped = row.content[:-1] + bytes([row.content[-1] ^ 1])
         connection.execute(update(tables.shuffle_blobs).filter_by(digest=row.digest), {"content": flipped})
     with pytest.raises(StoreError, match=r"shuffle \d is damaged"):
-        own.select()
+        own.select(by="statistic")
     assert not memory.db_check()["ok"].all()
     own.shuffle(9, jobs=1)
-    assert set(own.select()["feature"]) >= set(NAMES[:8])
+    assert set(own.select(by="statistic")["feature"]) >= set(NAMES[:8])
 
 
 def test_shuffled_runs_count_in_nothing_else(memory):
@@ -197,7 +197,7 @@ def kind(project, name="trial", **options):
 
 
 def test_without_enough_shuffles_it_says_how_many_and_never_that_nothing_is_found(memory):
-    own = selection.studied(memory, "trial", *selection.small_cohort(0, 2.5), shuffles=0)
+    own = selection.studied(memory, "trial", *selection.small_cohort(0, 2.5), "extreme", shuffles=0)
     with pytest.raises(InputError, match=r'no shuffles(.|\n)*experiment\("trial"\).shuffle\(\)'):
         own.select()
     assert kind(memory) == "no shuffles"

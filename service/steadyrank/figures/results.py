@@ -14,7 +14,7 @@ from steadyrank.measures.canberra.pairs import pair_distances
 from steadyrank.measures.depths import common_depth
 from steadyrank.model.dataset import LabelledMatrix, Samples
 from steadyrank.model.effects import Meaning
-from steadyrank.model.outcome import THE_REST, Outcome
+from steadyrank.model.outcome import THE_REST, Classes, Outcome
 from steadyrank.model.question import Question
 from steadyrank.model.recipe import Resampling
 from steadyrank.operations.columns import conformed
@@ -140,12 +140,16 @@ class Results:
         question = self.question
         if self.outcome is None:
             return question.describe()
+        said = self.outcome.describe()
+        if isinstance(self.outcome, Classes) and len(self.outcome.levels) > 2:  # No class is the reference.
+            sizes = zip(self.outcome.levels, np.bincount(self.outcome.codes), strict=True)
+            said = f"{self.outcome.name}: " + ", ".join(f"{name} ({size:,})" for name, size in sizes)
         rest = Question(
             where=question.where,
             interaction=question.interaction,
             interaction_levels=question.interaction_levels,
         )
-        return "; ".join(filter(None, [self.outcome.describe(), rest.describe()]))
+        return "; ".join(filter(None, [said, rest.describe()]))
 
     @property
     def matrix(self) -> LabelledMatrix | None:

@@ -38,12 +38,14 @@ OF_THE_OUTCOME = [
     _text(
         "reference",
         "LEVEL",
-        "The class that the others are set against. With --case, all others are left out.",
+        "The class that the others are set against. Beside a case, all others are left out.",
     ),
 ]
 CONTRAST = [
     *OF_THE_OUTCOME,
-    _text("case", "LEVEL", "Set this class against the rest or, with --reference, against that class alone."),
+    _text(
+        "case", "LEVEL", "Set this class against the rest or, if a reference is given, against that alone."
+    ),
     Parameter("where", replace(_WHERE, metavar="CONDITION,…"), None, str | Sequence[str] | None),
     _text(
         "interaction",

@@ -141,6 +141,8 @@ def _outcome(outcome: Outcome) -> str:
     if isinstance(outcome, Classes):
         sizes = zip(outcome.levels, np.bincount(outcome.codes).tolist(), strict=True)
         reference, *others = (f"{name} (n = {size:,})" for name, size in sizes)
+        if len(others) > 1:
+            return f"“{outcome.name}”, with the classes {listed([reference, *others], _MOST_LISTED)}"
         return (
             f"“{outcome.name}”, with "
             + (f"{listed(others, _MOST_LISTED)} set against " * bool(others))

@@ -49,6 +49,8 @@ def kind_of(source: str, values: NDArray[np.float64], layout: Values | None = No
         return _taken(source, "intensities")
     if whole and layout == "counts":
         return _taken(source, "counts")
+    if len(values) < _FEWEST_FEATURES and layout != "counts":
+        return "measured"
     if has_a_gap:
         raise _question(
             source,
