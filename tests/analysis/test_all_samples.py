@@ -50,12 +50,12 @@ def test_effects_intervals_and_p_values_are_their_definition(missing, adjusted):
     p_values = 2 * stats.t.sf(np.abs(effects / errors), freedom)
     decided = np.isnan(found.effects.detection)
     assert_allclose(
-        found.effects.p_value[decided], np.minimum(np.where(plain, 1, 2) * p_values, 1)[decided], rtol=1e-6
+        found.effects.p_value[decided], np.minimum(p_values / np.where(plain, 1, 0.9), 1)[decided], rtol=1e-6
     )
-    assert np.all(found.effects.p_value[~decided] <= 2 * p_values[~decided])
+    assert np.all(found.effects.p_value[~decided] <= p_values[~decided] / 0.9)
     ends = stats.t.interval(0.95, freedom, effects, errors)
     assert_allclose([found.effects.ci_low, found.effects.ci_high], ends, atol=1e-7)
-    assert_allclose(found.scores[decided], stats.norm.isf(p_values / 2)[decided], atol=0.02)
+    assert_allclose(found.scores[plain], stats.norm.isf(p_values / 2)[plain], atol=0.02)
     assert np.all(found.q_values >= stats.false_discovery_control(found.effects.p_value) - 1e-12)
     assert found.shuffling.shuffles == 999
 

@@ -86,6 +86,14 @@ def test_a_protein_that_is_absent_from_one_class_is_found(memory, samples, other
     assert_allclose(table["detection"][:5], 1)
 
 
+def test_it_is_found_among_values_that_are_ready_to_compare_too():
+    logs = proteins(samples=16)
+    logs[:5] = np.where(np.arange(16) % 2, np.nan, np.random.default_rng(1).normal(24, 0.5, (5, 16)))
+    found = on_all(replace(data.matrix(300, 16), values=logs))
+    assert np.all(found.q_values[:5] <= 0.1)
+    assert found.effects.higher_in()[:5].tolist() == ["a"] * 5
+
+
 def test_a_class_of_which_less_was_loaded_is_no_finding():
     found = [
         on_all(replace(data.matrix(300, 20), values=proteins(seed, loading=0.5), kind="intensities"))

@@ -15,14 +15,17 @@ from steadyrank.measures.models.linear_models import independent
 from steadyrank.measures.models.one_column import Adjusted
 
 _FEWEST = 3
+_SHARE_OF_INTENSITIES, _SHARE = 0.5, 0.1
+"""Other values are often missing by accident, and an equal share would then cost a fifth of the power."""
 
 
 class Detection(Linear):
     """The moderated t of 1 for seen and 0 for missing. Its own units hold only the features at `places`."""
 
-    def __init__(self, units: Units, is_tiny: bool, places: NDArray[np.intp]) -> None:
+    def __init__(self, units: Units, is_tiny: bool, places: NDArray[np.intp], share: float) -> None:
+        """`share` is its part of each feature's chance of a false finding, and the values have the rest."""
         super().__init__(units, is_tiny)
-        self.places, self._is_tiny = places, is_tiny
+        self.places, self.share, self._is_tiny = places, share, is_tiny
 
     @classmethod
     def beside(cls, statistic: Statistic, is_tiny: bool) -> Self | None:
@@ -38,19 +41,20 @@ class Detection(Linear):
         loaded = replace(
             plain, covariates=design_matrix.usable(np.column_stack([units.covariates, seen.sum(axis=1)]))
         )
-        return cls(loaded if _can_be_tested(loaded) else plain, is_tiny, gapped[chosen])
+        share = _SHARE_OF_INTENSITIES if units.kind == "intensities" else _SHARE
+        return cls(loaded if _can_be_tested(loaded) else plain, is_tiny, gapped[chosen], share)
 
     def real(self) -> Real:
         found = self._estimates(*self._exact())
-        return Real(found.scores().astype(np.float64), found.p_values())
+        return Real(self._weighted(found).astype(np.float64), found.p_values())
 
     def joined(self, own: Real) -> tuple[Real, Numbers]:
-        """The greater score with its p-value doubled, and this test's effects where it has that score."""
+        """The greater score and the smaller p-value over its share, and its own effects where it decides."""
         found, at = self._estimates(*self._exact()), self.places
         scores, p_values, effects = own.scores.copy(), own.p_values.copy(), np.full(own.scores.shape, np.nan)
-        both = np.array([own.p_values[:, at], found.p_values()])
-        scores[:, at] = np.fmax(scores[:, at], found.scores())
-        p_values[:, at] = np.minimum(np.fmin.reduce(both) * np.sum(~np.isnan(both), axis=0), 1)
+        both = np.array([own.p_values[:, at] / (1 - self.share), found.p_values() / self.share])
+        scores[:, at] = np.fmax(scores[:, at], self._weighted(found))
+        p_values[:, at] = np.minimum(np.fmin.reduce(both), 1)
         effects[:, at] = np.where(both[0] <= both[1], np.nan, found.effects)
         return Real(scores, p_values), effects
 
@@ -62,7 +66,13 @@ class Detection(Linear):
         return scores
 
     def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
-        return self._estimates(adjusted, columns).scores()
+        return self._weighted(self._estimates(adjusted, columns))
+
+    def _weighted(self, found: student.Estimates) -> Scores:
+        """The scores that the values would need, to do as well with their own share."""
+        return np.sqrt(
+            np.maximum(found.scores() ** 2 - np.float32(2 * np.log((1 - self.share) / self.share)), 0)
+        )
 
     def _estimates(self, adjusted: Adjusted, columns: Numbers) -> student.Estimates:
         fit = adjusted.fit(columns)
