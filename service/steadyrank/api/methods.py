@@ -1181,8 +1181,8 @@ class ExperimentMethods(NamedHandle):
             time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
             event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
                 COLUMN=VALUE.
-            reference: The class that the others are set against. With `case`, all others are left out.
-            case: Set this class against the rest or, with `reference`, against that class alone.
+            reference: The class that the others are set against. Beside a case, all others are left out.
+            case: Set this class against the rest or, if a reference is given, against that alone.
             where: Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the six
                 comparisons works, and a column that is repeated with = gives alternatives.
             interaction: Ask whether the outcome's effect differs between a column's two levels, as with
@@ -2411,7 +2411,7 @@ class ProjectMethods(Handle):
             time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
             event: Its column of events: 1 where one was seen, 0 where censored. For other codes,
                 COLUMN=VALUE.
-            reference: The class that the others are set against. With `case`, all others are left out.
+            reference: The class that the others are set against. Beside a case, all others are left out.
             values: Read counts; intensities, in which 0 is missing; relative values, such as TPM; or measured
                 values, which are ready to compare. By default, what they look like.
             labels: A table of feature and label, such as probe and gene symbol.
@@ -2429,7 +2429,7 @@ class ProjectMethods(Handle):
             covariates: Columns of the sample sheet to adjust for, such as sex,age,batch.
             seed: Decides every random draw. A new experiment has 0.
             drop_samples: Samples to leave out altogether.
-            case: Set this class against the rest or, with `reference`, against that class alone.
+            case: Set this class against the rest or, if a reference is given, against that alone.
             where: Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the six
                 comparisons works, and a column that is repeated with = gives alternatives.
             interaction: Ask whether the outcome's effect differs between a column's two levels, as with

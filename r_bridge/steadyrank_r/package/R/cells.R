@@ -31,7 +31,7 @@ combined_cells <- function(x, assay, columns, outcomes, values) {
   }
   sizes <- tabulate(sample)
   sums <- sums_by(cells, sample)
-  are_counts <- identical(values %||% if (holds_counts(cells)) "counts", "counts")
+  are_counts <- identical(values %||% if (are_whole_numbers(cells)) "counts", "counts")
   if (!are_counts) say("`x` holds no counts, so its values are averaged. Raw counts serve better.")
   about <- sheet[first, constant & names(sheet) != "combined", drop = FALSE]
   list(
@@ -72,7 +72,7 @@ sums_by <- function(cells, sample) {
   sums
 }
 
-holds_counts <- function(cells) {
+are_whole_numbers <- function(cells) {
   for (some in parts_of(cells, seq_len(ncol(cells)))) {
     found <- sparse_part(cells, some)@x
     if (!isTRUE(all(found >= 0 & found == round(found)))) {

@@ -22,8 +22,9 @@
 #' @param time The sheet's column of survival times. Of A,B, the first that is filled in counts.
 #' @param event Its column of events: 1 where one was seen, 0 where censored. For other codes,
 #'   COLUMN=VALUE.
-#' @param reference The class that the others are set against. With `case`, all others are left out.
-#' @param case Set this class against the rest or, with `reference`, against that class alone.
+#' @param reference The class that the others are set against. Beside a case, all others are left
+#'   out.
+#' @param case Set this class against the rest or, if a reference is given, against that alone.
 #' @param where Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the
 #'   six comparisons works, and a column that is repeated with = gives alternatives.
 #' @param interaction Ask whether the outcome's effect differs between a column's two levels, as

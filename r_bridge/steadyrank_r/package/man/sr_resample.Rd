@@ -88,9 +88,10 @@ stay in the history.}
 \item{event}{Its column of events: 1 where one was seen, 0 where censored. For other codes,
 COLUMN=VALUE.}
 
-\item{case}{Set this class against the rest or, with \code{reference}, against that class alone.}
+\item{case}{Set this class against the rest or, if a reference is given, against that alone.}
 
-\item{reference}{The class that the others are set against. With \code{case}, all others are left out.}
+\item{reference}{The class that the others are set against. Beside a case, all others are left
+out.}
 
 \item{where}{Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the
 six comparisons works, and a column that is repeated with = gives alternatives.}

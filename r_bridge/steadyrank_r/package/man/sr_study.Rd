@@ -102,7 +102,7 @@ recipe.}
 \item{where}{Only the samples that meet these conditions, such as lineage=B,age>=18. Any of the
 six comparisons works, and a column that is repeated with = gives alternatives.}
 
-\item{case}{Set this class against the rest or, with \code{reference}, against that class alone.}
+\item{case}{Set this class against the rest or, if a reference is given, against that alone.}
 
 \item{interaction}{Ask whether the outcome's effect differs between a column's two levels, as
 with time=post: the effect in that level, less that in the other.}

@@ -90,10 +90,15 @@ def _effects(meaning: Meaning, is_limmas_test: bool) -> Iterator[str]:
         skewed = ", and for skewness" * bool(meaning.skewness)
         yield f"{what} allowed for unequal variances of the classes{skewed}, by steadyrank's own rule."
     if meaning.sometimes_missing:
+        joined = (
+            "the smaller of the two p-values was doubled"
+            if meaning.kind == "intensities"
+            else "the two p-values were joined by Bonferroni's rule, with a tenth of the weight on that one"
+        )
         yield (
             f"For the {counted(meaning.sometimes_missing, 'feature')} missing in at least three samples and "
             "seen in three, whether it was seen was tested too, adjusted for each sample's number of seen "
-            "features; the smaller of the two p-values was doubled."
+            f"features; {joined}."
         )
     if meaning.is_shifted:
         yield (
