@@ -51,7 +51,7 @@ def test_the_command_prints_the_list_and_writes_the_report(cli):
         trial = project.experiment("trial")
         recipe = from_table(trial.recipe())
         assert (recipe.ranker.name, recipe.splitting.scheme) == ("cox", "pairs")
-        assert trial.shuffles()["runs"].tolist() == [50] * 19
+        assert trial.shuffles()["runs"].tolist() == [10] * 19
 
 
 def test_a_stricter_level_gets_the_shuffles_that_it_takes(memory):

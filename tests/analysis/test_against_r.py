@@ -221,7 +221,10 @@ def test_effects_on_all_samples_are_those_of_limma_and_coxph(leukaemia, rscript_
     age = on_all(
         as_matrix(gaps, sheet, outcome_of(sheet, "age")), covariates=("sex",), strata=("sex",)
     ).effects
-    same(np.concatenate([age.effect, age.ci_low, age.ci_high, age.p_value]), theirs["age"])
+    *estimates, p_values = theirs["age"].reshape(4, -1)
+    same([age.effect, age.ci_low, age.ci_high], estimates)
+    is_alone = np.isnan(gaps).sum(axis=1) < 3  # The others are tested for detection too.
+    same(age.p_value[is_alone], p_values[is_alone])
     cox = on_all(as_matrix(values[:60], sheet, outcome_of(sheet, "months")), "cox", **both).effects
     same(np.column_stack([cox.effect, cox.ci_low, cox.ci_high]).ravel(), theirs["cox"])
 

@@ -22,7 +22,7 @@ def drawn(project, names, kind, **options):
 @pytest.mark.slow
 def test_every_kind_is_drawn(lab, kind):
     shown = {
-        "selection": "19 shuffles",
+        "selection": "999 shuffles",
         "values": "higher in case",
         "consensus": "ABL1 (g1)",
         "distances": "run-006",

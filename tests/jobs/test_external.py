@@ -31,7 +31,8 @@ def test_a_pipeline_on_the_splits_gets_the_results_of_the_built_in_ranker(projec
     assert len(outside.assess()) == 4
     for result in ("accuracy", "samples", "baseline"):
         assert_frame_equal(getattr(outside, result)(), getattr(own, result)())
-    assert_frame_equal(outside.select(all=True), own.select(all=True, by="rank"))
+    # The built-in ranker has p-values of its own, which are Welch's.
+    assert_frame_equal(outside.select(all=True).iloc[:, :-1], own.select(all=True, by="rank").iloc[:, :-1])
 
 
 @pytest.mark.slow

@@ -54,9 +54,7 @@ def answers(experiment):
     return [
         experiment.accuracy().drop(columns="chance"),
         experiment.stability(),
-        experiment.select(method="stabsel", k=5, assumption="r-concave").drop(
-            columns="higher_in", errors="ignore"
-        ),
+        experiment.select(method="stabsel", k=5, assumption="r-concave").loc[:, :"share_up"],
     ]
 
 
@@ -128,7 +126,8 @@ def test_an_export_of_format_0002_opens_whole_and_is_known_by_its_digest(memory)
     memory.add_dataset("cohort", *synthetic.make(3, 60, samples=16))
     again = data.resampled(memory, "welch", "t", 4, "cohort", scheme="pairs")
     again.shuffle(9, jobs=1)
-    pd.testing.assert_frame_equal(memory.experiment("old-welch").select(all=True), again.select(all=True))
+    old, new = memory.experiment("old-welch").select(all=True), again.select(all=True, by="statistic")
+    pd.testing.assert_frame_equal(old.loc[:, :"share_up"], new.loc[:, :"share_up"])
     with pytest.raises(InputError, match="share samples"):
         memory.replicate("welch", "old-welch")
 

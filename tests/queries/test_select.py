@@ -108,8 +108,8 @@ def test_own_shuffles_give_what_the_same_runs_give_from_outside(memory, ranker, 
             {run: rows[["score"]].set_axis([column], axis=1) for run, rows in ranks.groupby("run")}
         )
     outside = filled(memory, labellings, universe=NAMES)
-    ours = own.select(0.3, all=True, by=None if by == "statistic" else by)
-    assert_frame_equal(ours.drop(columns="higher_in"), outside.select(0.3, all=True, by=by))
+    ours = own.select(0.3, all=True, by=by)
+    assert_frame_equal(ours.loc[:, :"share_up"], outside.select(0.3, all=True, by=by))
     assert_frame_equal(own.baseline(), outside.baseline())
     assert set(ours["higher_in"][:4]) == {"case"}
 

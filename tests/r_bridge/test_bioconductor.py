@@ -74,9 +74,8 @@ def test_names_that_look_like_code_stay_names_and_threads_keep_apart(tmp_path):
 
 def test_an_error_in_r_names_the_run_and_the_next_run_works():
     counts = read_counts(60, 12, level=6)
-    gaps = counts * (np.arange(60)[:, None] % 12 != np.arange(12))
-    with pytest.raises(InputError, match=r'"deseq2" failed on run-007. R says: .*at least one zero'):
-        ranked("deseq2", training(gaps, OUTCOME, counts=True, run="run-007"))
+    with pytest.raises(InputError, match=r'"deseq2" failed on run-007. R says: missing value where'):
+        ranked("deseq2", training(counts * 1e10, OUTCOME, counts=True, run="run-007"))
     assert len(ranked("deseq2", training(counts + 0.25, OUTCOME, counts=True)).rows) == 60
 
 

@@ -51,6 +51,10 @@ def test_a_saved_store_gives_its_results(revision, target):
             found = saved.as_columns(saved.answer(project, *query))
             if query[1] == "select" and revision == "0002":
                 del columns["frequency"]  # That release tied it to the number of rows, which was a fault.
+                if (
+                    "higher_in" in columns
+                ):  # It went by the runs' votes, and now by the effect on all samples.
+                    assert columns.pop("higher_in")[:3] == found["higher_in"][:3]
             for name, values in columns.items():
                 close = [
                     pytest.approx(each, rel=1e-9) if isinstance(each, float) else each for each in values

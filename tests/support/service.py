@@ -19,6 +19,8 @@ class Served:
     token: str
     """It may write, and is named "writer"."""
     read_token: str
+    data_token: str
+    """It may only read, but also what tells of single samples."""
     """It is named "reader"."""
 
     def open(self):
@@ -32,9 +34,13 @@ class Served:
 
 @contextmanager
 def serving(target, max_bytes=100_000_000):
-    """Serves the store, which is created if need be, and gets two tokens."""
+    """Serves the store, which is created if need be, and gets three tokens."""
     store, listener = Store(target), server.listening("127.0.0.1", 0)
-    tokens = token_create(store, "writer", "write"), token_create(store, "reader", "read")
+    tokens = (
+        token_create(store, "writer", "write"),
+        token_create(store, "reader", "read"),
+        token_create(store, "analyst", "read", with_data=True),
+    )
     running = server.server_for(store, max_bytes)
     served = Served(server.address_of(listener), str(target), *tokens)
     threading.Thread(target=running.run, args=([listener],)).start()

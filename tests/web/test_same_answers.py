@@ -86,7 +86,7 @@ def test_every_table_is_the_same_in_the_client_in_json_and_in_csv(lab, direct, c
     assert said == said_there
 
     options = needed(call)
-    with lab.http(lab.read_token) as http:
+    with lab.http(lab.token if call.of_samples or call.name == "recipe" else lab.read_token) as http:
         typed = http.post(f"/api/calls/{call.name}", json=options).json()
         path = call.route.format(**options)
         options = {name: value for name, value in options.items() if f"{{{name}}}" not in call.route}

@@ -186,7 +186,7 @@ class Job:
 
     def _make(self, recipe: Resampling, choice: RankerChoice, runs: int, mend: bool) -> pd.DataFrame:
         splits = splits_of(self._cohort(recipe), recipe.splitting, runs)
-        stored = set(self._stored_runs()["run"])
+        stored = set(self._stored_runs()["run"]) if self._stored_recipe else set()
         if mend:
             stored.difference_update(self.client.call(recipes.damaged_runs, self.experiment)["run"])
         missing = [split for split in splits if split.run not in stored]

@@ -1,14 +1,14 @@
 """Upgrading and compacting a store, and checking and rebuilding what is derived from its runs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from textwrap import shorten
 from typing import Annotated
 
 import pandas as pd
 
 from steadyrank import notes
-from steadyrank.errors import SteadyrankError, counted, quoted
+from steadyrank.errors import InputError, SteadyrankError, counted, quoted
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, TEXT, Column
@@ -184,7 +184,9 @@ def _checked(snapshot: Snapshot) -> Iterator[tuple[str, str | None]]:
         saved = cached_arrays.load(snapshot.store, cache.key(snapshot))
         if saved is None:
             continue
-        right = saved.arrays is not None and cache.is_right(snapshot, cache.from_saved(snapshot, saved))
+        right = False
+        with suppress(InputError):  # One cache may rest on another, whose arrays no longer make sense.
+            right = saved.arrays is not None and cache.is_right(snapshot, cache.from_saved(snapshot, saved))
         yield (
             _described(cache),
             None if right else f"It differs from the runs. Run {command('db rebuild')}.",

@@ -95,7 +95,9 @@ def _body(call: Operation[..., Any], own: list[Parameter]) -> Json:
 
 def _general(known: Iterable[str]) -> Json:
     health = _object({"status": {"const": "ok"}, "version": _TEXT})
-    holder = _object({"name": _TEXT, "role": {"enum": ROLES}, "version": _TEXT})
+    holder = _object(
+        {"name": _TEXT, "role": {"enum": ROLES}, "with_data": {"type": "boolean"}, "version": _TEXT}
+    )
     form = {"type": "object", "properties": {"options": _TEXT}, "additionalProperties": _BYTES}
     call = _operation(
         "call",

@@ -43,5 +43,5 @@ def browser():
 
 @pytest.fixture
 def page(browser, site):
-    with signed_in(browser, site.url, site.read_token) as page:
+    with signed_in(browser, site.url, site.data_token) as page:
         yield page

@@ -99,7 +99,7 @@ def test_the_pages_on_postgres_say_what_they_say_on_sqlite(postgres_server, memb
     ):
         with served.open() as project, notes.collected():
             stock(project)
-        client.post("/", data={"token": served.read_token})
+        client.post("/", data={"token": served.token})
         assert column(client.get("/?tag=kept").text, "experiment") == ["steady"]
         assert column(client.get("/feature?name=g0&part=experiments").text, "experiment") == [
             "first",

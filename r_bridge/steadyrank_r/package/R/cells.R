@@ -2,13 +2,15 @@
 
 fewest_cells <- 10L
 
-holds_cells <- function(x, assay) {
-  inherits(x, "SingleCellExperiment") ||
-    (inherits(x, "SummarizedExperiment") && !is.matrix(SummarizedExperiment::assay(x, assay %||% 1L)))
+# Whether there are cells to combine. Other samples are combined where the data set is read.
+holds_cells <- function(x, assay, columns) {
+  length(columns) > 0L && inherits(x, "SummarizedExperiment") &&
+    (inherits(x, "SingleCellExperiment") || !is.matrix(SummarizedExperiment::assay(x, assay %||% 1L)))
 }
 
 # What `dataset_parts()` gives, with one sample for each combination of the `columns`.
-combined_cells <- function(x, assay, columns, outcomes, values) {
+combined_cells <- function(x, assay, columns, outcomes, values, samples) {
+  if (!is.null(samples)) fail("usage", "Cells are combined by their colData(). Leave out `samples`.")
   if (is.null(rownames(x))) fail("input", "`x` needs row names, to name its features.")
   cells <- one_assay(x, assay %||% if ("counts" %in% SummarizedExperiment::assayNames(x)) "counts")
   sheet <- plain_table(SummarizedExperiment::colData(x), factors = TRUE)
@@ -16,15 +18,8 @@ combined_cells <- function(x, assay, columns, outcomes, values) {
   sample <- combinations_of(sheet, columns)
   kept <- which(!is.na(sample))
   first <- match(levels(sample), sample)
-  is_constant <- function(column) identical(column[kept], column[first][sample[kept]])
-  constant <- vapply(sheet, is_constant, NA)
-  if (!all(vapply(outcomes, is_string, NA))) fail("usage", "With `combine`, name the outcome's column.")
-  if (length(lost <- intersect(sub("=.*", "", unlist(outcomes)), names(sheet)[!constant]))) {
-    fail(
-      "input", "The outcome ", quoted(lost), " differs among cells that share ", quoted(columns), ".\n",
-      "Keep those apart: combine = ", deparse1(c(columns, lost))
-    )
-  }
+  constant <- vapply(sheet, function(column) identical(column[kept], column[first][sample[kept]]), NA)
+  refuse_lost_outcome(outcomes, names(sheet)[!constant], columns)
   say(paste0(length(kept), " cells became ", nlevels(sample), " samples, by ", quoted(columns), "."))
   if (!all(constant)) {
     say(paste0("Not kept, as they differ inside a combined sample: ", quoted(names(sheet)[!constant]), "."))
@@ -39,6 +34,16 @@ combined_cells <- function(x, assay, columns, outcomes, values) {
     sheet = sheet_with(list(sample = levels(sample), combined = sizes), about),
     features = SummarizedExperiment::rowData(x)
   )
+}
+
+refuse_lost_outcome <- function(outcomes, varying, columns) {
+  if (!all(vapply(outcomes, is_string, NA))) fail("usage", "With `combine`, name the outcome's column.")
+  if (length(lost <- intersect(sub("=.*", "", unlist(outcomes)), varying))) {
+    fail(
+      "input", "The outcome ", quoted(lost), " differs among cells that share ", quoted(columns), ".\n",
+      "Keep those apart: combine = ", deparse1(c(columns, lost))
+    )
+  }
 }
 
 # For each cell the name of its sample, or NA if it is left out.

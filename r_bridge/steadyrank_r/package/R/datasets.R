@@ -89,9 +89,8 @@ sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, ass
 plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NULL, labels = NULL,
                           max_bytes = NULL, combine = NULL) {
   outcomes <- Filter(Negate(is.null), outcomes)
-  if (length(combine) && holds_cells(x, assay)) {
-    if (!is.null(samples)) fail("usage", "Cells are combined by their colData(). Leave out `samples`.")
-    parts <- combined_cells(x, assay, combine, outcomes, values)
+  if (holds_cells(x, assay, combine)) {
+    parts <- combined_cells(x, assay, combine, outcomes, values, samples)
     combine <- NULL
   } else {
     parts <- dataset_parts(x, outcomes, assay, !is.null(samples), max_bytes)
@@ -119,8 +118,7 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
     library_sizes = if (identical(values %||% "counts", "counts")) uploads_of(parts$library_sizes)
   )
   layer <- if (is_string(x)) assay
-  options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes)
-  if (length(combine)) options$combine <- paste(combine, collapse = ",")
+  options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes, combine = combine)
   list(uploads = uploads, options = c(outcomes, options))
 }
 

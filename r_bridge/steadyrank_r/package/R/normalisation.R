@@ -92,7 +92,9 @@ design_covariates <- function(x) {
   labels <- attr(terms, "term.labels")
   main <- lapply(labels[attr(terms, "order") == 1L], str2lang)
   if (length(other <- setdiff(labels, vapply(Filter(is.name, main), deparse1, "", backtick = TRUE)))) {
-    say(paste0("Warning: of the design, only the columns of the main effects are kept, and not ", quoted(other), "."))
+    say(paste0(
+      "Warning: of the design, only the columns of the main effects are kept, and not ", quoted(other), "."
+    ))
   }
   unique(unlist(lapply(main, all.vars)))
 }

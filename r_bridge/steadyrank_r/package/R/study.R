@@ -49,20 +49,16 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
   } else {
     refuse_given(reading, "an R function")
   }
-  given <- list(class = class, samples = samples, ...)
-  if (is.null(x)) {
-    refuse_given(given[!names(given) %in% outcome_options], "`x`")
-    asked <- given[names(given) %in% outcome_options]
-  } else {
-    if (!is.null(dataset)) fail("usage", "`dataset` names a stored data set, so it takes no `x`.")
-    sr_dataset_add(con, name, x, class, samples, replace = replace, factors = factors, ...)
-    asked <- own_outcome(given, case)
+  if (!is.null(x)) {
+    refuse_given(list(dataset = dataset), "a study with no `x`")
+    sr_dataset_add(con, dataset <- name, x, class, samples, replace = replace, factors = factors, ...)
   }
+  asked <- outcome_asked(list(class = class, samples = samples, ...), case, has_matrix = !is.null(x))
   design <- c(asked, list(
     runs = runs, scheme = scheme, fraction = fraction, folds = folds, group = group,
     covariates = covariates, seed = seed, drop_samples = drop_samples, replace = replace,
     factors = factors, permutations = permutations, fdr = fdr, by = by, where = where, case = case,
-    interaction = interaction, dataset = if (is.null(x)) dataset else name
+    interaction = interaction, dataset = dataset
   ))
   if (is.function(ranker)) {
     design$experiment <- name
@@ -74,23 +70,31 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
     })
   } else {
     options <- list(name = name, ranker = ranker, C = C, jobs = jobs, scheduler = scheduler, each = each)
-    if (length(each) && length(output)) options$output <- absolute(output)
+    if (length(each)) {
+      return(perform(con, "study", c(options, design, output = unlist(lapply(output, absolute)))))
+    }
     selected <- perform(con, "study", c(options, design))
   }
-  if (length(output) && !length(each)) {
+  if (!is.null(output)) {
     suppressMessages(sr_report(con, name, output, fdr = fdr, by = by), "steadyrank_note")
     say(paste0("The report is in ", output, "."))
   }
   if (is.function(ranker)) sr_select(con, name, fdr = fdr, by = by) else selected
 }
 
-outcome_options <- c("class", "outcome", "time", "event", "reference")
-
-# An outcome that is named beside `x` becomes the data set's own, which "" asks for.
-own_outcome <- function(given, case) {
-  is_named <- any(lengths(given[intersect(names(given), setdiff(outcome_options, "reference"))]) > 0L)
+# An outcome that is named beside a matrix becomes the data set's own, which "" asks for.
+outcome_asked <- function(given, case, has_matrix) {
+  is_outcome <- names(given) %in% c("class", "outcome", "time", "event")
+  if (!has_matrix) {
+    is_asked <- is_outcome | names(given) == "reference"
+    refuse_given(given[!is_asked], "`x`")
+    return(given[is_asked])
+  }
   reference <- given[["reference"]]
-  list(class = if (is_named) "", reference = if (length(case) || is.null(reference)) reference else "")
+  list(
+    class = if (any(lengths(given[is_outcome]) > 0L)) "",
+    reference = if (length(case) || is.null(reference)) reference else ""
+  )
 }
 
 # The data set of an experiment's recipe or, if there is none yet, that of the same name.

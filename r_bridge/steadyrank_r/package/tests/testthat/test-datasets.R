@@ -81,7 +81,7 @@ test_that("a factor's first level is the reference, and the sheet keeps its type
   expect_identical(found$sheet$smoker, about$smoker)
   expect_match(outcome_of(made_up$values, arm, reference = "BCR/ABL")$said, "NEG .* against BCR/ABL")
   expect_refused(function(con) sr_dataset_add(con, "x", made_up$values, "age", about), "input", "outcome")
-  expect_identical(outcome_of(made_up$values, samples = about, outcome = "age")$sheet$age, 21:31 + 0)
+  expect_identical(outcome_of(made_up$values, samples = about, outcome = "age")$sheet$age, c(NA, 21:31) + 0)
 })
 
 test_that("survival is a Surv, a column that holds one, or a time and an event", {

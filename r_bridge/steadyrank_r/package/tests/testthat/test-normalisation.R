@@ -15,11 +15,12 @@ first_run <- function(x, ranker, ...) {
   con <- sr_connect(withr::local_tempfile(fileext = ".db"))
   suppressMessages({
     sr_dataset_add(con, "data", x, ...)
-    sr_resample(con, "e", "data", ranker, runs = 1L, jobs = 1L)
+    sr_resample(con, "e", "data", ranker, runs = 1L, jobs = 1L, group = "none")
     ranks <- sr_ranks(con, "e")
     splits <- sr_splits(con, "e")
   })
-  list(scores = stats::setNames(ranks$score, ranks$feature)[rownames(x)], on = splits$sample[splits$role == "train"])
+  scores <- stats::setNames(ranks$score, ranks$feature)
+  list(scores = scores[rownames(x)], on = splits$sample[splits$role == "train"])
 }
 
 peer_scores <- function(y, ranker) {
@@ -43,7 +44,7 @@ test_that("a DGEList's factors and offsets are used", {
     expect_equal(run$scores, peer_scores(spiked[, run$on], ranker), tolerance = 1e-5)
     expect_false(any(order(-abs(run$scores))[1:50] <= 50L))
   }
-  spiked$offset <- log(outer(seq(1, 2, length.out = 300L), 1:12, function(gene, sample) 1e5 * gene^(sample %% 3)))
+  spiked$offset <- log(1e5 * outer(seq(1, 2, length.out = 300L), 1:12 %% 3, `^`))
   spiked$samples$norm.factors <- exp(colMeans(spiked$offset)) / spiked$samples$lib.size
   for (ranker in c("edger", "limma")) {
     run <- first_run(spiked, ranker, class = "group")
@@ -107,7 +108,7 @@ test_that("weights are refused, and so is appending what was normalised apart", 
   skip_if_not_installed("edgeR")
   con <- sr_connect(withr::local_tempfile(fileext = ".db"))
   y <- edgeR::DGEList(counts_of(), group = condition)
-  expect_error(sr_dataset_add(con, "data", limma::voom(y), condition), "fitted to all the samples and their outcome")
+  expect_error(sr_dataset_add(con, "data", limma::voom(y), condition), "fitted to all the samples")
   suppressMessages(sr_dataset_add(con, "data", y[, 1:8], "group"))
   expect_error(sr_dataset_append(con, "data", edgeR::calcNormFactors(y[, 9:12])), "among its own samples")
   expect_identical(suppressMessages(sr_dataset_append(con, "data", y[, 9:12]))$samples, 12L)
