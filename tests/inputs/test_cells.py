@@ -110,3 +110,16 @@ def test_pseudobulk_by_cell_type(memory, true):
     assert table.groupby("cell_type")["feature"].agg(set).to_dict() == (
         {"T, naive": {f"g{at}" for at in range(5)}} if true else {}
     )
+
+
+def test_library_sizes_are_found_beside_other_columns_but_not_guessed():
+    counts, classes = (
+        pd.DataFrame(np.arange(20, 80).reshape(30, 2), columns=["a", "b"]).add_prefix("g", axis=0),
+        {"a": "x", "b": "y"},
+    )
+    sizes = pd.DataFrame(
+        {"size": [2000, 1000], "note": ["late", "fine"], "sample": ["b", "a"], "lane": [7, 3]}
+    )
+    assert read_dataset(counts, classes, library_sizes=sizes).library_sizes.tolist() == [[1000, 2000]]
+    with pytest.raises(InputError, match="not clear which one holds the sizes"):
+        read_dataset(counts, classes, library_sizes=sizes.assign(norm_factor=[0.9, 1.1]))

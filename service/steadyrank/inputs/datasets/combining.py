@@ -34,6 +34,8 @@ class Combination:
     @classmethod
     def of(cls, sheet: pd.DataFrame, columns: Sequence[str], noun: str, fewest: int = 1) -> Self:
         """`noun` says what a row is. A new sample needs `fewest` of them."""
+        folded = {str(name).casefold(): str(name) for name in sheet}
+        columns = [name if name in sheet else folded.get(name.casefold(), name) for name in columns]
         if strange := [name for name in columns if name not in sheet]:
             raise unknown("sample sheet column", strange[0], map(str, sheet))
         keys = sheet[list(dict.fromkeys(columns))].reset_index(drop=True)
@@ -90,7 +92,7 @@ class Combination:
         if lost := [name for name in columns if name not in self.constant]:
             raise InputError(
                 f"The outcome {quoted(lost)} differs among samples that share {quoted(by)}.\n"
-                f"Keep those apart: {option('combine', [*by, *lost])}"
+                f"Fill it in where some lack it, or keep them apart: {option('combine', [*by, *lost])}"
             )
 
     def totals(self, values: Any) -> tuple[Numbers, Numbers, bool]:

@@ -1,5 +1,6 @@
 """The normalisation that read counts bring with them, such as a DGEList's or a DESeqDataSet's."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,13 +44,20 @@ def read_library_sizes(
 
 
 def _of_samples(table: Table, samples: Sequence[str]) -> NDArray[np.float64]:
-    if len(table.header) != 2:
+    columns = range(len(table.header))
+    names = max(
+        columns, key=lambda at: len(set(samples).intersection(map(cleaned, table.text(at).to_pylist())))
+    )
+    others = [at for at in columns if at != names]
+    numeric = [at for at in others if at in table.numeric and not table.is_row_names(at)]
+    called_so = [at for at in numeric if re.search("size|factor", table.header[at], re.IGNORECASE)]
+    if (sizes := next((each for each in (others, numeric, called_so) if len(each) == 1), None)) is None:
         raise table.error(
-            "no column is named by a sample, and there are not just two columns",
+            "no column is named by a sample, and it is not clear which one holds the sizes",
             "Give a table of sample and size, or a matrix with the names that the counts have.",
         )
-    named = once_each(table, names_in(table, 0, "sample"), "sample", matrices.ONE_ROW_EACH)
-    return table.numbers(1)[_places(table, named, samples, "sample")][None]
+    named = once_each(table, names_in(table, names, "sample"), "sample", matrices.ONE_ROW_EACH)
+    return table.numbers(sizes[0])[_places(table, named, samples, "sample")][None]
 
 
 def _places(table: Table, named: Sequence[str], wanted: Sequence[str], kind: str) -> list[int]:
