@@ -12,6 +12,9 @@ SAMPLES = 100_000
 CELLS = 50_000_000
 """Cells in an object whose cells are combined into samples."""
 
+CONDITIONS = 1000
+"""Conditions that choose a question's samples."""
+
 LEVELS = 200
 """Levels of a column that each get a study."""
 

@@ -139,6 +139,7 @@ def test_where(lab, where, rows):
         ({"where": "subtype>1"}, '"subtype" must hold numbers'),
         ({"where": "age>=__import__('os')"}, "takes a number"),
         ({"where": "linage=B"}, 'Closest: "lineage"'),
+        ({"where": "age>1," * 1001}, "which is the limit"),
         ({"where": "B"}, "is no condition"),
         ({"where": "subtype=rare"}, "with subtype = rare"),
         ({"case": "maybe"}, 'Its levels are "no" and "yes"'),

@@ -45,6 +45,10 @@ QUERIES = [
     ["experiment:cox", "accuracy", {}],
     ["experiment:cox", "consensus", {"k": 5}],
     ["dataset:followed", "summary", {}],
+    ["dataset:amounts", "summary", {}],
+    ["experiment:asked", "select", {"all": True}],
+    ["experiment:orphan", "select", {"all": True}],
+    ["experiment:orphan", "accuracy", {}],
 ]
 
 
@@ -71,6 +75,16 @@ def fill(project):
     labels = {feature: feature.upper() for feature in matrix.index}
     project.add_dataset("followed", matrix, sheet, time="days", event="died", labels=labels)
     project.experiment("cox", create=True).resample("followed", "cox", 3, covariates="sex", jobs=1)
+
+    project.add_dataset(
+        "amounts", matrix.abs() + 1, sheet.assign(age=[None, *range(15)]), outcome="age", values="relative"
+    )
+    project.study(
+        "asked", dataset="amounts", class_column="sex", where="days>30", runs=2, permutations=1, jobs=1
+    )
+    project.add_dataset("withdrawn", matrix, sheet)
+    project.study("orphan", dataset="withdrawn", class_column="sex", runs=2, permutations=1, jobs=1)
+    project.dataset("withdrawn").delete(force=True)
 
     typed = project.experiment("données", create=True)
     lists = {"a": ["α", "007", "NA"], "b": ["007", "α"], "c": ["NA", "α", "007"], "d/1": ["α", "NA", "x'y"]}

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.analysis import design_matrix
-from steadyrank.errors import unknown
+from steadyrank.errors import InputError, quoted, unknown
 from steadyrank.measures.models.linear_models import independent
 from steadyrank.measures.splits import Units
 from steadyrank.model.dataset import Samples
@@ -37,6 +37,8 @@ class Cohort:
         """Take all the samples of a data set that the question can be put to, or those in `among`."""
         known = question.put_to(known)
         if question.group is not None and question.group not in known.sheet:
+            if question.group in known.outcome.columns():
+                raise InputError(f"{quoted([question.group])} is the outcome, so it cannot be the group too.")
             raise unknown("sample sheet column", question.group, known.sheet)
         names = sorted(known.names if among is None else among)
         rows = known.positions(names)

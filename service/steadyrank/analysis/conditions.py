@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from steadyrank.errors import InputError, UsageError, quoted, unknown
+from steadyrank import limits
+from steadyrank.errors import InputError, LimitError, UsageError, quoted, unknown
 from steadyrank.inputs.tables.name_columns import cleaned
 from steadyrank.model.question import Condition, Sign
 from steadyrank.model.sheet import ColumnType, Sheet, as_cell
@@ -12,10 +13,16 @@ from steadyrank.spelling import option
 
 _SIGN = re.compile("!=|<=|>=|==|=|<|>")
 _LISTED = 30
+_MOST_COMMAS = 5
+"""In a level that holds a sign too."""
 
 
 def conditions_in(given: Sequence[str], sheet: Sheet) -> tuple[Condition, ...]:
     """They come sorted, with each value spelt as the sheet has it."""
+    if sum(len(_SIGN.findall(text)) for text in given) > limits.CONDITIONS:
+        raise LimitError(
+            f"{option('where')} has more than {limits.CONDITIONS:,} conditions, which is the limit."
+        )
     return tuple(sorted({_checked(each, sheet) for text in given for each in _parted(text, sheet)}))
 
 
@@ -64,19 +71,19 @@ def split_at_sign(text: str, sheet: Sheet) -> tuple[str, str, str] | None:
 
 def _parted(text: str, sheet: Sheet) -> Iterator[str]:
     """A comma starts another condition only before a sign, and not inside a level that the sheet has."""
-    parts = text.split(",") if text.strip() else []
+
+    def is_whole(condition: str) -> bool:
+        column, _, value = split_at_sign(condition, sheet) or ("", "", "")
+        return column in sheet and cleaned(value) in sheet[column]
+
+    parts = [each for each in text.split(",") if each.strip()]
     while parts:
-        column, _, _ = split_at_sign(parts[0], sheet) or ("", "", "")
-        levels = set(sheet[column]) if column in sheet else set()
-        is_level = (
-            cleaned((split_at_sign(",".join(parts[:end]), sheet) or ("", "", ""))[2]) in levels
-            for end in range(1, len(parts) + 1)
-        )
-        end = max((end for end, found in enumerate(is_level, 1) if found), default=1)
-        while end < len(parts) and parts[end].strip() and not _SIGN.search(parts[end]):
+        ends = range(2, min(len(parts), _MOST_COMMAS + 1) + 1)
+        end = max((each for each in ends if is_whole(",".join(parts[:each]))), default=1)
+        while end < len(parts) and not _SIGN.search(parts[end]):
             end += 1
         yield ",".join(parts[:end])
-        parts = [each for each in parts[end:] if each.strip()]
+        parts = parts[end:]
 
 
 def _checked(text: str, sheet: Sheet) -> Condition:
