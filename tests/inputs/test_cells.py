@@ -110,6 +110,8 @@ def test_pseudobulk_by_cell_type(memory, true):
     assert table.groupby("cell_type")["feature"].agg(set).to_dict() == (
         {"T, naive": {f"g{at}" for at in range(5)}} if true else {}
     )
+    with pytest.raises(InputError, match='samples of the same "donor"'):
+        memory.replicate("pbmc-T, naive", "pbmc-B")
 
 
 def test_library_sizes_are_found_beside_other_columns_but_not_guessed():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from steadyrank.analysis.conditions import column_in, conditions_in, level_in, levels_in, split_at_sign
 from steadyrank.errors import InputError, NotFoundError, UsageError, quoted
@@ -20,7 +21,8 @@ from steadyrank.spelling import Blank, option
 
 _OF_THE_OUTCOME = ("class_column", "number_column", "time", "event", "event_marks")
 _OF_THE_CLASSES = ("case", "reference")
-_PARTS = (*_OF_THE_OUTCOME, *_OF_THE_CLASSES, "where", "interaction", "interaction_levels")
+_OF_THE_SAMPLES = ("where", "interaction", "interaction_levels")
+_PARTS = (*_OF_THE_OUTCOME, *_OF_THE_CLASSES, *_OF_THE_SAMPLES)
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,16 @@ def question_of(typed: Contrast, known: Samples, earlier: Question | None) -> Qu
     return before if earlier and _ask_the_same(question, before, known) else question
 
 
-def _outcome(typed: Contrast, known: Samples, rows: np.ndarray) -> dict[str, Any]:
+def _outcome(typed: Contrast, known: Samples, rows: NDArray[np.intp]) -> dict[str, Any]:
     """The columns are read as those of a file would be, with the same doubts."""
     sheet, parts = known.whole_sheet, {name: getattr(Question(), name) for name in _OF_THE_OUTCOME}
-    names = [each or None for each in (typed.class_, None, typed.outcome, typed.time, typed.event)]
-    if not any(names):
+    if not (typed.class_ or typed.outcome or typed.time or typed.event):
         return parts
-    reading = DatasetReading(*names)  # type: ignore[arg-type]
-    frame = pd.DataFrame({name: sheet.labels(name) for name in sheet}, pd.Index(known.names, name="")).iloc[
-        rows
-    ]
+    reading = DatasetReading(
+        typed.class_ or None, None, typed.outcome or None, typed.time or None, typed.event or None
+    )
+    cells = {name: sheet.labels(name) for name in sheet}
+    frame = pd.DataFrame(cells, pd.Index(known.names, name="")).iloc[rows]
     table = replace(table_of("The sample sheet", frame), lines=rows + 1)
     chosen = outcome_columns(table, 0, reading, sheet.types)
     *first, last = (table.header[at] for at in chosen.columns)
@@ -147,11 +149,7 @@ def _first_column(question: Question, known: Samples) -> str:
 
 def _ask_the_same(one: Question, other: Question, known: Samples) -> bool:
     """Naming the data set's own outcome or reference changes nothing, so a stored recipe still holds."""
-    if one == other or (one.where, one.interaction, one.interaction_levels) != (
-        other.where,
-        other.interaction,
-        other.interaction_levels,
-    ):
+    if one == other or any(getattr(one, name) != getattr(other, name) for name in _OF_THE_SAMPLES):
         return one == other
     try:
         ours, theirs = one.put_to(known), other.put_to(known)

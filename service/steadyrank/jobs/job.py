@@ -113,29 +113,13 @@ class Job:
             if choice.ranker is None:
                 raise self._needs_its_code(stored, "resample")
         with collected():  # The store's plan gives the same notes.
-            outcome = (
-                question_of(asked.contrast, known, stored.question if stored else None).put_to(known).outcome
-            )
-            choice = replace(
-                choice, ranker=default_ranker(outcome) if choice.ranker is None else choice.ranker
-            )
+            question = question_of(asked.contrast, known, stored.question if stored else None)
+            outcome = question.put_to(known).outcome
+            if choice.ranker is None:
+                choice = replace(choice, ranker=default_ranker(outcome))
             spec = described(outcome=outcome, **vars(choice))
             if spec.origin != EXTERNAL and (stored is None or anew):
-                fdr = design.get("fdr")
-                drawing = plans.Drawing(
-                    design.get("scheme"),
-                    design.get("fraction"),
-                    design.get("folds"),
-                    design.get("seed"),
-                    fdr is not None,
-                )
-                recipe = plans.planned("", known, spec, asked, drawing, stored, asked.covariates is not None)
-                if plans.is_new_cohort(recipe, stored):
-                    plans.check_with_values(recipe, matrix)
-                if fdr is not None and stored is None:
-                    plans.check_aim(
-                        recipe, known, runs, Aim(fdr, design.get("by"), design.get("permutations"))
-                    )
+                self._check_plan(matrix, spec, runs, design)
         self._rehearsed = choice, spec
         return self._rehearsed
 
@@ -183,6 +167,21 @@ class Job:
                 made, partial(self.client.call, storing_shuffles.shuffle_add, self.experiment, recipe.id)
             )
         return plan[["permutation"]].assign(status=np.where(plan["stored"], "skipped", "added"))
+
+    def _check_plan(
+        self, matrix: LabelledMatrix, spec: RankerSpec, runs: int, design: dict[str, Any]
+    ) -> None:
+        stored, known, asked = self._stored_recipe, matrix.without_values(), asked_in(design)
+        chosen, fdr = (
+            {name: design.get(name) for name in ("scheme", "fraction", "folds", "seed")},
+            design.get("fdr"),
+        )
+        drawing = plans.Drawing(**chosen, halves=fdr is not None)
+        recipe = plans.planned("", known, spec, asked, drawing, stored, asked.covariates is not None)
+        if plans.is_new_cohort(recipe, stored):
+            plans.check_with_values(recipe, matrix)
+        if fdr is not None and stored is None:
+            plans.check_aim(recipe, known, runs, Aim(fdr, design["by"], design["permutations"]))
 
     def _make(self, recipe: Resampling, choice: RankerChoice, runs: int, mend: bool) -> pd.DataFrame:
         splits = splits_of(self._cohort(recipe), recipe.splitting, runs)

@@ -25,7 +25,7 @@ from steadyrank.queries.effects import by_name
 from steadyrank.queries.evidence import DEFAULT_FDR, evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
-from steadyrank.queries.shared_samples import cohort_of, must_overlap, shared_samples
+from steadyrank.queries.shared_samples import cohort_of, must_overlap, shared_individuals, shared_samples
 from steadyrank.queries.standing import standing_of
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.experiment import labels, stored_test
@@ -202,6 +202,12 @@ def _check_apart(first: Snapshot, second: Snapshot) -> None:
             f"{both} share {counted(len(shared), 'sample')} ({named}), "
             "so even noise would seem to replicate.\nRun one of them again without those. If they only share "
             "names, rename them."
+        )
+    is_independent = all(question_of(each).independent for each in (first, second))
+    if not is_independent and (column := shared_individuals(first, second)):
+        raise InputError(
+            f"{both} have samples of the same {quoted([column])}, so even noise would seem to replicate.\n"
+            "Take the second experiment from other individuals."
         )
     if withheld := [each.name for each in (first, second) if names_are_withheld(each)]:
         if must_overlap(first, second):

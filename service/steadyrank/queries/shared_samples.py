@@ -4,10 +4,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from steadyrank.model.column_names import AN_INDIVIDUAL
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.recipe import Resampling
 from steadyrank.model.withheld import CohortDigest
-from steadyrank.queries.cohort import linked_version, names_are_withheld, recorded_samples
+from steadyrank.queries.cohort import (
+    asked_samples,
+    linked_version,
+    names_are_withheld,
+    question_of,
+    recorded_samples,
+)
 from steadyrank.store.data import datasets
 from steadyrank.store.freshness import samples_of
 from steadyrank.store.snapshot import Snapshot
@@ -65,6 +72,26 @@ def shared_samples(first: Snapshot, second: Snapshot) -> list[str]:
     if 2 * np.count_nonzero(own >= alike.max(axis=1)) > len(namesakes):
         return sorted(copies.union(namesakes))
     return sorted(copies.union(np.array(namesakes)[own > _SAME_SAMPLE].tolist()))
+
+
+def shared_individuals(first: Snapshot, second: Snapshot) -> str | None:
+    """The column, such as donor, in which two subsets of one data set share individuals, if any."""
+    if None in (version := linked_version(first), first.recipe, second.recipe) or version != linked_version(
+        second
+    ):
+        return None
+    ours, theirs = asked_samples(first), asked_samples(second)
+    if ours is None or theirs is None:
+        return None
+    groups = (question_of(each).group for each in (first, second))
+    for name in filter(None, [*groups, *filter(AN_INDIVIDUAL.fullmatch, ours.sheet)]):
+        if (
+            name in ours.sheet
+            and name in theirs.sheet
+            and set(ours.sheet.levels(name)) & set(theirs.sheet.levels(name))
+        ):
+            return name
+    return None
 
 
 def _profiles(matrix: LabelledMatrix, rows: NDArray[np.intp]) -> NDArray[np.float64]:

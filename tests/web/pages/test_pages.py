@@ -4,10 +4,12 @@ import re
 from html import unescape
 from urllib.parse import unquote, urljoin
 
+import httpx
 import pandas as pd
 import pytest
 
 from tests.figures.studies import FEATURES, cohort, filled, studied, text_of
+from tests.jobs.test_interaction import REPEATED, trial
 from tests.web.pages.stock import column, table
 
 
@@ -157,3 +159,18 @@ def test_a_page_of_replaced_data_concludes_nothing(site, member):
     assert "Is it current? No" in text
     assert not re.search("are selected|Test errors|Does it predict|against shuffled", text)
     assert "are selected" in text_of(member.get("/experiments/stale?as_of=before&part=consensus").text)
+
+
+@pytest.mark.slow
+def test_the_pages_know_the_question_and_need_no_outcome(served):
+    with served.open() as project:
+        project.add_dataset("visits", *trial())
+        project.study(
+            "change", dataset="visits", **REPEATED, where="dose>0.5", runs=2, permutations=1, jobs=1
+        )
+    with httpx.Client(base_url=served.url, trust_env=False, timeout=120) as client:
+        client.post("/", data={"token": served.token})
+        assert "no outcome of its own" in text_of(client.get("/datasets/visits").text)
+        page = text_of(client.get("/experiments/change").text)
+        assert "its effect at time = post, less that at pre; where dose > 0.5" in page
+        assert "treated, post" in client.get("/feature?name=g000&part=values-0-plot&format=svg").text
