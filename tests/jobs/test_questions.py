@@ -149,6 +149,7 @@ def test_where(lab, where, rows):
         ({"class_column": None, "outcome": "lineage"}, "an outcome is a number"),
         ({"class_column": None, "outcome": "age", "case": "20"}, "needs classes"),
         ({"class_column": None, "time": "died", "event": "status"}, "which of .* mark an event"),
+        ({"class_column": None, "time": "died", "event": "status=2"}, r'16 censored(.|\n)*time="died,seen"'),
         ({"class_column": "subtype", "case": "rare"}, r'"rare" has 2 samples(.|\n)*"the rest \(45\)"'),
     ],
 )

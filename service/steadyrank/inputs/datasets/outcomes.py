@@ -67,6 +67,8 @@ class OutcomeColumns:
                 if len(some := np.flatnonzero(np.isnan(times) & _filled(sheet, at, is_number=True))):
                     times[some] = _numbers(sheet.take(some), at, "a time", least=0)
             events = _events(sheet, self.columns[-1], self.reading.event or "", doubt)
+            if doubt and events.all():
+                self._refuse_events_alone(set(texts_in(sheet, self.columns[-1])))
             return Survival(name or "time", times, events, _heading(sheet, self.columns[-1]) or "event")
         if self.reading.outcome is not None:
             return Number(name or "outcome", _numbers(sheet, first, "an outcome"))
@@ -84,6 +86,21 @@ class OutcomeColumns:
                 f"Give one of {quoted(classes.levels, 10)} as {option('reference')}.",
             )
         return replace(classes, levels=[reference, *classes.levels])
+
+    def _refuse_events_alone(self, marks: set[str]) -> None:
+        """A column such as days_to_death is empty for everyone who lives, so only the dead would be left."""
+        sheet, (*times, event) = self.sheet, self.columns
+        lost = ~self.known() & [text not in marks | {""} for text in texts_in(sheet, event)]
+        if not lost.any():
+            return
+        others = (at for at in sorted(sheet.numeric) if at not in self.columns)
+        fits = [at for at in others if np.array_equal(_filled(sheet, at, is_number=True), lost)]
+        both = ",".join([str(self.reading.time), sheet.header[fits[0]] if fits else "COLUMN"])
+        raise sheet.error(
+            f"all {counted(int(lost.sum()), 'censored sample')} lack {sheet.listed(times)}, which would "
+            "leave only the events",
+            f"Add the column with their time of the last visit: {option('time', both)}.",
+        )
 
     def _doubt(self, values: list[str], is_factor: bool) -> InputError | None:
         sizes = Counter(values)
