@@ -24,6 +24,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--quick", action="store_true", help="Leave out slow tests, Postgres, R, the browser and Dask."
     )
+    parser.addoption(
+        "--first-cases", action="store_true", help="Run each test with its first parameters only."
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,6 +37,10 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
         config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
         items[:] = filter(_is_quick, items)
+    if config.getoption("first_cases"):
+        first = set({item.nodeid.partition("[")[0]: item for item in reversed(items)}.values())
+        config.hook.pytest_deselected(items=[item for item in items if item not in first])
+        items[:] = [item for item in items if item in first]
 
 
 def _is_quick(item):

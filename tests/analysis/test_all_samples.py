@@ -221,6 +221,7 @@ def test_an_effect_is_a_fold_change_only_where_steadyrank_took_the_logarithm(out
         ("4 pairs", 0.2),
     ],
 )
+@pytest.mark.slow
 def test_the_error_rate_holds(case, power):
     """A quick part of benchmarks/error_rates.py, on Golub's genes. The bounds allow for chance."""
     real = np.hstack([selection.golub_genes(), selection.golub_genes()[::-1]]).repeat(2, axis=0)

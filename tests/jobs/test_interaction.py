@@ -83,6 +83,7 @@ def test_effects_are_limmas(memory, rscript_path, tmp_path):
         assert_allclose(effects(memory, name), theirs[name], atol=1e-9)
 
 
+@pytest.mark.slow
 def test_main_effects_are_not_selected_and_the_words_say_what_is(memory, said):
     table = memory.study("t", *trial(), **REPEATED, **QUICK)
     assert {f"g{at:03d}" for at in range(10)} <= set(table["feature"])

@@ -165,6 +165,7 @@ def test_a_refused_study_does_not_store_its_matrix(memory):
     assert len(memory.study("q", VALUES, SHEET, class_column="subtype", **QUICK)) >= 3
 
 
+@pytest.mark.slow
 def test_more_classes_name_their_own_and_small_ones_are_left_out(lab, said):
     table = lab.study("q", dataset="data", class_column="subtype", output="q.html", **QUICK).set_index(
         "feature"
@@ -221,6 +222,7 @@ def test_only_what_the_question_rests_on_makes_it_out_of_date(cli):
         cli("db", "check")
 
 
+@pytest.mark.slow
 def test_an_export_keeps_the_question_and_names_no_patient(memory, tmp_path):
     memory.add_dataset("data", VALUES, SHEET.assign(patient=[f"pt-{at}" for at in range(48)]))
     question = {"class_column": "subtype", "case": "A", "reference": "B"}
@@ -237,6 +239,7 @@ def test_an_export_keeps_the_question_and_names_no_patient(memory, tmp_path):
         assert settings(other.experiment("r"))["samples"] == settings(memory.experiment("r"))["samples"]
 
 
+@pytest.mark.slow
 def test_the_report_speaks_of_the_questions_samples(lab):
     lab.study("q", dataset="data", class_column="response", where="lineage=B", **QUICK)
     page, sizes = (
@@ -262,6 +265,7 @@ def test_replicate_and_another_cohort_know_the_question(lab):
     assert_allclose(tested["chance"], (sheet.query("lineage == 'B'")["subtype"].dropna() == "C").mean())
 
 
+@pytest.mark.slow
 def test_each_level_gets_a_study_and_all_one_table_and_one_report(lab, said, tmp_path):
     table = lab.study(
         "by", dataset="data", class_column="response", each="subtype", output="by.html", **QUICK
@@ -274,6 +278,7 @@ def test_each_level_gets_a_study_and_all_one_table_and_one_report(lab, said, tmp
     assert all(f"where subtype = {each}" in (tmp_path / "by.html").read_text() for each in "ABC")
 
 
+@pytest.mark.slow
 def test_advice_about_a_confounder_is_a_command_that_works_and_no_copy_of_the_outcome(cli):
     is_yes, place = (SHEET["response"] == "yes").to_numpy(), SHEET.groupby("response").cumcount().to_numpy()
     sheet = SHEET.assign(

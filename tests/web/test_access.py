@@ -105,8 +105,8 @@ def test_a_token_is_made_used_and_revoked(target, cli, monkeypatch):
         assert "revoked" in cli("--db", served.url, "runs", "trial", code=1).err
         cli("--db", target, "token", "create", "Zoë's jobs")
         listed = cli("--db", target, "token", "list", "--format", "csv").table
-        assert listed["role"].tolist() == ["write", "read", "write", "read"]
-        assert listed["revoked"].notna().tolist() == [False, False, True, False]
+        assert listed["role"].tolist() == ["write", "read", "read", "write", "read"]
+        assert listed["revoked"].notna().tolist() == [False, False, False, True, False]
         assert token.strip() not in cli("--db", target, "token", "revoke", token.strip(), code=1).err
 
 

@@ -125,6 +125,6 @@ def test_a_study_on_a_laptop_and_on_a_phone(page, site):
 
 
 def test_signing_out(page):
-    page.get_by_role("button", name="Sign out reader").click()
+    page.get_by_role("button", name="Sign out analyst").click()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.context.cookies() == []

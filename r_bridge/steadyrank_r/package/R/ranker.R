@@ -82,8 +82,7 @@ oriented <- function(scores, x, y, covariates) {
     isTRUE(mean(sign(scores[best] * c(effects)), na.rm = TRUE) <= -0.8)
   }
   varying <- Filter(function(column) length(unique(column)) > 1L, covariates)
-  names(varying) <- make.names(names(varying), TRUE)
-  design <- if (length(varying)) stats::model.matrix(~., varying)
+  design <- if (length(varying)) stats::model.matrix(~., data.frame(varying))
   left <- if (is.null(design)) as.numeric(y) else stats::lm.fit(design, as.numeric(y))$residuals
   if (!(runs_against(as.numeric(y)) && runs_against(left))) {
     return(scores)
