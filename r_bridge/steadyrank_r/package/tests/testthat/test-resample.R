@@ -146,7 +146,10 @@ test_that("a study is one call, with a built-in ranker or a function", {
       study("whole-in-r", ranker = welch, best = "abs")
     )
   })
-  expect_equal(found[[1L]], found[[2L]])
+  shared <- setdiff(names(found[[1L]]), "p_value")
+  expect_equal(found[[1L]][shared], found[[2L]][shared])
+  p_of_welch <- function(feature) stats::t.test(made_up$values[feature, ] ~ made_up$class)$p.value
+  expect_equal(found[[1L]]$p_value, vapply(found[[1L]]$feature, p_of_welch, 0, USE.NAMES = FALSE))
   expect_identical(unique(found[[1L]]$feature %in% rownames(made_up$values)[1:10]), TRUE)
   expect_true(file.exists(report))
 })
