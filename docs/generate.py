@@ -11,7 +11,14 @@ from steadyrank.operations.parameters import REQUIRED
 
 PAGE = Path(__file__).with_name("commands.md")
 MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
-TYPES = {"str": "text", "int64": "integer", "float64": "number", "bool": "logical", "boolean": "logical"}
+TYPES = {
+    "str": "text",
+    "int64": "integer",
+    "float64": "number",
+    "bool": "logical",
+    "boolean": "logical",
+    "text or number": "text or number",
+}
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -12,7 +12,7 @@ import steadyrank_migrations
 import steadyrank_r
 
 LAYERS = [
-    "errors limits version spelling stopping steadyrank_migrations",
+    "errors limits version spelling wording stopping steadyrank_migrations",
     "notes finding_r",
     "measures",
     "model",

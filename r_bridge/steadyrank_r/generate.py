@@ -18,7 +18,16 @@ from steadyrank.api.all_operations import every_operation
 from steadyrank.finding_r import program
 from steadyrank.operations import requests
 from steadyrank.operations.catalogue import Operation
-from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG, FLAG_OR_MISSING, NUMBER, TEXT, TIME
+from steadyrank.operations.columns import (
+    COUNT,
+    COUNT_OR_MISSING,
+    FLAG,
+    FLAG_OR_MISSING,
+    NUMBER,
+    TEXT,
+    TEXT_OR_NUMBER,
+    TIME,
+)
 from steadyrank.operations.parameters import REQUIRED, Parameter
 from steadyrank_r.installing import PACKAGE
 
@@ -33,6 +42,7 @@ _TYPES = {
     NUMBER: "numeric",
     FLAG: "logical",
     FLAG_OR_MISSING: "logical",
+    TEXT_OR_NUMBER: "character or numeric",
     TIME: "POSIXct",
 }
 
@@ -43,6 +53,8 @@ _TEMPLATES = {
     "export": set(),
     "resample": {"ranker", "jobs"},
     "shuffle": {"jobs"},
+    "signature": set(),
+    "predict": {"source", "matrix", "samples", "layer", "max_bytes"},
     "dataset_matrix": set(),
 }
 
@@ -56,6 +68,7 @@ _HELP = {
 # Each function's example is that of its command, unless it is here. A call with neither gets no function.
 _RESAMPLED = 'sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)\n'
 _SHUFFLED = _RESAMPLED + 'sr_shuffle(con, "by-t", jobs = 1)\n'
+_SIGNED = _RESAMPLED + 'panel <- sr_signature(con, "by-t")\n'
 _MARKED = 'sr_mark(con, "golub", "submitted")\nsr_exclude(con, "golub", c("run-01", "run-02"))\n'
 _EXAMPLES = {
     "accuracy": _RESAMPLED + 'sr_accuracy(con, "by-t")',
@@ -84,6 +97,7 @@ _EXAMPLES = {
     'sr_import(con, file, prefix = "copy-")',
     "modules_correlate": 'sr_modules_correlate(con, "close", "golub", threshold = 0.9)',
     "modules_delete": 'sr_modules_delete(con, "correlated")',
+    "performance": _SIGNED + 'sr_performance(con, "by-t")',
     "recipe": _RESAMPLED + 'sr_recipe(con, "by-t")',
     "replicate": """values <- sr_dataset_matrix(con, "golub")
 classes <- sr_dataset_samples(con, "golub")$class
@@ -96,6 +110,7 @@ head(sr_replicate(con, "first", "second"))""",
     "samples": _RESAMPLED + 'head(sr_samples(con, "by-t"))',
     "select": _SHUFFLED + 'head(sr_select(con, "by-t", fdr = 0.1))',
     "shuffles": _SHUFFLED + 'head(sr_shuffles(con, "by-t"))',
+    "signature_terms": _SIGNED + 'sr_signature_terms(con, "by-t")',
     "splits": _RESAMPLED + 'head(sr_splits(con, "by-t"))',
     "summary": 'sr_summary(con, "golub")',
 }

@@ -9,6 +9,7 @@
 
 import importlib
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from steadyrank.errors import (
@@ -25,6 +26,8 @@ from steadyrank.errors import (
 from steadyrank.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from steadyrank.analysis.selector import Selector
     from steadyrank.api.experiment import Experiment
     from steadyrank.api.joining import join
@@ -56,6 +59,7 @@ __all__ = [
     "__version__",
     "join",
     "open",
+    "predict",
 ]
 
 
@@ -69,6 +73,12 @@ def open(target: str | os.PathLike[str] | None = None, *, token: str | None = No
     from steadyrank.api.project import Project
 
     return Project(connect(target, token))
+
+
+def predict(model: str | os.PathLike[str], matrix: Any, samples: Any = None) -> "pd.DataFrame":
+    """Score new samples with a locked model's file, with no store. See `Project.predict`."""
+    with open(":memory:") as project:
+        return project.predict(Path(model), matrix, samples)
 
 
 def __getattr__(name: str) -> Any:

@@ -35,3 +35,9 @@ FILE_BYTES = 4 * 1000**3
 
 ROWS = 50_000_000
 """Rows in a result table."""
+
+PANEL = 1000
+"""Features in a locked model."""
+
+MODEL_BYTES = 200 * 1000**2
+"""Bytes in a locked model's file."""

@@ -16,6 +16,8 @@ from steadyrank.jobs import commands, planning
 from steadyrank.jobs.each_level import Part, for_each_level, one_table
 from steadyrank.jobs.job import Job, Matrices, RankerChoice
 from steadyrank.jobs.question_options import OF_THE_OUTCOME
+from steadyrank.jobs.signature_plan import signature_wanted
+from steadyrank.jobs.signing import sign
 from steadyrank.manage.datasets import add_read, dataset_add, read_as_given
 from steadyrank.manage.source_files import destination
 from steadyrank.model.dataset import LabelledMatrix
@@ -29,6 +31,7 @@ from steadyrank.operations.parameters import Option
 from steadyrank.output.whole_files import write_whole
 from steadyrank.queries.replicate import replicate
 from steadyrank.queries.select import select
+from steadyrank.queries.signature import performance
 from steadyrank.spelling import command, option
 
 _OF_THE_OUTCOME = {each.name: each for each in OF_THE_OUTCOME}
@@ -110,11 +113,13 @@ def study(
             metavar="COLUMN",
         ),
     ] = None,
+    classifier: commands.Classifier = None,
     **more: Any,
 ) -> pd.DataFrame:
     """From a matrix and a sample sheet to the features to report, with a false discovery rate.
 
-    It is `dataset add`, `resample`, `shuffle`, `select` and `report` in one. A stopped study resumes.
+    It is `dataset add`, `resample`, `shuffle`, `signature`, `select` and `report` in one. A stopped study
+    resumes.
     """
     if isinstance(ranker, str) and ranker == EXTERNAL:
         raise UsageError(f"A study makes its own runs. For an external ranker, use {command('resample')}.")
@@ -127,7 +132,10 @@ def study(
             f"{option('dataset')} names a stored data set, so it takes no matrix. Give one of them."
         )
     target = None if output is None else _report_file(client, output)
-    aim, choice = Aim(more["fdr"], more["by"], permutations), RankerChoice(ranker, C, best, standardise)
+    aim, choice = (
+        Aim(more["fdr"], more["by"], permutations),
+        RankerChoice(ranker, C, best, standardise, classifier),
+    )
     design = _design(more, has_matrix=matrix is not None) | {"scheme": scheme, **vars(aim)}
     workers, matrices = Workers(jobs, scheduler), Matrices(client)
 
@@ -160,6 +168,11 @@ def study(
             f"{job.experiment}: {counted(len(made), 'run')}, and runs on "
             f"{counted(len(shuffled), 'shuffle')} of the outcome."
         )
+        if client.call(signature_wanted, job.experiment)["wanted"].item():
+            sign(job, ranker=ranker)
+            with collected() as said:
+                client.call(performance, job.experiment)
+            note(f"{job.experiment}: {said[0]}")
     names, level = [part.job.experiment for part in parts.values()], {"fdr": aim.fdr, "by": aim.by}
     if target is not None:
         with collected(progress=True):  # The report holds its own notes.

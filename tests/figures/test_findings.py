@@ -8,8 +8,9 @@ import pytest
 
 from steadyrank.figures.findings import Replicated, comparison_findings
 from steadyrank.figures.findings.finding import Basis, Estimate
-from steadyrank.figures.wording import cell, estimate, percent
+from steadyrank.figures.wording import cell
 from steadyrank.spelling import spoken_to
+from steadyrank.wording import estimate, percent
 from tests.figures.studies import (
     FEATURES,
     TRUE,

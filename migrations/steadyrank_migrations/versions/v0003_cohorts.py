@@ -1,4 +1,4 @@
-"""The third store format: withheld samples, own normalisation, and the test on all samples."""
+"""The third store format: withheld samples, own normalisation, the test on all samples, and signatures."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ down_revision = "0002"
 _JSON = sa.JSON(none_as_null=True)
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
-    "annotations": {"outline": _JSON},
+    "annotations": {"outline": _JSON, "aucs": _JSON, "classifier": sa.Text()},
     "datasets": {"own_sizes": sa.Boolean(), "covariates": _JSON, "kind": sa.Text()},
     "experiments": {"withheld": _JSON},
     "past_settings": {"withheld": _JSON},
@@ -25,7 +25,7 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
 _TABLES = """
 all_samples_tests annotations changes dataset_samples datasets derived dictionary_blocks experiments
 label_sets marks module_sets past_datasets past_module_sets past_settings run_lists run_scores run_states
-runs shuffle_blobs shuffles tokens universes
+runs shuffle_blobs shuffles signatures tokens universes
 """
 
 
@@ -36,20 +36,19 @@ def upgrade() -> None:
     for table, columns in _NEW_COLUMNS.items():
         for name, kind in columns.items():
             op.add_column(table, sa.Column(name, kind))
-    op.create_table(
+    _create_versioned(
         "all_samples_tests",
-        sa.Column("experiment_id", sa.Integer, nullable=False),
-        sa.Column("retired", sa.Integer, nullable=False),
-        sa.Column("since", sa.Integer, nullable=False),
         sa.Column("about", _JSON, nullable=False),
         sa.Column("about_checksum", sa.BigInteger),
         sa.Column("checksum", sa.BigInteger),
         sa.Column("features", sa.LargeBinary, nullable=False),
         sa.Column("numbers", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("experiment_id", "retired", name="all_samples_tests_pkey"),
-        sa.ForeignKeyConstraint(
-            ["experiment_id"], ["experiments.id"], "all_samples_tests_experiment_id_fkey", ondelete="CASCADE"
-        ),
+    )
+    _create_versioned(
+        "signatures",
+        sa.Column("validation", _JSON, nullable=False),
+        *(sa.Column(name, sa.BigInteger) for name in ("validation_checksum", "model_checksum", "checksum")),
+        *(sa.Column(name, sa.LargeBinary) for name in ("model", "held_out")),
     )
     _extend_checksums("annotations")
     _extend_checksums("datasets")
@@ -57,6 +56,18 @@ def upgrade() -> None:
     _rewrite_recipes("past_settings", "experiment_id", "retired")
     if op.get_bind().dialect.name == "postgresql":
         _keep_text_out_of_statistics()
+
+
+def _create_versioned(name: str, *columns: sa.Column[Any]) -> None:
+    op.create_table(
+        name,
+        *(sa.Column(each, sa.Integer, nullable=False) for each in ("experiment_id", "retired", "since")),
+        *columns,
+        sa.PrimaryKeyConstraint("experiment_id", "retired", name=f"{name}_pkey"),
+        sa.ForeignKeyConstraint(
+            ["experiment_id"], ["experiments.id"], f"{name}_experiment_id_fkey", ondelete="CASCADE"
+        ),
+    )
 
 
 def _extend_checksums(name: str) -> None:

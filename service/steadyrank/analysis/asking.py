@@ -72,9 +72,7 @@ def cohort_asked(asked: Asked, known: Samples, earlier: Question | None, retype:
     def is_category(name: str) -> bool:
         if cohort.sheet.kind(name) != "number" or name in (*factors, group):
             return True
-        return (
-            name in typed.strata if name in typed.covariates else _stands_for_categories(cohort.sheet, name)
-        )
+        return name in typed.strata if name in typed.covariates else stands_for_categories(cohort.sheet, name)
 
     strata = tuple(filter(is_category, covariates))
     return replace(cohort, question=replace(question, covariates=tuple(covariates), strata=strata))
@@ -111,9 +109,9 @@ def _note_lacking(column: str, samples: Sequence[str]) -> None:
     )
 
 
-def _stands_for_categories(sheet: Sheet, name: str) -> bool:
+def stands_for_categories(sheet: Sheet, name: str) -> bool:
     """Whether a column of numbers only names groups: it has few whole values, or its name is like batch."""
-    values = np.unique(sheet.numbers(name))
+    values = np.unique(sheet.numbers(name)[~sheet.missing(name)])
     if len(values) <= 2:
         return True
     is_whole, are_few = (

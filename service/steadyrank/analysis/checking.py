@@ -53,7 +53,7 @@ def check_question(cohort: Cohort) -> None:
         if len(cohort.sheet.levels(name)) < 2:
             raise InputError(f"The covariate {quoted([name])} is the same in every sample. Leave it out.")
         if name != question.group:
-            _check_not_spoilt(cohort.sheet, name)
+            check_not_spoilt(cohort.sheet, name)
     if question.interaction:
         _check_interaction(cohort)
         return
@@ -138,7 +138,7 @@ def _check_interaction(cohort: Cohort) -> None:
         )
 
 
-def _check_not_spoilt(sheet: Sheet, name: str) -> None:
+def check_not_spoilt(sheet: Sheet, name: str) -> None:
     """A few cells such as ">89" turn a column of numbers into text, and each number into a category."""
     levels = sheet.levels(name) if sheet.kind(name) == "text" else []
     words = ColumnType("number").misfits(levels)

@@ -6,14 +6,14 @@ from importlib.metadata import version
 from typing import Any, Self, get_args
 
 from steadyrank.analysis.all_samples.statistics import Statistic
-from steadyrank.analysis.classifiers import Predict, predictor
-from steadyrank.analysis.rankers import custom, provenance
+from steadyrank.analysis.classifiers import CLASSIFIERS, MODELS, RIDGES, Predict, predictor
+from steadyrank.analysis.rankers import custom, provenance, svm
 from steadyrank.analysis.rankers.built_in import RANKERS, SVM_COST, built_in
 from steadyrank.analysis.training import Rank
 from steadyrank.errors import UsageError, quoted
-from steadyrank.model.outcome import Outcome
+from steadyrank.model.outcome import Classes, Outcome
 from steadyrank.model.recipe import EXTERNAL, RankerSpec
-from steadyrank.spelling import option
+from steadyrank.spelling import command, option
 
 
 def described(
@@ -33,25 +33,31 @@ def described(
         raise UsageError(
             f"{option('best')} is for a function, and {option('standardise')} for a function or an estimator."
         )
-    if classifier is not None and not _is_estimator(classifier):
+    named = classifier if isinstance(classifier, str) else None
+    if classifier is not None and named not in CLASSIFIERS and not _is_estimator(classifier):
         raise UsageError(
-            f"{option('classifier')} must be an instance of a scikit-learn estimator; got {classifier!r}."
+            f"{option('classifier')} is logistic, svm, or in Python an instance of a scikit-learn estimator; "
+            f"got {quoted([classifier])}."
         )
+    estimator = None if named else classifier
     software = {package: version(package) for package in ("steadyrank", "scikit-learn", "numpy")}
     if isinstance(ranker, str) and ranker == EXTERNAL:
         if C is not None or classifier is not None:
-            raise UsageError(f"An external ranker takes no {option('C' if C else 'classifier')}.")
+            raise UsageError(
+                f"An external ranker takes no {option('C' if C else 'classifier')}. Its test errors come "
+                f"from {command('assess')}."
+            )
         return RankerSpec(EXTERNAL, EXTERNAL, software={"steadyrank": software["steadyrank"]})
-    cost, ramped, own_code = SVM_COST if C is None else float(C), False, [classifier]
+    cost, kind_of_svm, own_code = SVM_COST if C is None else float(C), "svm", [estimator]
     settings: dict[str, Any]
     if isinstance(ranker, str):
         known = built_in(ranker)
         settings = {**known.settings, **({"C": float(C)} if C and "C" in known.settings else {})}
         software |= known.software()
         # The lasso's C sets the length of its lists, and is on another scale than an SVM's.
-        cost, ramped = SVM_COST if ranker == "lasso" else cost, known.classifier == "trsvm"
+        cost, kind_of_svm = SVM_COST if ranker == "lasso" else cost, known.svm
     elif _is_function(ranker) or _is_estimator(ranker):
-        settings, own_code = {"standardise": standardise is not False}, [ranker, classifier]
+        settings, own_code = {"standardise": standardise is not False}, [ranker, estimator]
         if _is_function(ranker):
             settings |= {"best": best, "takes_sheet": custom.takes_sheet(ranker)}
     else:
@@ -62,15 +68,25 @@ def described(
     own_code = [each for each in own_code if each is not None]
     for each in own_code:
         software |= provenance.packages_of(each)
-    model = dict(predictor(outcome, C=cost, ramped=ramped, estimator=classifier)[1])
+    if C is not None and "C" not in settings and estimator is None and isinstance(outcome, Classes):
+        if named == "logistic":
+            raise UsageError(f"{option('C')} is an SVM's or a lasso's, and neither is asked for.")
+        named = "svm"  # Nothing else here has a cost.
+    predictor(outcome, classifier)
+    model = kind_of_svm if named == "svm" else RIDGES[outcome.kind]
+    if estimator is None:
+        is_svm = named == "svm"
+        settings |= (
+            {"classifier_C": cost, "svm_tol": svm.TOLERANCE} if is_svm else {"classifier_penalty": 1.0}
+        )
     return RankerSpec(
         name=ranker if isinstance(ranker, str) else provenance.name_of(ranker),
         origin="built-in" if isinstance(ranker, str) else "python",
         statistic=isinstance(ranker, str) and known.statistic,
-        classifier=model.pop("classifier") if classifier is None else provenance.name_of(classifier),
+        classifier=model if estimator is None else provenance.name_of(estimator),
         source="\n\n".join(map(provenance.source_of, own_code)) or None,
         software=software,
-        settings=settings | model,
+        settings=settings,
     )
 
 
@@ -104,9 +120,9 @@ class Ranker:
     @classmethod
     def of(cls, spec: RankerSpec, outcome: Outcome, ranker: Any = None, classifier: Any = None) -> Self:
         """Follow a recipe. The user's own `ranker` and `classifier` must be given, as it holds no code."""
-        settings, own_model = spec.settings, classifier is not None
-        cost, ramped = settings.get("classifier_C", SVM_COST), spec.classifier == "trsvm"
-        predict = predictor(outcome, C=cost, ramped=ramped, estimator=classifier)[0]
+        settings, own_model = spec.settings, _is_estimator(classifier)
+        model = classifier if own_model else spec.classifier if spec.classifier in MODELS else None
+        predict = predictor(outcome, model, settings.get("classifier_C", SVM_COST))
         if spec.origin == "built-in":
             known = built_in(spec.name)
             own = {name: settings.get(name, default) for name, default in known.settings.items()}

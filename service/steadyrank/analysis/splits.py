@@ -1,17 +1,18 @@
 """Splitting a cohort into training and test samples, once for each run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.distinct import new_ones
-from steadyrank.errors import InputError
+from steadyrank.errors import InputError, quoted
 from steadyrank.measures.random_keys import seed_of
 from steadyrank.measures.splits import bootstrap, folds, halves, subsample
 from steadyrank.model.recipe import Splitting, run_name
@@ -78,3 +79,16 @@ def _lack(cohort: Cohort, train: NDArray[np.intp]) -> str | None:
     if cohort.question.strata and not cohort.varies_in_a_block(train.tolist()):
         return "training samples whose covariates determine their outcome"
     return cohort.outcome.lack(train)
+
+
+def recorded_split(run: str, trained: Sequence[str], cohort: Cohort) -> Split:
+    """The split of a run that was made elsewhere, from the names of its training samples."""
+    train = pd.Index(cohort.samples).get_indexer(pd.Index(trained))
+    if foreign := [sample for sample, place in zip(trained, train, strict=True) if place < 0]:
+        raise InputError(f"Run {quoted([run])} trained on {quoted(foreign)}, which the data set lacks.")
+    test = np.setdiff1d(np.arange(len(cohort.samples)), train)
+    if not len(test):
+        raise InputError(f"Run {quoted([run])} must leave some samples to test on.")
+    if lack := cohort.outcome.lack(np.unique(train)):
+        raise InputError(f"Run {quoted([run])} has {lack}, so no model can be fitted.")
+    return Split(run, train, test)

@@ -25,10 +25,11 @@ from steadyrank.analysis.training import Measurements, Training
 from steadyrank.analysis.workers import Workers
 from steadyrank.errors import InputError, quoted
 from steadyrank.measures.default_ks import default_ks
+from steadyrank.measures.prediction.concordance import auc
 from steadyrank.measures.selection.totals import Totals, fixed_sizes
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.effects import AllSamplesTest
-from steadyrank.model.outcome import Outcome
+from steadyrank.model.outcome import Classes, Outcome
 from steadyrank.model.ranking import Annotation, Ranking
 from steadyrank.model.recipe import Splitting
 from steadyrank.model.shuffle import Shuffle
@@ -128,15 +129,20 @@ class Study:
         """The errors on the held-out samples, at each default k that the ranked rows reach."""
         ks, outcome = [k for k in self._ks if k <= len(rows)], self.cohort.outcome
         tested = np.array(self.cohort.samples, dtype=object)[split.test]
-        errors, missed = {}, {}
+        errors, missed, aucs = {}, {}, {}
         if ks and self.cohort.modifier is None:  # An interaction's features are not meant to predict.
             values = Rows(partial(training.with_held_out, held_out=split.test), rows[: ks[-1]])
             predictions = self.ranker.predict(values, training.outcome, ks, training.seed)
-            for k, predicted in zip(ks, predictions, strict=True):
+            for k, predicted in zip(ks, predictions.answers, strict=True):
                 # Some held-out samples give no error, such as those that are all censored.
                 if np.isfinite(error := outcome.error(predicted, split.train, split.test)):
                     errors[k], missed[k] = error, tuple(tested[outcome.missed(predicted, split.test)])
-        return Annotation(tuple(training.samples), errors, tuple(tested), missed, self.content)
+            if isinstance(outcome, Classes):
+                found = auc(predictions.scores, outcome.codes[split.test])[:, 0].tolist()
+                aucs = {k: each for k, each in zip(ks, found, strict=True) if np.isfinite(each)}
+        return Annotation(
+            tuple(training.samples), errors, tuple(tested), missed, self.content, aucs=aucs or None
+        )
 
     def ranked(self, job: tuple[Outcome, Split]) -> Ranked:
         """Rank one training set under any outcome of the cohort, real or shuffled."""

@@ -69,6 +69,14 @@ class Measurements:
         """The training set of the samples at `positions`. `outcome` is that of the whole cohort."""
         return Training(run, self, np.ascontiguousarray(positions, np.intp), outcome.take(positions), seed)
 
+    def rows_of(self, features: Sequence[str]) -> NDArray[np.intp]:
+        """Each feature's row, or -1."""
+        return self._index.get_indexer(pd.Index(features, dtype=object))
+
+    @cached_property
+    def _index(self) -> "pd.Index[Any]":
+        return pd.Index(self.features, dtype=object)
+
     @cached_property
     def libraries(self) -> Libraries:
         return Libraries(np.asarray(self.by_sample), self.library_sizes)

@@ -20,7 +20,9 @@ from steadyrank.jobs.commands import enrich as _enrich
 from steadyrank.jobs.commands import resample as _resample
 from steadyrank.jobs.commands import shuffle as _shuffle
 from steadyrank.jobs.handing_out import splits as _splits
+from steadyrank.jobs.predicting import predict as _predict
 from steadyrank.jobs.recipes import recipe as _recipe
+from steadyrank.jobs.signing import signature as _signature
 from steadyrank.manage.adding import add as _add
 from steadyrank.manage.adding import add_runs as _add_runs
 from steadyrank.manage.backups import db_backup as _db_backup
@@ -71,6 +73,7 @@ from steadyrank.queries.runs import ranks as _ranks
 from steadyrank.queries.runs import runs as _runs
 from steadyrank.queries.select import select as _select
 from steadyrank.queries.shuffles import shuffles as _shuffles
+from steadyrank.queries.signature import performance as _performance
 from steadyrank.queries.stability import stability as _stability
 from steadyrank.study import study as _study
 
@@ -329,6 +332,10 @@ class ExperimentMethods(NamedHandle):
                 random ones.
             chance: The error of the best answer that looks at no feature: the largest class, the mean, or any
                 order of risk.
+            auc: For classes, the AUC of the same model: 0.5 for guessing and 1 at best, whatever the mix of
+                classes.
+            auc_low: The low end of its 95% interval.
+            auc_high: Its high end.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -516,6 +523,7 @@ class ExperimentMethods(NamedHandle):
         self,
         *,
         on: str | None = None,
+        classifier: Literal["logistic", "svm"] | None = None,
         k: int | Sequence[int] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> pd.DataFrame:
@@ -528,6 +536,7 @@ class ExperimentMethods(NamedHandle):
 
         Args:
             on: Another cohort, to test the consensus top k on.
+            classifier: The model for classes. By default the experiment's own, or else logistic.
             k: The lengths of the lists. By default a series up to 500.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
@@ -541,6 +550,10 @@ class ExperimentMethods(NamedHandle):
             ci_high: With `on`: Its high end.
             chance: With `on`: The error of the best answer that looks at no feature: the largest class, the
                 mean, or any order of risk.
+            auc: With `on`: For classes, the AUC of the same model: 0.5 for guessing and 1 at best, whatever
+                the mix of classes.
+            auc_low: With `on`: The low end of its 95% interval.
+            auc_high: With `on`: Its high end.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -550,7 +563,8 @@ class ExperimentMethods(NamedHandle):
         Example:
             project.experiment("golub").assess()
         """
-        answer = self.client.call(_assess, experiment=self.name, on=on, k=k, as_of=as_of)
+        answer = self.client.call(_assess, experiment=self.name, on=on, classifier=classifier, k=k,
+            as_of=as_of)
         return answer
 
     def baseline(
@@ -979,9 +993,43 @@ class ExperimentMethods(NamedHandle):
         answer = self.client.call(_outliers, experiment=self.name, k=k, as_of=as_of)
         return answer
 
+    def performance(
+        self,
+        on: str | None = None,
+        *,
+        as_of: int | str | date | datetime | None = None,
+    ) -> pd.DataFrame:
+        """How well the signature predicts, and whether it adds to the clinical columns or the covariates.
+
+        Args:
+            on: Another cohort, to test the locked model on as it is.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            model: features; clinical, of the clinical columns or else the covariates; both; or gain, which is
+                both less the better of clinical and chance.
+            measure: auc for classes, c for survival, or r2 for a number. Classes also have brier, the mean
+                squared error of the probabilities, and two classes have sensitivity and specificity.
+            estimate: Its value on held-out samples, corrected for choosing the number of features.
+            ci_low: The low end of its 95% interval.
+            ci_high: Its high end.
+            chance: What a model with no information gets. Only for brier is lower better.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.experiment("golub-svm").performance()
+        """
+        answer = self.client.call(_performance, experiment=self.name, on=on, as_of=as_of)
+        return answer
+
     def plot(
         self,
-        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme"] = "stability",
+        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "roc", "calibration", "survival"] = "stability",
         file: Destination = None,
         *,
         k: int | None = None,
@@ -996,8 +1044,8 @@ class ExperimentMethods(NamedHandle):
 
         Args:
             kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
-                agreement, accuracy, replication, extreme. extreme also takes a data set's name. Default:
-                stability.
+                agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
+                data set's name. Default: stability.
             file: Also save it there. The name ends in .png or .svg or .pdf.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
@@ -1021,6 +1069,47 @@ class ExperimentMethods(NamedHandle):
         """
         answer = saved(self.client, _plot, file, experiments=self.name, kind=kind, k=k, modules=modules,
             top=top, format=format, fdr=fdr, by=by, as_of=as_of)
+        return answer
+
+    def predict(
+        self,
+        matrix: Any,
+        samples: Any = None,
+        *,
+        layer: str | None = None,
+        max_bytes: int = 4000000000,
+        as_of: int | str | date | datetime | None = None,
+    ) -> pd.DataFrame:
+        """Score new samples with a locked model. A sample gets the same answer alone as among others.
+
+        Counts, intensities and relative values are normalised by the sample's whole profile, so give all
+        of it.
+
+        Args:
+            matrix: The values, with features in rows or in columns, or an .h5ad file.
+            samples: A sample sheet with the model's clinical columns, if it has any.
+            layer: The layer of an AnnData to take, in the place of X.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            sample: A sample. One that is refused has nothing else.
+            score: The intercept plus the model's terms. Of more than two classes, the predicted one's.
+            probability: That of the class which is not the reference. Of more than two, that of the predicted
+                one, and each also gets a column probability_CLASS.
+            prediction: The class; the number; or for survival, high risk or low risk.
+
+        Raises:
+            InputError: The input has no safe reading. Nothing is stored.
+            UsageError: An option has a value that it cannot take.
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.experiment("golub-svm").predict("patient.csv")
+        """
+        answer = self.client.call(_predict, source=self.name, matrix=matrix, samples=samples, layer=layer,
+            max_bytes=max_bytes, as_of=as_of)
         return answer
 
     def ranks(
@@ -1162,7 +1251,8 @@ class ExperimentMethods(NamedHandle):
             standardise: Whether a function or an estimator gets standardised values with missing ones filled
                 in, as it does by default, or the values as stored. A function always gets read counts as they
                 are.
-            classifier: A scikit-learn model to measure the test errors with, in place of the built-in one.
+            classifier: The model behind the test errors: "logistic", as a new experiment has for classes;
+                "svm"; or a scikit-learn estimator.
             jobs: Local processes or threads. By default one for each core.
             scheduler: A Dask scheduler's address, or a `distributed.Client`.
             replace: Make all runs again if they are out of date, or of another recipe. The old ones stay in
@@ -1460,6 +1550,54 @@ class ExperimentMethods(NamedHandle):
             project.experiment("golub-svm").shuffles()
         """
         answer = self.client.call(_shuffles, experiment=self.name, as_of=as_of)
+        return answer
+
+    def signature(
+        self,
+        k: int | Literal["auto"] | None = None,
+        clinical: Sequence[str] | str | None = None,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        ranker: Any = None,
+        jobs: int | None = None,
+        scheduler: Any = None,
+        as_of: int | str | date | datetime | None = None,
+    ) -> pd.DataFrame:
+        """Choose a short panel of features, validate it, and lock a model that scores the next patient.
+
+        What is not given comes from the stored signature, so repeating it only shows that. Where the
+        interval includes chance, nothing is locked unless `k` asks.
+
+        Args:
+            k: The number of features, which locks a model whatever it predicts. With auto, as for a first
+                signature, it is the fewest that do about as well as any.
+            clinical: Columns of the sample sheet, such as age,er, that the model is to have beside the
+                features.
+            model: Write the locked model to this JSON file, for `predict`.
+            ranker: The function or estimator that `resample` was given, if any.
+            jobs: Local processes or threads. By default one for each core.
+            scheduler: Run on the Dask cluster at this address.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            feature: A feature of the panel, or a clinical column. A category has COLUMN=LEVEL.
+            weight: The term adds weight × (value − centre) / scale to the score.
+            centre: Its mean in the training samples, once they are normalised.
+            scale: Its standard deviation there.
+            frequency: The share of the validation's runs that had it in their top k.
+            class: Of more than two classes, the one whose score it adds to.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.experiment("golub-svm").signature(model="panel.json")
+        """
+        answer = self.client.call(_signature, experiment=self.name, k=k, clinical=clinical, model=model,
+            ranker=ranker, jobs=jobs, scheduler=scheduler, as_of=as_of)
         return answer
 
     def splits(
@@ -2177,7 +2315,7 @@ class ProjectMethods(Handle):
     def plot(
         self,
         experiments: str | Sequence[str],
-        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme"] = "stability",
+        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "roc", "calibration", "survival"] = "stability",
         file: Destination = None,
         *,
         k: int | None = None,
@@ -2193,8 +2331,8 @@ class ProjectMethods(Handle):
         Args:
             experiments: The experiments. The first is the reference.
             kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
-                agreement, accuracy, replication, extreme. extreme also takes a data set's name. Default:
-                stability.
+                agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
+                data set's name. Default: stability.
             file: Also save it there. The name ends in .png or .svg or .pdf.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
@@ -2255,6 +2393,49 @@ class ProjectMethods(Handle):
         """
         answer = self.client.call(_power, samples=samples, effect=effect, shape=shape, threshold=threshold,
             seed=seed)
+        return answer
+
+    def predict(
+        self,
+        source: Any,
+        matrix: Any,
+        samples: Any = None,
+        *,
+        layer: str | None = None,
+        max_bytes: int = 4000000000,
+        as_of: int | str | date | datetime | None = None,
+    ) -> pd.DataFrame:
+        """Score new samples with a locked model. A sample gets the same answer alone as among others.
+
+        Counts, intensities and relative values are normalised by the sample's whole profile, so give all
+        of it.
+
+        Args:
+            source: An experiment, or a locked model's .json file, which needs no store.
+            matrix: The values, with features in rows or in columns, or an .h5ad file.
+            samples: A sample sheet with the model's clinical columns, if it has any.
+            layer: The layer of an AnnData to take, in the place of X.
+            max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            sample: A sample. One that is refused has nothing else.
+            score: The intercept plus the model's terms. Of more than two classes, the predicted one's.
+            probability: That of the class which is not the reference. Of more than two, that of the predicted
+                one, and each also gets a column probability_CLASS.
+            prediction: The class; the number; or for survival, high risk or low risk.
+
+        Raises:
+            InputError: The input has no safe reading. Nothing is stored.
+            UsageError: An option has a value that it cannot take.
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.predict("panel.json", "patient.csv")
+        """
+        answer = self.client.call(_predict, source=source, matrix=matrix, samples=samples, layer=layer,
+            max_bytes=max_bytes, as_of=as_of)
         return answer
 
     def replicate(
@@ -2355,6 +2536,7 @@ class ProjectMethods(Handle):
         replace: bool = False,
         dataset: str | None = None,
         each: str | None = None,
+        classifier: Any = None,
         class_column: str | None = None,
         outcome: str | None = None,
         time: str | None = None,
@@ -2381,7 +2563,8 @@ class ProjectMethods(Handle):
     ) -> pd.DataFrame:
         """From a matrix and a sample sheet to the features to report, with a false discovery rate.
 
-        It is `add_dataset`, `resample`, `shuffle`, `select` and `report` in one. A stopped study resumes.
+        It is `add_dataset`, `resample`, `shuffle`, `signature`, `select` and `report` in one. A stopped
+        study resumes.
 
         Args:
             name: The name of its data set and experiment.
@@ -2406,6 +2589,8 @@ class ProjectMethods(Handle):
             replace: Replace a data set of other content, and runs that are out of date or of another recipe.
             dataset: Ask another question of this stored data set, in the place of a matrix.
             each: Make a study of each level of this column, such as a cell type, named NAME-LEVEL.
+            classifier: The model behind the test errors: "logistic", as a new experiment has for classes;
+                "svm"; or a scikit-learn estimator.
             class_column: The sheet's column of classes. By default the data set's own outcome is taken.
             outcome: The sheet's column with a number as the outcome, such as age.
             time: The sheet's column of survival times. Of A,B, the first that is filled in counts.
@@ -2473,9 +2658,9 @@ class ProjectMethods(Handle):
         answer = self.client.call(_study, name=name, matrix=matrix, samples=samples, output=output,
             ranker=ranker, runs=runs, permutations=permutations, scheme=scheme, C=C, best=best,
             standardise=standardise, jobs=jobs, scheduler=scheduler, replace=replace, dataset=dataset,
-            each=each, class_=class_column, outcome=outcome, time=time, event=event, reference=reference,
-            values=values, labels=labels, factors=factors, library_sizes=library_sizes, combine=combine,
-            layer=layer, max_bytes=max_bytes, fraction=fraction, folds=folds, group=group,
+            each=each, classifier=classifier, class_=class_column, outcome=outcome, time=time, event=event,
+            reference=reference, values=values, labels=labels, factors=factors, library_sizes=library_sizes,
+            combine=combine, layer=layer, max_bytes=max_bytes, fraction=fraction, folds=folds, group=group,
             covariates=covariates, seed=seed, drop_samples=drop_samples, case=case, where=where,
             interaction=interaction, fdr=fdr, by=by)
         return answer

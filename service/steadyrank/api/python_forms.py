@@ -31,6 +31,7 @@ WITHOUT_A_COMMAND = [
     Method("experiment", "summary", "summary", 'project.experiment("golub").summary()'),
     Method("experiment", "plot", "plot", 'project.experiment("golub").plot("consensus", "consensus.pdf")'),
     Method("experiment", "report", "report", 'project.experiment("golub").report("golub.html")'),
+    Method("experiment", "predict", "predict", 'project.experiment("golub-svm").predict("patient.csv")'),
     Method("dataset", "matrix", "stored_matrix", 'project.dataset("golub").matrix().values.mean(axis=1)'),
     Method("dataset", "summary", "dataset_summary", 'project.dataset("golub").summary()'),
 ]
@@ -62,6 +63,7 @@ RESULTS = {
 BY_POSITION = {
     **dict.fromkeys(("annotate", "assess", "configure"), 0),
     **dict.fromkeys(("import", "shuffle"), 1),
+    "signature": 2,
     "enrich": 2,
     **dict.fromkeys(("resample", "study"), 3),
     "modules_correlate": 4,
@@ -87,6 +89,11 @@ _HELP = {
     ("resample", "ranker"): "A built-in ranker's name; a scikit-learn estimator; or a function ``f(X, y)`` "
     "of the training samples (a DataFrame with features in columns) and their outcome, which gives a score "
     "for each feature, or feature names, best first.",
+    (
+        "resample study",
+        "classifier",
+    ): 'The model behind the test errors: "logistic", as a new experiment has for '
+    'classes; "svm"; or a scikit-learn estimator.',
     ("study", "ranker"): "A built-in ranker's name, or what else `Experiment.resample` takes. By default "
     "limma, or cox for survival.",
     ("resample shuffle enrich study", "scheduler"): "A Dask scheduler's address, or a `distributed.Client`.",

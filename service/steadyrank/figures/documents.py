@@ -37,10 +37,13 @@ KINDS = {
     "accuracy": ("k",),
     "replication": ("k", "fdr"),
     "extreme": ("top",),
+    "roc": (),
+    "calibration": (),
+    "survival": (),
 }
 """Each kind of plot, and the options that it takes."""
 
-_OF_ONE = ("selection", "values", "consensus", "distances", "extreme")
+_OF_ONE = ("selection", "values", "consensus", "distances", "extreme", "roc", "calibration", "survival")
 _Experiments = Annotated[
     Sequence[str],
     options.positional(
@@ -143,7 +146,7 @@ def _results(moment: Moment, experiments: Sequence[str], choices: Choices) -> li
 
 
 def _drawn(kind: str, results: list[Results], top: int | None) -> "Figure":
-    from steadyrank.figures import plots
+    from steadyrank.figures import held_out, plots
 
     first, last, k = results[0], results[-1], results[0].choices.k
     return {
@@ -157,6 +160,9 @@ def _drawn(kind: str, results: list[Results], top: int | None) -> "Figure":
         "agreement": lambda: plots.agreement(results),
         "accuracy": lambda: plots.accuracy(results, k),
         "replication": lambda: plots.replication(first.name, last.name, first.replication_in(last, k)),
+        "roc": lambda: held_out.roc(first),
+        "calibration": lambda: held_out.calibration(first),
+        "survival": lambda: held_out.survival(first),
     }[kind]()
 
 

@@ -8,11 +8,12 @@ from itertools import combinations
 import pandas as pd
 from matplotlib.figure import Figure
 
-from steadyrank.figures import plots
+from steadyrank.figures import held_out, plots
 from steadyrank.figures.markers import MARKER, Markers
 from steadyrank.figures.results import Results, common_k, comparable
 from steadyrank.figures.wording import file_name, level
 from steadyrank.operations.columns import Column
+from steadyrank.queries import signature
 from steadyrank.queries.accuracy import accuracy
 from steadyrank.queries.agreement import agreement
 from steadyrank.queries.baseline import baseline
@@ -26,7 +27,7 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import stability
 
-_SINGLE = "Each point is one sample's own value."
+_SINGLE = "It tells of single samples."
 _CAPTIONS = {
     "selection": "The features from best to worst, beside the same list with the outcome shuffled. "
     "The list is cut where too many of a shuffle's features would pass as well.",
@@ -47,6 +48,18 @@ _CAPTIONS = {
     "and allows for no covariate or repeated patient.",
     "replication": "Each point is a feature. One that holds is near the top of the second list too, with "
     "its effect in the same direction.",
+    "roc": (
+        "The scores of all the validation's runs, each for the samples that it left out. The higher the "
+        "curve lies over the diagonal, the better they part the classes."
+    ),
+    "calibration": (
+        "What was predicted for samples that the models had not seen, against what they turned out to be. "
+        "Good predictions lie near the diagonal."
+    ),
+    "survival": (
+        "Kaplan-Meier curves. A sample is at high risk if the models that had not seen it scored it over "
+        "their training samples' mean. A tick is a censored sample."
+    ),
 }
 
 
@@ -128,6 +141,23 @@ def of_experiment(results: Results) -> dict[str, Part]:
             hidden=("extraction", "score"),  # Both repeat frequency.
             searched=lambda: results.consensus,
         ),
+        *(
+            _plot(kind, partial(getattr(held_out, kind), results), name(kind))
+            for kind in (held_out.PLOTS[results.validation.kind] if results.validation else ())
+        ),
+        Table(
+            "signature",
+            "The locked model",
+            lambda: results.signature,
+            signature.TERMS,
+            name("signature"),
+            lead=lambda: (
+                signature.about_the_score(signature.locked(results.snapshot))
+                if len(results.signature)
+                else ""
+            ),
+        ),
+        table("performance", "How well it predicts", signature.MEASURES),
         table("stability", "Stability", stability.columns),
         table(
             "corrected",

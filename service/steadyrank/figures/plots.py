@@ -11,7 +11,7 @@ from steadyrank.figures.drawing import curves, features, run_pairs, verdicts
 from steadyrank.figures.drawing.values import Panel, by_outcome
 from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Results, common_k
-from steadyrank.figures.wording import feature_name, feature_names, level, listed
+from steadyrank.figures.wording import feature_name, feature_names, level
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.outcome import Classes, Kind, Number, Outcome
 from steadyrank.model.question import Question
@@ -20,11 +20,12 @@ from steadyrank.queries.likeness import universes_differ
 from steadyrank.queries.replicate import Replication
 from steadyrank.queries.universe import how_to_declare
 from steadyrank.spelling import Blank, command, option
+from steadyrank.wording import listed
 
 CONSENSUS_ROWS = 25
 PANELS = 8
-OF_SAMPLES = ("values", "extreme")
-"""The kinds of plot that show the values of single samples."""
+OF_SAMPLES = ("values", "extreme", "roc", "calibration", "survival")
+"""The kinds of plot that show the values or the scores of single samples."""
 
 _UNITS = {
     "counts": "log₂ counts per million",

@@ -26,6 +26,7 @@ _SHOWN_ROWS = 100
 _EMBEDDED_ROWS = 5000
 _SECTIONS = {
     "Selection": ("selection-plot", "values-plot", "selection"),
+    "Signature": ("roc-plot", "calibration-plot", "survival-plot", "signature", "performance"),
     "Stability": ("stability-plot", "union-plot", "stability", "corrected", "baseline"),
     "Consensus": ("consensus-plot", "consensus"),
     "Agreement": ("signatures-plot", "agreement-plot", "agreement"),

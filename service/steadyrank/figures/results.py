@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from steadyrank import limits, notes
-from steadyrank.errors import LimitError, UsageError, quoted
+from steadyrank.errors import ConflictError, LimitError, UsageError, quoted
 from steadyrank.measures.canberra.pairs import pair_distances
 from steadyrank.measures.depths import common_depth
 from steadyrank.model.dataset import LabelledMatrix, Samples
@@ -17,9 +17,11 @@ from steadyrank.model.effects import Meaning
 from steadyrank.model.outcome import THE_REST, Classes, Outcome
 from steadyrank.model.question import Question
 from steadyrank.model.recipe import Resampling
+from steadyrank.model.signature import Validation
 from steadyrank.operations.columns import conformed
 from steadyrank.operations.labelling import labelled
 from steadyrank.operations.renewing import out_of_date
+from steadyrank.queries import signature as signed
 from steadyrank.queries.accuracy import accuracy
 from steadyrank.queries.agreement import agreement
 from steadyrank.queries.baseline import baseline
@@ -248,6 +250,25 @@ class Results:
         """Why the test errors that are stored are not shown."""
         return self._accuracy[1]
 
+    @cached_property
+    def validation(self) -> Validation | None:
+        """That of its signature, if it has one that still holds."""
+        return None if signed.obstacle(self.snapshot) else signed.current(self.snapshot)
+
+    @property
+    def signature_withheld(self) -> str | None:
+        """Why the signature that is stored is not shown."""
+        why = signed.obstacle(self.snapshot)
+        return str(why) if isinstance(why, ConflictError) else None
+
+    @cached_property
+    def signature(self) -> pd.DataFrame:
+        return self._if_validated(signed.signature_terms)
+
+    @cached_property
+    def performance(self) -> pd.DataFrame:
+        return self._if_validated(signed.performance)
+
     @property
     def odd_runs(self) -> list[str]:
         return self.outliers["run"][self.outliers["outlier"].fillna(False)].tolist()
@@ -289,6 +310,10 @@ class Results:
             table = query(self.snapshot, *args, **kwargs)
         self._pass_on(said)
         return table
+
+    def _if_validated(self, query: Callable[..., pd.DataFrame]) -> pd.DataFrame:
+        with notes.collected():  # The finding says the same.
+            return query(self.snapshot) if self.validation else pd.DataFrame()
 
     def _if_any(self, query: Callable[..., pd.DataFrame]) -> tuple[pd.DataFrame, str | None]:
         """A table that nobody asked for by name. If it is empty, only a warning that says why is kept."""

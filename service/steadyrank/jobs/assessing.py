@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
 import pandas as pd
 
 from steadyrank.analysis.checking import check_splittable
+from steadyrank.analysis.classifiers import SVMS
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.ranker import Ranker
 from steadyrank.analysis.rankers.custom import runs_against
-from steadyrank.analysis.splits import Split
+from steadyrank.analysis.splits import recorded_split
 from steadyrank.analysis.study import Study
 from steadyrank.errors import ConflictError, InputError, UsageError, counted, quoted
-from steadyrank.jobs.other_cohort import assess_on
+from steadyrank.jobs.other_cohort import assess_on, model_for
 from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import RankerSpec, Resampling, Splitting
 from steadyrank.notes import note, progress, warn
@@ -23,7 +23,7 @@ from steadyrank.operations.clients import Client
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import ExperimentName, OfExperiment
 from steadyrank.operations.renewing import refuse_out_of_date
-from steadyrank.queries.accuracy import NO_ERRORS, held_samples
+from steadyrank.queries.accuracy import NO_ERRORS, classifier_of, held_samples
 from steadyrank.queries.cohort import lacks_outcome, question_of
 from steadyrank.queries.lists import read_lists
 from steadyrank.queries.runs import RUN
@@ -34,6 +34,7 @@ from steadyrank.store.freshness import samples_of, stale_errors
 from steadyrank.store.snapshot import Snapshot
 
 _ANNOTATED = [RUN, Column("status", TEXT, "annotated.")]
+_Classifier = Annotated[str | None, assess_on.parameters["classifier"].option]
 
 
 @operation(
@@ -51,6 +52,7 @@ def assess(
     client: Client,
     experiment: ExperimentName,
     on: Annotated[str | None, assess_on.parameters["on"].option] = None,
+    classifier: _Classifier = None,
     **more: object,
 ) -> pd.DataFrame:
     """Measure the test errors of runs that have none or outdated ones, on the samples that each left out.
@@ -61,14 +63,14 @@ def assess(
     With --on, store nothing, and give the error of the consensus top k on another cohort.
     """
     if on is not None:
-        return client.call(assess_on, experiment, on, **more)
+        return client.call(assess_on, experiment, on, classifier=classifier, **more)
     if given := [name for name, value in more.items() if value is not None]:
         raise UsageError(f"{option(given[0])} goes with {option('on')}.")
-    return client.call(assess_runs, experiment)
+    return client.call(assess_runs, experiment, classifier)
 
 
 @operation(_ANNOTATED, role="write", served=True)
-def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
+def assess_runs(snapshot: OfExperiment, classifier: _Classifier = None) -> pd.DataFrame:
     """Measure and store the test errors of runs that have none, or outdated ones."""
     refuse_out_of_date(snapshot)
     if snapshot.dataset is None:
@@ -79,6 +81,15 @@ def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
         return pd.DataFrame()
     annotations = snapshot.annotations()
     stale = stale_errors(snapshot, annotations)
+    held, recipe = classifier_of(snapshot)[0], snapshot.recipe
+    if classifier and held and (classifier == "svm") != (held in SVMS):
+        if isinstance(recipe, Resampling) and not recipe.outside:
+            raise ConflictError(
+                f"The recipe of {quoted([snapshot.name])} names the model behind its test errors.\nGive "
+                f"{option('classifier', classifier)} to {command('resample')}, with "
+                f"{option('replace', True)}."
+            )
+        stale = [bool(each.measured_on) for each in annotations]  # Two models' errors must not be averaged.
     pending = {at: each for at, each in enumerate(annotations) if each.errors is None or stale[at]}
     if unknown := [snapshot.run_names[at] for at, each in pending.items() if not each.samples]:
         raise InputError(
@@ -88,8 +99,9 @@ def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
     if not pending:
         note(f"Every run of {quoted([snapshot.name])} has test errors already.")
         return pd.DataFrame()
-    study = _study(snapshot, annotations)
-    measured = dict(progress(_measured(snapshot, study, pending), "Predicting", len(pending)))
+    study, model = _study(snapshot, annotations, classifier)
+    made = progress(_measured(snapshot, study, pending), "Predicting", len(pending))
+    measured = {run: replace(each, classifier=model) for run, each in made}
     with snapshot.store.write() as connection:
         row = experiments.lock(connection, snapshot.name)
         for at in pending:
@@ -100,7 +112,8 @@ def assess_runs(snapshot: OfExperiment) -> pd.DataFrame:
     return pd.DataFrame({"run": list(measured), "status": "annotated"})
 
 
-def _study(snapshot: Snapshot, annotations: list[Annotation]) -> Study:
+def _study(snapshot: Snapshot, annotations: list[Annotation], classifier: str | None) -> tuple[Study, str]:
+    """It also gives the name of the model."""
     matrix, recipe, linked = datasets.matrix_of(snapshot), snapshot.recipe, samples_of(snapshot)
     assert linked is not None
     among, outcome = held_samples(snapshot, annotations)
@@ -109,7 +122,9 @@ def _study(snapshot: Snapshot, annotations: list[Annotation]) -> Study:
     cohort = Cohort.of(question_of(snapshot), linked, among)
     check_splittable(cohort, Splitting())
     content = recipe.data if isinstance(recipe, Resampling) else linked.digest(among)
-    return Study.of(matrix, cohort, Splitting(), Ranker.of(RankerSpec("t"), cohort.outcome), content)
+    model = model_for(snapshot, cohort.outcome, classifier)[0]
+    ranker = Ranker.of(RankerSpec("t", classifier=model), cohort.outcome)
+    return Study.of(matrix, cohort, Splitting(), ranker, content), model
 
 
 def _measured(
@@ -123,7 +138,7 @@ def _measured(
         codes = read_lists(snapshot, run_id, snapshot.depths[[at]])[0]
         if len(foreign := dictionary[codes[row_of[codes] < 0]]):
             raise InputError(f"Run {quoted([name])} ranks {quoted(foreign)}, which the data set lacks.")
-        split = _split(name, list(annotation.samples or ()), study.cohort)
+        split = recorded_split(name, annotation.samples or (), study.cohort)
         training = study.training(split)
         directions = next(snapshot.by_place("directions", run_id))
         if (
@@ -139,15 +154,3 @@ def _measured(
             f"{study.cohort.outcome.direction(1)}. Turn the contrast round, or results will name the "
             "wrong side."
         )
-
-
-def _split(run: str, trained: list[str], cohort: Cohort) -> Split:
-    train = pd.Index(cohort.samples).get_indexer(pd.Index(trained))
-    if foreign := [sample for sample, place in zip(trained, train, strict=True) if place < 0]:
-        raise InputError(f"Run {quoted([run])} trained on {quoted(foreign)}, which the data set lacks.")
-    test = np.setdiff1d(np.arange(len(cohort.samples)), train)
-    if not len(test):
-        raise InputError(f"Run {quoted([run])} must leave some samples to test on.")
-    if lack := cohort.outcome.lack(np.unique(train)):
-        raise InputError(f"Run {quoted([run])} has {lack}, so no model can be fitted.")
-    return Split(run, train, test)

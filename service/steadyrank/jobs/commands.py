@@ -41,6 +41,14 @@ Standardise = Annotated[
         "by default, or the values as stored. A function always gets read counts as they are."
     ),
 ]
+Classifier = Annotated[
+    Any,
+    Option(
+        "The model behind the test errors of classes: logistic, as a new experiment has, or svm.",
+        lambda given: given,
+        metavar="logistic|svm",
+    ),
+]
 Jobs = Annotated[
     int | None, options.integer("Local processes or threads. By default one for each core.", -1, 10_000)
 ]
@@ -84,10 +92,7 @@ def resample(
     C: Cost = None,
     best: BestScores = None,
     standardise: Standardise = None,
-    classifier: Annotated[
-        Any,
-        options.value("A scikit-learn model to measure the test errors with, in place of the built-in one."),
-    ] = None,
+    classifier: Classifier = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     replace: planning.Again = False,

@@ -35,7 +35,7 @@ from steadyrank.store.snapshot import Snapshot
 PROBES = 3
 _RUNS_FOR_A_BASELINE = 10
 
-_ROWS = [
+SPLIT_ROWS = [
     RUN,
     Column("sample", TEXT, "A sample. A bootstrap has a row for each time that it was drawn."),
     *OUTCOME_COLUMNS,
@@ -45,7 +45,7 @@ _ROWS = [
 
 
 @operation(
-    [*_ROWS, Column("stored", FLAG, "Whether the experiment has this run already.")],
+    [*SPLIT_ROWS, Column("stored", FLAG, "Whether the experiment has this run already.")],
     command="splits",
     example="splits golub-svm --runs 100 -o splits.csv",
     route="/api/experiments/{experiment}/splits",
@@ -75,19 +75,19 @@ def splits(
     drawn = {split.run: split for split in splits_of(cohort, recipe.splitting, runs)}
     drawn |= {} if permutation else recorded_splits(snapshot, recipe)
     names = filter(drawn.__contains__, map(run_name, range(1, runs + 1)))
-    table = _table(cohort.samples, cohort.outcome, [drawn[name] for name in names])
+    table = as_rows(cohort.samples, cohort.outcome, [drawn[name] for name in names])
     return table.assign(stored=table["run"].isin(stored))
 
 
 @operation(
-    [stored_shuffles.PERMUTATION, *_ROWS], route="/api/experiments/{experiment}/probes", of_samples=True
+    [stored_shuffles.PERMUTATION, *SPLIT_ROWS], route="/api/experiments/{experiment}/probes", of_samples=True
 )
 def probes(snapshot: OfExperiment) -> pd.DataFrame:
     """The first split with a few other outcomes, to try whether a ranker uses the one that it is handed."""
     recipe, cohort = followed(snapshot)
     (split,) = splits_of(cohort, recipe.splitting, 1)
     outcomes = enumerate([cohort.outcome, *probes_of(cohort, recipe.splitting.seed, split, PROBES)])
-    return pd.concat([_table(cohort.samples, each, [split]).assign(permutation=at) for at, each in outcomes])
+    return pd.concat([as_rows(cohort.samples, each, [split]).assign(permutation=at) for at, each in outcomes])
 
 
 @operation(
@@ -188,7 +188,7 @@ def _only(shuffles: int) -> str:
     return f"A study this small has only {counted(shuffles, 'other way')} to assign the outcome."
 
 
-def _table(samples: Sequence[str], outcome: Outcome, drawn: Sequence[Split]) -> pd.DataFrame:
+def as_rows(samples: Sequence[str], outcome: Outcome, drawn: Sequence[Split]) -> pd.DataFrame:
     sides = [side for split in drawn for side in (split.train, split.test)]
     places, sizes = np.concatenate(sides), [len(side) for side in sides]
     return pd.DataFrame(

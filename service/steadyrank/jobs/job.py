@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from steadyrank.analysis import plan as plans
+from steadyrank.analysis.classifiers import SVMS
 from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.contrast import question_of
 from steadyrank.analysis.plan import Aim, cohort_of
@@ -24,6 +25,7 @@ from steadyrank.analysis.rankers.built_in import default_ranker
 from steadyrank.analysis.rankers.custom import Best
 from steadyrank.analysis.splits import splits_of
 from steadyrank.analysis.study import Study
+from steadyrank.analysis.training import Measurements
 from steadyrank.analysis.workers import Workers
 from steadyrank.errors import ConflictError, NotFoundError, UsageError, counted, quoted
 from steadyrank.jobs import handing_out, planning, recipes, storing_shuffles
@@ -60,10 +62,12 @@ class RankerChoice:
         if is_named != isinstance(ranker, str) or (is_named and ranker != stored.name):
             return self
         settings = stored.settings
-        cost = settings.get("C", settings.get("classifier_C") if self.classifier is None else None)
+        was_svm = stored.classifier in SVMS and self.classifier in (None, "svm")
+        cost = settings.get("C", settings.get("classifier_C") if was_svm else None)
         return replace(
             self,
             ranker=ranker,
+            classifier="svm" if was_svm else self.classifier,
             C=self.C or cost,
             best=self.best or (None if hasattr(ranker, "fit") else settings.get("best")),
             standardise=settings.get("standardise") if self.standardise is None else self.standardise,
@@ -91,7 +95,7 @@ class Job:
     ) -> None:
         """Jobs that share `matrices` fetch each data set once between them."""
         self.client, self.experiment, self.workers = client, experiment, workers
-        self._matrices = Matrices(client) if matrices is None else matrices
+        self.matrices = Matrices(client) if matrices is None else matrices
         self._rehearsed: tuple[RankerChoice, RankerSpec] | None = None
         self._checked: tuple[Resampling, Study] | None = None
 
@@ -128,7 +132,7 @@ class Job:
     ) -> pd.DataFrame:
         """`design` has the other options of `resample_plan`, and `anew` is its `replace`."""
         dataset = dataset or planning.dataset_of(self.experiment, self._stored_recipe)
-        choice, spec = self._rehearsed or self.rehearse(self._matrices[dataset], choice, runs, anew, design)
+        choice, spec = self._rehearsed or self.rehearse(self.matrices[dataset], choice, runs, anew, design)
         plan = partial(
             self.client.call, planning.resample_plan, self.experiment, dataset, spec.to_json(), runs
         )
@@ -143,21 +147,11 @@ class Job:
 
     def shuffle(self, aim: Aim, ranker: Any) -> pd.DataFrame:
         plan = self.client.call(handing_out.shuffle_plan, self.experiment, **vars(aim))
-        recipe = (
-            self._checked[0]
-            if self._checked
-            else _resampling(self.client.call(recipes.recipe, self.experiment))
-        )
-        self._check_given(recipe, ranker)
+        recipe = self._recipe()
+        self._check_given(recipe, ranker, "shuffle")
         missing = plan[~plan["stored"]]
         if len(missing) or plan["test"].any() or recipe.ranker.origin != "built-in":
-            study = self._checked[1] if self._checked else self._study(recipe, RankerChoice(ranker))
-            checks = Checks(self.client, self.experiment, study, self.workers)
-            first = study.splits(min(handing_out.PROBES, int(plan["runs"].min())))
-            if self._checked is None or study.ranker.own_code:
-                checks.repeats_stored(first)
-            if study.ranker.own_code:
-                checks.follows_outcome(first[0])
+            study = self.checked_study(ranker, "shuffle")
             if plan["test"].any():
                 test = study.test(aim.test_shuffles, self.workers)
                 self.client.call(storing_shuffles.store_test, self.experiment, recipe.id, test)
@@ -167,6 +161,35 @@ class Job:
                 made, partial(self.client.call, storing_shuffles.shuffle_add, self.experiment, recipe.id)
             )
         return plan[["permutation"]].assign(status=np.where(plan["stored"], "skipped", "added"))
+
+    @property
+    def measurements(self) -> Measurements | None:
+        """Those of the runs that this job has made or checked, if any."""
+        return self._checked[1].measurements if self._checked else None
+
+    def checked_study(self, ranker: Any, words: str) -> Study:
+        """The recipe's study, once its ranker is found to give the stored runs. `words` is the command."""
+        recipe = self._recipe()
+        self._check_given(recipe, ranker, words)
+        study = self._checked[1] if self._checked else self._study(recipe, RankerChoice(ranker))
+        if self._checked is None or study.ranker.own_code:
+            checks, stored = (
+                Checks(self.client, self.experiment, study, self.workers),
+                set(self._stored_runs()["run"]),
+            )
+            first = study.splits(handing_out.PROBES)
+            checks.repeats_stored([split for split in first if split.run in stored])
+            if study.ranker.own_code:
+                checks.follows_outcome(first[0])
+        self._checked = recipe, study
+        return study
+
+    def _recipe(self) -> Resampling:
+        return (
+            self._checked[0]
+            if self._checked
+            else _resampling(self.client.call(recipes.recipe, self.experiment))
+        )
 
     def _check_plan(
         self, matrix: LabelledMatrix, spec: RankerSpec, runs: int, design: dict[str, Any]
@@ -195,7 +218,7 @@ class Job:
                 f"under its split's name with {command('add', self.experiment, Blank('FILE'))}. "
                 f"For shuffle N, give both {option('permutation', Blank('N'))}."
             )
-        elif missing or recipe.ranker.origin != "built-in" or choice.classifier is not None:
+        elif missing or recipe.ranker.origin != "built-in" or hasattr(choice.classifier, "fit"):
             study = self._study(recipe, choice)
             checks = Checks(self.client, self.experiment, study, self.workers)
             checks.repeats_stored([split for split in splits if split.run in stored])
@@ -222,7 +245,7 @@ class Job:
             return self.client.call(runs.runs, self.experiment)
 
     def _cohort(self, recipe: Resampling) -> Cohort:
-        known = self._matrices[recipe.dataset].without_values()
+        known = self.matrices[recipe.dataset].without_values()
         if not recipe.is_made_from(known):
             raise _replaced_meanwhile(recipe)
         return cohort_of(recipe, known)
@@ -230,18 +253,19 @@ class Job:
     def _study(self, recipe: Resampling, choice: RankerChoice) -> Study:
         cohort = self._cohort(recipe)
         ranker = Ranker.of(recipe.ranker, cohort.outcome, choice.ranker, choice.classifier)
-        return Study.of(self._matrices[recipe.dataset], cohort, recipe.splitting, ranker, recipe.data)
+        return Study.of(self.matrices[recipe.dataset], cohort, recipe.splitting, ranker, recipe.data)
 
-    def _check_given(self, recipe: Resampling, ranker: Any) -> None:
+    def _check_given(self, recipe: Resampling, ranker: Any, words: str) -> None:
         spec = recipe.ranker
         if spec.origin == "built-in":
             if ranker is not None and not (isinstance(ranker, str) and ranker == spec.name):
                 raise ConflictError(
-                    f"A baseline must repeat the recipe of {quoted([self.experiment])}, whose ranker is "
-                    f"{quoted([spec.name])}.\nLeave out {option('ranker')}."
+                    f"A {'baseline' if words == 'shuffle' else words} must repeat the recipe of "
+                    f"{quoted([self.experiment])}, whose ranker is {quoted([spec.name])}.\nLeave out "
+                    f"{option('ranker')}."
                 )
         elif ranker is None or spec.origin == "r":
-            raise self._needs_its_code(recipe, "shuffle")
+            raise self._needs_its_code(recipe, words)
 
     def _needs_its_code(self, recipe: Resampling, words: str) -> UsageError:
         with spoken_to("r" if recipe.ranker.origin == "r" else "python"):

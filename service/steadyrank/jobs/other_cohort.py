@@ -8,33 +8,38 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from steadyrank.analysis.classifiers import predictor
-from steadyrank.analysis.rankers.built_in import SVM_COST
+from steadyrank.analysis.classifiers import CLASSIFIERS, RIDGES, SVMS, predictor
+from steadyrank.analysis.signature.measuring import aucs_on_one_cohort
 from steadyrank.analysis.study import check_finite
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.average_error import one_error
 from steadyrank.measures.default_ks import default_ks
 from steadyrank.measures.depths import common_depth
-from steadyrank.model.column_names import repeating_individuals
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.labels import matched_sets, names_in_label
-from steadyrank.model.outcome import KINDS, Classes, Number, Outcome, Survival
-from steadyrank.model.question import Question
-from steadyrank.model.recipe import RankerSpec, Resampling
-from steadyrank.notes import collected, note, warn
+from steadyrank.model.outcome import Classes, Number, Outcome, Survival
+from steadyrank.notes import collected, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import NUMBER, Column
 from steadyrank.operations.options import OfExperiment
 from steadyrank.operations.renewing import refuse_out_of_date
-from steadyrank.queries.accuracy import CHANCE, NO_ERRORS, held_samples
+from steadyrank.queries.accuracy import (
+    AUC_COLUMNS,
+    CHANCE,
+    NO_ERRORS,
+    classifier_of,
+    held_samples,
+    is_lopsided,
+)
 from steadyrank.queries.cohort import asked_matrix, lacks_outcome, question_of
 from steadyrank.queries.consensus import consensus
+from steadyrank.queries.second_cohort import asked_of, check_apart, individuals, like
 from steadyrank.queries.stability import K
 from steadyrank.spelling import Blank, command, option
 from steadyrank.store.data import datasets
 from steadyrank.store.experiment import labels
-from steadyrank.store.privacy.rights import Holder
+from steadyrank.store.snapshot import Snapshot
 
 _LONGEST_BY_DEFAULT = 500
 
@@ -46,6 +51,7 @@ _LONGEST_BY_DEFAULT = 500
         Column("ci_low", NUMBER, "The low end of its 95% interval."),
         Column("ci_high", NUMBER, "Its high end."),
         CHANCE,
+        *AUC_COLUMNS,
     ],
     route="/api/experiments/{experiment}/assess_on",
 )
@@ -55,6 +61,12 @@ def assess_on(
     k: Annotated[
         int | Sequence[int] | None,
         options.k_values("The lengths of the lists. By default a series up to 500."),
+    ] = None,
+    classifier: Annotated[
+        str | None,
+        options.choice(
+            "The model for classes. By default the experiment's own, or else logistic.", CLASSIFIERS
+        ),
     ] = None,
 ) -> pd.DataFrame:
     """Train on all of an experiment's samples, and test on another data set, standardised on its own."""
@@ -69,12 +81,10 @@ def assess_on(
     if (first := asked_matrix(snapshot)) is None or first.outcome.filled is None:
         raise lacks_outcome(snapshot.dataset)
     first = first.take(held_samples(snapshot, snapshot.annotations())[0])
-    second = _asked_of(
-        datasets.matrix_of(snapshot, snapshot.dataset_version(on)), question, first.outcome, on
-    )
+    second = asked_of(datasets.matrix_of(snapshot, snapshot.dataset_version(on)), question, first.outcome, on)
     holder = snapshot.store.holder
-    _check_apart(first, second, [snapshot.dataset, on], holder)
-    second = _like(first.outcome, second, on)
+    check_apart(first.without_values(), second, [snapshot.dataset, on], holder)
+    second = like(first.outcome, second, on)
 
     depth = common_depth(snapshot.depths, _LONGEST_BY_DEFAULT)
     ks = (default_ks(np.array([depth])) if k is None else np.atleast_1d(k)).tolist()
@@ -94,16 +104,15 @@ def assess_on(
     # Both outcomes as one, the first cohort's and then the second's, as a split of one cohort would be.
     train, test = np.split(np.arange(len(first.samples) + len(second.samples)), [len(first.samples)])
     outcome = _joined(first.outcome, second.outcome)
-    spec = snapshot.recipe.ranker if isinstance(snapshot.recipe, Resampling) else RankerSpec("")
-    cost = spec.settings.get("classifier_C", SVM_COST)
-    predict = predictor(outcome, C=cost, ramped=spec.classifier == "trsvm")[0]
-    patient = repeating_individuals(second.sheet)
-    units = pd.factorize(pd.Index(second.samples if patient is None else second.sheet[patient]))[0]
-    rows = []
+    predict, whose = (
+        predictor(outcome, *model_for(snapshot, outcome, classifier)),
+        individuals(second, question),
+    )
+    units, rows, scores = pd.factorize(pd.Index(whose))[0], [], {}
     for length, top in tops.items():
         found = (np.nan, np.nan, np.nan)
         if used := [values[name] for name in top if name in values]:
-            (predicted,) = predict(np.array(used), outcome.take(train), [len(used)], 0)
+            (predicted,), (scores[length],) = predict(np.array(used), outcome.take(train), [len(used)], 0)
             lost, possible = (
                 np.bincount(units, each).astype(float) for each in outcome.losses(predicted, train, test)
             )
@@ -113,92 +122,21 @@ def assess_on(
         f"Trained on {counted(len(train), 'sample')} and tested on {len(test):,}. The error is "
         f"{outcome.error_name}. Choose k beforehand: the lowest of many is optimistic."
     )
-    return pd.DataFrame(rows, columns=["k", "error", "ci_low", "ci_high", "chance"])
+    table = pd.DataFrame(rows, columns=["k", "error", "ci_low", "ci_high", "chance"])
+    if not (isinstance(first.outcome, Classes) and isinstance(second.outcome, Classes)):
+        return table
+    if is_lopsided(first.outcome) or is_lopsided(second.outcome):
+        note("The classes differ in size, and the error hangs on their mix in both cohorts. Go by auc.")
+    aucs = aucs_on_one_cohort(np.array(list(scores.values())), second.outcome, whose)
+    return table.join(pd.DataFrame(aucs, list(scores), [each.name for each in AUC_COLUMNS]), on="k")
 
 
-def _asked_of(other: LabelledMatrix, question: Question, ours: Outcome, name: str) -> LabelledMatrix:
-    """The other cohort under the same question, as far as its sheet has the columns."""
-    known = other.without_values()
-    if lacking := sorted({each.column for each in question.where}.difference(known.whole_sheet)):
-        warn(
-            f"{quoted([name])} has no column {quoted(lacking)}, so its samples are taken whatever that "
-            "would be."
-        )
-    where = tuple(each for each in question.where if each.column not in lacking)
-    asked = replace(question, where=where, case=None, reference=None, interaction=None, interaction_levels=())
-    if not set(question.outcome_columns).issubset(known.whole_sheet):
-        asked = Question(where=where)
-    if (
-        known.outcome.filled is None and not asked.outcome_columns
-    ):  # Its sheet may hold the first one's own outcome.
-        if ours.name not in known.sheet or isinstance(ours, Survival):
-            raise lacks_outcome(name)
-        asked = (
-            replace(asked, class_column=ours.name)
-            if isinstance(ours, Classes)
-            else replace(asked, number_column=ours.name)
-        )
-    posed = asked.put_to(known)
-    if question.case and question.case in posed.outcome.texts():
-        posed = replace(
-            asked,
-            case=question.case,
-            reference=question.reference if question.reference in posed.outcome.texts() else None,
-        ).put_to(known)
-    if not posed.names:
-        raise InputError(
-            f"No sample of {quoted([name])} has the outcome{f' and {asked.among()}' * bool(where)}."
-        )
-    return other.described_by(posed)
-
-
-def _check_apart(first: LabelledMatrix, second: LabelledMatrix, names: list[str], holder: Holder) -> None:
-    named, measured = set(first.samples), set(first.without_values().digests)
-    both = zip(second.samples, second.without_values().digests, strict=True)
-    if shared := [sample for sample, digest in both if sample in named or digest in measured]:
-        raise InputError(
-            f"{quoted(names)} share {counted(len(shared), 'sample')} ({holder.quoted_samples(shared, 3)}), "
-            "so the error would be too low.\n"
-            "Store the second without those. If they only share names, rename them."
-        )
-
-
-def _like(ours: Outcome, second: LabelledMatrix, name: str) -> LabelledMatrix:
-    """Give the second cohort with its classes under the first one's names."""
-    theirs = second.outcome
-    if ours.kind != theirs.kind:
-        raise InputError(
-            f"The outcome of {quoted([name])} is {KINDS[theirs.kind]}, and the experiment's is "
-            f"{KINDS[ours.kind]}."
-        )
-    if not (isinstance(ours, Classes) and isinstance(theirs, Classes)):
-        if ours.name.casefold() != theirs.name.casefold():
-            note(f"The outcome {quoted([theirs.name])} of {quoted([name])} stands for {quoted([ours.name])}.")
-        return second
-    known = {level.casefold(): level for level in ours.levels}
-    meant = {level: known[level.casefold()] for level in theirs.levels if level.casefold() in known}
-    if len(meant) < len(known):
-        if len(known) != 2 or len(theirs.levels) != 2:
-            raise InputError(
-                f"The classes of {quoted([name])} are {quoted(theirs.levels)}, and the experiment's are "
-                f"{quoted(ours.levels)}.\nGive them the same names."
-            )
-        by_name = bool(meant)
-        rest = [level for level in ours.levels if level not in meant.values()]
-        meant |= zip([level for level in theirs.levels if level not in meant], rest, strict=True)
-        said = ", and ".join(f"{quoted([one])} as {quoted([other])}" for one, other in meant.items())
-        if by_name:
-            note(f"The classes of {quoted([name])} are taken so: {said}.")
-        else:
-            warn(
-                f"the classes share no name, so they are matched by their references: {said}. "
-                f"If that is wrong, store {quoted([name])} with another {option('reference')}."
-            )
-    kept = [sample for sample, level in zip(second.samples, theirs.values, strict=True) if level in meant]
-    if len(kept) < len(second.samples):
-        note(f"Left out, as they are of other classes: {counted(len(second.samples) - len(kept), 'sample')}.")
-    renamed = Classes(ours.name, [meant[level] for level in theirs.values if level in meant], ours.levels)
-    return replace(second.take(kept), outcome=renamed)
+def model_for(snapshot: Snapshot, outcome: Outcome, classifier: str | None) -> tuple[str, float]:
+    """The model that is asked for, or else the one behind the experiment's test errors; and an SVM's cost."""
+    held, cost = classifier_of(snapshot)
+    if classifier and not (classifier == "svm" and held in SVMS):
+        return classifier, cost
+    return held if held and isinstance(outcome, Classes) else RIDGES[outcome.kind], cost
 
 
 def _side_by_side(

@@ -11,6 +11,7 @@ import pandas as pd
 from steadyrank import limits
 from steadyrank.analysis import plan
 from steadyrank.analysis.asking import Asked
+from steadyrank.analysis.classifiers import MODELS
 from steadyrank.analysis.contrast import Contrast
 from steadyrank.analysis.ranker import is_still_offered
 from steadyrank.analysis.splits import Split, splits_of
@@ -71,6 +72,7 @@ _CHOSEN = (
         "strata",
         "drop_samples",
         "C",
+        "classifier",
         "classifier_C",
         "standardise",
         *_READING,
@@ -92,7 +94,7 @@ def _method(given: Any) -> dict[str, Any]:
     return {"origin": "external", **method}
 
 
-def _names(kind: str, help: str) -> Option:
+def names(kind: str, help: str) -> Option:
     """An option that takes no name, one or several."""
     several = options.several(options.text(kind, help))
     return changed(
@@ -146,17 +148,17 @@ def resample_plan(
     ] = None,
     covariates: Annotated[
         Sequence[str] | str | None,
-        _names("column", "Columns of the sample sheet to adjust for, such as sex,age,batch."),
+        names("column", "Columns of the sample sheet to adjust for, such as sex,age,batch."),
     ] = None,
     factors: Annotated[
         Sequence[str] | str | None,
-        _names("column", "Columns whose numbers only name groups, such as a batch."),
+        names("column", "Columns whose numbers only name groups, such as a batch."),
     ] = None,
     seed: Annotated[
         int | None, changed(SEED, help="Decides every random draw. A new experiment has 0.")
     ] = None,
     drop_samples: Annotated[
-        Sequence[str] | str | None, _names("sample", "Samples to leave out altogether, parted by commas.")
+        Sequence[str] | str | None, names("sample", "Samples to leave out altogether, parted by commas.")
     ] = None,
     **contrast: Any,
 ) -> pd.DataFrame:
@@ -288,6 +290,8 @@ def _other_recipe(experiment: str, recipe: Recipe, wanted: Resampling) -> Confli
     chosen = {key: wanted.to_json().get(key) for key in _CHOSEN}
     if wanted.ranker.origin != "built-in" or recipe.ranker.origin != "built-in":
         del chosen["ranker"]
+    if not {wanted.ranker.classifier, recipe.ranker.classifier} <= MODELS.keys():
+        del chosen["classifier"]
     other = differences(recipe.to_json(), chosen)
     return another_recipe(experiment, other) if other else None
 

@@ -5,16 +5,17 @@ from numpy.typing import NDArray
 
 from steadyrank.measures.jackknife import half_width
 
-_Z = 1.959963984540054
+Z = 1.959963984540054
 
 
 def average_error(
-    errors: NDArray[np.float64], trained: float, tested: float, most: float = 1.0
+    errors: NDArray[np.float64], trained: float, tested: float, most: float = 1.0, is_share: bool = False
 ) -> tuple[float, float, float]:
     """The mean of the runs' errors, and the ends of its 95% interval. No error can be above `most`.
 
     The variance is s²·(1/B + tested/trained), for B runs with so many samples on each side. No error in
-    any run shows no variance, yet by the rule of three the true rate may be up to 3 / the samples.
+    any run shows no variance, yet by the rule of three the true rate may be up to 3 / the samples. Runs may
+    also agree on any other share of samples, so that has at least the variance which all samples give it.
 
     >>> np.round(average_error(np.array([0.2, 0.3, 0.3, 0.4]), 40, 10), 3).tolist()
     [0.3, 0.116, 0.484]
@@ -22,8 +23,25 @@ def average_error(
     mean, runs = float(errors.mean()), len(errors)
     if runs < 2 or not (trained > 0 and tested > 0):
         return mean, np.nan, np.nan
-    half = float(half_width(errors.var(ddof=1) * (1 / runs + tested / trained), runs))
+    half = float(half_width(_variance(errors, trained, tested), runs))
+    half = max(half, Z * np.sqrt(mean * (1 - mean) / (trained + tested))) if is_share else half
     return mean, max(mean - half, 0.0), min(mean + half if mean else 3 / (trained + tested), most)
+
+
+def average_auc(aucs: NDArray[np.float64], trained: float, tested: float) -> tuple[float, float, float]:
+    """The mean of the runs' AUCs, with Wilson's interval for as many trials as give the same variance.
+
+    There are no more trials than samples.
+    """
+    mean = float(aucs.mean()) if len(aucs) else np.nan
+    if len(aucs) < 2 or not (trained > 0 and tested > 0):
+        return mean, np.nan, np.nan
+    variance = float(half_width(_variance(aucs, trained, tested), len(aucs)) / Z) ** 2
+    return mean, *wilson(mean, min(trained + tested, mean * (1 - mean) / variance if variance else np.inf))
+
+
+def _variance(measured: NDArray[np.float64], trained: float, tested: float) -> float:
+    return float(measured.var(ddof=1) * (1 / len(measured) + tested / trained))
 
 
 def one_error(
@@ -45,8 +63,12 @@ def one_error(
     if most > 1:
         factor = np.exp(half_width(variance, len(lost)) / error) if error else 1.0
         return error, float(error / factor), float(error * factor)
-    trials = error * (1 - error) / variance if variance > 1e-20 else len(lost)
-    pull = _Z**2 / trials
-    half = np.sqrt(pull * error * (1 - error) + pull**2 / 4)
-    low, high = np.clip((error + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1).tolist()
-    return error, min(low, error), max(high, error)
+    return error, *wilson(error, error * (1 - error) / variance if variance > 1e-20 else len(lost))
+
+
+def wilson(share: float, trials: float) -> tuple[float, float]:
+    """Wilson's 95% interval of a share."""
+    pull = Z**2 / trials
+    half = np.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4)
+    low, high = np.clip((share + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1).tolist()
+    return min(low, share), max(high, share)

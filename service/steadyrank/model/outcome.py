@@ -47,6 +47,8 @@ class Outcome(ABC):
     judged_together: ClassVar[int] = 1
     """The samples that share in one term of the error."""
     headings: ClassVar[tuple[str, ...]]
+    measure: ClassVar[str]
+    """What a signature for it is judged by, as `performance` names it."""
 
     @abstractmethod
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -149,6 +151,7 @@ class Classes(Outcome):
     error_name: ClassVar[str] = "the share of held-out samples that are misclassified"
     missed_name: ClassVar[str] = "misclassified"
     headings: ClassVar[tuple[str, ...]] = ("class",)
+    measure: ClassVar[str] = "auc"
 
     def __post_init__(self) -> None:
         present = set(self.values)
@@ -223,6 +226,7 @@ class Number(Outcome):
     missed_name: ClassVar[str] = "predicted far worse than the others"
     worst_error: ClassVar[float] = np.inf
     headings: ClassVar[tuple[str, ...]] = ("outcome",)
+    measure: ClassVar[str] = "r2"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", _finite(self.name, self.values))
@@ -284,6 +288,7 @@ class Survival(Outcome):
     missed_name: ClassVar[str] = "put in the wrong order of risk"
     judged_together: ClassVar[int] = 2
     headings: ClassVar[tuple[str, ...]] = ("time", "event")
+    measure: ClassVar[str] = "c"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", _finite(self.name, self.time))

@@ -71,8 +71,14 @@ class Annotation:
     """Where steadyrank measured the errors: the data set's digest for the training and held-out samples."""
     outline: Outline | None = None
     """It stands in for `samples`, `tested` and `missed`, where those are withheld."""
+    aucs: Mapping[int, float] | None = None
+    """For each k, the AUC that goes with the error, where steadyrank measured that on classes."""
+    classifier: str | None = None
+    """The model that `assess` measured the errors with. Releases that did not record it had the SVM."""
 
     def __post_init__(self) -> None:
+        if not all(0 <= each <= 1 for each in (self.aucs or {}).values()):
+            raise InputError("An AUC is from 0 to 1.")
         check_names("sample", {*(self.samples or ()), *(self.tested or ())})
         for k, error in (self.errors or {}).items():
             # The error for a number is a ratio, and may pass 1. The user's own would be a percentage.

@@ -67,7 +67,7 @@ class RankerSpec:
     statistic: bool = False
     """Whether it is a built-in ranker whose scores are a test statistic."""
     classifier: str | None = None
-    """The model that test errors are measured with: "svm", "trsvm", "ridge", "ridge-cox", or the user's."""
+    """The model that test errors are measured with: a built-in one, such as "logistic", or the user's."""
     source: str | None = None
     """The text of the user's code, for people to read. It is never run, nor compared."""
     software: Mapping[str, str] = field(default_factory=dict)

@@ -49,6 +49,8 @@ class Withheld:
     """Whether the runs were already out of date, which cannot be worked out again without the data."""
     stale_errors: tuple[str, ...] = ()
     """The `measured_on` digests of the test errors that were out of date."""
+    stale_signatures: tuple[str, ...] = ()
+    """The `data` digests of the signatures that were out of date."""
 
 
 def withheld_from(stored: Mapping[str, Any] | None) -> Withheld:

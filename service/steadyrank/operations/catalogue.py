@@ -86,7 +86,8 @@ class Operation(Generic[P, R]):
     """What the name of a file that holds its document may end in."""
 
     def __post_init__(self) -> None:
-        if self.is_served and any(each.option.kind == "path" for each in self.parameters.values()):
+        paths = [each.option for each in self.parameters.values() if each.option.kind == "path"]
+        if self.is_served and not all(each.local and self.on_client for each in paths):
             raise TypeError(f"{self.name} takes a path, so no request may run it.")
         if self.served and self.on_client:
             raise TypeError(f"{self.name} runs on the client. Only a route can offer it.")
@@ -102,6 +103,11 @@ class Operation(Generic[P, R]):
     @property
     def writes(self) -> bool:
         return self.role != "read"
+
+    @property
+    def is_posted(self) -> bool:
+        """Whether its route takes a POST, as a change or an upload needs."""
+        return self.writes or any(each.is_file for each in self.parameters.values())
 
     @property
     def is_served(self) -> bool:

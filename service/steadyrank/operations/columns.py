@@ -15,6 +15,8 @@ NUMBER = "float64"
 FLAG = "bool"
 FLAG_OR_MISSING = "boolean"
 TIME = "datetime64[us, UTC]"
+TEXT_OR_NUMBER = "text or number"
+"""Which of the two depends on the outcome."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     """The declared columns and dtypes, even with no rows. Any other columns follow; their objects as text."""
     dtypes = {each.name: each.dtype for each in columns if not each.optional or each.name in frame}
     for name, found in zip(frame.columns, frame.dtypes, strict=True):
-        dtypes.setdefault(name, TEXT if found.kind == "O" else found)
+        if dtypes.get(name, TEXT_OR_NUMBER) is TEXT_OR_NUMBER:
+            dtypes[name] = TEXT if found.kind == "O" else found
     if list(frame.columns) != list(dtypes):
         frame = frame[list(dtypes)] if len(frame) else frame.reindex(columns=list(dtypes))
     frame = frame.reset_index(drop=True)

@@ -35,6 +35,8 @@ class Option:
     """Whether it names experiments, of which the function is given snapshots."""
     instead: "Option | None" = None
     """What a request may give in the place of a file. It can never give a path."""
+    local: bool = False
+    """Whether it speaks of the user's own machine or network, so that no request may give it."""
     role: Role = "read"
     """The role that it takes to set it, where that is more than the operation's."""
     of_samples: bool = False

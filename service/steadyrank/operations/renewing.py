@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from steadyrank.analysis.classifiers import MODELS, SVMS
 from steadyrank.errors import ConflictError, quoted
 from steadyrank.model.question import NO_GROUP, Question
 from steadyrank.model.recipe import Enrichment, Resampling, Splitting
@@ -53,7 +54,7 @@ def resample_command(
     usual = Splitting(splitting.scheme)
     settings, own = ranker.settings, ranker.origin in ("python", "r")
     cost = settings.get("C", settings.get("classifier_C"))
-    built_in_model = ranker.classifier in (None, "svm", "trsvm", "ridge", "ridge-cox")
+    built_in_model = ranker.classifier in (None, *MODELS)
     linked = samples_of(snapshot) if into else None  # A new experiment has no stored types to go by.
     factors = [
         name
@@ -81,7 +82,9 @@ def resample_command(
         "drop_samples": dropped
         or (Blank("SAMPLES") if recipe.question.drop_samples or snapshot.withheld.dropped else None),
         "C": None if cost == (1 if ranker.name == "lasso" else 100) else cost,
-        "classifier": None if built_in_model else Blank("CLASSIFIER"),
+        "classifier": ("svm" if ranker.classifier in SVMS else None)
+        if built_in_model
+        else Blank("CLASSIFIER"),
         "standardise": None if settings.get("standardise", True) else False,
         **{name: settings.get(name) for name in ("best", "by", "coef")},
         "id": settings.get("id_column"),

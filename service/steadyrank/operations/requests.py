@@ -18,7 +18,7 @@ def options_of(operation: Operation[..., Any]) -> dict[str, Parameter]:
     return {
         name: replace(each, option=each.option.instead or each.option)
         for name, each in operation.parameters.items()
-        if each.option.instead or not (each.is_file or each.option.kind == "value")
+        if each.option.instead or not (each.is_file or each.option.kind == "value" or each.option.local)
     }
 
 
@@ -43,7 +43,7 @@ def given_by(
     given = {name: plain[name].read(value) for name, value in options.items() if value is not None}
     for name, place in places.items():
         uploads, several = files.get(name, ()), place.option.kind == "files"
-        if place.default is REQUIRED and not uploads:
+        if place.default is REQUIRED and not uploads and name not in given:
             raise UsageError(f"{operation.name} needs a file as {name}. With curl: -F {name}=@FILE")
         if len(uploads) + (name in given) > 1 and not several:
             raise UsageError(f"Give {name} only once.")

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from steadyrank import limits
+from steadyrank.analysis.classifiers import MODELS
+from steadyrank.analysis.rankers.built_in import SVM_COST
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.measures.average_error import average_error
+from steadyrank.measures.average_error import average_auc, average_error
 from steadyrank.measures.depths import common_depth
 from steadyrank.model.outcome import Classes, Outcome
 from steadyrank.model.ranking import Annotation
-from steadyrank.model.recipe import Resampling
+from steadyrank.model.recipe import RankerSpec, Resampling
 from steadyrank.notes import note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
@@ -31,12 +33,25 @@ RecordedKs = Annotated[
     int | Sequence[int] | None, options.k_values("Only these k. By default all that are recorded.")
 ]
 _CHANCES_ALIKE = 0.005
+_LOPSIDED = 1.5
+_WEAK_AUC = 0.7
 CHANCE = Column(
     "chance",
     NUMBER,
     "The error of the best answer that looks at no feature: the largest class, the mean, or any order of "
     "risk.",
 )
+AUC_COLUMNS = [
+    Column(
+        "auc",
+        NUMBER,
+        "For classes, the AUC of the same model: 0.5 for guessing and 1 at best, whatever the mix of "
+        "classes.",
+        optional=True,
+    ),
+    Column("auc_low", NUMBER, "The low end of its 95% interval.", optional=True),
+    Column("auc_high", NUMBER, "Its high end.", optional=True),
+]
 NO_ERRORS = (
     "The question is an interaction, whose features are not meant to predict the outcome. So it has no "
     "test errors."
@@ -65,6 +80,7 @@ OUTCOME_COLUMNS = [
         Column("ci_high", NUMBER, "Its high end."),
         CANBERRA_NORM,
         CHANCE,
+        *AUC_COLUMNS,
     ],
     command="accuracy",
     example="accuracy golub-svm",
@@ -78,10 +94,10 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     cohort, outcome = held_samples(snapshot, annotations)
     by_k, known = defaultdict(list), set(cohort)
     for annotation in annotations:
-        sizes: tuple[float, ...] = annotation.trained, annotation.held_out(known)
+        sizes: tuple[float, float] = annotation.trained, annotation.held_out(known)
         sizes = sizes if all(sizes) else (np.nan, np.nan)
         for length, error in (annotation.errors or {}).items():
-            by_k[length].append((error, *sizes))
+            by_k[length].append((error, (annotation.aucs or {}).get(length, np.nan), *sizes))
     if not by_k and question_of(snapshot).interaction:
         note(NO_ERRORS)
         return pd.DataFrame()
@@ -93,12 +109,17 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
         )
         return pd.DataFrame()
     ks = chosen(k, sorted(by_k), "test errors")
+    kind = snapshot.recipe.outcome if isinstance(snapshot.recipe, Resampling) else (outcome or Classes).kind
     rows = []
     for length in ks:
-        errors, trained, tested = np.array(by_k[length]).T
-        most = (outcome or Classes).worst_error if errors.max() <= 1 else np.inf
-        rows.append((length, len(errors), *average_error(errors, trained.mean(), tested.mean(), most)))
-    table = pd.DataFrame(rows, columns=["k", "runs", "error", "ci_low", "ci_high"])
+        errors, aucs, trained, tested = np.array(by_k[length]).T
+        most, sizes = np.inf if kind == "number" or errors.max() > 1 else 1.0, (trained.mean(), tested.mean())
+        mean = average_error(errors, *sizes, most, is_share=kind == "classes" and most == 1)
+        rows.append((length, len(errors), *mean, *average_auc(aucs[~np.isnan(aucs)], *sizes)))
+    columns = ["k", "runs", "error", "ci_low", "ci_high", *(each.name for each in AUC_COLUMNS)]
+    table = pd.DataFrame(rows, columns=columns)
+    if not any(each.aucs for each in annotations):
+        table = table.drop(columns=columns[-3:])
     if (table["ci_low"].isna() & (table["runs"] > 1)).any():
         note(
             "The interval needs the number of samples on each side. Record every run's training samples with "
@@ -110,12 +131,25 @@ def accuracy(snapshot: OfExperiment, k: RecordedKs = None) -> pd.DataFrame:
     curve = stability(snapshot, k=ks if len(ks) <= options.MOST_KS else "all")
     table = table.merge(curve[["k", "canberra_norm"]], how="left")
     chance = np.nan if outcome is None else outcome.chance()
-    if (held_out := chance_held_out(snapshot)) < chance - _CHANCES_ALIKE:
-        note(
-            f"On the samples that were held out, always answering the largest class gives {held_out:.3f}. "
-            "Features predict only if they beat that too."
-        )
+    if isinstance(outcome, Classes) and is_lopsided(outcome):
+        judge = "auc" if "auc" in table else f"the AUC of {command('signature', snapshot.name)}"
+        note(f"The classes differ in size, so even a good model may not beat chance in error. Go by {judge}.")
+    elif (held_out := chance_held_out(snapshot)) < chance - _CHANCES_ALIKE:
+        note(f"On the samples that were held out, always answering the largest class gives {held_out:.3f}.")
     return table.assign(chance=chance)
+
+
+def is_lopsided(outcome: Classes) -> bool:
+    sizes = np.bincount(outcome.codes)
+    return bool(sizes.max() >= _LOPSIDED * sizes.min())
+
+
+def classifier_of(snapshot: Snapshot) -> tuple[str | None, float]:
+    """The built-in model that has measured the experiment's test errors, if any, and the cost for an SVM."""
+    spec = snapshot.recipe.ranker if isinstance(snapshot.recipe, Resampling) else RankerSpec("")
+    measured = (each.classifier or "svm" for each in snapshot.annotations() if each.measured_on)
+    model = spec.classifier or next(measured, None)
+    return model if model in MODELS else None, spec.settings.get("classifier_C", SVM_COST)
 
 
 def chance_held_out(snapshot: Snapshot) -> float:
@@ -196,7 +230,11 @@ def samples(
     if outliers := table.loc[table["error_rate"] > 0.5, "sample"].tolist():
         error = float(np.mean([(each.errors or {}).get(k, np.nan) for each in reaching]))
         is_weak = len(outliers) > len(tested) / 4 or (outcome is not None and error > 0.8 * outcome.chance())
-        note(_about_outliers(outliers, (outcome or Classes).missed_name, is_weak))
+        if aucs := [each.aucs[k] for each in reaching if each.aucs and k in each.aucs]:
+            is_weak = bool(np.mean(aucs) < _WEAK_AUC)
+        is_leaning = isinstance(outcome, Classes) and is_lopsided(outcome)
+        is_leaning = is_leaning and (table["error_rate"] > 0.5).groupby(table["class"]).mean().max() > 0.25
+        note(_about_outliers(outliers, (outcome or Classes).missed_name, is_weak, is_leaning))
     return table
 
 
@@ -244,8 +282,10 @@ def _current(snapshot: Snapshot) -> list[Annotation] | None:
     return current
 
 
-def _about_outliers(outliers: list[str], how: str, is_weak: bool) -> str:
+def _about_outliers(outliers: list[str], how: str, is_weak: bool, is_leaning: bool) -> str:
     said = f"{how.capitalize()} in most of their tests: {quoted(outliers)}."
+    if is_leaning and not is_weak:
+        return f"{said} The model leans to the largest class, so that says little of them."
     if is_weak:
         return f"{said} The model itself is little better than chance, so that says little of them."
     return (

@@ -273,7 +273,9 @@ annotations = Table(
     Column("missed", _Json),
     Column("measured_on", Text),
     Column("outline", _Json),  # in the place of samples, tested and missed, once the names are withheld
-    checksum_column("samples", "errors", "tested", "missed", "measured_on", "outline"),
+    Column("aucs", _Json),
+    Column("classifier", Text),
+    checksum_column("samples", "errors", "tested", "missed", "measured_on", "outline", "aucs", "classifier"),
     Index("annotations_by_run", "run_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -306,6 +308,17 @@ all_samples_tests = _versioned(
     checksum_column("features", "numbers"),
     Column("features", LargeBinary, nullable=False),
     Column("numbers", LargeBinary, nullable=False),  # little-endian float64, one column after another
+)
+
+# A signature: how it was validated, and the model that was locked, if any. It is a fact too.
+signatures = _versioned(
+    "signatures",
+    Column("validation", _Json, nullable=False),
+    checksum_column("validation", name="validation_checksum"),
+    checksum_column("model", name="model_checksum"),
+    checksum_column("held_out"),
+    Column("model", LargeBinary),  # the file that users get
+    Column("held_out", LargeBinary),  # single samples' scores; null once the names are withheld
 )
 
 derived = Table(

@@ -32,6 +32,7 @@ _CELLS: dict[Any, Json] = {
     columns.NUMBER: {"anyOf": [{"type": ["number", "null"]}, {"enum": ["Inf", "-Inf"]}]},
     columns.FLAG: {"type": "boolean"},
     columns.FLAG_OR_MISSING: {"type": ["boolean", "null"]},
+    columns.TEXT_OR_NUMBER: {"type": ["string", "number", "null"]},
     columns.TIME: {"type": ["string", "null"], "format": "date-time"},
 }
 _NOTES = {answers.NOTES_HEADER: {"description": "The notes, as a JSON list.", "schema": _TEXT}}
@@ -39,7 +40,7 @@ _NOTES = {answers.NOTES_HEADER: {"description": "The notes, as a JSON list.", "s
 
 def description() -> Json:
     known = routed()
-    paths = {call.route: {"post" if call.writes else "get": _route(call)} for call in known.values()}
+    paths = {call.route: {"post" if call.is_posted else "get": _route(call)} for call in known.values()}
     return {
         "openapi": "3.1.0",
         "info": {
@@ -61,7 +62,7 @@ def description() -> Json:
 def _route(call: Operation[..., Any]) -> Json:
     in_path = [each for each in call.parameters.values() if f"{{{each.name}}}" in str(call.route)]
     own = [each for each in requests.options_of(call).values() if each not in in_path]
-    in_query = [*([] if call.writes else own), *([] if call.result is File else [FORMAT])]
+    in_query = [*([] if call.is_posted else own), *([] if call.result is File else [FORMAT])]
     parameters = [
         _parameter(each.name, "query", _option(each), each.default is REQUIRED) for each in in_query
     ]
@@ -71,7 +72,7 @@ def _route(call: Operation[..., Any]) -> Json:
     )
     route["responses"]["200"]["headers"] = _NOTES
     route |= {"parameters": parameters, "tags": ["Changes" if call.writes else "Results"]}
-    if call.writes and (own or requests.files_of(call)):
+    if call.is_posted and (own or requests.files_of(call)):
         route["requestBody"] = _body(call, own)
     return route
 
@@ -86,7 +87,11 @@ def _body(call: Operation[..., Any], own: list[Parameter]) -> Json:
         }
         for name, slot in requests.files_of(call).items()
     }
-    needed_files = [name for name, slot in requests.files_of(call).items() if slot.default is REQUIRED]
+    needed_files = [
+        name
+        for name, slot in requests.files_of(call).items()
+        if slot.default is REQUIRED and not slot.option.instead
+    ]
     forms = {"multipart/form-data": _object(options | files, needed + needed_files)} if files else {}
     if not needed_files:
         forms["application/json"] = _object(options, needed)

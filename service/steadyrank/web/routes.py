@@ -36,7 +36,7 @@ def routes() -> list[Route]:
 
     return [
         *(
-            Route(str(call.route), _endpoint(call), methods=["POST" if call.writes else "GET"])
+            Route(str(call.route), _endpoint(call), methods=["POST" if call.is_posted else "GET"])
             for call in known.values()
         ),
         Route("/api/calls/{call}", any_call, methods=["POST"]),

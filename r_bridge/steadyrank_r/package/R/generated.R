@@ -35,14 +35,17 @@ routed <- c(
   "history",
   "import",
   "mark",
+  "model_file",
   "modules_add",
   "modules_correlate",
   "modules_delete",
   "modules_list",
   "modules_show",
   "outliers",
+  "performance",
   "plot",
   "power",
+  "predict",
   "probes",
   "ranker_sheet",
   "ranks",
@@ -58,6 +61,11 @@ routed <- c(
   "shuffle_plan",
   "shuffle_runs",
   "shuffles",
+  "signature",
+  "signature_runs",
+  "signature_splits",
+  "signature_terms",
+  "signature_wanted",
   "splits",
   "stability",
   "summary"
@@ -93,6 +101,10 @@ sent_once <- c(
 #'   about 1 for random ones.
 #' * `chance` (numeric): The error of the best answer that looks at no feature: the largest class,
 #'   the mean, or any order of risk.
+#' * `auc` (numeric): For classes, the AUC of the same model: 0.5 for guessing and 1 at best,
+#'   whatever the mix of classes.
+#' * `auc_low` (numeric): The low end of its 95% interval.
+#' * `auc_high` (numeric): Its high end.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -286,6 +298,8 @@ sr_annotate <- function(con, experiment, replace = FALSE, samples = NULL, errors
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
 #' @param on Another cohort, to test the consensus top k on.
+#' @param classifier The model for classes. By default the experiment's own, or else logistic. One
+#'   of `"logistic"`, `"svm"`.
 #' @param k The lengths of the lists. By default a series up to 500.
 #' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
 #' @return A data.frame, invisibly, with the columns:
@@ -297,13 +311,17 @@ sr_annotate <- function(con, experiment, replace = FALSE, samples = NULL, errors
 #' * `ci_high` (numeric): With `on`: Its high end.
 #' * `chance` (numeric): With `on`: The error of the best answer that looks at no feature: the
 #'   largest class, the mean, or any order of risk.
+#' * `auc` (numeric): With `on`: For classes, the AUC of the same model: 0.5 for guessing and 1 at
+#'   best, whatever the mix of classes.
+#' * `auc_low` (numeric): With `on`: The low end of its 95% interval.
+#' * `auc_high` (numeric): With `on`: Its high end.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' sr_assess(con, "golub")
 #' sr_accuracy(con, "golub")
-sr_assess <- function(con, experiment, on = NULL, k = NULL, as_of = NULL) {
-  options <- list(experiment = experiment, on = on, k = k, as_of = as_of)
+sr_assess <- function(con, experiment, on = NULL, classifier = NULL, k = NULL, as_of = NULL) {
+  options <- list(experiment = experiment, on = on, classifier = classifier, k = k, as_of = as_of)
   invisible(perform(con, "assess", options))
 }
 
@@ -1173,6 +1191,36 @@ sr_outliers <- function(con, experiment, k = NULL, as_of = NULL) {
   perform(con, "outliers", options)
 }
 
+#' How well the signature predicts, and whether it adds to the clinical columns or the covariates
+#'
+#' How well the signature predicts, and whether it adds to the clinical columns or the covariates.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param on Another cohort, to test the locked model on as it is.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `model` (character): features; clinical, of the clinical columns or else the covariates; both;
+#'   or gain, which is both less the better of clinical and chance.
+#' * `measure` (character): auc for classes, c for survival, or r2 for a number. Classes also have
+#'   brier, the mean squared error of the probabilities, and two classes have sensitivity and
+#'   specificity.
+#' * `estimate` (numeric): Its value on held-out samples, corrected for choosing the number of
+#'   features.
+#' * `ci_low` (numeric): The low end of its 95% interval.
+#' * `ci_high` (numeric): Its high end.
+#' * `chance` (numeric): What a model with no information gets. Only for brier is lower better.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
+#' panel <- sr_signature(con, "by-t")
+#' sr_performance(con, "by-t")
+sr_performance <- function(con, experiment, on = NULL, as_of = NULL) {
+  options <- list(experiment = experiment, on = on, as_of = as_of)
+  perform(con, "performance", options)
+}
+
 #' Simulate how often the extreme score finds a feature, for each sample size and effect
 #'
 #' Simulate how often the extreme score finds a feature, for each sample size and effect.
@@ -1483,6 +1531,33 @@ sr_select <- function(
 sr_shuffles <- function(con, experiment, as_of = NULL) {
   options <- list(experiment = experiment, as_of = as_of)
   perform(con, "shuffles", options)
+}
+
+#' The terms of the model that [sr_signature()] has locked
+#'
+#' The terms of the model that [sr_signature()] has locked. It changes nothing, so any token may
+#' ask.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiment The experiment.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `feature` (character): A feature of the panel, or a clinical column. A category has
+#'   COLUMN=LEVEL.
+#' * `weight` (numeric): The term adds weight × (value − centre) / scale to the score.
+#' * `centre` (numeric): Its mean in the training samples, once they are normalised.
+#' * `scale` (numeric): Its standard deviation there.
+#' * `frequency` (numeric): The share of the validation's runs that had it in their top k.
+#' * `class` (character): Of more than two classes, the one whose score it adds to.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
+#' panel <- sr_signature(con, "by-t")
+#' sr_signature_terms(con, "by-t")
+sr_signature_terms <- function(con, experiment, as_of = NULL) {
+  options <- list(experiment = experiment, as_of = as_of)
+  perform(con, "signature_terms", options)
 }
 
 #' The training and test samples of a [sr_resample()] experiment, for other tools to use the same

@@ -40,7 +40,7 @@ sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 1
                         C = NULL, jobs = NULL, scheduler = NULL, by = NULL, best = NULL, id = NULL,
                         coef = NULL, covariates = NULL, replace = FALSE, factors = NULL, class = NULL,
                         outcome = NULL, time = NULL, event = NULL, case = NULL, reference = NULL,
-                        where = NULL, interaction = NULL) {
+                        where = NULL, interaction = NULL, classifier = NULL) {
   design <- list(
     experiment = experiment, dataset = dataset, runs = runs, scheme = scheme, fraction = fraction,
     folds = folds, group = group, covariates = covariates, seed = seed, drop_samples = drop_samples,
@@ -50,11 +50,11 @@ sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 1
   reading <- list(by = by, best = best, id = id, coef = coef)
   if (!is.function(ranker)) {
     refuse_given(reading, "an R function")
-    options <- c(design, list(ranker = ranker, C = C, jobs = jobs, scheduler = scheduler))
-    return(invisible(perform(con, "resample", options)))
+    options <- list(ranker = ranker, C = C, classifier = classifier, jobs = jobs, scheduler = scheduler)
+    return(invisible(perform(con, "resample", c(design, options))))
   }
   refuse_given(list(C = C, scheduler = scheduler), "a built-in ranker")
-  invisible(each_note_once(resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)))
+  invisible(each_note_once(resample_in_r(con, design, ranker, substitute(ranker), reading, jobs, classifier)))
 }
 
 #' Repeat a resampling on shuffles of the outcome
@@ -107,7 +107,7 @@ sr_dataset_matrix <- function(con, dataset, as_of = NULL) {
 }
 
 # `written` is the ranker as the user wrote it in the call.
-resample_in_r <- function(con, design, ranker, written, reading, jobs) {
+resample_in_r <- function(con, design, ranker, written, reading, jobs, classifier) {
   jobs <- count_of(jobs %||% 1L, "jobs")
   experiment <- design$experiment
   method <- c(described(ranker, written), reading[c("by", "best", "coef")], list(id_column = reading$id))
@@ -128,7 +128,7 @@ resample_in_r <- function(con, design, ranker, written, reading, jobs) {
     say(paste("Warning:", unsteady, "These runs cannot be repeated, extended or shuffled.", how_to_steady))
   }
   withCallingHandlers(
-    sr_assess(con, experiment),
+    sr_assess(con, experiment, classifier = classifier),
     steadyrank_note = function(note) if (all(stored)) invokeRestart("muffleMessage")
   )
   data.frame(run = names(splits), status = ifelse(stored, "skipped", "added"))
@@ -138,10 +138,7 @@ shuffle_in_r <- function(con, aim, ranker, recipe, jobs) {
   experiment <- aim$experiment
   jobs <- count_of(jobs %||% 1L, "jobs")
   plan <- perform(con, "shuffle_plan", aim)
-  rank <- ranking_by(con, experiment, recipe, ranker)
-  first <- training_sets(sr_splits(con, experiment, min(3L, plan$runs)))
-  if (!is.null(run <- first_changed(con, experiment, recipe, first, rank))) refuse_changed(experiment, run)
-  refuse_outside_outcome(con, experiment, rank)
+  rank <- checked_ranking(con, experiment, recipe, ranker)
   tick <- progress("Shuffles", sum(!plan$stored))
   for (row in which(!plan$stored)) {
     splits <- training_sets(sr_splits(con, experiment, plan$runs[[row]], plan$permutation[[row]]))
@@ -151,6 +148,16 @@ shuffle_in_r <- function(con, aim, ranker, recipe, jobs) {
     tick(1L)
   }
   data.frame(permutation = plan$permutation, status = ifelse(plan$stored, "skipped", "added"))
+}
+
+# The function from a split to its ranking, once that is found to give the stored runs.
+checked_ranking <- function(con, experiment, recipe, ranker) {
+  rank <- ranking_by(con, experiment, recipe, ranker)
+  first <- training_sets(sr_splits(con, experiment, 3L))
+  run <- first_changed(con, experiment, recipe, first[are_stored(first)], rank)
+  if (!is.null(run)) refuse_changed(experiment, run)
+  refuse_outside_outcome(con, experiment, rank)
+  rank
 }
 
 reading_of <- function(recipe) list(by = recipe[["by"]], best = recipe[["best"]], id = recipe[["id_column"]])

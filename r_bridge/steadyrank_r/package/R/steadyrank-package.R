@@ -6,4 +6,5 @@
 #' @references Jurman et al. (2008). Algebraic stability indicators for ranked lists in molecular
 #'   profiling. Bioinformatics 24, 258-264.
 #' @keywords internal
+#' @importFrom stats coef predict
 "_PACKAGE"

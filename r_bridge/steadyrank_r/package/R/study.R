@@ -1,8 +1,8 @@
 #' From a matrix to the features to report
 #'
 #' Stores a data set, resamples it, repeats that on shuffles of the outcome, and selects features with
-#' a false discovery rate. It is [sr_dataset_add()], [sr_resample()], [sr_shuffle()], [sr_select()] and
-#' [sr_report()] in one. A stopped study resumes when the call is repeated.
+#' a false discovery rate. It is [sr_dataset_add()], [sr_resample()], [sr_shuffle()], [sr_signature()],
+#' [sr_select()] and [sr_report()] in one. A stopped study resumes when the call is repeated.
 #'
 #' @inheritParams sr_dataset_add
 #' @inheritParams sr_resample
@@ -40,7 +40,7 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
                      fdr = 0.1, by = NULL, scheme = NULL, fraction = NULL, folds = NULL, seed = NULL,
                      drop_samples = NULL, C = NULL, best = NULL, reading = list(), jobs = NULL,
                      scheduler = NULL, replace = FALSE, factors = NULL, where = NULL, case = NULL,
-                     interaction = NULL, dataset = NULL, each = NULL) {
+                     interaction = NULL, dataset = NULL, each = NULL, classifier = NULL) {
   if (!is.null(output)) format_of(output, c("html", "htm"))
   if (!is.numeric(fdr) || !isTRUE(fdr > 0 & fdr < 1)) fail("usage", "`fdr` takes a number between 0 and 1.")
   reading <- c(reading, list(best = best))
@@ -65,11 +65,17 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
     design$dataset <- design$dataset %||% stored_dataset(con, name)
     reading <- lapply(stats::setNames(nm = c("by", "best", "id", "coef")), function(part) reading[[part]])
     each_note_once({
-      resample_in_r(con, design, ranker, substitute(ranker), reading, jobs)
+      resample_in_r(con, design, ranker, substitute(ranker), reading, jobs, classifier)
       sr_shuffle(con, name, permutations, ranker, jobs, fdr = fdr, by = by)
+      if (perform(con, "signature_wanted", list(experiment = name))$wanted) {
+        sr_signature(con, name, ranker = ranker, jobs = jobs)
+      }
     })
   } else {
-    options <- list(name = name, ranker = ranker, C = C, jobs = jobs, scheduler = scheduler, each = each)
+    options <- list(
+      name = name, ranker = ranker, C = C, classifier = classifier, jobs = jobs, scheduler = scheduler,
+      each = each
+    )
     if (length(each)) {
       return(perform(con, "study", c(options, design, output = unlist(lapply(output, absolute)))))
     }

@@ -2,9 +2,10 @@
 #' @param con A connection, from [sr_connect()].
 #' @param experiments The experiments. The first is the reference.
 #' @param kind What to draw: stability, selection, values, union, consensus, distances, convergence,
-#'   agreement, accuracy, replication, extreme. extreme also takes a data set's name. One of
-#'   `"stability"`, `"selection"`, `"values"`, `"union"`, `"consensus"`, `"distances"`,
-#'   `"convergence"`, `"agreement"`, `"accuracy"`, `"replication"`, `"extreme"`.
+#'   agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
+#'   data set's name. One of `"stability"`, `"selection"`, `"values"`, `"union"`, `"consensus"`,
+#'   `"distances"`, `"convergence"`, `"agreement"`, `"accuracy"`, `"replication"`, `"extreme"`,
+#'   `"roc"`, `"calibration"`, `"survival"`.
 #' @param k The length of the top lists. By default the least of 50, half the universe, and the
 #'   depth that all but a few short runs reach. For stability, union and accuracy, the greatest k
 #'   shown.

@@ -4,6 +4,8 @@
 #' @param dataset The data set to resample. By default that of the stored recipe.
 #' @param runs The runs that the experiment is to have in all.
 #' @param C The SVM's cost of an error, by default 100; or the lasso's, by default 1.
+#' @param classifier The model behind the test errors of classes: logistic, as a new experiment has,
+#'   or svm.
 #' @param scheduler Run on the Dask cluster at this address.
 #' @param replace Make all runs again if they are out of date, or of another recipe. The old ones
 #'   stay in the history.

@@ -29,6 +29,10 @@ minus Harrell's C.
 about 1 for random ones.
 \item \code{chance} (numeric): The error of the best answer that looks at no feature: the largest class,
 the mean, or any order of risk.
+\item \code{auc} (numeric): For classes, the AUC of the same model: 0.5 for guessing and 1 at best,
+whatever the mix of classes.
+\item \code{auc_low} (numeric): The low end of its 95\% interval.
+\item \code{auc_high} (numeric): Its high end.
 }
 }
 \description{

@@ -5,7 +5,14 @@
 \title{Measure the test errors of runs that have none or outdated ones, on the samples that each left
 out}
 \usage{
-sr_assess(con, experiment, on = NULL, k = NULL, as_of = NULL)
+sr_assess(
+  con,
+  experiment,
+  on = NULL,
+  classifier = NULL,
+  k = NULL,
+  as_of = NULL
+)
 }
 \arguments{
 \item{con}{A connection, from \code{\link[=sr_connect]{sr_connect()}}.}
@@ -13,6 +20,9 @@ sr_assess(con, experiment, on = NULL, k = NULL, as_of = NULL)
 \item{experiment}{The experiment.}
 
 \item{on}{Another cohort, to test the consensus top k on.}
+
+\item{classifier}{The model for classes. By default the experiment's own, or else logistic. One
+of \code{"logistic"}, \code{"svm"}.}
 
 \item{k}{The lengths of the lists. By default a series up to 500.}
 
@@ -29,6 +39,10 @@ A data.frame, invisibly, with the columns:
 \item \code{ci_high} (numeric): With \code{on}: Its high end.
 \item \code{chance} (numeric): With \code{on}: The error of the best answer that looks at no feature: the
 largest class, the mean, or any order of risk.
+\item \code{auc} (numeric): With \code{on}: For classes, the AUC of the same model: 0.5 for guessing and 1 at
+best, whatever the mix of classes.
+\item \code{auc_low} (numeric): With \code{on}: The low end of its 95\% interval.
+\item \code{auc_high} (numeric): With \code{on}: Its high end.
 }
 }
 \description{

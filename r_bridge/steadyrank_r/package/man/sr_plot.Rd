@@ -23,9 +23,10 @@ sr_plot(
 \item{experiments}{The experiments. The first is the reference.}
 
 \item{kind}{What to draw: stability, selection, values, union, consensus, distances, convergence,
-agreement, accuracy, replication, extreme. extreme also takes a data set's name. One of
-\code{"stability"}, \code{"selection"}, \code{"values"}, \code{"union"}, \code{"consensus"}, \code{"distances"},
-\code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"replication"}, \code{"extreme"}.}
+agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
+data set's name. One of \code{"stability"}, \code{"selection"}, \code{"values"}, \code{"union"}, \code{"consensus"},
+\code{"distances"}, \code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"replication"}, \code{"extreme"},
+\code{"roc"}, \code{"calibration"}, \code{"survival"}.}
 
 \item{file}{A file whose name ends in \code{.png}, \code{.svg} or \code{.pdf}. With none, the plot is shown on
 the current graphics device.}

@@ -33,7 +33,8 @@ sr_resample(
   case = NULL,
   reference = NULL,
   where = NULL,
-  interaction = NULL
+  interaction = NULL,
+  classifier = NULL
 )
 }
 \arguments{
@@ -98,6 +99,9 @@ six comparisons works, and a column that is repeated with = gives alternatives.}
 
 \item{interaction}{Ask whether the outcome's effect differs between a column's two levels, as
 with time=post: the effect in that level, less that in the other.}
+
+\item{classifier}{The model behind the test errors of classes: logistic, as a new experiment has,
+or svm.}
 }
 \value{
 A data.frame, invisibly, with the columns:

@@ -35,7 +35,8 @@ sr_study(
   case = NULL,
   interaction = NULL,
   dataset = NULL,
-  each = NULL
+  each = NULL,
+  classifier = NULL
 )
 }
 \arguments{
@@ -112,6 +113,9 @@ named as a column of its sheet.}
 
 \item{each}{A column, such as the cell type. Each of its levels gets an experiment, called \code{name-level},
 and all are in one table and one report. It takes a built-in ranker.}
+
+\item{classifier}{The model behind the test errors of classes: logistic, as a new experiment has,
+or svm.}
 }
 \value{
 A data.frame with the columns:
@@ -142,8 +146,8 @@ share of samples that have it.
 }
 \description{
 Stores a data set, resamples it, repeats that on shuffles of the outcome, and selects features with
-a false discovery rate. It is \code{\link[=sr_dataset_add]{sr_dataset_add()}}, \code{\link[=sr_resample]{sr_resample()}}, \code{\link[=sr_shuffle]{sr_shuffle()}}, \code{\link[=sr_select]{sr_select()}} and
-\code{\link[=sr_report]{sr_report()}} in one. A stopped study resumes when the call is repeated.
+a false discovery rate. It is \code{\link[=sr_dataset_add]{sr_dataset_add()}}, \code{\link[=sr_resample]{sr_resample()}}, \code{\link[=sr_shuffle]{sr_shuffle()}}, \code{\link[=sr_signature]{sr_signature()}},
+\code{\link[=sr_select]{sr_select()}} and \code{\link[=sr_report]{sr_report()}} in one. A stopped study resumes when the call is repeated.
 }
 \examples{
 con <- sr_example()

@@ -24,8 +24,8 @@ class BuiltIn:
 
     A change to a ranker that changes its lists needs a new keyword, which stops older runs being extended.
     """
-    classifier: str = "svm"
-    """The model that measures the test errors of classes."""
+    svm: str = "svm"
+    """The kind of SVM that measures its test errors, where the user asks for one."""
     outcomes: tuple[Kind, ...] = ("classes",)
     adjusts: bool = False
     """Whether its model holds the covariates."""
@@ -91,13 +91,13 @@ RANKERS = {
         models.by_erfe, "entropy-based recursive feature elimination with a linear SVM", {"C": SVM_COST}
     ),
     "trsvm-1rfe": BuiltIn(
-        models.by_ramps, "their weights in a terminated-ramp SVM", {"C": SVM_COST}, classifier="trsvm"
+        models.by_ramps, "their weights in a terminated-ramp SVM", {"C": SVM_COST}, svm="trsvm"
     ),
     "lasso": BuiltIn(
         models.by_lasso,
         "the size of their lasso coefficients",
         {"C": 1.0, "tol": 1e-6},
-        outcomes=("classes", "number"),
+        outcomes=("classes", "number", "survival"),
         quick=True,
     ),
     "forest": BuiltIn(

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from steadyrank.analysis.ranked import Ranked
 from steadyrank.analysis.rankers import ramps, svm_rfe
 from steadyrank.analysis.training import Training
-from steadyrank.measures.models import lasso
-from steadyrank.model.outcome import Classes
+from steadyrank.measures.models import cox, lasso
+from steadyrank.model.outcome import Classes, Survival
 
 
 def by_svm(training: Training, *, C: float) -> Ranked:
@@ -35,6 +35,9 @@ def by_ramps(training: Training, *, C: float) -> Ranked:
 def by_lasso(training: Training, *, C: float, tol: float) -> Ranked:
     rows, logistic = training.shuffled_rows(), isinstance(training.outcome, Classes)
     samples, targets = training.with_held_out(rows, []).T, training.target.T
+    if isinstance(outcome := training.outcome, Survival):
+        hazards = lasso.cox_coefficients(samples, cox.Times.of(outcome.time, outcome.event), C, tol)
+        return training.by_coefficients(rows, hazards[:, None], "lasso coefficient")
     if len(targets) > 1:
         targets = np.vstack([1 - targets.sum(axis=0), targets])
     w = [lasso.coefficients(samples, np.ascontiguousarray(each), C, tol, logistic) for each in targets]

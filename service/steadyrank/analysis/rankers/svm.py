@@ -33,6 +33,12 @@ class Machines:
         winners = np.where(kernel @ self.duals + self.intercepts >= 0, later, earlier)
         return np.eye(self.classes)[winners].sum(axis=1).argmax(axis=1)
 
+    def scores(self, kernel: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The decision, as one row. Of more classes, each has a row: the sum of those in its favour."""
+        decisions = (kernel @ self.duals + self.intercepts).T.round(10)
+        earlier, later = (np.eye(self.classes)[:, each] for each in np.triu_indices(self.classes, 1))
+        return decisions if self.classes == 2 else (later - earlier) @ decisions
+
 
 Solver = Callable[[NDArray[np.float64], NDArray[np.intp], float], Machines]
 

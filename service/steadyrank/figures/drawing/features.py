@@ -24,7 +24,8 @@ from steadyrank.figures.drawing.style import (
     titled,
     wrapped,
 )
-from steadyrank.figures.wording import feature_names, percent
+from steadyrank.figures.wording import feature_names
+from steadyrank.wording import percent
 
 
 @styled()

@@ -14,12 +14,13 @@ from steadyrank.analysis.asking import Asked
 from steadyrank.errors import InputError
 from steadyrank.figures.findings.finding import Finding
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import agreeing, listed
+from steadyrank.figures.wording import agreeing
 from steadyrank.measures.association import log_rank_scores, p_between_groups
 from steadyrank.model.column_names import A_BATCH, COMBINED
 from steadyrank.model.outcome import Classes, Outcome, Survival
 from steadyrank.operations.renewing import resample_command
 from steadyrank.store.freshness import samples_of
+from steadyrank.wording import listed
 
 _MOST_LEVELS = 10
 _SAMPLES_A_LEVEL = 3

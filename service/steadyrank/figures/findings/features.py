@@ -7,11 +7,12 @@ from typing import Self
 from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Finding
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import agreeing, feature_names, level, listed, spanned
+from steadyrank.figures.wording import agreeing, feature_names, level, spanned
 from steadyrank.queries.cache.real_scores import has_own_statistic
 from steadyrank.queries.caveats import TINY
 from steadyrank.queries.replicate import Replication
 from steadyrank.queries.stability import are_signatures
+from steadyrank.wording import listed
 
 _NAMED = 5
 _ALL = {1: "", 2: "both "}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from steadyrank.errors import counted
 from steadyrank.figures.results import Results, Row
-from steadyrank.figures.wording import estimate
+from steadyrank.wording import estimate
 
 
 class Finding(ABC):

@@ -10,10 +10,11 @@ import pandas as pd
 
 from steadyrank.figures.findings.finding import Basis, Finding
 from steadyrank.figures.results import PRECISION, Results
-from steadyrank.figures.wording import agreeing, listed
+from steadyrank.figures.wording import agreeing
 from steadyrank.measures.depths import far_shorter
 from steadyrank.measures.outliers import are_reversed
 from steadyrank.spelling import command
+from steadyrank.wording import listed
 
 
 @dataclass(frozen=True)

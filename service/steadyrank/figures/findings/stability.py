@@ -9,9 +9,10 @@ import numpy as np
 from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Basis, Estimate, Finding, nearest
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import percent, spanned
+from steadyrank.figures.wording import spanned
 from steadyrank.queries.shuffles import for_baseline
 from steadyrank.queries.universe import how_to_declare
+from steadyrank.wording import percent
 
 _LEVEL = 0.05
 _TIES_WORTH_SAYING = 0.05

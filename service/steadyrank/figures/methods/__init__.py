@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from steadyrank.figures.findings import Finding
-from steadyrank.figures.methods import analysis, procedure
+from steadyrank.figures.methods import analysis, procedure, signature
 from steadyrank.figures.methods.references import REFERENCES
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import listed, version_of
+from steadyrank.figures.wording import version_of
 from steadyrank.version import VERSION
+from steadyrank.wording import listed
 
 
 def methods(
@@ -19,8 +20,12 @@ def methods(
     that makes the report.
     """
     own = [
-        [*_introduced(each, len(results) > 1), *procedure.described(each), *analysis.of_one(each)]
+        paragraph
         for each in results
+        for paragraph in (
+            [*_introduced(each, len(results) > 1), *procedure.described(each), *analysis.of_one(each)],
+            list(signature.described(each)),
+        )
     ]
     versions = listed((f"“{each.name}” ({version_of(each.snapshot)})" for each in results), len(results))
     shared = [

@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from steadyrank.analysis.classifiers import MODELS
 from steadyrank.figures.findings import Finding, Replicated
 from steadyrank.figures.findings.comparison import Comparison
 from steadyrank.figures.findings.finding import Basis
 from steadyrank.figures.methods import selection
 from steadyrank.figures.results import Results, comparable
-from steadyrank.figures.wording import listed, spanned
+from steadyrank.figures.wording import spanned
 from steadyrank.queries.cache.module_groups import groups_of, resolve_modules
-
-_MODELS = {
-    "svm": "a linear support vector machine",
-    "trsvm": "a terminated-ramp support vector machine",
-    "ridge": "a ridge regression",
-    "ridge-cox": "a ridge Cox model",
-}
+from steadyrank.wording import listed
 
 
 def of_one(results: Results) -> Iterator[str]:
@@ -85,7 +80,7 @@ def _test_errors(results: Results) -> Iterator[str]:
     procedure = results.resampling and results.resampling.ranker
     if procedure and procedure.classifier and results.outcome is not None:
         cost = procedure.settings.get("classifier_C")
-        model = _MODELS.get(procedure.classifier, f"the model {procedure.classifier}")
+        model = MODELS.get(procedure.classifier, f"the model {procedure.classifier}")
         yield (
             f"For each k, {model}{f' (cost {cost:g})' if cost else ''} was fitted to each run's top k "
             f"features on its training samples; the test error was {results.outcome.error_name}."

@@ -10,12 +10,13 @@ from steadyrank.analysis.cohort import FEWEST_IN_A_CLASS
 from steadyrank.analysis.rankers.built_in import RANKERS
 from steadyrank.errors import counted
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.figures.wording import level, spanned
 from steadyrank.model.column_names import COMBINED
 from steadyrank.model.outcome import Classes, Kind, Outcome, Survival
 from steadyrank.model.recipe import Enrichment, RankerSpec, Resampling
 from steadyrank.queries.cohort import cohort_size, dropped_samples
 from steadyrank.store.freshness import samples_of
+from steadyrank.wording import listed
 
 _CITED = {
     "limma": "steadyrank's implementation of Ritchie et al., 2015",

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from steadyrank.errors import counted
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import level, listed, spanned
+from steadyrank.figures.wording import level, spanned
 from steadyrank.model.effects import Meaning
 from steadyrank.queries.shuffles import for_baseline
+from steadyrank.wording import listed
 
 
 def described(results: Results) -> Iterator[str]:

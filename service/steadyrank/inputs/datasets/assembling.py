@@ -64,7 +64,7 @@ def _assembled(
     matrix: object, samples: object, reading: DatasetReading, labels: object, like: Samples | None
 ) -> tuple[LabelledMatrix, bool]:
     """It also says whether the samples have been combined already, as an object's cells are."""
-    source, parts = _parts(matrix, reading)
+    source, parts = parts_of(matrix, reading)
     has_sheet = samples is not None and not _is_same(matrix, samples)
     if has_sheet and parts.is_combined:
         raise UsageError(
@@ -152,7 +152,7 @@ def _covariates(given: Collection[str], sheet: Sheet, own: Outcome) -> tuple[str
     return names
 
 
-def _parts(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:
+def parts_of(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:
     source, limit = "The matrix", Reading(max_bytes=reading.max_bytes)
     if objects.is_anndata(matrix):
         return "The AnnData", objects.from_anndata("The AnnData", matrix, reading)

@@ -82,6 +82,25 @@ def samples_in_columns(
     return _without_summaries(table.source, Measurements(features, present, values, labels, placed))
 
 
+def samples_beside(table: Table, ids: int) -> Measurements:
+    """With no sheet to name the samples, every column of numbers is one, unless it describes the features."""
+    about = {
+        at for at, name in enumerate(table.header) if key(name) in _ABOUT_FEATURES or table.is_row_names(at)
+    }
+    columns = sorted(set(range(len(table.header))) - about - {ids, *table.textual})
+    if words := sorted(set(table.textual) - about - {ids}):
+        notes.note(f"{table.source}: not read as samples: {table.listed(words)}.")
+    if not columns:
+        raise table.error("there are no columns of numbers", "Check that it is the matrix of measurements.")
+    features = once_each(table, names_in(table, ids), "feature", ONE_ROW_EACH)
+    present = (
+        header_as_names(table, columns, "sample")
+        if all(table.header[at] for at in columns) or columns[1:]
+        else ["sample"]
+    )
+    return Measurements(features, present, _numbers(table, columns), {})
+
+
 def samples_in_rows(
     table: Table, ids: int, wanted: Collection[str], in_sheet: Collection[str] = ()
 ) -> Measurements:

@@ -48,7 +48,7 @@ class Amounts:
 
     def _centred(self, samples: NDArray[np.intp], trained: int) -> Numbers:
         logs = self._logs[samples]
-        logs -= np.nan_to_num(_medians(logs - _medians(logs[:trained].T)))[:, None]
+        logs -= np.nan_to_num(medians(logs - medians(logs[:trained].T)))[:, None]
         return logs
 
 
@@ -56,7 +56,7 @@ def _least_seen_by_all(logs: Numbers) -> float:
     return float(np.fmax.reduce(np.fmin.reduce(logs, axis=1)))
 
 
-def _medians(rows: Numbers) -> Numbers:
+def medians(rows: Numbers) -> Numbers:
     """Of each row, without its missing values. It is several times as quick as NumPy's `nanmedian`."""
     ordered, sizes, every = (
         np.sort(rows, axis=1),

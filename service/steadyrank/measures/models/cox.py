@@ -10,7 +10,6 @@ where x̄(t) is the mean of x, weighted by r, over all who reach t.
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -52,7 +51,7 @@ class Times:
 
 
 @dataclass(frozen=True, eq=False)
-class _Models:
+class Models:
     """Several models at once, one a row. Each has its own samples: the others have no risk and no event."""
 
     times: Times
@@ -124,30 +123,9 @@ def coefficients(values: Array, times: Times, covariates: Array) -> tuple[Array,
     return found[0], found[1]
 
 
-def ridge(products: Array, times: Times, start: Array) -> Array:
-    """The α for which η = `products`·α has the greatest log likelihood less αᵀ·`products`·α / 2.
-
-    That is a ridge Cox model, written in the inner products of its samples, in the order of `times`.
-    """
-    alpha, at = start, partial(_ridge_model, products, times.event, times.first, times.last)
-    height, slope, curvature = at(alpha)
-    for _ in range(_MOST_STEPS):
-        change = np.linalg.solve(curvature, slope)
-        promise = change @ products @ slope
-        for _ in range(_MOST_STEPS):
-            reached, slope, curvature = at(alpha + change)
-            if reached >= height - 1e-9:
-                break
-            change /= 2
-        alpha, height = alpha + change, reached
-        if promise < 1e-4:
-            break
-    return alpha
-
-
-def _fitted(times: Times, columns: Array, present: NDArray[np.bool_]) -> tuple[_Models, Array]:
+def _fitted(times: Times, columns: Array, present: NDArray[np.bool_]) -> tuple[Models, Array]:
     """A model for each row of `present` and its coefficients, by Newton's method. They may share columns."""
-    model = _Models.at(times, np.zeros(present.shape), present)
+    model = Models.at(times, np.zeros(present.shape), present)
     fitted, height = np.zeros((len(present), columns.shape[1])), model.likelihood()
     if not columns.size:
         return model, fitted
@@ -159,7 +137,7 @@ def _fitted(times: Times, columns: Array, present: NDArray[np.bool_]) -> tuple[_
         for _ in range(_MOST_STEPS):
             tried = fitted + change
             predictor = tried @ columns[0] if len(columns) == 1 else (tried[:, None] @ columns)[:, 0]
-            model = _Models.at(times, predictor, present)
+            model = Models.at(times, predictor, present)
             if not (fell := (reached := model.likelihood()) < height - 1e-9).any():
                 break
             change[fell] /= 2
@@ -184,50 +162,6 @@ def _with_gaps(values: Array, times: Times, columns: Array) -> tuple[Array, Arra
     score, information = model.derivatives(every)
     explained = np.sum((information[:, :1, 1:] @ _inverse_root(information[:, 1:, 1:])) ** 2, axis=(1, 2))
     return score[:, 0], information[:, 0, 0] - explained, np.sum(shifted**2 * model.expected, axis=1)
-
-
-@kernel
-def _ridge_model(
-    products: Array, event: Array, first: NDArray[np.intp], last: NDArray[np.intp], alpha: Array
-) -> tuple[float, Array, Array]:
-    """The penalised log likelihood, its slope in η, and the matrix that a Newton step in α divides by.
-
-    A study fits thousands of these small models, on which NumPy would spend its time between the sums.
-    """
-    samples = len(alpha)
-    risk, height = np.zeros(samples), 0.0
-    for i in range(samples):
-        for j in range(samples):
-            risk[i] += products[i, j] * alpha[j]
-        height -= alpha[i] * risk[i] / 2
-    highest = risk.max()
-
-    # Row i sums the first i samples' risks times their products, and in the last column their risks.
-    before = np.zeros((samples + 1, samples + 1))
-    for i in range(samples):
-        risk[i] = np.exp(max(risk[i] - highest, -200.0))
-        for j in range(samples):
-            before[i + 1, j] = before[i, j] + risk[i] * products[i, j]
-        before[i + 1, samples] = before[i, samples] + risk[i]
-
-    # Row i sums, over the events from place i on, those rows over their total risk squared.
-    after = np.zeros((samples + 1, samples + 1))
-    for i in range(samples - 1, -1, -1):
-        reaching = before[last[i] + 1]
-        height += event[i] * np.log(risk[i] / reaching[samples])
-        weight = event[i] / reaching[samples] ** 2
-        for j in range(samples + 1):
-            after[i, j] = after[i + 1, j] + weight * reaching[j]
-
-    slope, curvature = np.empty(samples), np.empty((samples, samples))
-    for i in range(samples):
-        until = after[first[i]]
-        expected = risk[i] * until[samples]
-        slope[i] = event[i] - expected - alpha[i]
-        for j in range(samples):
-            curvature[i, j] = products[i, j] * expected - risk[i] * until[j]
-        curvature[i, i] += 1
-    return height, slope, curvature
 
 
 @kernel

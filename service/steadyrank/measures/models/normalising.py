@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from steadyrank.measures.compiled import kernel
 
-_PRIOR_COUNT = 2.0
+PRIOR_COUNT = 2.0
 _TRIMMED_RATIOS = 0.3
 _TRIMMED_ABUNDANCES = 0.05
 
@@ -65,7 +65,7 @@ class Libraries:
 
     def log_cpm(self, samples: NDArray[np.intp], scale: Scale) -> NDArray[np.float64]:
         """Samples in rows. The prior count grows with the depth, so 0 has one value in every sample."""
-        prior = _PRIOR_COUNT / scale.mean_depth
+        prior = PRIOR_COUNT / scale.mean_depth
         per_million = 1e6 / (1 + 2 * prior)
         values = self.counts[samples]
         if self.own_sizes is None:
@@ -98,13 +98,7 @@ class Libraries:
         counts, totals = self.counts[[sample, reference]][:, both], self.totals[[sample, reference], None]
         own, other = counts / totals
         ratios = _log2(own / other)
-        if not np.any(np.abs(ratios) >= 1e-6):
-            return 1.0
-        kept = _middle(ratios, _TRIMMED_RATIOS) & _middle(_log2(own) + _log2(other), _TRIMMED_ABUNDANCES)
-        if not kept.any():
-            return 1.0
-        variances = np.sum(1 / counts[:, kept] - 1 / totals, axis=0)
-        return float(2 ** np.average(ratios[kept], weights=1 / variances))
+        return tmm_factor(ratios, _log2(own) + _log2(other), np.sum(1 / counts - 1 / totals, axis=0))
 
     @cached_property
     def _seen(self) -> NDArray[np.bool_]:
@@ -113,6 +107,16 @@ class Libraries:
     @cached_property
     def _sorted(self) -> NDArray[np.float64]:
         return np.sort(self.counts, axis=1)
+
+
+def tmm_factor(
+    ratios: NDArray[np.float64], abundances: NDArray[np.float64], variances: NDArray[np.float64]
+) -> float:
+    """Two to the power of the weighted mean of the log ratios, less those that are extreme in either way."""
+    if not np.any(np.abs(ratios) >= 1e-6):
+        return 1.0
+    kept = np.flatnonzero(_middle(ratios, _TRIMMED_RATIOS) & _middle(abundances, _TRIMMED_ABUNDANCES))
+    return float(2 ** np.average(ratios[kept], weights=1 / variances[kept])) if len(kept) else 1.0
 
 
 def _middle(values: NDArray[np.float64], share: float) -> NDArray[np.bool_]:

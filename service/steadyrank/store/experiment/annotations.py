@@ -20,7 +20,8 @@ _WORDS = {
 def unpacked(row: Row) -> Annotation:
     parts = {part: _canonical(getattr(row, part)) for part in _WORDS}
     outline = row.outline and Outline(**row.outline | {"apart_from": tuple(row.outline["apart_from"])})
-    return Annotation(**parts, measured_on=row.measured_on, outline=outline)
+    measured = {"measured_on": row.measured_on, "aucs": _canonical(row.aucs), "classifier": row.classifier}
+    return Annotation(**parts, **measured, outline=outline)
 
 
 def as_row(annotation: Annotation) -> dict[str, Any]:
@@ -42,11 +43,13 @@ def merged(stored: Annotation, given: Annotation, run: str, *, overwrite: bool) 
         changes[part] = new
     if "samples" in changes and stored.tested is not None:
         # Those errors were measured on the samples that the old training set left out.
-        changes = {part: _canonical(getattr(given, part)) for part in _WORDS} | {"measured_on": None}
+        changes = {part: _canonical(getattr(given, part)) for part in _WORDS} | dict.fromkeys(
+            ("measured_on", "aucs", "classifier")
+        )
     if "errors" in changes or given.measured_on:
         # What went with the old errors says nothing of these.
-        changes |= {part: _canonical(getattr(given, part)) for part in ("tested", "missed")}
-        changes["measured_on"] = given.measured_on
+        changes |= {part: _canonical(getattr(given, part)) for part in ("tested", "missed", "aucs")}
+        changes |= {"measured_on": given.measured_on, "classifier": given.classifier}
     if "samples" in changes or (given.outline and stored.training_set is None):
         changes["outline"] = None if "samples" in changes else given.outline
     return replace(stored, **changes)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row
 from steadyrank.errors import ConflictError, quoted
 from steadyrank.model.recipe import Enrichment, Recipe, Resampling, recipe_from, run_name
 from steadyrank.spelling import command, option
-from steadyrank.store.experiment import experiments, runs, shuffle_rows, stored_test
+from steadyrank.store.experiment import experiments, runs, shuffle_rows, signature_rows, stored_test
 from steadyrank.store.experiment.batch import Batch
 
 
@@ -28,11 +28,12 @@ def in_force(connection: Connection, experiment: Row) -> Recipe | None:
 def begin(connection: Connection, experiment: Row, recipe: Recipe, **settings: Any) -> None:
     """Give the locked experiment a recipe, and any settings that `configure` takes.
 
-    Its runs, shuffles and test belong to the recipe before, so they become history with it.
+    Its runs, shuffles, test and signature belong to the recipe before, so they become history with it.
     """
     runs.retire_all(connection, experiment)
     shuffle_rows.retire_all(connection, experiment)
     stored_test.retire(connection, experiment)
+    signature_rows.retire(connection, experiment)
     asked = recipe.without_names().question.describe() if isinstance(recipe, Resampling) else ""
     experiments.record_change(connection, experiment, _command(recipe), asked)
     settings |= {"recipe": recipe.to_json(), "withheld": None}

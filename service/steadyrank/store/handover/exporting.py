@@ -14,7 +14,7 @@ from steadyrank.model.withheld import withheld_from
 from steadyrank.store import freshness, named, tables
 from steadyrank.store.data.datasets import labels_of
 from steadyrank.store.database import Store
-from steadyrank.store.experiment import labels
+from steadyrank.store.experiment import labels, signature_rows
 from steadyrank.store.experiment.annotations import as_row
 from steadyrank.store.handover import transfer
 from steadyrank.store.handover.transfer import Values
@@ -91,6 +91,9 @@ def _without_samples(chosen: Sequence[Records], sent: Collection[Span], with_dat
             names = with_data and (span.is_kept or hidden.isdisjoint(span.named_by_recipe))
             edits[_row_of(span)] = records.settings_without_data(span, names=names)
             edits[_row_of(span)] |= {"dataset": None} if span.retired else {}
+        for row in records.signatures:
+            if not any(span in sent and span.has_the_data_of(row) for span in records.spans):
+                edits[tables.signatures, row.experiment_id, row.retired] = signature_rows.WITHOUT_SAMPLES
         for number, outlined in records.outlined(keys).items() if hidden or not with_data else ():
             if not with_data or not (
                 number in needed or hidden.isdisjoint(records.annotations[number].named)
@@ -138,7 +141,9 @@ def _edit(own: dict[str, set[str]], edits: Edits, table: Table, row: Values) -> 
     is_shared = table is tables.changes and row["change"] in _SHARED
     if is_shared and not any(quoted([name]) in row["detail"] for name in own[row["change"]]):
         row["detail"] = _SHARED[row["change"]]
-    owner, span = (row["experiment_id"], row["retired"]) if table is past_settings else (row.get("id", 0), 0)
+    owner, span = (
+        (row["experiment_id"], row["retired"]) if table in tables.VERSIONED else (row.get("id", 0), 0)
+    )
     row |= edits.get((table, owner, span), {})
 
 

@@ -25,7 +25,7 @@ CARRIED = (
     *(experiments, tables.changes, tables.marks, tables.universes, tables.label_sets),
     *(tables.past_settings, tables.past_datasets, tables.past_module_sets, tables.dictionary_blocks),
     *(tables.runs, tables.run_lists, tables.run_scores, tables.annotations, tables.run_states),
-    *(tables.shuffles, tables.shuffle_blobs, tables.all_samples_tests),
+    *(tables.shuffles, tables.shuffle_blobs, tables.all_samples_tests, tables.signatures),
 )
 """Each after those that it refers to."""
 LEFT_OUT = (tables.tokens, tables.derived)

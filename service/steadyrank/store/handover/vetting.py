@@ -23,7 +23,15 @@ from steadyrank.model.withheld import withheld_from
 from steadyrank.store import named, tables
 from steadyrank.store.data import datasets, module_sets
 from steadyrank.store.database import Store
-from steadyrank.store.experiment import annotations, labels, run_blobs, shuffle_rows, stored_test, universe
+from steadyrank.store.experiment import (
+    annotations,
+    labels,
+    run_blobs,
+    shuffle_rows,
+    signature_rows,
+    stored_test,
+    universe,
+)
 from steadyrank.store.experiment.batch import PackedRun
 from steadyrank.store.handover import transfer
 from steadyrank.store.handover.copying import rows_of
@@ -61,6 +69,10 @@ def vet(store: Store) -> None:
             annotations.unpacked(row)
         for row in connection.execute(select(tables.all_samples_tests)):
             stored_test.unpacked(row)
+        for row in connection.execute(select(tables.signatures)):
+            signature_rows.held_out_in(row)
+            is_locked = signature_rows.validation_in(row).is_locked
+            require(is_locked == bool(signature_rows.model_in(row)), "a signature")
         every = connection.execute(select(tables.experiments)).all()
     for experiment in notes.progress(every, "Checking experiments", len(every)):
         with store.read() as connection:

@@ -25,6 +25,7 @@ _PARTS = {
     tables.shuffles: "a shuffle",
     tables.shuffle_blobs: "a shuffle",
     tables.all_samples_tests: "the test on all samples",
+    tables.signatures: "the signature",
 }
 _OF_RUNS = (runs, tables.run_lists, tables.run_scores, tables.annotations)
 _CHECKED = (tables.datasets, tables.dataset_samples, tables.module_sets, *_PARTS, *_OF_RUNS)

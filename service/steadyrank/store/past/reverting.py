@@ -20,11 +20,18 @@ from steadyrank.store.tables import (
     datasets,
     run_states,
     shuffles,
+    signatures,
     universes,
 )
 
 _SPAN = ("experiment_id", "retired", "since")
-_NOUNS = {run_states: "run", shuffles: "shuffle", universes: "list of features", all_samples_tests: "test"}
+_NOUNS = {
+    run_states: "run",
+    shuffles: "shuffle",
+    universes: "list of features",
+    all_samples_tests: "test",
+    signatures: "signature",
+}
 
 
 def revert(connection: Connection, experiment: Row, then: State) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select, update
 
 from steadyrank.model.ranking import Annotation
-from steadyrank.store.experiment import annotation_rows
+from steadyrank.store.experiment import annotation_rows, signature_rows
 from steadyrank.store.past.superseding import datasets_ever_linked
 from steadyrank.store.privacy.withholding import Records
 from steadyrank.store.tables import dataset_samples, datasets, experiments, past_settings
@@ -24,11 +24,15 @@ class Erasure:
     """The new settings, by the key of their span."""
     is_in_use: bool
     """Whether runs that count now are among those that lose their samples' names."""
+    signatures: list[int]
+    """The keys of those that lose their held-out scores."""
 
     def carry_out(self, connection: Connection) -> None:
         """Call it under `lock_all`."""
         for annotation_id, annotation in self.annotations.items():
             annotation_rows.overwrite(connection, annotation_id, annotation)
+        for retired in self.signatures:
+            signature_rows.erase_samples(connection, self.experiment.id, retired)
         for retired, settings in self.settings.items():
             past = update(past_settings).filter_by(experiment_id=self.experiment.id, retired=retired)
             row = past if retired else update(experiments).filter_by(id=self.experiment.id)
@@ -57,7 +61,7 @@ def planned(connection: Connection, dataset: str) -> list[Erasure]:
         if gone or dataset in links:
             within = None if dataset in links else own
             found.append(_erasure(Records(connection, row), dataset, gone, within, keys))
-    return [each for each in found if each.annotations or each.settings]
+    return [each for each in found if each.annotations or each.settings or each.signatures]
 
 
 def _erasure(
@@ -74,4 +78,8 @@ def _erasure(
         if loses_names or span.state.dataset == dataset or not ids.isdisjoint(span.annotations):
             settings[span.retired] = records.settings_without_data(span, names=not loses_names)
     is_in_use = not ids.isdisjoint(records.spans[0].annotations)
-    return Erasure(records.experiment, {number: outlined[number] for number in ids}, settings, is_in_use)
+    scores = {row.retired: signature_rows.held_out_in(row) for row in records.signatures}
+    signatures = [key for key, held_out in scores.items() if held_out and must_go(set(held_out.samples))]
+    return Erasure(
+        records.experiment, {number: outlined[number] for number in ids}, settings, is_in_use, signatures
+    )

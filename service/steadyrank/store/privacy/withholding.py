@@ -23,7 +23,7 @@ from steadyrank.model.recipe import Resampling, recipe_from
 from steadyrank.model.withheld import CohortDigest, Withheld, stale_among, withheld_from
 from steadyrank.store import tables
 from steadyrank.store.data import datasets
-from steadyrank.store.experiment import annotations, universe
+from steadyrank.store.experiment import annotations, signature_rows, universe
 from steadyrank.store.integrity.checksums import DamageError
 from steadyrank.store.past import history, superseding
 from steadyrank.store.past.history import State
@@ -53,6 +53,9 @@ class Span:
     def named_by_recipe(self) -> frozenset[str]:
         return frozenset([*self.recipe.samples, *self.recipe.question.drop_samples] if self.recipe else [])
 
+    def has_the_data_of(self, signature: Row) -> bool:
+        return self.linked is not None and signature_rows.is_made_from(signature, self.linked, self.recipe)
+
     @property
     def rests_on_its_data(self) -> bool:
         """Whether the runs were made from the linked content, or their test errors measured on it."""
@@ -72,6 +75,7 @@ class Records:
         own = select(tables.annotations).join(tables.runs).where(tables.runs.c.experiment_id == experiment.id)
         rows = connection.execute(own.order_by(tables.annotations.c.id))
         self.annotations = {row.id: annotations.unpacked(row) for row in rows}
+        self.signatures = signature_rows.of_experiment(connection, experiment.id)
         self._cohorts: dict[DatasetVersion, Samples] = {}
         self.spans = list(self._spans())
         """The present comes first."""
@@ -113,6 +117,10 @@ class Records:
             stale = zip(every, stale_among(every, linked, span.version, withheld), strict=True)
             digests = {str(each.measured_on) for each, is_stale in stale if is_stale}
             withheld = replace(withheld, stale_errors=tuple(sorted(digests)))
+        if linked and (not span.recipe or span.recipe.samples):
+            others = [row for row in self.signatures if not span.has_the_data_of(row)]
+            digests = {signature_rows.validation_in(row).data for row in others}
+            withheld = replace(withheld, stale_signatures=tuple(sorted(digests)))
         changes = {"withheld": None if withheld == Withheld() else asdict(withheld)}
         return changes | ({"recipe": recipe.without_names().to_json()} if recipe and not names else {})
 

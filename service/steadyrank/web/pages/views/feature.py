@@ -16,7 +16,7 @@ from steadyrank.figures.drawing.features import rank_strips
 from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.figures.plots import NothingToPlot
 from steadyrank.figures.results import Results
-from steadyrank.figures.wording import feature_name, listed
+from steadyrank.figures.wording import feature_name
 from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.labels import matched_sets
 from steadyrank.operations.renewing import out_of_date
@@ -26,6 +26,7 @@ from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
 from steadyrank.web.pages.visit import Page, Visit
+from steadyrank.wording import listed
 
 _STRIPS = 20
 _DATASETS = 4

@@ -1,0 +1,1 @@
+"""How well held-out scores predict: concordance, calibration, and estimates that allow for tuning."""
