@@ -13,7 +13,7 @@ training_sets <- function() {
 
 export <- function() {
   write.csv(values, "values.csv")
-  sheet <- data.frame(sample = colnames(values), fusion = ALL$mol.biol[chosen])
+  sheet <- data.frame(sample = colnames(values), fusion = ALL$mol.biol[chosen], relapse = ALL$relapse[chosen])
   write.csv(sheet, "sheet.csv", row.names = FALSE)
   0
 }

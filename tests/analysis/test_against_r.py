@@ -8,6 +8,7 @@ import pytest
 
 from steadyrank.analysis import classifiers
 from steadyrank.measures.models.normalising import Libraries, log_cpm
+from steadyrank.measures.models.pooled import PooledCounts
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.outcome import Classes, Number, Survival
 from steadyrank.model.sheet import Sheet
@@ -138,8 +139,8 @@ def test_ridge_cox(leukaemia, rscript_path, tmp_path):
         })
     """
     theirs = in_r(rscript_path, tmp_path, code, x=x.T, sheet=sheet[:50])["risks"]
-    ours = np.concatenate(list(classifiers.by_ridge_cox(x, train.outcome, ks, 0)))
-    assert ours == pytest.approx(theirs, abs=1e-4)
+    ours = classifiers.ridge_fits(x, train.outcome, ks, tolerance=1e-7).held_out.ravel()
+    assert ours == pytest.approx(theirs, abs=1e-5)
 
 
 def test_lasso(leukaemia, rscript_path, tmp_path):
@@ -152,9 +153,10 @@ def test_lasso(leukaemia, rscript_path, tmp_path):
         age <- sheet$age - mean(sheet$age)
         out$sex <- w(factor(sheet$sex), "binomial", 2)
         out$age <- w(age / sqrt(mean(age^2)), "gaussian", 0.3)
+        out$months <- w(survival::Surv(sheet$months + 1, sheet$event), "cox", 0.25)
     """
     theirs = in_r(rscript_path, tmp_path, code, x=values, sheet=sheet)
-    for name, C in {"sex": 2.0, "age": 0.3}.items():
+    for name, C in {"sex": 2.0, "age": 0.3, "months": 0.25}.items():
         run = ranked("lasso", training(values, outcome_of(sheet, name)), C=C)
         assert sorted(run.rows) == np.flatnonzero(theirs[name]).tolist()
         assert np.nan_to_num(run.scores) == pytest.approx(theirs[name], abs=1e-4)
@@ -186,6 +188,21 @@ def test_tmm_log_cpm_and_limma_with_a_trend(rscript_path, tmp_path):
         np.testing.assert_allclose(
             run.scores, np.where(counts.any(axis=1), t, np.nan), 1e-6, 1e-7, err_msg=name
         )
+
+
+def test_a_pooled_reference_gives_edgers_factors(rscript_path, tmp_path):
+    counts = read_counts(3000, 12)
+    counts[:300, ::2] *= 6
+    pooled = PooledCounts.of(counts[:, :9].T)
+    code = """
+        out$sizes <- apply(x, 2, function(sample) {
+          factors <- edgeR::calcNormFactors(cbind(reference, sample), refColumn = 1)
+          sum(sample) * factors[[2]] / factors[[1]]
+        })
+    """
+    kept, prior = counts[pooled.features], 2 / counts[:, :9].sum(axis=0).mean()
+    sizes = in_r(rscript_path, tmp_path, code, x=kept, reference=pooled.profile)["sizes"]
+    same(pooled.ready(counts.T, pooled.features).T, np.log2((kept / sizes + prior) / (1 + 2 * prior) * 1e6))
 
 
 def as_matrix(values, sheet, outcome, **more):

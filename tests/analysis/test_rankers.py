@@ -58,8 +58,7 @@ def study(kind="two classes", features=40, samples=30, effect=2.0, seed=0, count
 
 
 def errors(train, rows, outcome, positions, held_out, ks, **options):
-    predict, _ = predictor(outcome, **options)
-    guesses = predict(train.with_held_out(rows, held_out), train.outcome, ks, 0)
+    guesses = predictor(outcome, **options)(train.with_held_out(rows, held_out), train.outcome, ks, 0).answers
     return [outcome.error(guess, positions, held_out) for guess in guesses]
 
 
@@ -186,19 +185,19 @@ def test_predictions_are_those_of_a_scikit_learn_pipeline(kind):
     values[:5, ::4] = np.nan
     drawn, ks = np.sort(np.random.default_rng(0).integers(0, 40, 40)), [1, 2, 10, 40]
     train = training(values, outcome, drawn)
-    predict, _ = predictor(outcome, C=1)
-    guesses = predict(train.with_held_out(np.arange(40), np.arange(40, 60)), train.outcome, ks, 0)
+    predict = predictor(outcome, None if kind == "number" else "svm", C=1)
+    guesses = predict(train.with_held_out(np.arange(40), np.arange(40, 60)), train.outcome, ks, 0).answers
     for k, guess in zip(ks, guesses, strict=True):
         model, known = (
             (Ridge(k), outcome.values) if kind == "number" else (SVC(kernel="linear"), outcome.codes)
         )
         peer = make_pipeline(StandardScaler(), SimpleImputer(), model).fit(values[:k, drawn].T, known[drawn])
-        assert guess == pytest.approx(peer.predict(values[:k, 40:].T))
+        assert guess == pytest.approx(peer.predict(values[:k, 40:].T), abs=1e-3)
 
 
 def test_survival_takes_no_classifier():
     with pytest.raises(UsageError, match="ridge Cox"):
-        predictor(study("survival")[1], estimator=SVC())
+        predictor(study("survival")[1], SVC())
 
 
 def test_the_lasso_of_a_number_is_scikit_learns():

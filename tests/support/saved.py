@@ -49,6 +49,8 @@ QUERIES = [
     ["experiment:asked", "select", {"all": True}],
     ["experiment:orphan", "select", {"all": True}],
     ["experiment:orphan", "accuracy", {}],
+    ["experiment:orphan", "signature", {}],
+    ["experiment:asked", "performance", {}],
 ]
 
 
@@ -84,6 +86,8 @@ def fill(project):
     )
     project.add_dataset("withdrawn", matrix, sheet)
     project.study("orphan", dataset="withdrawn", class_column="sex", runs=2, permutations=1, jobs=1)
+    for name in ("asked", "orphan"):
+        project.experiment(name).signature(k=2, jobs=1)
     project.dataset("withdrawn").delete(force=True)
 
     typed = project.experiment("données", create=True)

@@ -41,12 +41,15 @@ OF_A_RECIPE = {
     "probes",
     "ranker_sheet",
     "shuffle_plan",
+    "signature_wanted",
 }
-QUERIES = [call for call in routed().values() if not call.writes]
+QUERIES = [call for call in routed().values() if not call.is_posted and call.name != "signature_splits"]
 
 
 def needed(call):
     options = {name: GIVEN[name] for name, each in call.parameters.items() if each.default is REQUIRED}
+    if call.name in ("performance", "signature_terms"):
+        return {"experiment": "signed"}
     return options | ({"experiment": "resampled"} if call.name in OF_A_RECIPE else {})
 
 
@@ -65,6 +68,8 @@ def direct(lab):
     samples = [f"other-{name}" for name in first.samples]
     classes = dict(zip(samples, first.classes, strict=True))
     served.study("elsewhere", pd.DataFrame(values, FEATURES, samples), classes, runs=4, jobs=1)
+    served.experiment("signed", create=True).resample("lab", "t", 2, jobs=1)
+    served.experiment("signed").signature(k=2)
     with steadyrank.open(lab.target) as project:
         yield project
 

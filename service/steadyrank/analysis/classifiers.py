@@ -17,6 +17,8 @@ from steadyrank.spelling import option
 
 _ROWS_AT_ONCE = 1 << 16
 _PRODUCTS_AT_ONCE = 1 << 18
+_FOR_TESTING = 1e-4
+"""How close to exact a score must be, where it only serves a test error."""
 
 
 class Rows:
@@ -73,7 +75,11 @@ def predictor(outcome: Outcome, model: Any = None, C: float = 100.0) -> Predict:
 
 
 def ridge_fits(
-    values: Values, outcome: Outcome, ks: Sequence[int], clinical: NDArray[np.float64] | None = None
+    values: Values,
+    outcome: Outcome,
+    ks: Sequence[int],
+    clinical: NDArray[np.float64] | None = None,
+    tolerance: float = _FOR_TESTING,
 ) -> ridge.Fits:
     """The ridge model that suits the outcome, on the top k features and any clinical columns."""
     loss: losses.Loss
@@ -86,9 +92,11 @@ def ridge_fits(
             loss = losses.Partial(cox.Times.of(time, event))
         case Number(values=numbers):
             mean, sd = numbers.mean(), numbers.std() or 1.0
-            fits = ridge.fit(values, len(outcome), ks, losses.Squared((numbers - mean) / sd), clinical)
+            fits = ridge.fit(
+                values, len(outcome), ks, losses.Squared((numbers - mean) / sd), clinical, tolerance
+            )
             return ridge.Fits(sd * fits.alpha, mean + sd * fits.intercepts, mean + sd * fits.held_out)
-    return ridge.fit(values, len(outcome), ks, loss, clinical)
+    return ridge.fit(values, len(outcome), ks, loss, clinical, tolerance)
 
 
 def by_ridge(values: Values, outcome: Outcome, ks: Sequence[int], seed: int) -> Predictions:

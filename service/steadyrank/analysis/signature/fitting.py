@@ -63,7 +63,7 @@ class Fitter:
         raw = np.hstack([self._ready(pooled, samples, rows), self.known[samples, : len(clinical)]])
         values, centres, scales = _standardised(raw, len(samples))
         top, known = np.split(values, [len(rows)])
-        fits = ridge_fits(top, self.outcome.take(samples), [len(rows)], known if clinical else None)
+        fits = ridge_fits(top, self.outcome.take(samples), [len(rows)], known if clinical else None, 1e-7)
         weights = fits.alpha[0] @ np.vstack([top / len(rows), known]).T
         named: list[tuple[str, str | None, str | None]] = [(str(name), None, None) for name in names[rows]]
         named += [(name if level is None else f"{name}={level}", name, level) for name, level in clinical]

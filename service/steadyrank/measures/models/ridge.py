@@ -6,7 +6,7 @@ then need nothing of X but products with K, and their cost grows in step with th
 
 >>> from steadyrank.measures.models.losses import Squared
 >>> values = np.array([[-1.0, 1, 3]])  # Two samples to train on, and one to predict.
->>> fit(values, 2, [1], Squared(np.array([0.0, 6]))).held_out.round(6).tolist()
+>>> fit(values, 2, [1], Squared(np.array([0.0, 6])), None, 1e-7).held_out.round(6).tolist()
 [[[9.0]]]
 """
 
@@ -21,11 +21,9 @@ from steadyrank.measures.compiled import blocks
 from steadyrank.measures.models.losses import Loss, inner
 
 Array = NDArray[np.float64]
-_TOLERANCE = 1e-5
-"""The length of the gradient at which a fit ends. It bounds the error of a typical sample's score."""
 _MOST_STEPS = 2000
 _FEW_SAMPLES = 100
-_VALUES_AT_ONCE = 1 << 17
+_FEATURES_AT_ONCE = 256
 
 
 class Values(Protocol):
@@ -47,12 +45,17 @@ class Fits:
     """The scores of the held-out samples."""
 
 
-def fit(values: Values, trained: int, ks: Sequence[int], loss: Loss, shared: Array | None = None) -> Fits:
-    """`ks` ascend. One that is past the last feature takes all that there are, which may be none."""
+def fit(
+    values: Values, trained: int, ks: Sequence[int], loss: Loss, shared: Array | None, tolerance: float
+) -> Fits:
+    """`ks` ascend. One that is past the last feature takes all that there are, which may be none.
+
+    A fit ends when the length of its gradient, over √k, is below `tolerance`. A score is about that exact.
+    """
     lengths = np.minimum(ks, values.shape[0])
     products = _Products(values, trained, lengths, shared)
-    alpha, intercepts = _descend(products, loss, len(lengths), trained)
-    scores = products.times(alpha, len(lengths), slice(trained, None)) + intercepts
+    alpha, intercepts = _descend(products, loss, tolerance**2 * np.maximum(lengths, 1), trained)
+    scores = products.times(alpha, slice(trained, None)) + intercepts
     return Fits(alpha, intercepts, scores.round(10))  # Equal samples must tie, which BLAS does not promise.
 
 
@@ -64,11 +67,11 @@ class _Products:
         self._direct = 0 if trained <= _FEW_SAMPLES else int(np.count_nonzero(ks <= trained**2 / 8))
         direct, written = np.split(ks, [self._direct])
         self._blocks = []
-        for rows in blocks(int(direct.max(initial=0)), min(max(_VALUES_AT_ONCE // trained, 64), 512)):
+        for rows in blocks(int(direct.max(initial=0)), _FEATURES_AT_ONCE):
             first = int(np.searchsorted(direct, rows.start, "right"))
             lengths = direct[first:, None, None]
             shares = (np.arange(rows.start, rows.stop) < lengths) / lengths
-            self._blocks.append((first, np.ascontiguousarray(values[rows]), shares))
+            self._blocks.append((first, values[rows], shares))
         self._written = np.empty((len(written), trained, self._samples))
         sums = np.zeros(self._written.shape[1:])
         for at, (start, stop) in enumerate(zip([0, *written], written, strict=False)):
@@ -76,58 +79,66 @@ class _Products:
             sums += more[:, :trained].T @ more
             np.divide(sums, max(stop, 1), out=self._written[at])
 
-    def times(self, alpha: Array, fits: int, samples: slice | None = None) -> Array:
-        """Kα of the first so many fits, for some samples. By default they are the training samples."""
-        samples, direct = samples or self._trained, min(self._direct, fits)
+    def times(self, alpha: Array, samples: slice | None = None) -> Array:
+        """Kα for some samples, by default those of the training. `alpha` may lack the last fits."""
+        samples, direct = samples or self._trained, min(self._direct, len(alpha))
         found = np.zeros((*alpha.shape[:2], len(range(self._samples)[samples])))
         for first, block, shares in self._blocks:
             if first < direct:
                 weights = _by(alpha[first:direct], block[:, self._trained].T) * shares[: direct - first]
                 found[first:direct] += _by(weights, block[:, samples])
-        if fits > direct:
-            np.matmul(alpha[direct:fits], self._written[: fits - direct, :, samples], out=found[direct:fits])
+        np.matmul(alpha[direct:], self._written[: len(alpha) - direct, :, samples], out=found[direct:])
         if self._shared is not None:
-            found[:fits] += _by(_by(alpha[:fits], self._shared[:, self._trained].T), self._shared[:, samples])
+            found += _by(_by(alpha, self._shared[:, self._trained].T), self._shared[:, samples])
         return found
 
 
 def _by(stack: Array, matrix: Array) -> Array:
     """``stack @ matrix`` as one product, which reads the matrix once."""
     fits, columns, inside = stack.shape
-    return (stack.reshape(fits * columns, inside) @ matrix).reshape(fits, columns, -1)
+    return (stack.reshape(fits * columns, inside) @ matrix).reshape(fits, columns, matrix.shape[1])
 
 
-def _descend(products: _Products, loss: Loss, fits: int, samples: int) -> tuple[Array, Array]:
+def _descend(products: _Products, loss: Loss, enough: Array, samples: int) -> tuple[Array, Array]:
     """Polak and Ribière's conjugate gradients, with one step of Newton's method along each direction.
 
     A direction is held three times: as a change of α, of Kα, and of the intercepts.
     """
-    intercepts = np.tile(loss.intercepts()[:, None], (fits, 1, 1))
-    alpha, fitted, way, moved, earlier = np.zeros((5, fits, intercepts.shape[1], samples))
+    intercepts = np.tile(loss.intercepts()[:, None], (len(enough), 1, 1))
+    alpha, fitted, way, moved, earlier = np.zeros((5, len(enough), intercepts.shape[1], samples))
     shift, earlier_sums = np.zeros((2, *intercepts.shape))
-    paid = loss.at(fitted + intercepts)
-    height, earlier_size, going = paid.loss, np.full(fits, np.inf), np.ones(fits, np.bool_)
+    found, paid = (alpha, intercepts), loss.at(fitted + intercepts)
+    height, earlier_size, going = paid.loss, np.full(len(enough), np.inf), np.ones(len(enough), np.bool_)
     for _ in range(_MOST_STEPS):
         gradient, sums = paid.slope + alpha, paid.slope.sum(axis=2, keepdims=True)
-        pull, push = products.times(gradient, int(np.flatnonzero(going)[-1]) + 1), sums * (4 / samples)
+        pull, push = products.times(gradient), sums * (4 / samples)
         size = inner(gradient, pull) + inner(sums, push)
-        going &= size > _TOLERANCE**2
-        if not going.any():
-            break
+        going &= size > enough[: len(going)]
         kept = np.maximum((size - inner(earlier, pull) - inner(earlier_sums, push)) / earlier_size, 0)
         kept = (kept * going)[:, None, None]
         way, moved, shift = kept * way - gradient, kept * moved - pull, kept * shift - push
         curvature = paid.curvature(moved + shift) + inner(way, moved)
+        if not (going := going & (curvature > 0)).any():
+            break
         fall = -inner(gradient, moved) - inner(sums, shift)
-        going &= curvature > 0
-        step = np.divide(fall, curvature, out=np.zeros(fits), where=going)[:, None, None]
+        step = np.divide(fall, curvature, out=np.zeros(len(going)), where=going)[:, None, None]
+        # The longest lists cost most, and are done first.
+        left = slice(np.flatnonzero(going)[-1] + 1)
+        alpha, fitted, intercepts, step, going = (
+            alpha[left],
+            fitted[left],
+            intercepts[left],
+            step[left],
+            going[left],
+        )
+        way, moved, shift, highest = way[left], moved[left], shift[left], height[left] * (1 + 1e-9) + 1e-9
         for _ in range(30):
             tried = alpha + step * way, fitted + step * moved, intercepts + step * shift
             paid = loss.at(tried[1] + tried[2])
-            reached = paid.loss + inner(tried[0], tried[1]) / 2
-            if not (rose := reached > height * (1 + 1e-9) + 1e-9).any():
+            height = paid.loss + inner(tried[0], tried[1]) / 2
+            if not (rose := height > highest).any():
                 break
             step[rose] /= 2
-        (alpha, fitted, intercepts), height = tried, reached
-        earlier, earlier_sums, earlier_size = gradient, sums, np.where(going, size, np.inf)
-    return alpha, intercepts
+        alpha[:], fitted[:], intercepts[:] = tried
+        earlier, earlier_sums, earlier_size = gradient[left], sums[left], np.where(going, size[left], np.inf)
+    return found
