@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import r2_score, roc_auc_score
 
 import steadyrank
 from benchmarks.common import Report, benchmark, genes
+from steadyrank.measures.prediction.concordance import harrell
 from steadyrank.store.experiment import stored_signature
 from steadyrank.store.snapshot import Snapshot
 
@@ -79,24 +81,36 @@ def cohort(case: Case, rng: np.random.Generator, prefix: str, times: int, rows: 
     return pd.DataFrame(values, genes(FEATURES)[rows], sheet.index.tolist()), sheet
 
 
-def one(case: Case, seed: int) -> dict[str, float]:
+def measured(scores: pd.DataFrame, sheet: pd.DataFrame) -> float:
+    if "y" not in sheet:
+        if scores["prediction"].dtype == float:
+            return r2_score(sheet["age"], scores["score"])
+        return harrell(
+            scores["score"].to_numpy()[None], sheet["days"].to_numpy(), sheet["died"].to_numpy(bool)
+        ).item()
+    each = scores.filter(like="probability_")
+    return roc_auc_score(sheet["y"], each if each.size else scores["score"], multi_class="ovr")
+
+
+def one(project: steadyrank.Project, case: Case, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
-    with steadyrank.open(":memory:") as project:
-        values, sheet = cohort(case, rng, "s", 1, np.arange(FEATURES))
-        project.add_dataset("first", values, sheet, values="measured", **case.outcome)
-        experiment = project.experiment("e", create=True)
-        experiment.resample("first", runs=1, seed=seed)
-        panel = experiment.signature(clinical=case.clinical)
-        table = experiment.performance().set_index("model")
-        found = table.loc[["gain" if case.clinical else "features"]].iloc[0]
-        truth = found["chance"]
-        if not case.is_noise or found["measure"] == "r2":
-            k = stored_signature.validation(Snapshot(project.client.store, "e")).k
-            panel = panel if len(panel) else experiment.signature(k=k)
-            rows = np.flatnonzero(np.isin(genes(FEATURES), panel["feature"]))
-            new = cohort(case, rng, "new", NEW // len(sheet), rows)
-            project.add_dataset("new", *new, values="measured", **case.outcome)
-            truth = experiment.performance("new")["estimate"][0] - 0.75 * bool(case.clinical)
+    values, sheet = cohort(case, rng, "s", 1, np.arange(FEATURES))
+    dataset = project.add_dataset("first", values, sheet, values="measured", **case.outcome)
+    experiment = project.experiment("e", create=True)
+    experiment.resample("first", runs=1, seed=seed, jobs=1)
+    panel = experiment.signature(clinical=case.clinical, jobs=1)
+    found = experiment.performance().set_index("model").loc[["gain" if case.clinical else "features"]].iloc[0]
+    truth = found["chance"]
+    if not case.is_noise or found["measure"] == "r2":
+        k = stored_signature.validation(Snapshot(project.client.store, "e")).k
+        panel = panel if len(panel) else experiment.signature(k, jobs=1)
+        rows = np.flatnonzero(np.isin(genes(FEATURES), panel["feature"]))
+        new, about = cohort(case, rng, "new", NEW // len(sheet), rows)
+        scores = experiment.predict(new.T, about)
+        scored = scores["score"].notna().to_numpy()
+        truth = measured(scores[scored], about[scored]) - 0.75 * bool(case.clinical)
+    experiment.delete()
+    dataset.delete()
     return {
         "truth": truth,
         "bias": found["estimate"] - truth,
@@ -105,9 +119,9 @@ def one(case: Case, seed: int) -> dict[str, float]:
     }
 
 
-def simulate(report: Report, cohorts: int) -> None:
+def simulate(project: steadyrank.Project, report: Report, cohorts: int) -> None:
     for name, case in CASES.items():
-        found = pd.DataFrame(one(case, seed) for seed in range(cohorts)).mean()
+        found = pd.DataFrame(one(project, case, seed) for seed in range(cohorts)).mean()
         print(
             f"| {name} | {found['truth']:z.2f} | {found['bias']:+z.2f} | {found['covered']:.2f} | "
             f"{found['yes']:.2f} |"
@@ -119,5 +133,5 @@ def simulate(report: Report, cohorts: int) -> None:
 
 
 if __name__ == "__main__":
-    with benchmark() as (_, report):
-        simulate(report, int(sys.argv[1]) if sys.argv[1:] else 100)
+    with benchmark() as (_, report), steadyrank.open(":memory:") as project:
+        simulate(project, report, int(sys.argv[1]) if sys.argv[1:] else 100)

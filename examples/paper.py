@@ -20,7 +20,7 @@ RANKERS = ("t", "svm-1rfe", "svm-rfe", "svm-erfe", "trsvm-1rfe")
 
 def resampled(project: Project, dataset: str, ranker: str, runs: int) -> Experiment:
     experiment = project.experiment(f"{dataset}-{ranker}", create=True)
-    experiment.resample(dataset, ranker, runs)
+    experiment.resample(dataset, ranker, runs, classifier="svm")
     return experiment
 
 
