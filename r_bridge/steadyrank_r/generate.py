@@ -69,6 +69,12 @@ _HELP = {
 _RESAMPLED = 'sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)\n'
 _SHUFFLED = _RESAMPLED + 'sr_shuffle(con, "by-t", jobs = 1)\n'
 _SIGNED = _RESAMPLED + 'panel <- sr_signature(con, "by-t")\n'
+_TWO_COHORTS = """values <- sr_dataset_matrix(con, "golub")
+classes <- sr_dataset_samples(con, "golub")$class
+odd <- seq_along(classes) %% 2 == 1
+first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
+second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
+"""
 _MARKED = 'sr_mark(con, "golub", "submitted")\nsr_exclude(con, "golub", c("run-01", "run-02"))\n'
 _EXAMPLES = {
     "accuracy": _RESAMPLED + 'sr_accuracy(con, "by-t")',
@@ -99,12 +105,8 @@ _EXAMPLES = {
     "modules_delete": 'sr_modules_delete(con, "correlated")',
     "performance": _SIGNED + 'sr_performance(con, "by-t")',
     "recipe": _RESAMPLED + 'sr_recipe(con, "by-t")',
-    "replicate": """values <- sr_dataset_matrix(con, "golub")
-classes <- sr_dataset_samples(con, "golub")$class
-odd <- seq_along(classes) %% 2 == 1
-first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
-second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
-head(sr_replicate(con, "first", "second"))""",
+    "replicate": _TWO_COHORTS + 'head(sr_replicate(con, "first", "second"))',
+    "meta": _TWO_COHORTS + 'head(sr_meta(con, c("first", "second")))',
     "restore": 'sr_exclude(con, "golub", "run-07")\nsr_restore(con, "golub", "run-07")',
     "revert": _MARKED + 'sr_revert(con, "golub", to = "submitted")',
     "samples": _RESAMPLED + 'head(sr_samples(con, "by-t"))',

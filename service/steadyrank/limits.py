@@ -16,7 +16,7 @@ CONDITIONS = 1000
 """Conditions that choose a question's samples."""
 
 LEVELS = 200
-"""Levels of a column that each get a study."""
+"""Levels of a column that each get a study, and cohorts in a forest plot."""
 
 SHOWN_TOGETHER = 20
 """Experiments in one plot, page or report."""

@@ -26,7 +26,7 @@ _reader: ContextVar[Interface] = ContextVar("reader", default="python")
 
 _SHELL_ONLY = ("token", "serve", "watch", "r")
 _OF_A_PROJECT = (
-    *("experiments", "compare", "replicate", "feature", "power", "study", "export", "import"),
+    *("experiments", "compare", "replicate", "meta", "feature", "power", "study", "export", "import"),
     *("plot", "report", "predict", "dataset", "modules", "db"),
 )
 _OF_A_DATASET = ("extreme", "dataset append", "dataset delete")

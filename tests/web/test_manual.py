@@ -45,5 +45,5 @@ def test_the_routes_that_are_listed_exist_and_no_command_is_left_out():
     }
     routes = {(method, path) for path, methods in description()["paths"].items() for method in methods}
     assert listed <= routes
-    commands = {(each.route, each.writes) for each in routed().values() if each.command}
-    assert {("post" if writes else "get", path) for path, writes in commands} <= listed
+    commands = {(each.route, each.is_posted) for each in routed().values() if each.command}
+    assert {("post" if is_posted else "get", path) for path, is_posted in commands} <= listed

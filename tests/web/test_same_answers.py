@@ -48,6 +48,8 @@ QUERIES = [call for call in routed().values() if not call.is_posted and call.nam
 
 def needed(call):
     options = {name: GIVEN[name] for name, each in call.parameters.items() if each.default is REQUIRED}
+    if call.name == "meta":
+        return {"experiments": ["resampled", "elsewhere"]}
     if call.name in ("performance", "signature_terms"):
         return {"experiment": "signed"}
     return options | ({"experiment": "resampled"} if call.name in OF_A_RECIPE else {})

@@ -42,6 +42,7 @@ def upgrade() -> None:
         sa.Column("about_checksum", sa.BigInteger),
         sa.Column("checksum", sa.BigInteger),
         sa.Column("features", sa.LargeBinary, nullable=False),
+        sa.Column("leading_edges", sa.LargeBinary),
         sa.Column("numbers", sa.LargeBinary, nullable=False),
     )
     _create_versioned(

@@ -66,6 +66,7 @@ from steadyrank.queries.extreme import extreme as _extreme
 from steadyrank.queries.feature import feature as _feature
 from steadyrank.queries.history import diff as _diff
 from steadyrank.queries.history import history as _history
+from steadyrank.queries.meta import meta as _meta
 from steadyrank.queries.outliers import outliers as _outliers
 from steadyrank.queries.power import power as _power
 from steadyrank.queries.replicate import replicate as _replicate
@@ -832,7 +833,9 @@ class ExperimentMethods(NamedHandle):
         seed: int = 0,
         replace: bool = False,
     ) -> pd.DataFrame:
-        """Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new runs.
+        """Rank gene sets by enrichment in each run, into another experiment, and test them for `select`.
+
+        Repeating it does only new runs. The test needs the experiment's data set.
 
         Args:
             sets: The gene sets, stored with `add_modules`.
@@ -1029,7 +1032,7 @@ class ExperimentMethods(NamedHandle):
 
     def plot(
         self,
-        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "roc", "calibration", "survival"] = "stability",
+        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "forest", "roc", "calibration", "survival"] = "stability",
         file: Destination = None,
         *,
         k: int | None = None,
@@ -1038,14 +1041,15 @@ class ExperimentMethods(NamedHandle):
         format: Literal["png", "svg", "pdf"] | None = None,
         fdr: float | None = None,
         by: Literal["test", "rank", "statistic"] | None = None,
+        feature: str | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
 
         Args:
             kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
-                agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
-                data set's name. Default: stability.
+                agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
+                takes a data set's name. Default: stability.
             file: Also save it there. The name ends in .png or .svg or .pdf.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
@@ -1054,6 +1058,7 @@ class ExperimentMethods(NamedHandle):
             format: The kind of file, where no name tells it. By default png.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
+            feature: For forest: the feature, by name or label.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -1068,7 +1073,7 @@ class ExperimentMethods(NamedHandle):
             project.experiment("golub").plot("consensus", "consensus.pdf")
         """
         answer = saved(self.client, _plot, file, experiments=self.name, kind=kind, k=k, modules=modules,
-            top=top, format=format, fdr=fdr, by=by, as_of=as_of)
+            top=top, format=format, fdr=fdr, by=by, feature=feature, as_of=as_of)
         return answer
 
     def predict(
@@ -1470,6 +1475,8 @@ class ExperimentMethods(NamedHandle):
             p_value: The p-value of this feature alone, on all samples.
             detection: Where whether it is seen at all gave that p-value, the effect on the share of samples
                 that have it.
+            nes: For a gene set, in the place of effect: its normalised enrichment score on all samples.
+            leading_edge: The members that carry that score, by label, parted by semicolons.
 
         Raises:
             NotFoundError: There is no such experiment.
@@ -1496,7 +1503,7 @@ class ExperimentMethods(NamedHandle):
         """Repeat an experiment's resampling on shuffles of the outcome, for `select` and `baseline`.
 
         A built-in ranker with a statistic is tested on all samples too, and then repeats only 10 runs on
-        each shuffle. A stopped job resumes.
+        each shuffle. Gene sets from `enrich` get only that test. A stopped job resumes.
 
         Args:
             permutations: The shuffles of the runs to have in all. By default 19 beside a test on all samples,
@@ -2188,6 +2195,48 @@ class ProjectMethods(Handle):
         answer = self.client.call(_import, file=file, prefix=prefix, max_bytes=max_bytes)
         return answer
 
+    def meta(
+        self,
+        experiments: str | Sequence[str],
+        fdr: float = 0.1,
+        *,
+        all: bool = False,
+        as_of: int | str | date | datetime | None = None,
+    ) -> pd.DataFrame:
+        """Pool the effects of cohorts that ask one question, and give the features to report.
+
+        Args:
+            experiments: The experiments. The first is the reference.
+            fdr: The share of false features to allow. Default: 0.1.
+            all: Show every feature, selected or not.
+            as_of: Give the answer as it was then: a version, a mark, or a date or time.
+
+        Returns:
+            A table with these columns.
+            rank: The place in the list.
+            feature: The feature, or its label where the cohorts are matched by label.
+            selected: Whether to report it.
+            cohorts: The cohorts that measure it.
+            effect: Their pooled effect, in standard deviations of the feature. A note gives its meaning.
+            ci_low: The low end of its 95% interval, which does not allow for selection.
+            ci_high: Its high end.
+            p_value: The p-value of no effect in any cohort.
+            q_value: That, adjusted over all features by Benjamini and Hochberg.
+            q_without_one: The greatest q_value with one cohort left out. If low, no one cohort carries it.
+            i2: I², in percent: how much of the cohorts' disagreement is more than chance.
+            higher_in: Where it is higher, in the first experiment's words.
+
+        Raises:
+            NotFoundError: There is no such experiment.
+            UsageError: An option has a value that it cannot take.
+            StoreError: The store cannot be reached, read or written.
+
+        Example:
+            project.meta(["discovery", "validation"], fdr=0.05)
+        """
+        answer = self.client.call(_meta, experiments=experiments, fdr=fdr, all=all, as_of=as_of)
+        return answer
+
     def modules_correlate(
         self,
         name: str,
@@ -2315,7 +2364,7 @@ class ProjectMethods(Handle):
     def plot(
         self,
         experiments: str | Sequence[str],
-        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "roc", "calibration", "survival"] = "stability",
+        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "forest", "roc", "calibration", "survival"] = "stability",
         file: Destination = None,
         *,
         k: int | None = None,
@@ -2324,6 +2373,7 @@ class ProjectMethods(Handle):
         format: Literal["png", "svg", "pdf"] | None = None,
         fdr: float | None = None,
         by: Literal["test", "rank", "statistic"] | None = None,
+        feature: str | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
@@ -2331,8 +2381,8 @@ class ProjectMethods(Handle):
         Args:
             experiments: The experiments. The first is the reference.
             kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
-                agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
-                data set's name. Default: stability.
+                agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
+                takes a data set's name. Default: stability.
             file: Also save it there. The name ends in .png or .svg or .pdf.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
@@ -2341,6 +2391,7 @@ class ProjectMethods(Handle):
             format: The kind of file, where no name tells it. By default png.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
+            feature: For forest: the feature, by name or label.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -2355,7 +2406,7 @@ class ProjectMethods(Handle):
             project.plot("golub", kind="consensus", file="consensus.pdf")
         """
         answer = saved(self.client, _plot, file, experiments=experiments, kind=kind, k=k, modules=modules,
-            top=top, format=format, fdr=fdr, by=by, as_of=as_of)
+            top=top, format=format, fdr=fdr, by=by, feature=feature, as_of=as_of)
         return answer
 
     def power(
@@ -2464,10 +2515,12 @@ class ProjectMethods(Handle):
             other_frequency: The share of the second's runs that have it in a top list as long as this table.
                 Missing if it has no match.
             same_direction: Whether its effect goes the same way in both.
-            q_value: The second's p-value, from its test or else its shuffles, adjusted over this table by
-                Benjamini and Hochberg.
+            q_value: The second's p-value, from its test or else its shuffles, adjusted over those tested by
+                Benjamini and Hochberg. Missing if it was not tested there.
             replicated: Whether q_value is within the level and the direction is not opposite.
             other_feature: The second's best feature of that label, where they are matched by label.
+            higher_in: Where the first finds it higher. With no known outcome, effect up or effect down.
+            other_higher_in: Where the second does.
 
         Raises:
             UsageError: An option has a value that it cannot take.
@@ -2645,6 +2698,8 @@ class ProjectMethods(Handle):
             p_value: The p-value of this feature alone, on all samples.
             detection: Where whether it is seen at all gave that p-value, the effect on the share of samples
                 that have it.
+            nes: For a gene set, in the place of effect: its normalised enrichment score on all samples.
+            leading_edge: The members that carry that score, by label, parted by semicolons.
 
         Raises:
             InputError: The input has no safe reading. Nothing is stored.

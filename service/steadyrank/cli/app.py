@@ -22,7 +22,7 @@ from steadyrank.output import table_files
 PANELS = {
     "Putting things in": "demo study add annotate configure exclude restore delete dataset modules",
     "Results": "experiments runs ranks select stability consensus agreement distances outliers convergence "
-    "compare replicate feature extreme power plot report",
+    "compare replicate meta feature extreme power plot report",
     "Prediction": "signature performance predict",
     "Resampling": "resample recipe splits assess accuracy shuffle shuffles baseline samples enrich",
     "History": "history mark diff revert export import",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from steadyrank import limits, notes
 from steadyrank.analysis.selection import BY
-from steadyrank.errors import UsageError, quoted
+from steadyrank.errors import LimitError, UsageError, quoted
 from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Choices, Results
 from steadyrank.figures.wording import file_name
@@ -37,6 +37,7 @@ KINDS = {
     "accuracy": ("k",),
     "replication": ("k", "fdr"),
     "extreme": ("top",),
+    "forest": ("feature", "fdr"),
     "roc": (),
     "calibration": (),
     "survival": (),
@@ -88,9 +89,19 @@ def plot(
     format: Annotated[str, options.choice("The kind of file.", MEDIA_TYPES)] = "png",
     fdr: _Fdr = None,
     by: _By = None,
+    feature: Annotated[
+        str | None, options.name("feature", "For forest: the feature, by name or label.")
+    ] = None,
 ) -> File:
     """Draw a plot that is fit for a paper, as PNG, SVG or PDF."""
-    for name, value in {"k": k, "modules": modules, "top": top, "fdr": fdr, "by": by}.items():
+    for name, value in {
+        "k": k,
+        "modules": modules,
+        "top": top,
+        "fdr": fdr,
+        "by": by,
+        "feature": feature,
+    }.items():
         if value is not None and name not in KINDS[kind]:
             takers = ", ".join(each for each, taken in KINDS.items() if name in taken)
             raise UsageError(f"{option(name)} does not apply to {option('kind', kind)}, only to {takers}.")
@@ -98,7 +109,15 @@ def plot(
         raise UsageError(f"{option('kind', kind)} draws one experiment at a time.")
     if kind == "replication" and len(experiments) != 2:
         raise UsageError(f"{option('kind', kind)} takes two experiments: one from each cohort.")
-    from steadyrank.figures import plots
+    if kind == "forest" and feature is None:
+        raise UsageError(
+            f"{option('kind', kind)} shows one feature in each cohort. Name it with {option('feature')}."
+        )
+    if kind == "forest" and len(experiments) > limits.LEVELS:
+        raise LimitError(
+            f"There are {len(experiments):,} experiments; a forest plot shows at most {limits.LEVELS}."
+        )
+    from steadyrank.figures import cohorts, plots
     from steadyrank.figures.drawing import style
 
     if kind in plots.OF_SAMPLES:
@@ -109,6 +128,9 @@ def plot(
             markers = _markers(moment, experiments[0])
             figure = plots.extreme(markers, markers.table.head(top or plots.PANELS))
             stem = f"{markers.dataset}-extreme"
+        elif feature is not None:
+            figure = cohorts.forest(snapshots := moment.snapshots(experiments), feature, fdr or DEFAULT_FDR)
+            stem = file_name(snapshots, kind, feature=feature.replace("/", "_"))
         else:
             results = _results(moment, experiments, Choices(k, modules, fdr, by))
             figure = _drawn(kind, results, top)

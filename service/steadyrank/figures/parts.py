@@ -124,7 +124,9 @@ def of_experiment(results: Results) -> dict[str, Part]:
             select.columns,
             name("selection", **fdr),
             lead=lambda: (
-                f"The effect is {results.meaning.unit}." if results.meaning and len(results.selection) else ""
+                f"{'nes' if 'nes' in results.selection else 'The effect'} is {results.meaning.unit}."
+                if results.meaning and len(results.selection)
+                else ""
             ),
             hidden=("expected_false", "mean_rank"),  # They would push the effects out of view.
             searched=lambda: results.q_values,

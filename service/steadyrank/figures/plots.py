@@ -52,9 +52,10 @@ def selection(results: Results) -> Figure:
     if not len(real := found.real):
         raise NothingToPlot("No feature could be tested.")
     number = found.selected(results.fdr)
-    verdict = counted(number, "feature is", "features are") if number else "No feature is"
+    by, noun = ("sets", "gene set") if "nes" in results.selection else (found.by, "feature")
+    verdict = counted(number, f"{noun} is", f"{noun}s are") if number else f"No {noun} is"
     subtitle = f"{_about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
-    return verdicts.selection_cut(real, found.band(), found.shuffles, number, results.fdr, found.by, subtitle)
+    return verdicts.selection_cut(real, found.band(), found.shuffles, number, results.fdr, by, subtitle)
 
 
 def stability(results: Sequence[Results], longest: int | None = None) -> Figure:

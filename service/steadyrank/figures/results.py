@@ -173,7 +173,7 @@ class Results:
 
     def directions(self, rows: pd.DataFrame) -> list[str | None]:
         """For rows of `select` or `consensus`, their directions in words."""
-        if "effect" not in rows:
+        if "p_value" not in rows:
             return [self.direction(share - 0.5) for share in rows["share_up"]]
         words = [None if pd.isna(each) else f"higher in {each}" for each in rows["higher_in"]]
         if "contrast" in rows:
@@ -187,7 +187,7 @@ class Results:
     @cached_property
     def meaning(self) -> Meaning | None:
         """What the selection's effects stand for, if it has any."""
-        effects = effects_of(self.snapshot) if "effect" in self.selection else None
+        effects = effects_of(self.snapshot) if "p_value" in self.selection else None
         return effects.meaning if effects else None
 
     @cached_property

@@ -16,6 +16,8 @@ from steadyrank.jobs import planning
 from steadyrank.jobs.enriching import enriched_into
 from steadyrank.jobs.enrichment_plan import enrich_plan
 from steadyrank.jobs.job import Job, RankerChoice
+from steadyrank.jobs.testing_sets import make_test
+from steadyrank.model.recipe import Enrichment
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import Arguments, operation
 from steadyrank.operations.clients import Client
@@ -136,9 +138,12 @@ def shuffle(
     """Repeat an experiment's resampling on shuffles of the outcome, for `select` and `baseline`.
 
     A built-in ranker with a statistic is tested on all samples too, and then repeats only 10 runs on each
-    shuffle. A stopped job resumes.
+    shuffle. Gene sets from `enrich` get only that test. A stopped job resumes.
     """
-    return Job(client, experiment, Workers(jobs, scheduler)).shuffle(Aim(fdr, by, permutations), ranker)
+    job, aim = Job(client, experiment, Workers(jobs, scheduler)), Aim(fdr, by, permutations)
+    if isinstance(job.recipe_before, Enrichment):
+        return make_test(client, experiment, job.workers, aim.test_shuffles)
+    return job.shuffle(aim, ranker)
 
 
 @operation(
@@ -158,5 +163,8 @@ def enrich(
     scheduler: Scheduler = None,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new runs."""
+    """Rank gene sets by enrichment in each run, into another experiment, and test them for `select`.
+
+    Repeating it does only new runs. The test needs the experiment's data set.
+    """
     return enriched_into(client, experiment, sets, into, Workers(jobs, scheduler), **settings)

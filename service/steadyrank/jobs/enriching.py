@@ -9,12 +9,13 @@ import pandas as pd
 
 from steadyrank.analysis.gene_sets import Settings, enriched
 from steadyrank.analysis.workers import Workers
-from steadyrank.errors import ConflictError, quoted
+from steadyrank.errors import ConflictError, InputError, quoted
 from steadyrank.jobs import enrichment_plan as plan
 from steadyrank.jobs import recipes
 from steadyrank.jobs.job import store_as_made
+from steadyrank.jobs.testing_sets import make_test
 from steadyrank.model.recipe import Enrichment
-from steadyrank.notes import collected
+from steadyrank.notes import collected, note
 from steadyrank.operations.clients import Client
 from steadyrank.queries import runs
 
@@ -37,5 +38,9 @@ def enriched_into(
         sources = (client.call(recipes.whole_run, experiment, run) for run in missing)
         made = workers.each(partial(enriched, sets=members, settings=settings), sources)
         store_as_made(client, into, recipe.id, made, len(missing), replace=True)
+    try:
+        make_test(client, into, workers)
+    except InputError as lack:  # The runs are of use without it.
+        note(" ".join(str(lack).splitlines()))
     every = client.call(runs.runs, into)["run"]
     return pd.DataFrame({"run": every, "status": np.where(every.isin(missing), "added", "skipped")})

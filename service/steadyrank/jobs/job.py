@@ -34,7 +34,7 @@ from steadyrank.jobs.ranker_checks import AnotherRanker, Checks
 from steadyrank.manage import datasets
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.ranking import Ranking
-from steadyrank.model.recipe import EXTERNAL, RankerSpec, Resampling
+from steadyrank.model.recipe import EXTERNAL, RankerSpec, Recipe, Resampling
 from steadyrank.notes import collected, note, progress
 from steadyrank.operations.clients import Client
 from steadyrank.queries import runs
@@ -234,11 +234,15 @@ class Job:
         )
 
     @cached_property
-    def _stored_recipe(self) -> Resampling | None:
+    def recipe_before(self) -> Recipe | None:
+        """The experiment's recipe as it was when this job first looked."""
         with collected(), suppress(NotFoundError):
-            recipe = recipes.from_table(self.client.call(recipes.recipe, self.experiment))
-            return recipe if isinstance(recipe, Resampling) else None
+            return recipes.from_table(self.client.call(recipes.recipe, self.experiment))
         return None
+
+    @property
+    def _stored_recipe(self) -> Resampling | None:
+        return self.recipe_before if isinstance(self.recipe_before, Resampling) else None
 
     def _stored_runs(self) -> pd.DataFrame:
         with collected():

@@ -97,9 +97,16 @@ def store_test(
     against = f"against {counted(shuffles, 'shuffle')}" if shuffles else "by its p-value alone"
     with store.write() as connection:
         row = recipes.locked(connection, experiment, recipe)
-        if (row.recipe.get("data"), row.universe) != (test.data, len(test.scores)):
+        noun, basis = (
+            ("gene set", test.data) if "enrich" in row.recipe else ("feature", row.recipe.get("data"))
+        )
+        if (basis, row.universe, noun == "gene set") != (
+            test.data,
+            len(test.scores),
+            bool(test.leading_edges),
+        ):
             raise InputError(f"That test was not made from the data that {quoted([experiment])} was.")
         stored_test.put(connection, row, test)
         experiments.record_change(connection, row, "shuffle", f"tested on all samples, {against}")
-    note(f"Each feature was tested on all samples, {against}.")
+    note(f"Each {noun} was tested on all samples, {against}.")
     return pd.DataFrame([{"shuffles": shuffles}])

@@ -127,10 +127,13 @@ class AllSamplesTest:
     shuffling: Shuffling
     data: str = ""
     """The digest of the data that it was made from."""
+    leading_edges: Sequence[str] = ()
+    """Only for gene sets, whose effects are their NES: the members that carry each one's score."""
 
     def __post_init__(self) -> None:
         check_distinct("feature", self.effects.features, limits.FEATURES)
         fits = self.scores.shape == self.q_values.shape == self.effects.effect.shape
+        fits = fits and len(self.leading_edges) in (0, len(self.scores))
         band = [len(each) for each in self.shuffling.band]
         fits = fits and band in ([], [len(self.shuffling.places)] * 3) and self.shuffling.shuffles >= 0
         if not (fits and np.all((self.q_values >= 0) & (self.q_values <= 1))):

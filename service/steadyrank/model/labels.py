@@ -31,6 +31,11 @@ def names_in_label(label: str) -> list[str]:
     return list(filter(None, dict.fromkeys([label, *_BETWEEN_GENES.split(label)])))
 
 
+def genes_in_label(label: str) -> list[str]:
+    """Each gene that it lists, which is often only itself."""
+    return names_in_label(label)[1:] or [label]
+
+
 def matched_sets(
     sets: Mapping[str, Iterable[str]], features: Collection[str], labels: Mapping[str, str]
 ) -> dict[str, list[str]]:

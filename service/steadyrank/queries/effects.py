@@ -17,7 +17,7 @@ from steadyrank.analysis.training import Measurements
 from steadyrank.errors import counted
 from steadyrank.model.column_names import repeating_individuals
 from steadyrank.model.dataset import Samples
-from steadyrank.model.effects import Effects, Meaning
+from steadyrank.model.effects import AllSamplesTest, Effects, Meaning
 from steadyrank.model.outcome import Classes
 from steadyrank.model.recipe import Resampling, checked, fingerprint
 from steadyrank.operations.columns import NUMBER, TEXT, Column
@@ -48,6 +48,13 @@ COLUMNS = [
         "Where whether it is seen at all gave that p-value, the effect on the share of samples that have it.",
         True,
     ),
+    Column(
+        "nes",
+        NUMBER,
+        "For a gene set, in the place of effect: its normalised enrichment score on all samples.",
+        True,
+    ),
+    Column("leading_edge", TEXT, "The members that carry that score, by label, parted by semicolons.", True),
 ]
 
 _NOTABLE_SHIFT = 0.1
@@ -58,7 +65,7 @@ class LinkedEffects(Cache):
     """The `Effects` of the linked data set, and a digest of all that they come from."""
 
     def build(self, snapshot: Snapshot) -> Arrays:
-        if (cohort := _cohort(snapshot)) is None:
+        if (cohort := measured_cohort(snapshot)) is None:
             return {"source": _source(snapshot)}
         matrix = datasets.matrix_of(snapshot).take(cohort.samples)
         if np.isinf(matrix.values).any():
@@ -84,7 +91,7 @@ def effects_of(snapshot: Snapshot) -> Effects | None:
     def find() -> Effects | None:
         if test := stored_test.load(snapshot):
             return test.effects
-        if _cohort(snapshot) is None:
+        if measured_cohort(snapshot) is None:
             return None
         arrays = LinkedEffects().of(snapshot)
         columns = dict(zip(Effects.COLUMNS, arrays["numbers"], strict=True))
@@ -108,6 +115,19 @@ def with_effects(table: pd.DataFrame, effects: Effects) -> pd.DataFrame:
     words = {"higher_in": effects.higher_in()}
     words |= {"contrast": effects.contrast_names()} if effects.meaning.contrasts else {}
     return table.assign(**columns, **{name: np.append(each, [None])[places] for name, each in words.items()})
+
+
+def with_enrichment(table: pd.DataFrame, test: AllSamplesTest) -> pd.DataFrame:
+    """As `with_effects`, for gene sets."""
+    edges = np.array([each or None for each in test.leading_edges], object)
+    table = (
+        with_effects(table, test.effects)
+        .rename(columns={"effect": "nes"})
+        .drop(columns=["ci_low", "ci_high"])
+    )
+    return table.assign(
+        leading_edge=by_name(test.effects, edges, table["feature"].tolist() if len(table) else [], None)
+    )
 
 
 def remarks(meaning: Meaning) -> Iterator[str]:
@@ -143,7 +163,7 @@ def remarks(meaning: Meaning) -> Iterator[str]:
         )
 
 
-def _cohort(snapshot: Snapshot) -> Cohort | None:
+def measured_cohort(snapshot: Snapshot) -> Cohort | None:
     """None where no effect can be measured."""
 
     def find() -> Cohort | None:
@@ -170,6 +190,6 @@ def _of_outside_runs(snapshot: Snapshot, linked: Samples) -> Cohort:
 
 
 def _source(snapshot: Snapshot) -> NDArray[np.str_]:
-    version, cohort = linked_version(snapshot), _cohort(snapshot)
+    version, cohort = linked_version(snapshot), measured_cohort(snapshot)
     asked = cohort and [cohort.samples, asdict(cohort.question)]
     return np.array(fingerprint([version and version.id, asked]))

@@ -12,7 +12,7 @@ from steadyrank.analysis.selection import unranked_score
 from steadyrank.errors import ConflictError, InputError, counted, quoted
 from steadyrank.measures.selection.false_discoveries import length_range, pooled_p_values, shuffles_needed
 from steadyrank.model.effects import AllSamplesTest
-from steadyrank.model.recipe import Resampling
+from steadyrank.model.recipe import Enrichment, Resampling
 from steadyrank.operations.renewing import out_of_date
 from steadyrank.queries.cache.real_scores import RealScores, has_own_statistic
 from steadyrank.queries.cache.shuffled_scores import cut_depth, shuffled_scores
@@ -177,7 +177,8 @@ class Tested(Evidence):
         return None
 
     def p_values(self) -> Numbers:
-        return np.nan_to_num(self._by_code(self.test.effects.p_value, 1.0), nan=1.0)
+        """NaN for a feature that was not tested."""
+        return self._by_code(self.test.effects.p_value, np.nan)
 
     @property
     def shuffles(self) -> int:
@@ -220,6 +221,10 @@ def obstacle(snapshot: Snapshot, fdr: float | None = DEFAULT_FDR, by: str | None
         return Obstacle("no runs", f"{name} has no runs that count, so there is nothing to select from.")
     if message := out_of_date(snapshot):
         return Obstacle("out of date", message)
+    if isinstance(recipe := snapshot.recipe, Enrichment) and (
+        by != "test" or not stored_test.about(snapshot)
+    ):
+        return _lack_for_sets(snapshot, recipe)
     if by == "test":
         return _lack_of_test(snapshot, fdr)
     if lack := _lack_of_shuffles(snapshot, fdr):
@@ -245,6 +250,16 @@ def obstacle(snapshot: Snapshot, fdr: float | None = DEFAULT_FDR, by: str | None
             f"Declare it: {how_to_declare(snapshot.name)}",
         )
     return _lack_of_statistic(snapshot) if by == "statistic" else None
+
+
+def _lack_for_sets(snapshot: Snapshot, recipe: Enrichment) -> Obstacle:
+    if stored_test.about(snapshot):
+        return Obstacle("no statistic", f"Gene sets are selected by their test.\nLeave out {option('by')}.")
+    return Obstacle(
+        "no shuffles",
+        f"The gene sets of {quoted([snapshot.name])} have no test, which needs the data set of "
+        f"{quoted([recipe.enrich])}.\nOnce that is linked to it: {command('shuffle', snapshot.name)}",
+    )
 
 
 def _lack_of_test(snapshot: Snapshot, fdr: float | None) -> Obstacle | None:

@@ -1,35 +1,35 @@
 """Which of one experiment's features hold in another cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank import limits
-from steadyrank.errors import InputError, UsageError, counted, quoted
+from steadyrank.analysis.standard_effects import standardised
+from steadyrank.errors import counted, quoted
+from steadyrank.measures.pooling import share_confirmed
 from steadyrank.measures.selection.false_discoveries import benjamini_hochberg
-from steadyrank.model.labels import matched_sets, names_in_label
-from steadyrank.model.outcome import THE_REST
 from steadyrank.notes import Caution, note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, COUNT_OR_MISSING, FLAG_OR_MISSING, NUMBER, TEXT, Column
-from steadyrank.operations.renewing import refuse_out_of_date
+from steadyrank.queries import matching
 from steadyrank.queries.caveats import note_caveats
-from steadyrank.queries.cohort import names_are_withheld, question_of, shown_question
-from steadyrank.queries.directions import sides
-from steadyrank.queries.effects import by_name
+from steadyrank.queries.cohort import cohort_size
+from steadyrank.queries.directions import in_words, sides
+from steadyrank.queries.effects import by_name, effects_of
 from steadyrank.queries.evidence import DEFAULT_FDR, evidence, obstacle
 from steadyrank.queries.lists import DEFAULT_K
 from steadyrank.queries.select import Fdr, best_first
-from steadyrank.queries.shared_samples import cohort_of, must_overlap, shared_individuals, shared_samples
 from steadyrank.queries.standing import standing_of
-from steadyrank.spelling import Blank, command, option
+from steadyrank.spelling import option
 from steadyrank.store.experiment import labels, stored_test
 from steadyrank.store.snapshot import Snapshot
+from steadyrank.wording import percent
 
 Codes = NDArray[np.intp]
 
@@ -49,8 +49,8 @@ _COLUMNS = [
     Column(
         "q_value",
         NUMBER,
-        "The second's p-value, from its test or else its shuffles, adjusted over this table by Benjamini and "
-        "Hochberg.",
+        "The second's p-value, from its test or else its shuffles, adjusted over those tested by Benjamini "
+        "and Hochberg. Missing if it was not tested there.",
     ),
     Column(
         "replicated",
@@ -63,7 +63,13 @@ _COLUMNS = [
         "The second's best feature of that label, where they are matched by label.",
         optional=True,
     ),
+    Column(
+        "higher_in", TEXT, "Where the first finds it higher. With no known outcome, effect up or effect down."
+    ),
+    Column("other_higher_in", TEXT, "Where the second does."),
 ]
+_ENOUGH_POWER, _HARDLY_ANY = 0.5, 0.2
+_FEW_SAMPLES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +84,40 @@ class Replication:
     """A sentence on how the two outcomes were matched. It is a `Caution` where that is a guess."""
     no_verdict: str | None
     """Why the second cannot give one."""
+    power: float = np.nan
+    """The share of the tested features that a cohort like the second would confirm, were all real."""
+    other_samples: int = 0
+
+    @property
+    def tested(self) -> int:
+        return int(self.table["q_value"].count())
+
+    def caveats(self, second: str) -> Iterator[str]:
+        """Why a feature that does not replicate may be real all the same."""
+        if self.no_verdict:
+            return
+        if untested := len(self.table) - self.tested:
+            yield (
+                f"{second} cannot test the other {untested:,}, which it lacks or has too little of. "
+                f"{'That one has' if untested == 1 else 'They have'} not failed."
+            )
+        if self.table["replicated"].dropna().all():
+            return
+        if self.power < _ENOUGH_POWER:
+            can = (
+                "could hardly have confirmed anything"
+                if self.power < _HARDLY_ANY
+                else "is too small to refute a feature"
+            )
+            yield (
+                f"{second} {can}: were all of them real, such a cohort would confirm about "
+                f"{percent(self.power)}."
+            )
+        elif np.isnan(self.power) and 0 < self.other_samples < _FEW_SAMPLES:
+            yield (
+                f"With {counted(self.other_samples, 'sample')}, {second} could hardly have confirmed "
+                "anything."
+            )
 
 
 @operation(_COLUMNS, route="/api/replicate", command="replicate", example="replicate discovery validation")
@@ -119,9 +159,12 @@ def replicate(
         note(f"There is no verdict. {found.no_verdict}")
     else:
         note(
-            f"At a false discovery rate of {fdr:g}, "
-            f"{counted(int(found.table['replicated'].sum()), 'replicates', 'replicate')}."
+            f"Of the {found.tested:,} that could be tested there, "
+            f"{counted(int(found.table['replicated'].sum()), 'replicates', 'replicate')} at a false "
+            f"discovery rate of {fdr:g}."
         )
+    for text in found.caveats(quoted([second.name])):
+        note(text)
     return found.table
 
 
@@ -129,43 +172,42 @@ def replication(
     first: Snapshot, second: Snapshot, k: int | None = None, fdr: float = DEFAULT_FDR
 ) -> Replication:
     """The table of `replicate`, with the facts behind it."""
-    _check_apart(first, second)
-    _check_alike(first, second)
+    matching.check_apart([first, second])
+    matching.check_alike(first, second)
     codes, source = _taken(first, k, fdr)
     names = [first.dictionary[code] for code in codes]
     matches, matched_by = _matches(first, second, names)
     there = standing_of(second, len(names) or DEFAULT_K)
     lack = obstacle(second, None)
-    p_values = np.ones(second.dictionary_size)
+    p_values = np.full(second.dictionary_size, np.nan)
     if lack is None:
         tested = evidence(second)
         p_values = tested.p_values()
         note_caveats(tested)
     p_values, ranks = (
-        np.append(p_values, 1.0),
+        np.append(p_values, np.nan),
         np.append(np.where(there["rank"] > 0, there["rank"], np.inf), np.inf),
     )
+    order = np.nan_to_num(p_values, nan=2.0)
     best = np.array(
-        [min(each, key=lambda code: (p_values[code], ranks[code]), default=-1) for each in matches], np.intp
+        [min(each, key=lambda code: (order[code], ranks[code]), default=-1) for each in matches], np.intp
     )
-    counts = np.array(list(map(len, matches)))
-    matched = counts > 0
+    matched = np.array(list(map(bool, matches)), np.bool_)
+    counts = np.array([np.count_nonzero(~np.isnan(p_values[each])) for each in matches], np.intp)
 
-    def at_best(values: NDArray[np.generic], rest: float) -> NDArray[np.float64]:
+    def at_best(values: NDArray[Any], rest: Any) -> NDArray[Any]:
         return np.append(values, rest)[best]
 
-    flip, levels = _matched_levels(first, second)
-    agreement = (
-        flip * _signs(first, k or DEFAULT_K)[codes] * at_best(_signs(second, len(names) or DEFAULT_K), np.nan)
-    )
+    flip, levels = matching.matched_levels(first, second, (_sides(first), _sides(second)))
+    signs, other_signs = _signs(first, k or DEFAULT_K), _signs(second, len(names) or DEFAULT_K)
+    agreement = flip * signs[codes] * at_best(other_signs, np.nan)
     ours, theirs = _contrasts(first), _contrasts(second)
     if ours is not None and theirs is not None:
         agreement[~np.isnan(agreement) & (ours[codes] != np.append(theirs, "")[best])] = -1
         levels = "A feature has the same direction only if it stands out in the same class, and the same way."
     elif ours is not None or theirs is not None:
         agreement[:] = np.nan
-    q_values = benjamini_hochberg(np.minimum(p_values[best] * np.maximum(counts, 1), 1.0))
-    judged = matched & (lack is None)
+    q_values, judged = benjamini_hochberg(matching.of_the_best(p_values[best], counts)), counts > 0
     table = pd.DataFrame(
         {
             "feature": pd.array(names, dtype=TEXT),
@@ -179,49 +221,17 @@ def replication(
             "replicated": pd.Series((q_values <= fdr) & ~(agreement <= 0), dtype=FLAG_OR_MISSING).where(
                 judged
             ),
+            "higher_in": _in_words(first, signs)[codes],
+            "other_higher_in": at_best(_in_words(second, other_signs), None),
         }
     )
     if matched_by == "label":
         table["other_feature"] = pd.array(
             [second.dictionary[code] if code >= 0 else None for code in best], dtype=TEXT
         )
-    return Replication(table, source, int(matched.sum()), matched_by, levels, lack.message if lack else None)
-
-
-def _check_apart(first: Snapshot, second: Snapshot) -> None:
-    both = quoted([first.name, second.name])
-    if first.id == second.id:
-        raise UsageError(f"{command('replicate')} takes two different experiments.")
-    for each in (first, second):
-        refuse_out_of_date(each)
-        if not len(each):
-            raise InputError(f"{quoted([each.name])} has no runs that count.")
-    if shared := shared_samples(first, second):
-        named = first.store.holder.quoted_samples(shared, 3)
-        raise InputError(
-            f"{both} share {counted(len(shared), 'sample')} ({named}), "
-            "so even noise would seem to replicate.\nRun one of them again without those. If they only share "
-            "names, rename them."
-        )
-    is_independent = all(question_of(each).independent for each in (first, second))
-    if not is_independent and (column := shared_individuals(first, second)):
-        raise InputError(
-            f"{both} have samples of the same {quoted([column])}, so even noise would seem to replicate.\n"
-            "Take the second experiment from other individuals."
-        )
-    if withheld := [each.name for each in (first, second) if names_are_withheld(each)]:
-        if must_overlap(first, second):
-            raise InputError(
-                f"{both} share samples, as the digests of their cohorts show, so even noise would seem to "
-                "replicate.\nTake the second experiment from another cohort."
-            )
-        warn(
-            f"The overlap of {both} is unknown: the samples' names and data of {quoted(withheld)} are not "
-            "here, and a digest shows only that the cohorts are not the very same. This holds only if they "
-            "share no sample."
-        )
-    elif unknown := [each.name for each in (first, second) if not cohort_of(each)]:
-        warn(f"The samples of {quoted(unknown)} are not recorded. This holds only if {both} share none.")
+    pairs = [(names[at], second.dictionary[best[at]]) for at in np.flatnonzero(judged & (best >= 0))]
+    why, power = lack.message if lack else None, _power(first, second, pairs, fdr)
+    return Replication(table, source, int(matched.sum()), matched_by, levels, why, power, cohort_size(second))
 
 
 def _taken(first: Snapshot, k: int | None, fdr: float) -> tuple[Codes, str]:
@@ -239,22 +249,37 @@ def _taken(first: Snapshot, k: int | None, fdr: float) -> tuple[Codes, str]:
 
 def _matches(first: Snapshot, second: Snapshot, names: list[str]) -> tuple[list[list[int]], str]:
     """For each name, the codes of the second's features that stand for it. -1 is one that no run names."""
-    known, code = set(second.features), {name: at for at, name in enumerate(second.dictionary)}
-    meant, how = {name: [name] * (name in known) for name in names}, "name"
-    if 2 * len(known.intersection(first.features)) < min(len(known), len(first.features)):
-        ours = labels.of(first)
-        wanted = {name: [name, *names_in_label(ours.get(name, name))] for name in names}
-        by_label = matched_sets(wanted, known, labels.of(second))
-        if sum(map(bool, by_label.values())) > sum(map(bool, meant.values())):
-            meant, how = by_label, "label"
+    ours, theirs = (matching.Platform(each.name, each.features, labels.of(each)) for each in (first, second))
+    (meant, how), code = (
+        matching.matched_features(names, ours, theirs),
+        {name: at for at, name in enumerate(second.dictionary)},
+    )
     if names and not any(meant.values()):
-        raise InputError(
-            f"No feature of {quoted([first.name])}, such as {quoted(names[:1])}, has a match by name or "
-            f"label in {quoted([second.name])}, which has {quoted(second.features[:1])}.\n"
-            f"Give both the same kind of labels: "
-            f"{command('configure', Blank('EXPERIMENT'), labels=Blank('FILE'))}"
-        )
+        raise matching.no_match(names[0], ours, theirs)
     return [[code.get(each, -1) for each in meant[name]] for name in names], how
+
+
+def _power(first: Snapshot, second: Snapshot, pairs: list[tuple[str, str]], fdr: float) -> float:
+    """Chosen features look larger than they are, so each effect is taken less one standard error."""
+    ours, theirs = effects_of(first), effects_of(second)
+    if not pairs or ours is None or theirs is None:
+        return np.nan
+    (names, others), (effect, variance, _) = zip(*pairs, strict=True), standardised(ours)
+    sizes = by_name(ours, np.maximum(np.abs(effect) - np.sqrt(variance), 0), names)
+    expected = sizes / np.sqrt(by_name(theirs, standardised(theirs).variance, others))
+    return share_confirmed(known, fdr) if len(known := expected[~np.isnan(expected)]) else np.nan
+
+
+def _sides(snapshot: Snapshot) -> matching.Sides:
+    test = stored_test.about(snapshot)
+    return test.meaning.sides if test else sides(snapshot)
+
+
+def _in_words(snapshot: Snapshot, signs: NDArray[np.float64]) -> NDArray[np.object_]:
+    """By feature code."""
+    if test := stored_test.load(snapshot):
+        return by_name(test.effects, test.effects.higher_in(), snapshot.dictionary, None)
+    return in_words(0.5 + signs, sides(snapshot) or ("effect down", "effect up"))
 
 
 def _signs(snapshot: Snapshot, k: int) -> NDArray[np.float64]:
@@ -270,52 +295,3 @@ def _contrasts(snapshot: Snapshot) -> NDArray[np.object_] | None:
         return None
     names = np.array([(each or "").casefold() for each in test.effects.contrast_names()], object)
     return by_name(test.effects, names, snapshot.dictionary, "")
-
-
-def _check_alike(first: Snapshot, second: Snapshot) -> None:
-    """Refuse an interaction beside a main effect, and say where the cohorts were chosen differently."""
-    ours, theirs = question_of(first), question_of(second)
-    if None not in (first.recipe, second.recipe) and bool(ours.interaction) != bool(theirs.interaction):
-        raise InputError(
-            f"Only one of {quoted([first.name, second.name])} asks about an interaction, so their effects "
-            f"mean different things.\nAsk both the same question, with {option('interaction')} or without."
-        )
-    if ours.where != theirs.where:
-        among = (shown_question(each).among() or "no condition" for each in (first, second))
-        note("The samples were chosen differently: by {}, and by {}.".format(*among))
-
-
-def _matched_levels(first: Snapshot, second: Snapshot) -> tuple[int, str]:
-    """1 if a sign means the same in both, or else -1; and a sentence that says why."""
-    questions = question_of(first), question_of(second)
-    ours, theirs = (
-        words and tuple(side.removesuffix(question.at_level()) for side in words)
-        for words, question in zip((sides(first), sides(second)), questions, strict=True)
-    )
-    if ours is None or theirs is None:
-        vague = [each.name for each, words in ((first, ours), (second, theirs)) if words is None]
-        return (
-            1,
-            f"What a positive effect means is not known for {quoted(vague)}. "
-            "It is taken to mean the same in both.",
-        )
-    flip, said = _matched("outcomes", ours, theirs)
-    if not all(each.interaction for each in questions):
-        return flip, said
-    turn, more = _matched("interactions' levels", *(each.interaction_levels for each in questions))
-    is_guess = isinstance(said, Caution) or isinstance(more, Caution)
-    return flip * turn, (Caution if is_guess else str)(f"{said} {more}")
-
-
-def _matched(what: str, ours: Sequence[str], theirs: Sequence[str]) -> tuple[int, str]:
-    """Two pairs of names, each with its reference first. "The rest" is no name that could match."""
-    (down, up), (other_down, other_up) = ([side.casefold() for side in each] for each in (ours, theirs))
-    flipped = down == other_up or up == other_down
-    named = flipped or (down == other_down != THE_REST) or up == other_up
-    pairs = zip(ours[::-1], theirs if flipped else theirs[::-1], strict=True)
-    said = ", and ".join(f"{quoted([one])} with {quoted([other])}" for one, other in pairs)
-    if named:
-        return -1 if flipped else 1, f"The {what} were matched by name: {said}."
-    return 1, Caution(
-        f"The {what} share no name, so they were matched by position: {said}. Check that this is right."
-    )

@@ -12,6 +12,7 @@ from steadyrank.analysis.selection import BY
 from steadyrank.errors import UsageError, counted
 from steadyrank.measures.depths import are_signature_depths, common_depth
 from steadyrank.measures.overlap import extraction_counts
+from steadyrank.model.recipe import Enrichment
 from steadyrank.notes import note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
@@ -25,6 +26,7 @@ from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.queries.stabsel import ASSUMPTIONS, DEFAULT_CUTOFF, stable_features
 from steadyrank.queries.universe import normalised, universe_of
 from steadyrank.spelling import option
+from steadyrank.store.experiment import stored_test
 
 Fdr = Annotated[float, options.number("The share of false features to allow.", 0, 1)]
 
@@ -128,6 +130,9 @@ def select(
     measured = effects.effects_of(snapshot)
     if measured is None or np.all(measured.places(snapshot.dictionary) < 0):
         return with_higher_in(table, snapshot)
+    if (test := stored_test.load(snapshot)) and test.leading_edges:
+        note(f"nes is {measured.meaning.unit}.")
+        return effects.with_enrichment(table, test)
     if len(table):
         note(f"The effect is {measured.meaning.unit}.")
     for remark in effects.remarks(measured.meaning):
@@ -189,11 +194,12 @@ def _verdict(found: Evidence, fdr: float) -> str:
         else f"{found.by}; {counted(len(found.snapshot), 'run')}"
     )
     basis = f"at a false discovery rate of {fdr:g} (by {how}{against})"
+    noun = "gene set" if isinstance(found.snapshot.recipe, Enrichment) else "feature"
     if not (number := found.selected(fdr)):
-        return f"No feature is selected {basis}. The lowest q_value is {found.q_values.min():.2g}."
+        return f"No {noun} is selected {basis}. The lowest q_value is {found.q_values.min():.2g}."
     false = min(number, found.expected_false(best_first(found, number))[-1])
     said = (
-        f"{counted(number, 'feature is', 'features are')} selected {basis}. Expect about {false:,.1f} to be "
+        f"{counted(number, f'{noun} is', f'{noun}s are')} selected {basis}. Expect about {false:,.1f} to be "
         "false."
     )
     low, high = found.length_range(fdr) or (number, number)

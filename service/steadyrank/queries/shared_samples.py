@@ -1,5 +1,9 @@
 """Whether two experiments were run on any of the same samples."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self, TypeVar
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -19,15 +23,16 @@ from steadyrank.store.data import datasets
 from steadyrank.store.freshness import samples_of
 from steadyrank.store.snapshot import Snapshot
 
+T = TypeVar("T")
 _FEWEST_FEATURES = 20
-_MOST_FEATURES = 20_000
+_MOST_FEATURES = 4000
 _SAME_SAMPLE = 0.8
 
 
 def cohort_of(snapshot: Snapshot) -> set[str]:
     """The samples that are recorded, or else all of the linked data set."""
     linked = samples_of(snapshot) if linked_version(snapshot) else None
-    return recorded_samples(snapshot) or set(linked.names if linked else ())
+    return snapshot.once("cohort", lambda: recorded_samples(snapshot) or set(linked.names if linked else ()))
 
 
 def must_overlap(first: Snapshot, second: Snapshot) -> bool:
@@ -49,25 +54,22 @@ def shared_samples(first: Snapshot, second: Snapshot) -> list[str]:
     versions = linked_version(first), linked_version(second)
     if None in versions or versions[0] == versions[1]:
         return namesakes
-    one, other = datasets.matrix_of(first), datasets.matrix_of(second)
-    rows = pd.Index(list(other.features), dtype=object).get_indexer(
-        pd.Index(list(one.features), dtype=object)
-    )
-    common = np.flatnonzero(rows >= 0)
-    common = common[:: len(common) // _MOST_FEATURES + 1]
-    if len(common) < _FEWEST_FEATURES or not (ours <= set(one.samples) and theirs <= set(other.samples)):
+    one, other = (each.once(_Values, partial(_Values.of, each)) for each in (first, second))
+    if one is None or other is None:
         return namesakes
-    one, other = one.take(sorted(ours)), other.take(sorted(theirs))
-    seen = {column.tobytes() for column in other.values[rows[common]].T}
+    rows, other_rows = (
+        each[:_MOST_FEATURES] for each in np.intersect1d(one.keys, other.keys, True, True)[1:]
+    )
+    if len(rows) < _FEWEST_FEATURES:
+        return namesakes
+    seen = set(other.columns(other_rows))
     copies = {
-        name
-        for name, column in zip(one.samples, one.values[common].T, strict=True)
-        if column.tobytes() in seen
+        name for name, column in zip(one.matrix.samples, one.columns(rows), strict=True) if column in seen
     }
     if not namesakes:
         return sorted(copies)
-    alike = _profiles(one, common)[one.positions(namesakes)] @ _profiles(other, rows[common]).T
-    own = alike[np.arange(len(namesakes)), other.positions(namesakes)]
+    alike = one.profiles(rows)[one.matrix.positions(namesakes)] @ other.profiles(other_rows).T
+    own = alike[np.arange(len(namesakes)), other.matrix.positions(namesakes)]
     # One sample measured twice is most like itself, even on another platform.
     if 2 * np.count_nonzero(own >= alike.max(axis=1)) > len(namesakes):
         return sorted(copies.union(namesakes))
@@ -94,8 +96,41 @@ def shared_individuals(first: Snapshot, second: Snapshot) -> str | None:
     return None
 
 
-def _profiles(matrix: LabelledMatrix, rows: NDArray[np.intp]) -> NDArray[np.float64]:
-    """For each sample, how it departs from its cohort, as a row of length 1."""
-    values = np.ma.masked_invalid(matrix.measured[rows]).T
-    scaled = ((values - values.mean(axis=0)) / values.std(axis=0)).filled(0.0)
+class _Values:
+    """One experiment's samples. What is worked out for some features serves every cohort that has them."""
+
+    def __init__(self, matrix: LabelledMatrix) -> None:
+        hashes = pd.util.hash_array(np.array(matrix.features, object), categorize=False)
+        self.matrix, (self.keys, self._rows) = matrix, np.unique(hashes, return_index=True)
+        self._made: dict[tuple[str, bytes], Any] = {}
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self | None:
+        """None if the data set lacks some of the samples."""
+        matrix, names = datasets.matrix_of(snapshot), cohort_of(snapshot)
+        if not names <= set(matrix.samples):
+            return None
+        return cls(matrix.take([name for name in matrix.samples if name in names]))
+
+    def columns(self, keys: NDArray[np.intp]) -> list[int]:
+        """A hash of each sample's values at these places of `keys`."""
+        return self._once(
+            "columns", keys, lambda rows: [hash(each.tobytes()) for each in self.matrix.values[rows].T]
+        )
+
+    def profiles(self, keys: NDArray[np.intp]) -> NDArray[np.float64]:
+        """For each sample, how it departs from its cohort, as a row of length 1."""
+        return self._once("profiles", keys, lambda rows: _profiles(self.matrix.measured[rows].T))
+
+    def _once(self, what: str, keys: NDArray[np.intp], make: Callable[[NDArray[np.intp]], T]) -> T:
+        if (key := (what, keys.tobytes())) not in self._made:
+            self._made[key] = make(self._rows[keys])
+        return self._made[key]
+
+
+def _profiles(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    seen = np.isfinite(values)
+    sizes = np.maximum(seen.sum(axis=0), 1)
+    centred = np.where(seen, values - values.sum(axis=0, where=seen) / sizes, 0)
+    scaled = centred / np.maximum(np.sqrt((centred**2).sum(axis=0) / sizes), 1e-9)
     return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)

@@ -15,7 +15,7 @@ from steadyrank.model.ranking import Annotation
 from steadyrank.model.recipe import Enrichment, Resampling, fingerprint
 from steadyrank.model.withheld import stale_among
 from steadyrank.store.data import datasets, module_sets
-from steadyrank.store.experiment import labels
+from steadyrank.store.experiment import labels, stored_test
 from steadyrank.store.snapshot import Snapshot
 
 ORIGIN = "origin"
@@ -78,6 +78,14 @@ def is_origin(made_from: str | None, run: Any) -> bool:
     return made_from in (run.content, str(run.id))
 
 
+def basis_of(source: Snapshot) -> str | None:
+    """A digest of all that a test of an experiment's gene sets depends on. None if that cannot be known."""
+    if source.recipe is not None:
+        return source.recipe.id
+    linked = samples_of(source)
+    return linked.with_outcome().digest(columns=linked.covariates) if linked else None
+
+
 def _outdated(snapshot: Snapshot) -> Outdated | None:
     if isinstance(recipe := snapshot.recipe, Enrichment):
         return _outdated_sets(snapshot, recipe)
@@ -112,4 +120,13 @@ def _outdated_sets(snapshot: Snapshot, recipe: Enrichment) -> Outdated | None:
         for run in snapshot.runs
     )
     cause = f"{counted(behind, 'run')} of {quoted([source.name])} were replaced or excluded"
-    return Outdated(cause, anew=False) if behind else None
+    return Outdated(cause, anew=False) if behind else _outdated_test(snapshot, source)
+
+
+def _outdated_test(snapshot: Snapshot, source: Snapshot) -> Outdated | None:
+    if (test := stored_test.about(snapshot)) is None:
+        return None
+    if (basis := basis_of(source)) is None:
+        return _WITHOUT_DATA if snapshot.withheld.out_of_date else None
+    cause = f"the data or the question of {quoted([source.name])} changed after the sets were tested"
+    return None if basis == test.data else Outdated(cause, anew=False)

@@ -305,8 +305,9 @@ all_samples_tests = _versioned(
     "all_samples_tests",
     Column("about", _Json, nullable=False),
     checksum_column("about", name="about_checksum"),
-    checksum_column("features", "numbers"),
+    checksum_column("features", "numbers", "leading_edges"),
     Column("features", LargeBinary, nullable=False),
+    Column("leading_edges", LargeBinary),
     Column("numbers", LargeBinary, nullable=False),  # little-endian float64, one column after another
 )
 

@@ -14,11 +14,11 @@
 #' sr_plot(con, "golub")
 #' sr_plot(con, "golub", "consensus", file.path(tempdir(), "consensus.pdf"), top = 15)
 sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL, modules = NULL,
-                    top = NULL, fdr = NULL, by = NULL, as_of = NULL) {
+                    top = NULL, fdr = NULL, by = NULL, as_of = NULL, feature = NULL) {
   format <- if (is.null(file)) "png" else format_of(file, c("png", "svg", "pdf"))
   options <- list(
     experiments = experiments, kind = kind, k = k, modules = modules, top = top, format = format,
-    fdr = fdr, by = by, as_of = as_of
+    fdr = fdr, by = by, as_of = as_of, feature = feature
   )
   content <- perform(con, "plot", options)
   if (is.null(file)) {

@@ -35,6 +35,7 @@ routed <- c(
   "history",
   "import",
   "mark",
+  "meta",
   "model_file",
   "modules_add",
   "modules_correlate",
@@ -828,10 +829,13 @@ sr_distances <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL
   perform(con, "distances", options)
 }
 
-#' Rank gene sets by enrichment in each run, into another experiment
+#' Rank gene sets by enrichment in each run, into another experiment, and test them for
+#' [sr_select()]
 #'
-#' Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new
-#' runs.
+#' Rank gene sets by enrichment in each run, into another experiment, and test them for
+#' [sr_select()].
+#'
+#' Repeating it does only new runs. The test needs the experiment's data set.
 #'
 #' @param con A connection, from [sr_connect()].
 #' @param experiment The experiment.
@@ -1073,6 +1077,44 @@ sr_import <- function(con, file, prefix = "", max_bytes = 4000000000) {
 sr_mark <- function(con, experiment, name, at = NULL, replace = FALSE, remove = FALSE) {
   options <- list(experiment = experiment, name = name, at = at, replace = replace, remove = remove)
   invisible(perform(con, "mark", options))
+}
+
+#' Pool the effects of cohorts that ask one question, and give the features to report
+#'
+#' Pool the effects of cohorts that ask one question, and give the features to report.
+#'
+#' @param con A connection, from [sr_connect()].
+#' @param experiments The experiments. The first is the reference.
+#' @param fdr The share of false features to allow.
+#' @param all Show every feature, selected or not.
+#' @param as_of Give the answer as it was then: a version, a mark, or a date or time.
+#' @return A data.frame with the columns:
+#' * `rank` (integer): The place in the list.
+#' * `feature` (character): The feature, or its label where the cohorts are matched by label.
+#' * `selected` (logical): Whether to report it.
+#' * `cohorts` (integer): The cohorts that measure it.
+#' * `effect` (numeric): Their pooled effect, in standard deviations of the feature. A note gives
+#'   its meaning.
+#' * `ci_low` (numeric): The low end of its 95% interval, which does not allow for selection.
+#' * `ci_high` (numeric): Its high end.
+#' * `p_value` (numeric): The p-value of no effect in any cohort.
+#' * `q_value` (numeric): That, adjusted over all features by Benjamini and Hochberg.
+#' * `q_without_one` (numeric): The greatest q_value with one cohort left out. If low, no one cohort
+#'   carries it.
+#' * `i2` (numeric): I², in percent: how much of the cohorts' disagreement is more than chance.
+#' * `higher_in` (character): Where it is higher, in the first experiment's words.
+#' @export
+#' @examples
+#' con <- sr_example()
+#' values <- sr_dataset_matrix(con, "golub")
+#' classes <- sr_dataset_samples(con, "golub")$class
+#' odd <- seq_along(classes) %% 2 == 1
+#' first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
+#' second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
+#' head(sr_meta(con, c("first", "second")))
+sr_meta <- function(con, experiments, fdr = 0.1, all = FALSE, as_of = NULL) {
+  options <- list(experiments = experiments, fdr = fdr, all = all, as_of = as_of)
+  perform(con, "meta", options)
 }
 
 #' Make a module set from a data set
@@ -1318,10 +1360,13 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #'   as this table. Missing if it has no match.
 #' * `same_direction` (logical): Whether its effect goes the same way in both.
 #' * `q_value` (numeric): The second's p-value, from its test or else its shuffles, adjusted over
-#'   this table by Benjamini and Hochberg.
+#'   those tested by Benjamini and Hochberg. Missing if it was not tested there.
 #' * `replicated` (logical): Whether q_value is within the level and the direction is not opposite.
 #' * `other_feature` (character): The second's best feature of that label, where they are matched by
 #'   label.
+#' * `higher_in` (character): Where the first finds it higher. With no known outcome, effect up or
+#'   effect down.
+#' * `other_higher_in` (character): Where the second does.
 #' @export
 #' @examples
 #' con <- sr_example()
@@ -1478,6 +1523,9 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `p_value` (numeric): The p-value of this feature alone, on all samples.
 #' * `detection` (numeric): Where whether it is seen at all gave that p-value, the effect on the
 #'   share of samples that have it.
+#' * `nes` (numeric): For a gene set, in the place of effect: its normalised enrichment score on all
+#'   samples.
+#' * `leading_edge` (character): The members that carry that score, by label, parted by semicolons.
 #' @export
 #' @examples
 #' con <- sr_example()

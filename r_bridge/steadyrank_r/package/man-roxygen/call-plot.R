@@ -2,10 +2,10 @@
 #' @param con A connection, from [sr_connect()].
 #' @param experiments The experiments. The first is the reference.
 #' @param kind What to draw: stability, selection, values, union, consensus, distances, convergence,
-#'   agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
-#'   data set's name. One of `"stability"`, `"selection"`, `"values"`, `"union"`, `"consensus"`,
-#'   `"distances"`, `"convergence"`, `"agreement"`, `"accuracy"`, `"replication"`, `"extreme"`,
-#'   `"roc"`, `"calibration"`, `"survival"`.
+#'   agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
+#'   takes a data set's name. One of `"stability"`, `"selection"`, `"values"`, `"union"`,
+#'   `"consensus"`, `"distances"`, `"convergence"`, `"agreement"`, `"accuracy"`, `"replication"`,
+#'   `"extreme"`, `"forest"`, `"roc"`, `"calibration"`, `"survival"`.
 #' @param k The length of the top lists. By default the least of 50, half the universe, and the
 #'   depth that all but a few short runs reach. For stability, union and accuracy, the greatest k
 #'   shown.
@@ -13,4 +13,5 @@
 #' @param top The features shown: by default 25 for consensus, 8 for values and extreme.
 #' @param fdr The selection's false discovery rate. By default 0.1.
 #' @param by What the selection goes by, as for select. One of `"test"`, `"rank"`, `"statistic"`.
+#' @param feature For forest: the feature, by name or label.
 #' @param as_of Give the answer as it was then: a version, a mark, or a date or time.

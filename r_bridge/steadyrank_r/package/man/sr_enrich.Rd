@@ -2,7 +2,8 @@
 % Please edit documentation in R/generated.R
 \name{sr_enrich}
 \alias{sr_enrich}
-\title{Rank gene sets by enrichment in each run, into another experiment}
+\title{Rank gene sets by enrichment in each run, into another experiment, and test them for
+\code{\link[=sr_select]{sr_select()}}}
 \usage{
 sr_enrich(
   con,
@@ -53,8 +54,11 @@ A data.frame, invisibly, with the columns:
 }
 }
 \description{
-Rank gene sets by enrichment in each run, into another experiment. Repeating it does only new
-runs.
+Rank gene sets by enrichment in each run, into another experiment, and test them for
+\code{\link[=sr_select]{sr_select()}}.
+}
+\details{
+Repeating it does only new runs. The test needs the experiment's data set.
 }
 \examples{
 con <- sr_example()

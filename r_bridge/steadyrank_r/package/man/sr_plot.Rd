@@ -14,7 +14,8 @@ sr_plot(
   top = NULL,
   fdr = NULL,
   by = NULL,
-  as_of = NULL
+  as_of = NULL,
+  feature = NULL
 )
 }
 \arguments{
@@ -23,10 +24,10 @@ sr_plot(
 \item{experiments}{The experiments. The first is the reference.}
 
 \item{kind}{What to draw: stability, selection, values, union, consensus, distances, convergence,
-agreement, accuracy, replication, extreme, roc, calibration, survival. extreme also takes a
-data set's name. One of \code{"stability"}, \code{"selection"}, \code{"values"}, \code{"union"}, \code{"consensus"},
-\code{"distances"}, \code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"replication"}, \code{"extreme"},
-\code{"roc"}, \code{"calibration"}, \code{"survival"}.}
+agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
+takes a data set's name. One of \code{"stability"}, \code{"selection"}, \code{"values"}, \code{"union"},
+\code{"consensus"}, \code{"distances"}, \code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"replication"},
+\code{"extreme"}, \code{"forest"}, \code{"roc"}, \code{"calibration"}, \code{"survival"}.}
 
 \item{file}{A file whose name ends in \code{.png}, \code{.svg} or \code{.pdf}. With none, the plot is shown on
 the current graphics device.}
@@ -44,6 +45,8 @@ shown.}
 \item{by}{What the selection goes by, as for select. One of \code{"test"}, \code{"rank"}, \code{"statistic"}.}
 
 \item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
+
+\item{feature}{For forest: the feature, by name or label.}
 }
 \value{
 \code{file}, invisibly.

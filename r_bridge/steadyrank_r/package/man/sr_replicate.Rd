@@ -29,10 +29,13 @@ A data.frame with the columns:
 as this table. Missing if it has no match.
 \item \code{same_direction} (logical): Whether its effect goes the same way in both.
 \item \code{q_value} (numeric): The second's p-value, from its test or else its shuffles, adjusted over
-this table by Benjamini and Hochberg.
+those tested by Benjamini and Hochberg. Missing if it was not tested there.
 \item \code{replicated} (logical): Whether q_value is within the level and the direction is not opposite.
 \item \code{other_feature} (character): The second's best feature of that label, where they are matched by
 label.
+\item \code{higher_in} (character): Where the first finds it higher. With no known outcome, effect up or
+effect down.
+\item \code{other_higher_in} (character): Where the second does.
 }
 }
 \description{

@@ -68,6 +68,9 @@ means. A note gives the unit.
 \item \code{p_value} (numeric): The p-value of this feature alone, on all samples.
 \item \code{detection} (numeric): Where whether it is seen at all gave that p-value, the effect on the
 share of samples that have it.
+\item \code{nes} (numeric): For a gene set, in the place of effect: its normalised enrichment score on all
+samples.
+\item \code{leading_edge} (character): The members that carry that score, by label, parted by semicolons.
 }
 }
 \description{

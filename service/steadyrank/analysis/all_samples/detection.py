@@ -46,14 +46,14 @@ class Detection(Linear):
 
     def real(self) -> Real:
         found = self._estimates(*self._exact())
-        return Real(self._weighted(found).astype(np.float64), found.p_values())
+        return Real(self._scores(found).astype(np.float64), found.p_values())
 
     def joined(self, own: Real) -> tuple[Real, Numbers]:
         """The greater score and the smaller p-value over its share, and its own effects where it decides."""
         found, at = self._estimates(*self._exact()), self.places
         scores, p_values, effects = own.scores.copy(), own.p_values.copy(), np.full(own.scores.shape, np.nan)
         both = np.array([own.p_values[:, at] / (1 - self.share), found.p_values() / self.share])
-        scores[:, at] = np.fmax(scores[:, at], self._weighted(found))
+        scores[:, at] = np.fmax(scores[:, at], self._scores(found))
         p_values[:, at] = np.minimum(np.fmin.reduce(both), 1)
         effects[:, at] = np.where(both[0] <= both[1], np.nan, found.effects)
         return Real(scores, p_values), effects
@@ -65,10 +65,7 @@ class Detection(Linear):
         scores[:, at] = np.fmax(scores[:, at], self.shuffled(orders))
         return scores
 
-    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
-        return self._weighted(self._estimates(adjusted, columns))
-
-    def _weighted(self, found: student.Estimates) -> Scores:
+    def _scores(self, found: student.Estimates) -> Scores:
         """The scores that the values would need, to do as well with their own share."""
         return np.sqrt(
             np.maximum(found.scores() ** 2 - np.float32(2 * np.log((1 - self.share) / self.share)), 0)

@@ -40,7 +40,7 @@ def tested(
 ) -> tuple[Effects, Numbers]:
     """The effects with the statistic's own p-values, and each feature's score."""
     units, features = statistic.units, len(measurements.features)
-    meaning = _meaning(cohort, units)
+    meaning = meaning_of(cohort, units)
     if isinstance(units.outcome, Survival):
         columns, real = _of_cox(units, units.outcome), statistic.real()
     else:
@@ -94,7 +94,7 @@ def _of_cox(units: Units, outcome: Survival) -> Numbers:
     return np.array([effects, effects - half, effects + half, np.ones(len(effects))])[:, None]
 
 
-def _meaning(cohort: Cohort, units: Units) -> Meaning:
+def meaning_of(cohort: Cohort, units: Units) -> Meaning:
     outcome, question, covariates = units.outcome, cohort.question, cohort.question.covariates
     at_level = question.at_level()
     less = f",{at_level}, less that at {question.interaction_levels[0]}" if at_level else ""

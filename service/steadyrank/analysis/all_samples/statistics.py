@@ -5,6 +5,7 @@ one for each class against the rest, and the greatest counts.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -61,6 +62,10 @@ class Statistic(ABC):
     def shuffled(self, orders: Orders) -> Scores:
         """A row for each labelling, with the scores of the features in `order`."""
 
+    @abstractmethod
+    def signed(self, orders: Orders) -> Scores:
+        """The same with the signs of the effects, and a row for each contrast of each labelling."""
+
 
 class Linear(Statistic):
     """A statistic from the least squares of one tested column."""
@@ -70,19 +75,28 @@ class Linear(Statistic):
         self.order = self._quick.order
 
     def shuffled(self, orders: Orders) -> Scores:
-        units = self.units
-        if units.main_effect(orders[0]) is None:
-            return _greatest(self._scores(self._quick, units.tested_columns(orders)), orders)
-        each = (
-            (self._quick.beside(main), units.tested_columns(order[None]))
-            for order in orders
-            if (main := units.main_effect(order)) is not None
-        )
-        return np.vstack(list(starmap(self._scores, each)))
+        first, *others = map(self._scores, self._under(orders))
+        return _greatest(np.vstack([first, *others]) if others else first, orders)
+
+    def signed(self, orders: Orders) -> Scores:
+        return np.vstack([np.copysign(self._scores(each), each.effects) for each in self._under(orders)])
 
     @abstractmethod
-    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
+    def _estimates(self, adjusted: Adjusted, columns: Numbers) -> student.Estimates:
         """A row for each tested column."""
+
+    def _scores(self, found: student.Estimates) -> Scores:
+        return found.scores()
+
+    def _under(self, orders: Orders) -> Iterator[student.Estimates]:
+        """All labellings at once or, where a covariate moves with them, each by itself."""
+        units = self.units
+        if units.main_effect(orders[0]) is None:
+            yield self._estimates(self._quick, units.tested_columns(orders))
+            return
+        for order in orders:
+            if (main := units.main_effect(order)) is not None:
+                yield self._estimates(self._quick.beside(main), units.tested_columns(order[None]))
 
     def _exact(self) -> tuple[Adjusted, Numbers]:
         """The values less the covariates, and the tested columns, under the real outcome."""
@@ -126,8 +140,8 @@ class Limma(Linear):
         order, models = self.models()
         return spread_out(models.estimates, order, self.units)
 
-    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
-        return self._models(adjusted, columns).estimates.scores()
+    def _estimates(self, adjusted: Adjusted, columns: Numbers) -> student.Estimates:
+        return self._models(adjusted, columns).estimates
 
     def _models(self, adjusted: Adjusted, columns: Numbers, is_real: bool = False) -> Modelled:
         units, fit = self.units, adjusted.fit(columns)
@@ -157,8 +171,8 @@ class Welch(Linear):
         exact, columns = self._exact()
         return spread_out(student.welch(exact.fit(columns)), exact.order, self.units)
 
-    def _scores(self, adjusted: Adjusted, columns: Numbers) -> Scores:
-        return student.welch(adjusted.fit(columns)).scores()
+    def _estimates(self, adjusted: Adjusted, columns: Numbers) -> student.Estimates:
+        return student.welch(adjusted.fit(columns))
 
 
 class CoxScore(Statistic):
@@ -171,10 +185,13 @@ class CoxScore(Statistic):
         return Real(scores, 2 * ndtr(-scores))
 
     def shuffled(self, orders: Orders) -> Scores:
+        return np.abs(self.signed(orders))
+
+    def signed(self, orders: Orders) -> Scores:
         outcome, everyone = self.units.outcome, np.arange(len(self.units))
         assert isinstance(outcome, Survival)
         every = (cox.Times.of(outcome.time[order], outcome.event[order]) for order in orders)
-        return np.abs(
+        return np.array(
             [cox.score_tests(self.units.values, everyone, each, self.units.covariates) for each in every]
         )
 
@@ -187,15 +204,20 @@ class FromBioconductor(Statistic):
     method = ""
 
     def real(self) -> Real:
-        p_values = self._p_values(self.units.real_order)
+        p_values = self._tests(self.units.real_order)[1]
         return Real(_deviates(p_values), p_values)
 
     def shuffled(self, orders: Orders) -> Scores:
-        return _greatest(_deviates(self._p_values(orders)), orders)
+        return _greatest(np.abs(self.signed(orders)), orders)
 
-    def _p_values(self, orders: Orders) -> Numbers:
+    def signed(self, orders: Orders) -> Scores:
+        statistics, p_values = self._tests(orders)
+        return np.copysign(_deviates(p_values), statistics)
+
+    def _tests(self, orders: Orders) -> Numbers:
+        """The statistics and the p-values, each with a row for each tested column."""
         columns = ((order, each) for order in orders for each in self.units.tested_columns(order[None]))
-        return np.array(list(starmap(self._in_r, columns)))
+        return np.stack(list(starmap(self._in_r, columns)), axis=1)
 
     def _in_r(self, order: NDArray[np.intp], column: Numbers) -> Numbers:
         units, counts = self.units, self.units.given.T
@@ -204,10 +226,10 @@ class FromBioconductor(Statistic):
         )
         design = design_matrix.with_intercept(units.covariates_under(order), tested)
         if not independent(design).all() or len(design) == design.shape[1]:
-            return np.full(len(counts), np.nan)
+            return np.full((2, len(counts)), np.nan)
         sizes = None if units.library_sizes is None else units.library_sizes.T
-        p_values = bioconductor.test(self.method, "all samples", counts, design, 1, sizes)[1]
-        return np.where(counts.any(axis=1), p_values, np.nan)
+        found = bioconductor.test(self.method, "all samples", counts, design, 1, sizes)
+        return np.where(counts.any(axis=1), found, np.nan)
 
 
 class Voom(FromBioconductor):

@@ -45,7 +45,7 @@ def on_all_samples(
         shuffled = _shuffled(statistic, detection, orders, workers)
         own, p_global = counted_scores.q_values(scores[statistic.features], shuffled)
         q_values[statistic.features] = np.maximum(q_values[statistic.features], own)
-        places = np.unique(np.geomspace(1, len(statistic.features), _PLACES).round().astype(np.intp))
+        places = band_places(len(statistic.features))
         band = np.quantile(counted_scores.scores_at(shuffled, places), [0, 0.5, 1], axis=0).round(3)
         shuffling = Shuffling(
             len(orders), asked, p_global, tuple(places.tolist()), tuple(map(tuple, band.tolist()))
@@ -53,18 +53,27 @@ def on_all_samples(
     return AllSamplesTest(effects, scores, q_values, shuffling, data)
 
 
+def band_places(length: int) -> NDArray[np.intp]:
+    """The places of a list, from 1, at which the shuffles' scores are kept for a plot."""
+    return np.unique(np.geomspace(1, length, _PLACES).round().astype(np.intp))
+
+
+def at_once(statistic: Statistic) -> int:
+    """The shuffles that one task takes."""
+    return min(
+        statistic.at_once, max(_SCORES_AT_ONCE // len(statistic.features) // statistic.units.questions, 1)
+    )
+
+
 def _shuffled(
     statistic: Statistic, detection: Detection | None, orders: Orders, workers: Workers
 ) -> NDArray[np.int32]:
     """For each shuffle, how many of its scores reach each point of the grid."""
-    size = min(
-        statistic.at_once, max(_SCORES_AT_ONCE // len(statistic.features) // statistic.units.questions, 1)
-    )
     for each in filter(None, [statistic, detection]):
         each.prepare()
     tasks = workers.each(
         partial(_counted, statistic, detection),
-        (orders[some] for some in blocks(len(orders), size)),
+        (orders[some] for some in blocks(len(orders), at_once(statistic))),
         threads=True,
     )
     with closing(tasks):

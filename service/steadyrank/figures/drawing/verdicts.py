@@ -28,6 +28,7 @@ _POINTS = 400
 _NAMED = 8
 _SCORES = {
     "test": "Size of z, on all samples",
+    "sets": "Size of the NES, on all samples",
     "rank": "Mean rank over the runs\n(higher up is better)",
     "statistic": "Mean size of the test statistic",
 }

@@ -68,7 +68,7 @@ class Selected(Finding):
             tuple(zip(feature_names(first), directions, strict=True)),
             len(results.snapshot),
             tuple(found.runs_each),
-            found.by,
+            "sets" if "nes" in table else found.by,
             found.by == "rank" and found.on_halves is False,
             are_signatures(results.snapshot),
             found.shuffles,
@@ -106,6 +106,11 @@ class Selected(Finding):
             yield "Runs on halves of the samples would have more power than these."
 
     def _basis(self) -> str:
+        if self.by == "sets":
+            return (
+                f"Each is a gene set, whose enrichment was set against {counted(self.shuffles, 'shuffle')} "
+                "of the outcome."
+            )
         if self.by == "test":
             against = (
                 f"and had to pass both its p-value and {counted(self.shuffles, 'shuffle')} of the outcome."
@@ -151,6 +156,8 @@ class Replicated(Finding):
     opposite: int
     directed: int
     """The features whose direction is known in both."""
+    tested: int = 0
+    caveats: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, first: str, second: str, fdr: float, found: Replication) -> Self:
@@ -168,6 +175,8 @@ class Replicated(Finding):
             tuple(feature_names(table[table["replicated"].fillna(False).astype(bool)])),
             int(table["same_direction"].dropna().eq(False).sum()),
             int(table["same_direction"].count()),
+            found.tested,
+            tuple(found.caveats(second)),
         )
 
     @property
@@ -184,14 +193,20 @@ class Replicated(Finding):
             else f"at the top of the consensus of {self.first}"
         )
         taken = f"the {counted(self.taken, 'feature')} {whose}"
-        if self.no_verdict:
+        if self.no_verdict or not self.tested:
             yield f"Not tested, for {taken}."
         else:
             number, verb = len(self.replicated), "replicates" if len(self.replicated) < 2 else "replicate"
+            among = (
+                f"Of {taken},"
+                if self.tested == self.taken
+                else f"Of {taken}, {self.tested:,} could be tested. Of those,"
+            )
             yield (
-                f"Of {taken}, {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of "
+                f"{among} {f'{number:,}' if number else 'none'} {verb} at a false discovery rate of "
                 f"{level(self.fdr)}" + (f": {listed(self.replicated)}." if number else ".")
             )
+        yield from self.caveats
         how_many = "All" if self.matched == self.taken else f"Only {self.matched:,}"
         yield f"{how_many} could be matched, by {self.matched_by}."
         if self.directed:

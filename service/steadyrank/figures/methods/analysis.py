@@ -61,7 +61,7 @@ def of_all(results: Sequence[Results], across: Sequence[Finding], extreme: bool)
     ):
         yield (
             f"The features of “{each.first}” were matched by {each.matched_by} in “{each.second}”, and given "
-            "p-values from its shuffles; one replicated if its direction, where known, was the same and its "
+            "p-values from that cohort; one replicated if its direction, where known, was the same and its "
             f"adjusted p-value (Benjamini and Hochberg, 1995) was at most {each.fdr:g}."
         )
     if extreme:

@@ -33,6 +33,11 @@ REFERENCES = {
     "doi:10.1093/bioinformatics/btp616",
     "Smyth, 2004": "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
     "expression in microarray experiments. Statistical Applications in Genetics and Molecular Biology 3, 3.",
+    "Subramanian et al., 2005": (
+        "Subramanian A, Tamayo P, Mootha VK, et al. (2005). Gene set enrichment analysis: a "
+        "knowledge-based approach for interpreting genome-wide expression profiles. PNAS 102(43), "
+        "15545–15550. doi:10.1073/pnas.0506580102"
+    ),
     "Tsamardinos et al., 2018": "Tsamardinos I, Greasidou E, Borboudakis G (2018). Bootstrapping the "
     "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107, 1895–1922. "
     "doi:10.1007/s10994-018-5714-4",

@@ -34,6 +34,14 @@ def described(results: Results) -> Iterator[str]:
         f"{counted(number, 'feature was', 'features were') if number else 'none was'} selected at "
         f"{level(results.fdr)}."
     )
+    if "nes" in results.selection and results.meaning:
+        yield (
+            "For the selection, each set was tested on all samples by gene set enrichment analysis "
+            f"(Subramanian et al., 2005). Its score was {results.meaning.unit}. The false discovery rate "
+            f"was estimated from {results.evidence.shuffles:,} shuffles of the outcome, and was not taken "
+            f"below the permutation p-value of the whole list; {selected.replace('feature', 'set')}"
+        )
+        return
     if by == "test":
         yield "For the selection, each feature was tested once on all samples by the ranker's statistic."
     if results.meaning:

@@ -46,7 +46,8 @@ def unpacked(row: Row) -> AllSamplesTest:
     known, features = checked(About, row.about), unpack_names(row.features)
     *columns, scores, q_values = np.frombuffer(row.numbers, NUMBER).reshape(-1, len(features))
     effects = Effects(features, **dict(zip(Effects.COLUMNS, columns, strict=True)), meaning=known.meaning)
-    return AllSamplesTest(effects, scores, q_values, known.shuffling, known.data)
+    edges = unpack_names(row.leading_edges) if row.leading_edges else ()
+    return AllSamplesTest(effects, scores, q_values, known.shuffling, known.data, edges)
 
 
 def put(connection: Connection, experiment: Row, test: AllSamplesTest) -> None:
@@ -57,6 +58,7 @@ def put(connection: Connection, experiment: Row, test: AllSamplesTest) -> None:
         "about": asdict(About(effects.meaning, test.shuffling, test.data)),
         "features": pack_names(effects.features),
         "numbers": pack(numbers, NUMBER),
+        "leading_edges": pack_names(test.leading_edges) if test.leading_edges else None,
     }
     retire(connection, experiment)
     versions.put(connection, table, experiment, row)

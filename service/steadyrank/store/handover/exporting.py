@@ -34,7 +34,7 @@ def export(
     store: Store, path: Path, names: Sequence[str], modules: Sequence[str], *, with_data: bool
 ) -> transfer.Cargo:
     """Fill a new file, from one moment of the store. The sets that `enrich` used are always taken along."""
-    behind = {name: _versions_behind_their_source(store, name, names) for name in names}
+    behind = {name: _versions_behind_their_source(store, name) for name in names}
     with closing(Store(path, label="the export")) as exported:
         with store.read() as source, exported.write(create=True) as target:
             chosen = [Records(source, named.find(source, experiments, name)) for name in behind]
@@ -108,10 +108,10 @@ def _as_present(contents: dict[int, str]) -> Edits:
     return {(datasets, each, 0): {"retired": 0, "replaced": None} for each in latest.values()}
 
 
-def _versions_behind_their_source(store: Store, name: str, exported: Collection[str]) -> set[int]:
-    """Runs of gene sets are out of date by another experiment, so without that one it must be recorded."""
+def _versions_behind_their_source(store: Store, name: str) -> set[int]:
+    """Gene sets go out of date by another experiment and its data, which may stay behind."""
     present = Snapshot(store, name)
-    if not isinstance(present.recipe, Enrichment) or present.recipe.enrich in exported:
+    if not isinstance(present.recipe, Enrichment):
         return set()
     with store.read() as connection:
         ends = select(past_settings.c.retired - 1).filter_by(experiment_id=present.id)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from steadyrank import notes
 from steadyrank.errors import NotFoundError
 from steadyrank.figures import plots
+from steadyrank.figures.cohorts import forest_of_its_like
 from steadyrank.figures.drawing.features import rank_strips
 from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.figures.plots import NothingToPlot
@@ -21,6 +22,7 @@ from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.labels import matched_sets
 from steadyrank.operations.renewing import out_of_date
 from steadyrank.queries.cohort import question_of
+from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.queries.feature import feature
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.store.moment import Moment
@@ -31,6 +33,7 @@ from steadyrank.wording import listed
 _STRIPS = 20
 _DATASETS = 4
 _RANKS = "Each point is one run. A steady feature has all its points close together, at the left."
+_FOREST = "The cohorts that ask the same question of other samples, and their effect as meta pools it."
 _VALUES = "Each point is one sample. The picture is no test: the table's q_value is."
 
 
@@ -56,6 +59,12 @@ def page(visit: Visit) -> Page:
             lead=lambda: (
                 f"frequency is the share of runs that have it in their top {k:,}." * (len(table) > 0)
             ),
+        ),
+        Plot(
+            "forest-plot",
+            partial(forest_of_its_like, snapshots[:_STRIPS], name, DEFAULT_FDR),
+            _FOREST,
+            f"{file}-forest",
         ),
         Plot("ranks-plot", partial(_ranks, name, table, snapshots), _RANKS, f"{file}-ranks"),
     ]
