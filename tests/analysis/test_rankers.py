@@ -294,7 +294,12 @@ def test_the_sheet_has_the_runs_own_outcome():
             [],
             'takes classes, and the outcome "y" is a number.\nUse --ranker limma, "lasso" or',
         ),
-        ("lasso", "survival", [], "takes classes or a number, .* is survival.\nUse --ranker cox."),
+        (
+            "forest",
+            "survival",
+            [],
+            'takes classes or a number, .* is survival.\nUse --ranker cox or "lasso".',
+        ),
         ("deseq2", "two classes", [], "needs read counts.* --values counts"),
         ("forest", "two classes", ["age"], 'numeric covariate, such as "age".\nUse --ranker limma.'),
     ],

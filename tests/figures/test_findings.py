@@ -51,7 +51,7 @@ def test_noise_gets_no_for_every_answer_and_no_feature_is_named(lab):
     assert every["Selected"].answer.startswith("None. No feature is selected")
     assert every["AgainstNoise"].answer.startswith("No. ")
     assert every["Prediction"].answer.startswith("No")
-    assert "always answering the largest class gives 13.3%" in every["Prediction"].answer
+    assert "the AUC on held-out samples is 0.5" in every["Prediction"].answer
     assert not set(FEATURES) & {word.strip(".,()") for each in every.values() for word in each.answer.split()}
 
 
@@ -92,15 +92,14 @@ def test_the_verdict_on_noise_and_the_shuffles_that_it_names(lab, distance, p, v
     ("error", "chance", "verdict"),
     [
         ((0.05, 0.0, 0.12), 0.13, "Yes."),
-        ((0.171, 0.1, 0.25), 0.13, "No. "),
-        ((0.1, 0.0, 0.2), 0.13, "No, not beyond"),
+        ((0.171, 0.1, 0.25), 0.13, "Not known: the error does not show it"),
         ((0.1, np.nan, np.nan), 0.13, "That cannot be said without an interval"),
         ((0.1, 0.0, 0.12), np.nan, "That cannot be said without a linked data set"),
     ],
 )
-def test_prediction_is_judged_against_chance(lab, error, chance, verdict):
+def test_without_an_auc_the_error_is_judged_against_chance(lab, error, chance, verdict):
     assert replace(
-        found(lab, "first")["Prediction"], error=Estimate(*error), chance=chance
+        found(lab, "first")["Prediction"], error=Estimate(*error), auc=Estimate(*[np.nan] * 3), chance=chance
     ).answer.startswith(verdict)
 
 
@@ -113,11 +112,11 @@ def test_always_answering_the_largest_class_is_no_prediction_however_the_held_ou
     experiment.add_runs(runs, samples=trained, errors={run: {50: 1 / 12} for run in runs})
     experiment.configure(dataset="data")
     answer = found(memory, "blind")["Prediction"].answer
-    assert answer.startswith("No. ")
-    assert "gives 11.7%. On the samples that were held out, that answer gives 8.3%." in answer
+    assert answer.startswith("Not known")
+    assert "always answering the largest class gives 8.3%." in answer
 
 
-def test_the_lowest_error_is_the_tables_among_most_runs_and_names_them(memory):
+def test_the_error_is_of_a_k_that_most_runs_reach(memory):
     experiment = memory.experiment("sparse", create=True)
     lists = numbered(FEATURES[run : run + depth] for run, depth in enumerate([7] * 6 + [12] * 11 + [18] * 3))
     errors = {7: 0.043, 12: 0.036, 18: 0.0}
@@ -125,11 +124,7 @@ def test_the_lowest_error_is_the_tables_among_most_runs_and_names_them(memory):
         lists, errors={run: {k: errors[k] for k in errors if k <= len(lists[run])} for run in lists}
     )
     finding = found(memory, "sparse")["Prediction"]
-    assert (finding.basis, finding.lowest_basis) == (Basis(7, 20, 20), Basis(12, 14, 20))
-    assert (
-        "at least half of the runs have an error, the lowest is 0.036, at k = 12 over 14 of the 20"
-        in finding.answer
-    )
+    assert finding.basis == Basis(7, 20, 20)
     at_18 = found(memory, "sparse", k=18)
     assert at_18["Prediction"].basis.k == 12
     assert at_18["TooFewRuns"].answer.startswith("Only 3 of the 20 runs rank 18 features")

@@ -18,9 +18,9 @@ def drawn(project, names, kind, **options):
     return project.plot(names, kind, format="svg", **options).content.decode()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"roc", "calibration", "survival", "forest"}))
 @pytest.mark.slow
-def test_every_kind_is_drawn(lab, kind):
+def test_every_kind_of_the_runs_is_drawn(lab, kind):
     shown = {
         "selection": "999 shuffles",
         "values": "higher in case",

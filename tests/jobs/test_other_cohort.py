@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from steadyrank.errors import InputError
@@ -26,16 +28,22 @@ def assessed(project, second, first=None, ranker="t", **options):
     return project.client.call(assess, "e", on="other", **options)
 
 
-def test_it_is_an_svm_on_the_consensus_top_k_with_wilsons_interval(project):
+@pytest.mark.parametrize("classifier", [None, "svm"])
+def test_it_is_a_model_of_the_consensus_top_k_with_wilsons_interval(project, classifier):
     first, second = data.matrix(effect=1), cohort(data.matrix(samples=41, effect=1, seed=1))
-    table = assessed(project, second, k=[2, 10])
+    table = assessed(project, second, k=[2, 10], classifier=classifier)
     for row in table.itertuples():
         top = project.experiment("e").consensus(k=row.k)["feature"][: row.k]
         train, test = (stats.zscore(data.frame(each).loc[top].T.to_numpy()) for each in (first, second))
-        wrong = np.sum(SVC(kernel="linear", C=100).fit(train, first.classes).predict(test) != second.classes)
+        peer = SVC(kernel="linear", C=100) if classifier else LogisticRegression(C=1 / row.k, tol=1e-9)
+        wrong = np.sum(peer.fit(train, first.classes).predict(test) != second.classes)
         interval = stats.binomtest(int(wrong), 41).proportion_ci(method="wilson")
-        assert row[2:] == pytest.approx((wrong / 41, *interval, 20 / 41))
-    assert list(table.columns) == ["k", "error", "ci_low", "ci_high", "chance"]
+        assert row[2:6] == pytest.approx((wrong / 41, *interval, 20 / 41))
+        assert (
+            row.auc_low
+            < row.auc
+            == pytest.approx(roc_auc_score(second.classes, peer.decision_function(test)))
+        )
 
 
 @pytest.mark.parametrize(("kind", "ranker"), [("number", "limma"), ("survival", "cox")])

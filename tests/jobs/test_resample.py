@@ -23,7 +23,14 @@ def test_runs_are_stored_whole_with_their_recipe(project):
     experiment = data.resampled(project, ranker="svm-1rfe", runs=3, C=2)
     for run in data.runs(data.matrix(), "svm-1rfe", 3, C=2):
         assert data.content(project.client.call(whole_run, "e", run.name)) == data.content(run)
-    recorded = {"ranker": "svm-1rfe", "C": 2, "svm_tol": 0.001, "fraction": 0.8, "seed": 0, "dataset": "data"}
+    recorded = {
+        "ranker": "svm-1rfe",
+        "C": 2,
+        "classifier": "logistic",
+        "fraction": 0.8,
+        "seed": 0,
+        "dataset": "data",
+    }
     assert recorded.items() <= settings(experiment).items()
     assert experiment.summary().loc[0, ["runs", "universe", "dataset"]].tolist() == [3, 40, "data"]
 
@@ -72,7 +79,7 @@ def test_two_rankers_get_the_splits_that_the_table_gives(project):
         ({"ranker": "lasso"}, 'ranker is "t", not "lasso"'),
         ({"seed": 1}, "seed is 0, not 1"),
         ({"fraction": 0.5}, "fraction is 0.8, not 0.5"),
-        ({"C": 1}, "classifier_C is 100.0, not 1.0"),
+        ({"C": 1}, 'classifier is "logistic", not "svm"'),
         ({"drop_samples": "s01"}, "drop_samples is none"),
     ],
 )

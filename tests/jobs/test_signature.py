@@ -346,7 +346,7 @@ def test_a_study_makes_one_where_each_class_has_ten(memory, samples, options, ha
     ],
 )
 def test_plots_and_the_methods_suit_the_outcome(memory, kind, ranker, plots, words):
-    experiment = made(memory, data.of_kind(kind), ranker=ranker)
+    experiment = made(memory, data.of_kind(kind, samples=100), ranker=ranker)
     assert experiment.signature()["weight"][0] > 0
     for plot in ("roc", "calibration", "survival"):
         if plot in plots:

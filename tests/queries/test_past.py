@@ -24,6 +24,7 @@ QUESTIONS = [
     ("diff", {"since": 2}),
     ("assess", {"on": "second", "k": 5}),
     ("summary", {}),
+    ("signature_terms", {}),
 ]
 ACROSS = [
     ("compare", {"experiments": [OUTSIDE, MADE], "k": 5}),
@@ -135,6 +136,10 @@ class Lab:
     def shuffle(self):
         self.call("shuffle", MADE, int(self.rng.integers(2, 5)), jobs=1)
 
+    def sign(self):
+        self.resample()
+        self.call("signature", MADE, int(self.rng.integers(1, 5)), jobs=1)
+
     def add_dataset(self):
         self.project.add_dataset("cohort", *self.study(self.samples), replace=True)
 
@@ -161,7 +166,7 @@ class Lab:
             (name, {})
             for name, each in self.operations.items()
             if {"as_of", "experiment"} <= each.parameters.keys() and each.command and each.columns
-            if name not in ("history", "extreme", "diff", "assess")
+            if name not in ("history", "extreme", "diff", "assess", "signature")
         ]
         return [(name, {"experiment": experiment, **options}) for name, options in (*plain, *QUESTIONS)]
 
@@ -179,7 +184,7 @@ class Lab:
 CHANGES = [
     *(Lab.add_runs, Lab.add_new_features_and_labels, Lab.replace_run, Lab.add_only, Lab.exclude, Lab.restore),
     *(Lab.annotate, Lab.assess, Lab.declare_universe, Lab.describe, Lab.link_or_unlink, Lab.label),
-    *(Lab.add_outside_shuffles, Lab.exclude_shuffle, Lab.resample, Lab.shuffle, Lab.revert),
+    *(Lab.add_outside_shuffles, Lab.exclude_shuffle, Lab.resample, Lab.shuffle, Lab.sign, Lab.revert),
     *(Lab.add_dataset, Lab.add_second_dataset, Lab.append_samples, Lab.add_modules),
 ]
 

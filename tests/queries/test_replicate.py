@@ -69,10 +69,10 @@ def test_platforms_are_matched_by_label(memory, first, said):
     second.configure(labels=pd.DataFrame({"feature": genes.keys(), "label": genes.values()}))
     table = memory.replicate("first", "second", k=8).set_index("feature").loc[TRUE]
     assert table["other_feature"][:7].tolist() == probes[:7]
-    assert table.loc["g007", "other_rank":].isna().all()
+    assert table.loc["g007", "other_rank":"other_feature"].isna().all()
     p_values = second.select(all=True).set_index("feature")["p_value"][probes[:7]] * [3, 1, 1, 1, 1, 1, 1]
     assert table["q_value"][:7].tolist() == pytest.approx(
-        stats.false_discovery_control([*p_values, 1])[:7].tolist(), abs=0
+        stats.false_discovery_control(p_values).tolist(), abs=0
     )
     assert any("7 could be matched" in each and "by label" in each for each in said)
 

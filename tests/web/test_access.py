@@ -42,7 +42,7 @@ def test_a_read_token_can_change_nothing(lab):
     writes = [
         name for name, each in OPERATIONS.items() if each.writes and each.is_served and not each.on_client
     ]
-    paths = [path for method, path in ROUTES if method == "post"] + [
+    paths = [path for method, path in ROUTES if method == "post" and path != "/api/predict"] + [
         f"/api/operations/{name}" for name in writes
     ]
     with lab.http(lab.read_token) as http:

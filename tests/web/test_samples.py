@@ -22,7 +22,8 @@ SECRETS = ("patient-", "1961-", str(VALUE))
 GIVEN = {
     **dict.fromkeys(("experiment", "experiments", "first"), "e"),
     **{"second": "twin", "dataset": "data", "on": "copy", "run": "run-001", "names": "g000", "name": "none"},
-    **{"since": 1, "permutation": 1, "fingerprint": "a:b"},
+    **{"since": 1, "permutation": 1, "fingerprint": "a:b", "source": "e"},
+    "matrix": data.frame(data.matrix(60, 4)),
 }
 OF_SAMPLES = {
     *("stored_matrix", "stored_samples", "dataset_matrix", "dataset_samples"),
@@ -41,6 +42,7 @@ def lab(tmp_path_factory):
         with steadyrank.open(served.target) as project:
             data.store(project, made), data.store(project, made, "copy")
             data.resampled(project, ranker="t", drop_samples="patient-s05").shuffle(9, jobs=1)
+            project.experiment("e").signature()
             data.resampled(project, "twin")
             yield (
                 served,
@@ -74,7 +76,7 @@ def test_no_operation_tells_a_plain_token_of_a_sample(lab, role):
     reading = [each for each in reading if each.name != "power"]  # It reads no store.
     with steadyrank.open(served.url, token=tokens[role, False]) as project:
         told = {each.name: told_by(project, each) for each in reading}
-    assert {name for name, (is_refused, _) in told.items() if is_refused} == OF_SAMPLES
+    assert {name for name, (is_refused, _) in told.items() if is_refused} == {*OF_SAMPLES, "signature_splits"}
     assert [name for name, (_, text) in told.items() if any(secret in text for secret in SECRETS)] == []
     assert "with_data=True" in told["splits"][1] or "--with-data" in told["splits"][1]
 

@@ -87,6 +87,7 @@ def test_every_write_is_known_to_be_harmless_to_repeat_or_is_never_repeated():
         *("resample_plan", "recipe_add", "shuffle_add", "shuffle_runs", "check_runs", "enrich_plan"),
         *("store_runs", "store_annotations", "store_settings", "store_dataset", "store_samples"),
         *("store_modules", "store_shuffled_runs", "store_test", "assess", "assess_runs"),
+        *("signature", "signature_runs", "store_signature", "sets_plan"),
     }
 
 

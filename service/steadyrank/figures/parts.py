@@ -27,12 +27,12 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import stability
 
-_SINGLE = "It tells of single samples."
+SINGLE = "Each point is one sample's own value."
 _CAPTIONS = {
     "selection": "The features from best to worst, beside the same list with the outcome shuffled. "
     "The list is cut where too many of a shuffle's features would pass as well.",
     "values": "The values of the first features against the outcome. They were picked on these very "
-    "samples, so another cohort will show smaller differences.",
+    f"samples, so another cohort will show smaller differences. {SINGLE}",
     "stability": "How far apart the runs' top-k lists are, on average, for each list length. "
     "The fair yardstick is the shuffled outcome: even noise ranks more alike than random lists do.",
     "union": "How many different features reach the top k in at least one run.",
@@ -45,7 +45,7 @@ _CAPTIONS = {
     "accuracy": "Each point is one list length that at least half of the runs reach. The best are at the "
     "lower left.",
     "extreme": "The values of the table's first features, by class. Each p-value is for one feature alone, "
-    "and allows for no covariate or repeated patient.",
+    f"and allows for no covariate or repeated patient. {SINGLE}",
     "replication": "Each point is a feature. One that holds is near the top of the second list too, with "
     "its effect in the same direction.",
     "roc": (
@@ -72,10 +72,6 @@ class Plot:
     """The name of its download, without the ending."""
     of_samples: bool = False
     """Whether it shows the values of single samples."""
-
-    def __post_init__(self) -> None:
-        if self.of_samples and not self.caption.endswith(_SINGLE):
-            object.__setattr__(self, "caption", f"{self.caption} {_SINGLE}")
 
 
 @dataclass(frozen=True, eq=False)

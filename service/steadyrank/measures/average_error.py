@@ -14,8 +14,9 @@ def average_error(
     """The mean of the runs' errors, and the ends of its 95% interval. No error can be above `most`.
 
     The variance is s²·(1/B + tested/trained), for B runs with so many samples on each side. No error in
-    any run shows no variance, yet by the rule of three the true rate may be up to 3 / the samples. Runs may
-    also agree on any other share of samples, so that has at least the variance which all samples give it.
+    any run shows no variance, yet by the rule of three the true rate may be up to 3 / the samples. Runs also
+    agree where all answer the largest class. So the interval of a share of samples becomes the binomial one,
+    if it is under half as wide as that.
 
     >>> np.round(average_error(np.array([0.2, 0.3, 0.3, 0.4]), 40, 10), 3).tolist()
     [0.3, 0.116, 0.484]
@@ -24,7 +25,8 @@ def average_error(
     if runs < 2 or not (trained > 0 and tested > 0):
         return mean, np.nan, np.nan
     half = float(half_width(_variance(errors, trained, tested), runs))
-    half = max(half, Z * np.sqrt(mean * (1 - mean) / (trained + tested))) if is_share else half
+    if is_share and half < (binomial := Z * np.sqrt(mean * (1 - mean) / (trained + tested))) / 2:
+        half = binomial
     return mean, max(mean - half, 0.0), min(mean + half if mean else 3 / (trained + tested), most)
 
 

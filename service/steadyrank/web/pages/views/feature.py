@@ -14,7 +14,7 @@ from steadyrank.errors import NotFoundError
 from steadyrank.figures import plots
 from steadyrank.figures.cohorts import forest_of_its_like
 from steadyrank.figures.drawing.features import rank_strips
-from steadyrank.figures.parts import Part, Plot, Table
+from steadyrank.figures.parts import SINGLE, Part, Plot, Table
 from steadyrank.figures.plots import NothingToPlot
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import feature_name
@@ -34,7 +34,7 @@ _STRIPS = 20
 _DATASETS = 4
 _RANKS = "Each point is one run. A steady feature has all its points close together, at the left."
 _FOREST = "The cohorts that ask the same question of other samples, and their effect as meta pools it."
-_VALUES = "Each point is one sample. The picture is no test: the table's q_value is."
+_VALUES = f"{SINGLE} The picture is no test: the table's q_value is."
 
 
 def page(visit: Visit) -> Page:
