@@ -54,7 +54,7 @@ _TEMPLATES = {
     "resample": {"ranker", "jobs"},
     "shuffle": {"jobs"},
     "signature": set(),
-    "predict": {"source", "matrix", "samples", "layer", "max_bytes"},
+    "predict": {"source", "matrix", "samples", "layer", "max_bytes", "id", "sheet", "duplicates", "columns"},
     "dataset_matrix": set(),
 }
 

@@ -87,7 +87,7 @@ def test_the_class_column_is_not_guessed(said):
 @pytest.mark.parametrize(
     ("matrix", "sheet", "says"),
     [
-        (MATRIX, SHEET.replace("s", "S"), "share no sample name"),
+        (MATRIX, SHEET.replace("s", "t"), "share no sample name"),
         (",a,b\n1,1,2\n2,3,4", ",class\n1,x\n2,y", "share no sample name"),
         (MATRIX, SHEET + "s1,y", 'lines 3 and 5: sample "s1" appears twice'),
         (MATRIX + "T,0,0,0", SHEET, 'lines 3 and 4: feature "T" appears twice'),

@@ -11,7 +11,7 @@ from steadyrank.analysis.cohort import FEWEST_IN_A_CLASS, Cohort
 from steadyrank.analysis.interaction_hints import hint
 from steadyrank.analysis.rankers import built_in
 from steadyrank.errors import InputError, counted, quoted
-from steadyrank.model.column_names import A_CELL_TYPE, repeating_individuals
+from steadyrank.model.column_names import A_CELL_TYPE, NORMAL, SAMPLE_TYPE, repeating_individuals
 from steadyrank.model.dataset import Samples
 from steadyrank.model.outcome import Classes, Survival
 from steadyrank.model.question import NO_GROUP
@@ -47,6 +47,13 @@ def check_splittable(cohort: Cohort, splitting: Splitting) -> None:
 def check_question(cohort: Cohort) -> None:
     """Refuse repeated individuals without a group, and covariates that leave nothing to explain."""
     question = cohort.question
+    types = cohort.sheet.levels(SAMPLE_TYPE) if SAMPLE_TYPE in cohort.sheet.keys() - question.columns else []
+    if NORMAL in types and len(types) > 1:
+        raise InputError(
+            "By their barcodes, some samples are of normal tissue and others of tumours. All have their "
+            f"patient's outcome.\nKeep the tumours with {option('where', f'{SAMPLE_TYPE}!={NORMAL}')}, or "
+            f"set them against the others with {option('class', SAMPLE_TYPE)}."
+        )
     if not (question.group or question.independent) and (column := repeating_individuals(cohort.sheet)):
         raise _ask_for_group(cohort.sheet, column)
     for name in question.covariates:

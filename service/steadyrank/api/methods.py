@@ -124,6 +124,10 @@ class Dataset(NamedHandle):
         event: str | None = None,
         combine: str | Sequence[str] = (),
         layer: str | None = None,
+        id: str | None = None,
+        sheet: str | None = None,
+        duplicates: Literal["sum", "mean", "keep"] | None = None,
+        columns: str | None = None,
         max_bytes: int = 4000000000,
     ) -> pd.DataFrame:
         """Add samples of the same features to a data set. A sample that is stored already is skipped.
@@ -141,7 +145,13 @@ class Dataset(NamedHandle):
                 COLUMN=VALUE.
             combine: Make one sample of those that share these columns, such as donor,cell_type: counts are
                 added, and other values averaged.
-            layer: The layer of an AnnData to take, in the place of X.
+            layer: The layer of an AnnData to take in the place of X, or .raw.
+            id: The matrix's column of names: its name, or its number from 1.
+            sheet: The workbook's sheet that holds the matrix.
+            duplicates: What to do with a feature's name that repeats: add its rows, average them, or keep
+                each under a number.
+            columns: Only the columns that hold this text, such as LFQ intensity, which is taken off their
+                names.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
 
         Returns:
@@ -164,8 +174,8 @@ class Dataset(NamedHandle):
             project.dataset("golub").append("more.csv", samples="more-samples.csv")
         """
         answer = self.client.call(_dataset_append, dataset=self.name, matrix=matrix, samples=samples,
-            class_=class_column, outcome=outcome, time=time, event=event, combine=combine, layer=layer,
-            max_bytes=max_bytes)
+            class_=class_column, outcome=outcome, time=time, event=event, combine=combine, layer=layer, id=id,
+            sheet=sheet, duplicates=duplicates, columns=columns, max_bytes=max_bytes)
         return answer
 
     def delete(
@@ -1082,6 +1092,10 @@ class ExperimentMethods(NamedHandle):
         samples: Any = None,
         *,
         layer: str | None = None,
+        id: str | None = None,
+        sheet: str | None = None,
+        duplicates: Literal["sum", "mean", "keep"] | None = None,
+        columns: str | None = None,
         max_bytes: int = 4000000000,
         as_of: int | str | date | datetime | None = None,
     ) -> pd.DataFrame:
@@ -1093,7 +1107,13 @@ class ExperimentMethods(NamedHandle):
         Args:
             matrix: The values, with features in rows or in columns, or an .h5ad file.
             samples: A sample sheet with the model's clinical columns, if it has any.
-            layer: The layer of an AnnData to take, in the place of X.
+            layer: The layer of an AnnData to take in the place of X, or .raw.
+            id: The matrix's column of names: its name, or its number from 1.
+            sheet: The workbook's sheet that holds the matrix.
+            duplicates: What to do with a feature's name that repeats: add its rows, average them, or keep
+                each under a number.
+            columns: Only the columns that hold this text, such as LFQ intensity, which is taken off their
+                names.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
@@ -1114,7 +1134,7 @@ class ExperimentMethods(NamedHandle):
             project.experiment("golub-svm").predict("patient.csv")
         """
         answer = self.client.call(_predict, source=self.name, matrix=matrix, samples=samples, layer=layer,
-            max_bytes=max_bytes, as_of=as_of)
+            id=id, sheet=sheet, duplicates=duplicates, columns=columns, max_bytes=max_bytes, as_of=as_of)
         return answer
 
     def ranks(
@@ -1740,6 +1760,10 @@ class ProjectMethods(Handle):
         library_sizes: Any = None,
         combine: str | Sequence[str] = (),
         layer: str | None = None,
+        id: str | None = None,
+        sheet: str | None = None,
+        duplicates: Literal["sum", "mean", "keep"] | None = None,
+        columns: str | None = None,
         max_bytes: int = 4000000000,
     ) -> Dataset:
         """Store a matrix of features and samples, with their sample sheet. Samples are joined by name.
@@ -1768,7 +1792,13 @@ class ProjectMethods(Handle):
                 library size or size factor, or a matrix of those like the counts.
             combine: Make one sample of those that share these columns, such as donor,cell_type: counts are
                 added, and other values averaged.
-            layer: The layer of an AnnData to take, in the place of X.
+            layer: The layer of an AnnData to take in the place of X, or .raw.
+            id: The matrix's column of names: its name, or its number from 1.
+            sheet: The workbook's sheet that holds the matrix.
+            duplicates: What to do with a feature's name that repeats: add its rows, average them, or keep
+                each under a number.
+            columns: Only the columns that hold this text, such as LFQ intensity, which is taken off their
+                names.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
 
         Returns:
@@ -1786,7 +1816,8 @@ class ProjectMethods(Handle):
         answer = self.client.call(_dataset_add, dataset=name, matrix=matrix, samples=samples, replace=replace,
             class_=class_column, outcome=outcome, time=time, event=event, reference=reference, values=values,
             labels=labels, factors=factors, covariates=covariates, library_sizes=library_sizes,
-            combine=combine, layer=layer, max_bytes=max_bytes)
+            combine=combine, layer=layer, id=id, sheet=sheet, duplicates=duplicates, columns=columns,
+            max_bytes=max_bytes)
         return Dataset(self.client, answer["dataset"][0])
 
     def add_modules(
@@ -2453,6 +2484,10 @@ class ProjectMethods(Handle):
         samples: Any = None,
         *,
         layer: str | None = None,
+        id: str | None = None,
+        sheet: str | None = None,
+        duplicates: Literal["sum", "mean", "keep"] | None = None,
+        columns: str | None = None,
         max_bytes: int = 4000000000,
         as_of: int | str | date | datetime | None = None,
     ) -> pd.DataFrame:
@@ -2465,7 +2500,13 @@ class ProjectMethods(Handle):
             source: An experiment, or a locked model's .json file, which needs no store.
             matrix: The values, with features in rows or in columns, or an .h5ad file.
             samples: A sample sheet with the model's clinical columns, if it has any.
-            layer: The layer of an AnnData to take, in the place of X.
+            layer: The layer of an AnnData to take in the place of X, or .raw.
+            id: The matrix's column of names: its name, or its number from 1.
+            sheet: The workbook's sheet that holds the matrix.
+            duplicates: What to do with a feature's name that repeats: add its rows, average them, or keep
+                each under a number.
+            columns: Only the columns that hold this text, such as LFQ intensity, which is taken off their
+                names.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
@@ -2485,8 +2526,8 @@ class ProjectMethods(Handle):
         Example:
             project.predict("panel.json", "patient.csv")
         """
-        answer = self.client.call(_predict, source=source, matrix=matrix, samples=samples, layer=layer,
-            max_bytes=max_bytes, as_of=as_of)
+        answer = self.client.call(_predict, source=source, matrix=matrix, samples=samples, layer=layer, id=id,
+            sheet=sheet, duplicates=duplicates, columns=columns, max_bytes=max_bytes, as_of=as_of)
         return answer
 
     def replicate(
@@ -2601,6 +2642,10 @@ class ProjectMethods(Handle):
         library_sizes: Any = None,
         combine: str | Sequence[str] = (),
         layer: str | None = None,
+        id: str | None = None,
+        sheet: str | None = None,
+        duplicates: Literal["sum", "mean", "keep"] | None = None,
+        columns: str | None = None,
         max_bytes: int = 4000000000,
         fraction: float | None = None,
         folds: int | None = None,
@@ -2658,7 +2703,13 @@ class ProjectMethods(Handle):
                 library size or size factor, or a matrix of those like the counts.
             combine: Make one sample of those that share these columns, such as donor,cell_type: counts are
                 added, and other values averaged.
-            layer: The layer of an AnnData to take, in the place of X.
+            layer: The layer of an AnnData to take in the place of X, or .raw.
+            id: The matrix's column of names: its name, or its number from 1.
+            sheet: The workbook's sheet that holds the matrix.
+            duplicates: What to do with a feature's name that repeats: add its rows, average them, or keep
+                each under a number.
+            columns: Only the columns that hold this text, such as LFQ intensity, which is taken off their
+                names.
             max_bytes: Refuse a file that is, or unpacks to, more bytes than this. Default: 4000000000.
             fraction: For subsample: the share of samples to train on. Default: 0.8.
             folds: For cv: the folds, each of which is a run. Default: 5.
@@ -2715,7 +2766,8 @@ class ProjectMethods(Handle):
             standardise=standardise, jobs=jobs, scheduler=scheduler, replace=replace, dataset=dataset,
             each=each, classifier=classifier, class_=class_column, outcome=outcome, time=time, event=event,
             reference=reference, values=values, labels=labels, factors=factors, library_sizes=library_sizes,
-            combine=combine, layer=layer, max_bytes=max_bytes, fraction=fraction, folds=folds, group=group,
-            covariates=covariates, seed=seed, drop_samples=drop_samples, case=case, where=where,
-            interaction=interaction, fdr=fdr, by=by)
+            combine=combine, layer=layer, id=id, sheet=sheet, duplicates=duplicates, columns=columns,
+            max_bytes=max_bytes, fraction=fraction, folds=folds, group=group, covariates=covariates,
+            seed=seed, drop_samples=drop_samples, case=case, where=where, interaction=interaction, fdr=fdr,
+            by=by)
         return answer

@@ -17,7 +17,8 @@ from steadyrank.inputs.tables.table import Table
 _SYMBOLS = [
     key(name)
     for name in """symbol symbols gene_symbol gene_symbols hgnc_symbol mgi_symbol external_gene_name
-    gene_short_name gene_name gene_names feature_name ILMN_Gene PG.Genes gene genes""".split()  # noqa: SIM905
+    gene_short_name gene_name gene_names feature_name ILMN_Gene PG.Genes gene genes
+    assay taxonomy consensus_lineage lineage taxon""".split()  # noqa: SIM905
 ]
 _NO_LABEL = re.compile(rf"|NA|N/A|n/a|NaN|nan|<NA>|NULL|-+|\.|{cells.SPREADSHEET_ERROR}")
 _AND = " /// "

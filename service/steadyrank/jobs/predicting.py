@@ -14,7 +14,7 @@ from steadyrank.errors import UsageError
 from steadyrank.inputs import DatasetReading, Upload
 from steadyrank.inputs.datasets.new_samples import read_new_samples
 from steadyrank.inputs.sources import content_of, fixed_limit, label
-from steadyrank.manage.dataset_options import DATASET_OPTIONS
+from steadyrank.manage.dataset_options import OF_A_MATRIX
 from steadyrank.manage.datasets import Matrix
 from steadyrank.model.locked import LockedModel
 from steadyrank.model.names import checked_title
@@ -59,7 +59,7 @@ _SOURCE = options.file(
             "prediction", TEXT_OR_NUMBER, "The class; the number; or for survival, high risk or low risk."
         ),
     ],
-    more=[*(each for each in DATASET_OPTIONS if each.name in ("layer", "max_bytes")), AS_OF],
+    more=[*OF_A_MATRIX, AS_OF],
     route="/api/predict",
     command="predict",
     example="predict panel.json patient.csv",
@@ -78,7 +78,9 @@ def predict(
     Counts, intensities and relative values are normalised by the sample's whole profile, so give all of it.
     """
     model = _model(client, source, more.pop("as_of"))
-    new = read_new_samples(matrix, samples, model.needed, model.clinical, DatasetReading(**more))
+    new = read_new_samples(
+        matrix, samples, model.needed, model.clinical, DatasetReading(values=model.values, **more)
+    )
     result = scored(model, *new)
     table = pd.DataFrame(_columns(model, result), result.samples).reindex(range(len(new.samples)))
     note(f"The score is {meaning_of_the_score(model)}. {_rule(model)}".strip())

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
+from steadyrank.inputs.datasets.choices import Duplicates
 from steadyrank.manage.reading_options import READING
 from steadyrank.model.dataset import VALUES, Values
 from steadyrank.operations import options
@@ -34,9 +35,28 @@ _OUTCOME = [
         "Its column of events: 1 where one was seen, 0 where censored. For other codes, COLUMN=VALUE.",
     ),
 ]
-_LAYER = Parameter(
-    "layer", options.name("layer", "The layer of an AnnData to take, in the place of X."), None, str | None
+_DUPLICATES = options.choice(
+    "What to do with a feature's name that repeats: add its rows, average them, or keep each under a number.",
+    get_args(Duplicates),
 )
+_COLUMNS = options.name(
+    "text", "Only the columns that hold this text, such as LFQ intensity, which is taken off their names."
+)
+OF_A_MATRIX = [
+    Parameter(
+        "layer",
+        options.name("layer", "The layer of an AnnData to take in the place of X, or .raw."),
+        None,
+        str | None,
+    ),
+    _column("id", "The matrix's column of names: its name, or its number from 1."),
+    Parameter(
+        "sheet", options.name("sheet", "The workbook's sheet that holds the matrix."), None, str | None
+    ),
+    Parameter("duplicates", _DUPLICATES, None, Duplicates | None),
+    Parameter("columns", replace(_COLUMNS, metavar="TEXT"), None, str | None),
+    READING["max_bytes"],
+]
 _REFERENCE = options.name(
     "class",
     "The class that the others are set against. By default a factor's first level, or the first by name.",
@@ -77,7 +97,6 @@ DATASET_OPTIONS = [
     Parameter("covariates", _COVARIATES, (), str | Sequence[str]),
     _SIZES,
     _COMBINE,
-    _LAYER,
-    READING["max_bytes"],
+    *OF_A_MATRIX,
 ]
-OF_NEW_SAMPLES = [*_OUTCOME, _COMBINE, _LAYER, READING["max_bytes"]]
+OF_NEW_SAMPLES = [*_OUTCOME, _COMBINE, *OF_A_MATRIX]

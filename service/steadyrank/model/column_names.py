@@ -7,6 +7,8 @@ from steadyrank.model.sheet import MISSING, Sheet
 
 COMBINED = "combined"
 """The column that says how many samples or cells were made one."""
+SAMPLE_TYPE, NORMAL = "tcga_sample_type", "normal"
+"""The column that says what a TCGA barcode does of its sample, and its level for healthy tissue."""
 
 _SUFFIX = r"s?[\W_]*(id|identifier|no|nr|num|number|code|name|barcode)?([\W_]*ch1)?"
 _INDIVIDUAL = "patient|subject|subj|donor|individual|participant|person|volunteer|animal|mouse|pair"

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from steadyrank.model.column_names import AN_INDIVIDUAL
-from steadyrank.model.dataset import LabelledMatrix
+from steadyrank.model.dataset import DatasetVersion, LabelledMatrix
 from steadyrank.model.recipe import Resampling
 from steadyrank.model.withheld import CohortDigest
 from steadyrank.queries.cohort import (
@@ -31,8 +31,13 @@ _SAME_SAMPLE = 0.8
 
 def cohort_of(snapshot: Snapshot) -> set[str]:
     """The samples that are recorded, or else all of the linked data set."""
-    linked = samples_of(snapshot) if linked_version(snapshot) else None
+    linked = samples_of(snapshot) if _version(snapshot) else None
     return snapshot.once("cohort", lambda: recorded_samples(snapshot) or set(linked.names if linked else ()))
+
+
+def _version(snapshot: Snapshot) -> DatasetVersion | None:
+    """It is asked for with every other cohort, and looked up once."""
+    return snapshot.once(linked_version, partial(linked_version, snapshot))
 
 
 def must_overlap(first: Snapshot, second: Snapshot) -> bool:
@@ -44,14 +49,14 @@ def must_overlap(first: Snapshot, second: Snapshot) -> bool:
 def _digest(snapshot: Snapshot) -> CohortDigest:
     if snapshot.withheld.cohort.samples and (names_are_withheld(snapshot) or snapshot.dataset is None):
         return snapshot.withheld.cohort
-    return CohortDigest.of(cohort_of(snapshot), samples_of(snapshot) if linked_version(snapshot) else None)
+    return CohortDigest.of(cohort_of(snapshot), samples_of(snapshot) if _version(snapshot) else None)
 
 
 def shared_samples(first: Snapshot, second: Snapshot) -> list[str]:
     """By name, unless the data show that namesakes are different samples, or renamed ones the same."""
     ours, theirs = cohort_of(first), cohort_of(second)
     namesakes = sorted(ours & theirs)
-    versions = linked_version(first), linked_version(second)
+    versions = _version(first), _version(second)
     if None in versions or versions[0] == versions[1]:
         return namesakes
     one, other = (each.once(_Values, partial(_Values.of, each)) for each in (first, second))
@@ -78,9 +83,7 @@ def shared_samples(first: Snapshot, second: Snapshot) -> list[str]:
 
 def shared_individuals(first: Snapshot, second: Snapshot) -> str | None:
     """The column, such as donor, in which two subsets of one data set share individuals, if any."""
-    if None in (version := linked_version(first), first.recipe, second.recipe) or version != linked_version(
-        second
-    ):
+    if None in (_version(first), first.recipe, second.recipe) or _version(first) != _version(second):
         return None
     ours, theirs = asked_samples(first), asked_samples(second)
     if ours is None or theirs is None:

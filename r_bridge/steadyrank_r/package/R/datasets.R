@@ -19,7 +19,8 @@
 #'   or in columns, or a file.
 #' @param class The classes. The first level of a factor is the reference.
 #' @param samples A sample sheet, as a data.frame or a file. It is joined by sample name.
-#' @param assay The assay of a `SummarizedExperiment` that has several, or the layer of an .h5ad file.
+#' @param assay The assay of a `SummarizedExperiment` that has several, or the layer of an .h5ad file, which
+#'   may be `".raw"`.
 #' @param replace Replace a data set that has the same name and other content.
 #' @param reference The class that the others are set against.
 #' @param outcome A number for each sample, such as its age, or a right-censored `Surv`.
@@ -39,6 +40,12 @@
 #'   by default the main effects of its design, less the outcome.
 #' @param library_sizes The counts' normalisation, in the place of TMM: effective library sizes or size
 #'   factors named by sample, or a matrix of those like the counts. By default the object's own.
+#' @param id The column of a file or data.frame that names the features.
+#' @param sheet The sheet of a workbook that holds the matrix.
+#' @param duplicates What to do with a feature's name that repeats: `"sum"`, `"mean"`, or `"keep"` to number
+#'   the repeats.
+#' @param columns Only the columns that hold this text, such as `"LFQ intensity"`, which is taken off their
+#'   names.
 #' @inherit sr_dataset_summary return
 #' @export
 #' @examples
@@ -51,14 +58,16 @@
 sr_dataset_add <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
                            replace = FALSE, reference = NULL, outcome = NULL, time = NULL,
                            event = NULL, values = NULL, labels = NULL, factors = NULL,
-                           max_bytes = NULL, covariates = NULL, library_sizes = NULL, combine = NULL) {
+                           max_bytes = NULL, covariates = NULL, library_sizes = NULL, combine = NULL,
+                           id = NULL, sheet = NULL, duplicates = NULL, columns = NULL) {
   outcomes <- list(class = class, outcome = outcome, time = time, event = event)
   data <- plain_dataset(x, outcomes, samples, assay, values, labels, max_bytes, combine)
   if (!is.null(library_sizes)) data$uploads$library_sizes <- uploads_of(library_sizes)
   covariates <- covariates %||% design_covariates(x)
   options <- list(
     dataset = dataset, replace = replace, reference = reference, factors = factors,
-    covariates = if (length(covariates)) covariates
+    covariates = if (length(covariates)) covariates, id = id, sheet = sheet, duplicates = duplicates,
+    columns = columns
   )
   invisible(perform(con, "dataset_add", c(options, data$options), data$uploads))
 }
@@ -71,7 +80,7 @@ sr_add_dataset <- sr_dataset_add
 #' @export
 sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, assay = NULL,
                               outcome = NULL, time = NULL, event = NULL, max_bytes = NULL,
-                              combine = NULL) {
+                              combine = NULL, id = NULL, sheet = NULL, duplicates = NULL, columns = NULL) {
   outcomes <- list(class = class, outcome = outcome, time = time, event = event)
   data <- plain_dataset(x, outcomes, samples, assay, max_bytes = max_bytes, combine = combine)
   if (length(data$uploads$library_sizes)) {
@@ -81,7 +90,8 @@ sr_dataset_append <- function(con, dataset, x, class = NULL, samples = NULL, ass
     )
   }
   data$options$values <- NULL
-  invisible(perform(con, "dataset_append", c(list(dataset = dataset), data$options), data$uploads))
+  options <- list(dataset = dataset, id = id, sheet = sheet, duplicates = duplicates, columns = columns)
+  invisible(perform(con, "dataset_append", c(options, data$options), data$uploads))
 }
 
 # The uploads of a matrix, its sample sheet and its labels, and the options that say how to read them.
@@ -93,7 +103,14 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
     parts <- combined_cells(x, assay, combine, outcomes, values, samples)
     combine <- NULL
   } else {
-    parts <- dataset_parts(x, outcomes, assay, !is.null(samples), max_bytes)
+    parts <- dataset_parts(x, assay, max_bytes)
+  }
+  # The store parts such a table into its features and its sheet, as it does a file.
+  is_own_sheet <- is.data.frame(x) && is.null(samples) && length(outcomes) && all(vapply(outcomes, is_string, NA))
+  if (is_own_sheet) {
+    unpacked <- without_surv(outcomes, x)
+    outcomes <- unpacked$outcomes
+    parts$values <- unpacked$sheet
   }
   sheet <- samples %||% parts$sheet
   unpacked <- without_surv(outcomes, sheet)
@@ -104,11 +121,15 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
     sheet <- with_column(parts$values, sheet, name, outcomes[[name]])
     outcomes[[name]] <- name
   }
-  if (is.null(sheet) && !is_string(x)) {
+  if (is.null(sheet) && !is_string(x) && !is_own_sheet) {
     fail("usage", "Give each sample's outcome: as `class`, `outcome`, `time` and `event`, or in `samples`.")
   }
   uploads <- list(
-    matrix = uploads_of(with_symbols(parts$values, parts$features), "x"),
+    matrix = if (is_own_sheet) {
+      uploads_of(parts$values, "x", plain_sheet)
+    } else {
+      uploads_of(with_symbols(parts$values, parts$features), "x")
+    },
     samples = if (is.null(samples) && !is.null(sheet)) {
       object_upload(plain_sheet(sheet), "The sample sheet")
     } else {
@@ -122,10 +143,9 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
   list(uploads = uploads, options = c(outcomes, options))
 }
 
-dataset_parts <- function(x, outcomes, assay, has_sheet, max_bytes) {
+dataset_parts <- function(x, assay, max_bytes) {
   refuse_weights(x)
   parts <- bioconductor_parts(x, assay)
-  names_columns <- length(outcomes) && all(vapply(outcomes, is_string, NA))
   if (!is.null(parts)) {
     if (is.null(rownames(parts$values)) || is.null(colnames(parts$values))) {
       fail("input", "`x` needs row names and column names, to name its features and samples.")
@@ -134,8 +154,6 @@ dataset_parts <- function(x, outcomes, assay, has_sheet, max_bytes) {
     parts$values <- dense(parts$values, "`x`", max_bytes)
     parts$library_sizes <- library_sizes_of(x, parts$values)
     parts
-  } else if (is.data.frame(x) && !has_sheet && names_columns) {
-    split_table(x, sub("=.*", "", unlist(outcomes)))
   } else {
     list(values = if (inherits(x, c("Matrix", "DelayedMatrix"))) dense(x, "`x`", max_bytes) else x)
   }
@@ -177,22 +195,6 @@ with_symbols <- function(values, features) {
     return(values)
   }
   list2DF(c(list(feature = rownames(values)), about, as.data.frame(values, optional = TRUE)))
-}
-
-# A data.frame with a row for each sample. Its numbers are features, and the rest is its sheet.
-split_table <- function(table, outcomes) {
-  if (length(absent <- setdiff(outcomes, names(table)))) {
-    fail("input", "`x` has no column ", quoted(absent), ". It has ", quoted(names(table)), ".")
-  }
-  table <- as.data.frame(table)
-  samples <- as.character(table[["sample"]] %||% row.names(table))
-  table[["sample"]] <- NULL
-  is_measured <- function(column) is.numeric(column) && !is.object(column) && NCOL(column) == 1L
-  measured <- vapply(table, is_measured, NA) & !names(table) %in% outcomes
-  values <- do.call(rbind, as.list(table)[measured])
-  if (is.null(values)) fail("input", "`x` has no column of numbers.")
-  colnames(values) <- samples
-  list(values = values, sheet = sheet_with(list(sample = samples), table[!measured]))
 }
 
 # A Surv, given itself or as a column of the sheet, becomes a time and an event.

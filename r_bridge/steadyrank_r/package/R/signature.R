@@ -68,19 +68,24 @@ sr_read_model <- function(model) {
 #'   sample's, as a vector that is named by feature.
 #' @param samples A sample sheet with the model's clinical columns, if it has any. By default the object's own.
 #' @param assay The assay of a `SummarizedExperiment` that has several, or the layer of an .h5ad file.
+#' @inheritParams sr_dataset_add
 #' @param object What [sr_signature()] or [sr_read_model()] gave.
-#' @param ... For `predict()`, `samples` and `assay`.
+#' @param ... For `predict()`, further arguments of `sr_predict()`, such as `samples`.
 #' @export
 #' @examples
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 10, jobs = 1)
 #' panel <- sr_signature(con, "by-t")
 #' sr_predict(con, "by-t", sr_dataset_matrix(con, "golub")[, 1:3])
-sr_predict <- function(con, source, x, samples = NULL, assay = NULL, as_of = NULL) {
+sr_predict <- function(con, source, x, samples = NULL, assay = NULL, as_of = NULL, id = NULL, sheet = NULL,
+                       duplicates = NULL, columns = NULL) {
   check_string(source)
   is_file <- grepl("[.]json$|/", source, ignore.case = TRUE)
   new <- new_samples(x, samples, assay)
-  options <- list(source = if (!is_file) source, layer = new$layer, as_of = as_of)
+  options <- list(
+    source = if (!is_file) source, layer = new$layer, as_of = as_of, id = id, sheet = sheet,
+    duplicates = duplicates, columns = columns
+  )
   perform(con, "predict", options, c(new$uploads, list(source = if (is_file) file_uploads(source))))
 }
 
@@ -124,9 +129,9 @@ model_in <- function(content) {
 
 new_samples <- function(x, samples, assay) {
   if (is.numeric(x) && is.null(dim(x))) x <- cbind(sample = x)
-  parts <- dataset_parts(x, list(), assay, TRUE, NULL)
-  sheet <- samples %||% parts$sheet
-  uploads <- list(matrix = uploads_of(parts$values, "x"), samples = uploads_of(sheet, "samples", plain_sheet))
+  parts <- dataset_parts(x, assay, NULL)
+  samples <- uploads_of(samples %||% parts$sheet, "samples", plain_sheet)
+  uploads <- list(matrix = uploads_of(parts$values, "x"), samples = samples)
   list(uploads = uploads, layer = if (is_string(x)) assay)
 }
 

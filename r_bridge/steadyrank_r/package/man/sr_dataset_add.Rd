@@ -24,7 +24,11 @@ sr_dataset_add(
   max_bytes = NULL,
   covariates = NULL,
   library_sizes = NULL,
-  combine = NULL
+  combine = NULL,
+  id = NULL,
+  sheet = NULL,
+  duplicates = NULL,
+  columns = NULL
 )
 
 sr_add_dataset(
@@ -45,7 +49,11 @@ sr_add_dataset(
   max_bytes = NULL,
   covariates = NULL,
   library_sizes = NULL,
-  combine = NULL
+  combine = NULL,
+  id = NULL,
+  sheet = NULL,
+  duplicates = NULL,
+  columns = NULL
 )
 
 sr_dataset_append(
@@ -59,7 +67,11 @@ sr_dataset_append(
   time = NULL,
   event = NULL,
   max_bytes = NULL,
-  combine = NULL
+  combine = NULL,
+  id = NULL,
+  sheet = NULL,
+  duplicates = NULL,
+  columns = NULL
 )
 }
 \arguments{
@@ -75,7 +87,8 @@ or in columns, or a file.}
 
 \item{samples}{A sample sheet, as a data.frame or a file. It is joined by sample name.}
 
-\item{assay}{The assay of a \code{SummarizedExperiment} that has several, or the layer of an .h5ad file.}
+\item{assay}{The assay of a \code{SummarizedExperiment} that has several, or the layer of an .h5ad file, which
+may be \code{".raw"}.}
 
 \item{replace}{Replace a data set that has the same name and other content.}
 
@@ -106,6 +119,16 @@ factors named by sample, or a matrix of those like the counts. By default the ob
 \item{combine}{Columns of the sheet, such as \code{c("donor", "cell_type")}. Samples that share them become
 one: counts are added, and other values averaged. A \code{SingleCellExperiment} gives its \code{counts} by
 default, is never made dense, and loses the combinations of under 10 cells.}
+
+\item{id}{The column of a file or data.frame that names the features.}
+
+\item{sheet}{The sheet of a workbook that holds the matrix.}
+
+\item{duplicates}{What to do with a feature's name that repeats: \code{"sum"}, \code{"mean"}, or \code{"keep"} to number
+the repeats.}
+
+\item{columns}{Only the columns that hold this text, such as \code{"LFQ intensity"}, which is taken off their
+names.}
 }
 \value{
 A data.frame with the columns:

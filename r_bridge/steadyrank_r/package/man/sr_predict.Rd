@@ -6,7 +6,18 @@
 \alias{coef.sr_signature}
 \title{Score new samples with a locked model}
 \usage{
-sr_predict(con, source, x, samples = NULL, assay = NULL, as_of = NULL)
+sr_predict(
+  con,
+  source,
+  x,
+  samples = NULL,
+  assay = NULL,
+  as_of = NULL,
+  id = NULL,
+  sheet = NULL,
+  duplicates = NULL,
+  columns = NULL
+)
 
 \method{predict}{sr_signature}(object, newdata, ...)
 
@@ -26,9 +37,19 @@ sample's, as a vector that is named by feature.}
 
 \item{as_of}{Give the answer as it was then: a version, a mark, or a date or time.}
 
+\item{id}{The column of a file or data.frame that names the features.}
+
+\item{sheet}{The sheet of a workbook that holds the matrix.}
+
+\item{duplicates}{What to do with a feature's name that repeats: \code{"sum"}, \code{"mean"}, or \code{"keep"} to number
+the repeats.}
+
+\item{columns}{Only the columns that hold this text, such as \code{"LFQ intensity"}, which is taken off their
+names.}
+
 \item{object}{What \code{\link[=sr_signature]{sr_signature()}} or \code{\link[=sr_read_model]{sr_read_model()}} gave.}
 
-\item{...}{For \code{predict()}, \code{samples} and \code{assay}.}
+\item{...}{For \code{predict()}, further arguments of \code{sr_predict()}, such as \code{samples}.}
 }
 \value{
 A data.frame with the columns:

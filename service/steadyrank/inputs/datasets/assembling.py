@@ -1,29 +1,36 @@
 """A matrix of measurements, its sample sheet and its labels, put together as a data set."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from steadyrank import limits, notes
 from steadyrank.errors import InputError, LimitError, UsageError, counted, quoted
-from steadyrank.inputs.datasets import geo, matrices, objects, sample_matching
+from steadyrank.inputs.datasets import (
+    files,
+    headings,
+    long_table,
+    matrices,
+    objects,
+    own_sheet,
+    repeated_features,
+    sample_matching,
+    spellings,
+)
 from steadyrank.inputs.datasets.choices import DatasetReading
 from steadyrank.inputs.datasets.combining import combined
 from steadyrank.inputs.datasets.library_sizes import read_library_sizes
 from steadyrank.inputs.datasets.matrices import Measurements
 from steadyrank.inputs.datasets.objects import Parts
-from steadyrank.inputs.datasets.outcomes import own_outcome
-from steadyrank.inputs.datasets.sheets import declared_types, sheet_of
-from steadyrank.inputs.datasets.value_kinds import kind_of
-from steadyrank.inputs.formats.containers import contents, load, table_of, unpacked
+from steadyrank.inputs.datasets.outcomes import USUAL, own_outcome
+from steadyrank.inputs.datasets.sheets import declared_types, one_row_each, sheet_of, without_placeholders
+from steadyrank.inputs.datasets.value_kinds import kind_of, whole_counts
+from steadyrank.inputs.formats.containers import table_of
 from steadyrank.inputs.labels import labels_beside, read_labels, symbol_column
-from steadyrank.inputs.reading import Reading
-from steadyrank.inputs.sources import SOURCE_TYPES, Upload, label
-from steadyrank.inputs.tables.name_columns import cleaned, names_in, once_each
+from steadyrank.inputs.tables.known_columns import key
+from steadyrank.inputs.tables.name_columns import cleaned, names_in
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.dataset import LabelledMatrix, Samples, Values
 from steadyrank.model.outcome import Classes, Outcome, Survival
@@ -64,34 +71,35 @@ def _assembled(
     matrix: object, samples: object, reading: DatasetReading, labels: object, like: Samples | None
 ) -> tuple[LabelledMatrix, bool]:
     """It also says whether the samples have been combined already, as an object's cells are."""
-    source, parts = parts_of(matrix, reading)
-    has_sheet = samples is not None and not _is_same(matrix, samples)
+    source, parts = files.parts_of(matrix, reading)
+    has_sheet = samples is not None and not files.is_same(matrix, samples)
     if has_sheet and parts.is_combined:
         raise UsageError(
             "An AnnData's cells are combined by its own obs.\nPut the columns there, and leave out "
             f"{option('samples')}."
         )
     table = table_of(source, objects.upright(parts.matrix) if has_sheet else parts.matrix).row_as_header()
+    if not len(table) and isinstance(parts.sheet, Table):
+        fix = f"Give the series' file of counts as the matrix, and this one as {option('samples')}."
+        raise table.error("it describes the samples, but holds no values", fix)
     _check_filled(table, "names and numbers")
-    described = (source, parts.sheet)
-    if has_sheet:
-        described = contents(samples, "The sample sheet", Reading(max_bytes=reading.max_bytes), "several")
-    is_own = described[1] is None
-    has_intensities = 2 * sum("intensity" in name.lower() for name in table.header[:200]) > len(
-        table.header[:200]
-    )
-    sheet = _sheet(table, *described, _settled(reading, like, table.header))
-    table = table if is_own else sample_matching.with_sample_names(table, sheet)
-    sheet, sample_column, ids = sample_matching.join(table, sheet)
-
+    described = files.sample_sheet(samples, reading.max_bytes) if has_sheet else (source, parts.sheet)
+    settled = _settled(reading, like, table.header)
+    if isinstance(parts.sheet, files.Sheets) and not has_sheet and own_sheet.has_own_sheet(table, settled):
+        described = source, None
+    table, sheet, sample_column, ids, quantity = _joined(matrices.without_decoys(table), *described, settled)
     reading = _settled(reading, like, sheet.header)
-    types = declared_types(parts.matrix if is_own else described[1])
-    listed = once_each(sheet, names_in(sheet, sample_column, "sample"), "sample", matrices.ONE_ROW_EACH)
-    row_of, own = {name: row for row, name in enumerate(listed)}, set(sheet.header) if is_own else set()
+    types = declared_types(parts.matrix if described[1] is None else described[1])
+    outcome_keys = set(map(key, reading.outcome_columns)) or USUAL
+    sheet, sample_column = one_row_each(
+        without_placeholders(sheet, sample_column), sample_column, outcome_keys
+    )
+    listed = names_in(sheet, sample_column, "sample").of().tolist()
+    row_of = {name: row for row, name in enumerate(listed)}
     if ids is None:
-        found = matrices.samples_in_columns(table, set(listed), row_of, own)
+        found = matrices.samples_in_columns(table, row_of, reading)
     else:
-        found = matrices.samples_in_rows(table, ids, row_of, own)
+        found = matrices.samples_in_rows(table, ids, row_of, reading)
     _name_strays(table, sheet, found.present, listed)
     kept = [name for name in found.present if name in row_of]
     rows = np.array([row_of[name] for name in kept], np.intp)
@@ -109,13 +117,52 @@ def _assembled(
     others = [at for at, name in enumerate(sheet.header) if name and at not in (sample_column, *used)]
     about = sheet_of(sheet.take(rows), others, types, [sheet.find(name) for name in reading.factors])
     about = _with_own_sample_column(about)
+    some = [quantity] if quantity else kept
+    has_intensities = 2 * sum("intensity" in name.lower() for name in some) > len(some)
     layout: Values | None = "counts" if found.from_counter else "intensities" if has_intensities else None
     kind = reading.values or parts.kind or kind_of(source, found.values, layout)
-    named = {} if like else _labels(found, source, parts, labels, reading.max_bytes)
-    values, covariates = np.ascontiguousarray(found.values), _covariates(reading.covariates, about, outcome)
-    return LabelledMatrix(
-        found.features, kept, values, outcome, about, kind, named, covariates=covariates
-    ), parts.is_combined
+    found = replace(found, labels={} if like else _labels(found, source, parts, labels, reading.max_bytes))
+    if kind == "counts":
+        found = found.without(None, whole_counts(source, found.features, found.values).tolist())
+    features, values, named = repeated_features.once_each(
+        found.features, found.values, found.labels, reading.duplicates, zero_is_missing=kind == "intensities"
+    )
+    covariates = _covariates(reading.covariates, about, outcome)
+    read = LabelledMatrix(
+        features, kept, np.ascontiguousarray(values), outcome, about, kind, named, covariates=covariates
+    )
+    return read, parts.is_combined
+
+
+def _joined(
+    table: Table, source: str, given: object, reading: DatasetReading
+) -> tuple[Table, Table, int, int | None, str]:
+    """The matrix and the sheet, with the same names for the samples, and the column of those in each.
+
+    The matrix's is None where they are its header. Last comes what its headings call the values.
+    """
+    sheet = None if given is None else sample_matching.sheet_table(source, given, table)
+    if sheet is not None:
+        _check_sheet(sheet)
+    names, quantity = set() if sheet is None else sample_matching.names_anywhere(sheet), reading.columns or ""
+    if long := long_table.widened(table, names, reading):
+        table, sheet, reading = long[0], sheet or long[1], replace(reading, columns=None)
+        _check_sheet(sheet)
+    if sheet is None:
+        table, sheet, ids = own_sheet.parted(table, reading)
+        _check_sheet(sheet)
+        return table, sheet, 0, ids, quantity
+    if reading.columns:
+        table = headings.holding(table, reading.columns)
+    else:
+        table, quantity = headings.with_sample_names(table, names)
+    return table, *sample_matching.join(table, spellings.respelt(table, sheet)), quantity
+
+
+def _check_sheet(sheet: Table) -> None:
+    _check_filled(sheet, "a column of samples and a column with their outcome")
+    if max(len(sheet), len(sheet.header) - 1) > limits.SAMPLES:
+        raise LimitError(f"{sheet.source} has more than {limits.SAMPLES:,} samples, which is the limit.")
 
 
 def _empty_and_unknown(found: Measurements, outcome: Outcome) -> list[int]:
@@ -150,46 +197,6 @@ def _covariates(given: Collection[str], sheet: Sheet, own: Outcome) -> tuple[str
     if names and set(names).issubset(sheet):
         notes.note(f"Its experiments adjust for {quoted(names, 20)}, unless they are given other covariates.")
     return names
-
-
-def parts_of(matrix: object, reading: DatasetReading) -> tuple[str, Parts]:
-    source, limit = "The matrix", Reading(max_bytes=reading.max_bytes)
-    if objects.is_anndata(matrix):
-        return "The AnnData", objects.from_anndata("The AnnData", matrix, reading)
-    if reading.combine and isinstance(matrix, str | os.PathLike) and objects.is_h5ad_on_disk(matrix):
-        return label(matrix), objects.from_h5ad(label(matrix), Path(matrix).expanduser(), reading)
-    if isinstance(matrix, SOURCE_TYPES):
-        file = unpacked(matrix, limit)
-        if file.content.startswith(objects.HDF5):
-            most = min(reading.max_bytes, file.max_bytes or reading.max_bytes)
-            return file.name, objects.from_h5ad(file.name, file.content, replace(reading, max_bytes=most))
-        source, parts = file.name, Parts(load(file, limit, "several"), geo.sheet_in(file.name, file.content))
-    else:
-        objects.check_frame(source, matrix, reading.max_bytes)
-        parts = Parts(matrix)
-    if reading.layer is not None:
-        raise UsageError(f"{option('layer')} chooses among an AnnData's values, and this is a plain table.")
-    return source, parts
-
-
-def _sheet(matrix: Table, source: str, given: object, reading: DatasetReading) -> Table:
-    sheet = (
-        sample_matching.own_sheet(matrix, reading)
-        if given is None
-        else sample_matching.sheet_table(source, given, matrix)
-    )
-    _check_filled(sheet, "a column of samples and a column with their outcome")
-    if max(len(sheet), len(sheet.header) - 1) > limits.SAMPLES:
-        raise LimitError(f"{sheet.source} has more than {limits.SAMPLES:,} samples, which is the limit.")
-    return sheet
-
-
-def _is_same(matrix: object, samples: object) -> bool:
-    if isinstance(matrix, Upload) and isinstance(samples, Upload):
-        return matrix.content == samples.content
-    if isinstance(matrix, str | os.PathLike) and isinstance(samples, str | os.PathLike):
-        return os.path.normpath(matrix) == os.path.normpath(samples)
-    return matrix is samples
 
 
 def _check_filled(table: Table, needs: str) -> None:

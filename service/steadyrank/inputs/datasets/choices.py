@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from steadyrank import limits
 from steadyrank.errors import UsageError, quoted
 from steadyrank.model.dataset import VALUES, Values
 from steadyrank.spelling import option
+
+Duplicates = Literal["sum", "mean", "keep"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,20 @@ class DatasetReading:
     needs_outcome: bool = False
     """Whether to ask where the outcome is unclear, and not to do without one."""
     layer: str | None = None
+    id: str | None = None
+    """The matrix's column of names."""
+    sheet: str | None = None
+    """The workbook's sheet that holds the matrix."""
+    duplicates: Duplicates | None = None
+    columns: str | None = None
+    """Text that the headings of the samples' columns hold."""
     max_bytes: int = limits.FILE_BYTES
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """Those that the user has named."""
+        times, event = (self.time or "").split(","), self.event and self.event.partition("=")[0]
+        return list(filter(None, [self.class_column, self.outcome, self.time, *times, self.event, event]))
 
     def __post_init__(self) -> None:
         given = {"class": self.class_column, "outcome": self.outcome, "time": self.time or self.event}

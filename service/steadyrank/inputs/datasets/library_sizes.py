@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from steadyrank import notes
 from steadyrank.errors import InputError, quoted
 from steadyrank.inputs.datasets import matrices
+from steadyrank.inputs.datasets.choices import DatasetReading
 from steadyrank.inputs.formats.containers import contents, table_of
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.tables.name_columns import cleaned, names_in, once_each
@@ -32,7 +33,7 @@ def read_library_sizes(
     if set(samples).isdisjoint(map(cleaned, table.header)):
         sizes = _of_samples(table, samples)
     else:
-        found = matrices.samples_in_columns(table, set(samples), set(samples))
+        found = matrices.samples_in_columns(table, set(samples), DatasetReading())
         columns = _places(table, [name for name in found.present if name in set(samples)], samples, "sample")
         rows = [0] if len(found.features) == 1 else _places(table, found.features, features, "feature")
         sizes = found.values[np.ix_(rows, columns)]

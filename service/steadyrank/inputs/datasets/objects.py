@@ -23,6 +23,7 @@ from steadyrank.spelling import option
 HDF5 = b"\x89HDF"
 OWN_SAMPLE_COLUMN = "sample.1"
 """What R and pandas call a second column "sample", beside that of the samples' names."""
+RAW = ".raw"
 _WIDE = 2000
 
 
@@ -43,10 +44,26 @@ def is_anndata(value: object) -> bool:
 
 
 def from_anndata(source: str, data: Any, reading: DatasetReading) -> Parts:
-    layer = reading.layer
-    _check_shape(source, data.n_vars, data.n_obs, reading)
-    _check_layer(source, layer, [name for name in data.layers if name], data.X is not None)
-    return _parts(source, data.X if layer is None else data.layers[layer], data.obs, data.var, reading)
+    layer, layers = reading.layer, [name for name in data.layers if name]
+    _check_layer(source, layer, layers + [RAW] * (data.raw is not None), data.X is not None)
+    held = data.raw if layer == RAW else data
+    values = held.X if layer in (None, RAW) else data.layers[layer]
+    is_lazy = hasattr(values, "compute") and not isinstance(values._meta, np.ndarray)
+    if is_lazy or not isinstance(data.obs, pd.DataFrame):
+        raise InputError(
+            f"{source} is lazy: its values have not been read yet.\nGive adata.to_memory(). If it is too "
+            f"large for that, write it as .h5ad, and give that file with {option('combine')}."
+        )
+    _check_shape(source, held.n_vars, data.n_obs, reading)
+    return _parts(source, values, data.obs, held.var, reading)
+
+
+def refuse_zarr(source: str, path: str | os.PathLike[str]) -> None:
+    if any(os.path.isfile(os.path.join(path, name)) for name in (".zgroup", "zarr.json")):  # noqa: PTH113, PTH118
+        raise InputError(
+            f"{source} is a Zarr folder, which is not read.\nGive anndata.read_zarr(FOLDER) in Python, or "
+            "write that as one file with write_h5ad."
+        )
 
 
 def is_h5ad_on_disk(source: object) -> bool:
@@ -63,10 +80,12 @@ def from_h5ad(source: str, content: bytes | Path, reading: DatasetReading) -> Pa
     layer = reading.layer
     try:
         import h5py
+        import hdf5plugin  # noqa: F401  Importing it teaches HDF5 more ways of compressing.
+        from anndata import read_h5ad
         from anndata.io import read_elem, sparse_dataset
     except ImportError as error:
         raise SetupError(
-            f"{source} is an HDF5 file, and reading .h5ad takes anndata.\n"
+            f"{source} is an HDF5 file, and reading .h5ad takes anndata and hdf5plugin.\n"
             "Install steadyrank with its extra `anndata`."
         ) from error
     try:
@@ -79,17 +98,22 @@ def from_h5ad(source: str, content: bytes | Path, reading: DatasetReading) -> Pa
                 raise InputError(
                     f"{source} is an HDF5 file, but no .h5ad.\nWrite it with AnnData's write_h5ad."
                 )
-            _check_layer(source, layer, list(file.get("layers", ())), "X" in file)
-            values = file["X"] if layer is None else file["layers"][layer]
+            if "encoding-type" not in file.attrs:  # Only anndata's own reader knows the layouts before 0.8.
+                check_size(source, _size(file), reading.max_bytes)
+                whole: Any = io.BytesIO(content) if isinstance(content, bytes) else content
+                return from_anndata(source, read_h5ad(whole), reading)
+            _check_layer(source, layer, [*file.get("layers", ()), *[RAW] * _has_raw(file)], "X" in file)
+            values = file["X"] if layer is None else file["raw/X"] if layer == RAW else file["layers"][layer]
+            var = file["raw/var" if layer == RAW else "var"]
             samples, features = map(int, values.attrs.get("shape", getattr(values, "shape", ())))
             _check_shape(source, features, samples, reading)
-            held = [file["obs"], file["var"], *[values] * isinstance(content, bytes)]
+            held = [file["obs"], var, *[values] * isinstance(content, bytes)]
             check_size(source, sum(map(_size, held)), 2 * reading.max_bytes)
             if not reading.combine:
                 values = read_elem(values)
             elif isinstance(values, h5py.Group):
                 values = sparse_dataset(values)
-            return _parts(source, values, read_elem(file["obs"]), read_elem(file["var"]), reading)
+            return _parts(source, values, read_elem(file["obs"]), read_elem(var), reading)
     except (SteadyrankError, MemoryError):
         raise
     except Exception as error:  # h5py and anndata report damage by OSError, KeyError, TypeError and more
@@ -167,6 +191,10 @@ def _check_self_contained(source: str, file: Any) -> None:
         )
 
 
+def _has_raw(file: Any) -> bool:
+    return hasattr(file.get("raw"), "keys") and "X" in file["raw"]
+
+
 def _size(item: Any) -> int:
     return sum(map(_size, item.values())) if hasattr(item, "values") else int(item.nbytes)
 
@@ -198,13 +226,9 @@ def _combined(
     if values.shape[0] != len(obs):
         raise InputError(f"{source} has {values.shape[0]:,} rows of values, and {len(obs):,} of obs.")
     combination = Combination.of(obs, reading.combine, "cell", FEWEST_CELLS)
-    outcome = [
-        reading.class_column,
-        reading.outcome,
-        reading.time,
-        reading.event and reading.event.partition("=")[0],
-    ]
-    combination.require([name for name in outcome if name is not None and name in obs], reading.combine)
+    combination.require(
+        [name for name in dict.fromkeys(reading.outcome_columns) if name in obs], reading.combine
+    )
     _check_shape(source, values.shape[1], len(combination.names), replace(reading, combine=()))
     sums, present, are_whole = combination.totals(values)
     are_counts = reading.values == "counts" if reading.values else are_whole

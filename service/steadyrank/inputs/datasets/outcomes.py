@@ -28,6 +28,7 @@ _MOST_CODES = 10
 _DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{2,4}([ T][\d:.]+Z?)?")
 _EVENT = {"1", "yes", "event", "dead", "deceased", "died", "death", "relapse", "relapsed"} | cells.TRUE
 _CENSORED = {"0", "no", "censored", "alive", "living"} | cells.FALSE
+_LAST_VISIT = re.compile("follow|last", re.IGNORECASE)
 _CODED = re.compile(r"([01])(\.0*|:.+)")  # 1.0, and cBioPortal's 1:DECEASED
 
 
@@ -67,8 +68,8 @@ class OutcomeColumns:
                 if len(some := np.flatnonzero(np.isnan(times) & _filled(sheet, at, is_number=True))):
                     times[some] = _numbers(sheet.take(some), at, "a time", least=0)
             events = _events(sheet, self.columns[-1], self.reading.event or "", doubt)
-            if doubt and events.all():
-                self._refuse_events_alone(set(texts_in(sheet, self.columns[-1])))
+            if doubt and events.any():
+                self._refuse_events_alone(set(np.array(texts_in(sheet, self.columns[-1]))[events]))
             return Survival(name or "time", times, events, _heading(sheet, self.columns[-1]) or "event")
         if self.reading.outcome is not None:
             return Number(name or "outcome", _numbers(sheet, first, "an outcome"))
@@ -90,15 +91,23 @@ class OutcomeColumns:
     def _refuse_events_alone(self, marks: set[str]) -> None:
         """A column such as days_to_death is empty for everyone who lives, so only the dead would be left."""
         sheet, (*times, event) = self.sheet, self.columns
-        lost = ~self.known() & [text not in marks | {""} for text in texts_in(sheet, event)]
-        if not lost.any():
+        texts, lacking = np.array(texts_in(sheet, event), object), ~self.known()
+        is_event = np.isin(texts, list(marks))
+        censored = ~is_event & (texts != "")
+        if not censored.any() or lacking[censored].mean() - lacking[is_event].mean() < 0.5:
             return
-        others = (at for at in sorted(sheet.numeric) if at not in self.columns)
-        fits = [at for at in others if np.array_equal(_filled(sheet, at, is_number=True), lost)]
-        both = ",".join([str(self.reading.time), sheet.header[fits[0]] if fits else "COLUMN"])
+        lost = censored & lacking
+
+        def fit(at: int) -> tuple[bool, bool, float]:
+            filled, heading = _filled(sheet, at, is_number=True), sheet.header[at]
+            return filled[lost].mean() > 0.5, bool(_LAST_VISIT.search(heading)), -filled[~lost].mean()
+
+        best = max((at for at in sheet.numeric if at not in self.columns), key=fit, default=None)
+        is_likely = best is not None and fit(best)[0] and (fit(best)[1] or not fit(best)[2])
+        both = f"{self.reading.time},{sheet.header[best] if best is not None and is_likely else 'COLUMN'}"
         raise sheet.error(
-            f"all {counted(int(lost.sum()), 'censored sample')} lack {sheet.listed(times)}, which would "
-            "leave only the events",
+            f"{int(lost.sum()):,} of the {counted(int(censored.sum()), 'censored sample')} lack "
+            f"{sheet.listed(times)}, so the study would be one of the events",
             f"Add the column with their time of the last visit: {option('time', both)}.",
         )
 

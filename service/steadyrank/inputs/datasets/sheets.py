@@ -1,21 +1,30 @@
 """A sample sheet's columns, with their types and missing values."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from steadyrank import notes
-from steadyrank.errors import InputError, quoted
+from steadyrank.errors import InputError, counted, quoted
 from steadyrank.inputs.tables import cells
-from steadyrank.inputs.tables.name_columns import cleaned, header_as_names
+from steadyrank.inputs.tables.known_columns import key
+from steadyrank.inputs.tables.name_columns import cleaned, header_as_names, names_in, repeated
 from steadyrank.inputs.tables.table import Table
 from steadyrank.model.sheet import MISSING, ColumnType, Sheet, as_cell
 
 Types = Mapping[str, ColumnType]
 """By heading, the types that a DataFrame or an R object gave its columns. A text file gives none."""
 
+_NOT_KNOWN = (
+    r"(?i:\[(?:not [a-z ]+|unknown|discrepancy|pending|completed)\]"
+    r"|not[ _](?:available|applicable|reported|collected|provided)|unknown|'?--+)"
+)
+"""As TCGA, cBioPortal, the GDC and NCBI write it."""
 _GAP = re.compile("|".join([*map(re.escape, MISSING), cells.SPREADSHEET_ERROR]))
 
 
@@ -24,6 +33,44 @@ def texts_in(table: Table, column: int) -> list[str]:
     texts = table.text(column).to_pylist()
     clean = {text: "" if _GAP.fullmatch(cleaned(text)) else cleaned(text) for text in set(texts)}
     return [clean[text] for text in texts]
+
+
+def without_placeholders(sheet: Table, samples: int) -> Table:
+    """The sheet with cells such as [Not Available] empty, so that a column of numbers is seen as one."""
+    columns, found = list(sheet.columns), dict[str, None]()
+    for at in (at for at, each in enumerate(columns) if at != samples and each.type == cells.TEXT):
+        if (is_gap := cells.matching(text := sheet.text(at), f"^{_NOT_KNOWN}$")).any():
+            found |= dict.fromkeys(text.filter(is_gap).unique().to_pylist())
+            columns[at] = pc.if_else(is_gap, "", text)
+    if found:
+        notes.note(f"{sheet.source}: {quoted(found)} {'is' if len(found) == 1 else 'are'} read as no value.")
+    return replace(sheet, columns=columns) if found else sheet
+
+
+def one_row_each(sheet: Table, samples: int, outcome: Collection[str]) -> tuple[Table, int]:
+    """A sheet with a row for each lane, as one with a row for each sample; and its column of their names.
+
+    Columns that differ inside a sample go, unless they may hold the outcome, as those in `outcome` do.
+    """
+    names = names_in(sheet, samples, "sample")
+    if len(names.distinct) == len(sheet):
+        return sheet, samples
+    first, others = np.unique(names.codes, return_index=True)[1], set(range(len(sheet.header))) - {samples}
+    texts = {at: np.array(texts_in(sheet, at), object) for at in sorted(others)}
+    differing = {
+        at: rows for at, own in texts.items() if len(rows := np.flatnonzero(own != own[first][names.codes]))
+    }
+    for at, rows in differing.items():
+        if key(sheet.header[at]) in outcome or len(differing) == len(others):
+            fix = (
+                f"They differ in {sheet.listed([at])}. Keep one row for each, or give them names of their "
+                "own."
+            )
+            raise repeated(sheet, names, np.flatnonzero(names.codes == names.codes[rows[0]]), "sample", fix)
+    lost = f" Not kept, as they differ inside one: {sheet.listed(differing)}." * bool(differing)
+    notes.note(f"{sheet.source}: its {len(sheet):,} rows are of {counted(len(first), 'sample')}.{lost}")
+    kept = [at for at in range(len(sheet.header)) if at not in differing]
+    return sheet.take(np.sort(first)).only(kept), kept.index(samples)
 
 
 def declared_types(value: object) -> dict[str, ColumnType]:

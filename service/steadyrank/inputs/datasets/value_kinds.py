@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steadyrank import notes
-from steadyrank.errors import InputError
+from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.models.centring import LOGARITHMS
 from steadyrank.model.dataset import Values
 from steadyrank.spelling import option
@@ -13,6 +13,8 @@ _FEWEST_FEATURES = 20  # With fewer, a sample's total says nothing of its depth.
 _PAST_SCALES = 20  # It is above genotypes, copy numbers, ratings and most logarithms.
 _GENOTYPES = 2
 _FAR_APART = 1.5
+_BLANKS = 0.01
+"""The least share of the cells at which gaps are a way to write 0, and not a few lost values."""
 _TOTALS = (1, 100, 1e6)
 _MEANINGS: dict[Values, str] = {
     "counts": "read counts, estimated ones too (salmon, kallisto, RSEM)",
@@ -42,7 +44,7 @@ def kind_of(source: str, values: NDArray[np.float64], layout: Values | None = No
     positive = some[(some > 0) & (some < np.inf)]
     least, middle, high = np.quantile(positive, [0, 0.5, 0.99]) if len(positive) else (0, 1, 1)
     has_zeros, is_logged = bool((some == 0).any()), highest < LOGARITHMS
-    whole = all(np.array_equal(sample, np.rint(sample)) for sample in values.T)
+    whole = all(np.array_equal(sample, np.rint(sample), equal_nan=True) for sample in values.T)
     # Nothing lies between 0 and the least value, as where 0 stands for what the instrument did not see.
     has_a_gap = has_zeros and least >= (3 if is_logged and not whole else 50)
     if layout == "intensities" and (has_a_gap or not is_logged):
@@ -62,15 +64,18 @@ def kind_of(source: str, values: NDArray[np.float64], layout: Values | None = No
             source, "holds whole numbers that are all large, as intensities are", "intensities", "counts"
         )
     if whole and _PAST_SCALES <= highest < np.inf:
+        if gaps := int(np.isnan(values).sum()):
+            cause = (
+                f"holds whole numbers, as counts are, but {counted(gaps, 'cell is', 'cells are')} empty or NA"
+            )
+            raise _question(source, cause, "counts", "intensities")
         return _taken(source, "counts")
     is_skewed = high >= 10 * middle
     if (is_skewed or not is_logged) and any(
         np.allclose(np.nansum(values, axis=0), total, rtol=0.01) for total in _TOTALS
     ):
         return _taken(source, "relative")
-    kinds: list[Values] = (
-        ["relative", "intensities"] if np.isnan(values).any() else ["counts", "relative", "intensities"]
-    )
+    kinds: list[Values] = ["counts", "relative", "intensities"]
     if highest > (_GENOTYPES if whole else _PAST_SCALES) and (ratio := _depth_ratio(values)) >= _FAR_APART:
         cause = (
             f"does not look normalised: nothing in it is negative, and one sample's total is {ratio:,.1f} "
@@ -84,6 +89,27 @@ def kind_of(source: str, values: NDArray[np.float64], layout: Values | None = No
             *kinds,
         )
     return "measured"
+
+
+def whole_counts(source: str, features: list[str], counts: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Counts have no gaps. It fills in those that stand for 0, and gives the rows that have any others."""
+    gaps = np.isnan(counts)
+    if not gaps.any():
+        return np.zeros(0, np.intp)
+    if gaps.mean() >= _BLANKS and not (counts == 0).any():
+        notes.note(f"{source}: no count is 0, so its {counted(int(gaps.sum()), 'empty cell')} are read as 0.")
+        counts[gaps] = 0
+        return np.zeros(0, np.intp)
+    counts[:, gaps.all(axis=0)] = 0  # Such a sample is refused by name.
+    rows = np.flatnonzero(np.isnan(counts).any(axis=1))
+    named = f"{counted(len(rows), 'feature')} with a missing count: {quoted(features[row] for row in rows)}"
+    if 2 * len(rows) > len(counts):
+        raise InputError(
+            f"{source} has {named}.\nIt has zeros too, so a gap is not one. If it is, write 0 there."
+        )
+    if len(rows):
+        notes.warn(f"{source}: left out {named}.")
+    return rows
 
 
 def _taken(source: str, kind: Values) -> Values:

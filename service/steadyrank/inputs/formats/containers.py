@@ -11,7 +11,7 @@ from steadyrank.inputs.formats import gsea
 from steadyrank.inputs.formats.delimited import as_utf8, read_text
 from steadyrank.inputs.formats.frames import as_table, read_parquet
 from steadyrank.inputs.formats.rds import read_rds
-from steadyrank.inputs.formats.workbook import read_workbook
+from steadyrank.inputs.formats.workbook import ZIP, read_workbook
 from steadyrank.inputs.reading import Reading
 from steadyrank.inputs.sources import (
     SOURCE_TYPES,
@@ -61,7 +61,7 @@ def _within_limit(source: Source, reading: Reading) -> Iterator[Reading]:
 
 
 def _load(name: str, content: bytes, reading: Reading, columns: str, settable: bool) -> Any:
-    if content.startswith(b"PK\3\4"):
+    if content.startswith(ZIP):
         return read_workbook(name, content, reading, settable)
     if content.startswith(b"PAR1\x15"):  # PAR1 alone is a gene
         return read_parquet(name, content, reading.max_bytes)

@@ -16,13 +16,13 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from steadyrank import limits, notes
-from steadyrank.errors import InputError, LimitError
+from steadyrank.errors import InputError
 from steadyrank.inputs.formats.separators import separator_of
 from steadyrank.inputs.tables import cells, grid
 from steadyrank.inputs.tables.header import HEAD_ROWS, Row, Start, find_start, is_comment, is_data, reach
 from steadyrank.inputs.tables.known_columns import BEST, Role, has_role, is_run_name
 from steadyrank.inputs.tables.name_columns import check_run_count
-from steadyrank.inputs.tables.table import Table
+from steadyrank.inputs.tables.table import Table, check_width
 
 _LINE_SAMPLE = 1 << 16
 _CHUNK = 1 << 18
@@ -125,11 +125,7 @@ def _rows(source: str, content: bytes, separator: str) -> Iterator[Row]:
     number = 1
     try:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-            if len(row) > limits.FEATURES + 1:
-                raise LimitError(
-                    f"{source}, line {number}: there are more than {limits.FEATURES:,} columns of features, "
-                    "which is the limit.\nCheck that it is the right file."
-                )
+            check_width(f"{source}, line {number}", len(row))
             if len(record) > 1 or record[0].count('"') % 2:
                 list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
             if any(row := [cell.strip() for cell in row]):

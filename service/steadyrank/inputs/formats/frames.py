@@ -10,7 +10,7 @@ import pyarrow as pa
 from steadyrank.errors import InputError, SteadyrankError
 from steadyrank.inputs.sources import check_size
 from steadyrank.inputs.tables import cells
-from steadyrank.inputs.tables.table import Table
+from steadyrank.inputs.tables.table import Table, check_width
 
 
 def is_collection(value: object) -> bool:
@@ -40,6 +40,7 @@ def as_table(source: str, value: Any) -> Table:
             f"{source} is of type {type(value).__name__}, which is not a table.\n"
             "Give a DataFrame, a Series or a list of names."
         )
+    check_width(source, value.shape[1])
     named: list[tuple[str, Any]] = [(_heading(name), values) for name, values in value.items()]
     index = value.index
     if any(index.names) or not index.equals(pd.RangeIndex(len(index))):
@@ -77,6 +78,7 @@ def read_parquet(source: str, content: bytes, max_bytes: int) -> Table:
     try:
         file = parquet.ParquetFile(pa.BufferReader(content))
         about = file.metadata
+        check_width(source, about.num_columns)
         stored = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         check_size(source, max(stored, 8 * about.num_rows * about.num_columns), max_bytes)
         size = 0  # a repeated text is stored once, so only reading tells what the texts come to

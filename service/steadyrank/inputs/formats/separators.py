@@ -23,6 +23,11 @@ def separator_of(lines: list[str], columns: str) -> str:
     if _lines_split_by("\t", lines, bare):
         return "\t"
     semicolons, commas = (_lines_split_by(mark, lines, bare) for mark in ";,")
+    if commas == len(bare) > 1 and ";" not in bare[0] and len({line.count(",") for line in bare[1:]}) == 1:
+        semicolons *= bare[1].count(",") - bare[0].count(",") not in (
+            0,
+            1,
+        )  # They are inside names, as in a lineage.
     if semicolons and (semicolons >= commas or not _has_true_commas([line for line in bare if ";" in line])):
         return ";"
     if commas and _has_true_commas(bare):

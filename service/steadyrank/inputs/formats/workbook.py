@@ -18,6 +18,8 @@ from steadyrank.inputs.tables.header import HEAD_ROWS, Row, find_start, is_data,
 from steadyrank.inputs.tables.table import Table
 from steadyrank.spelling import option
 
+ZIP = b"PK\3\4"
+
 
 def read_workbook(source: str, content: bytes, reading: Reading, settable: bool) -> Table | dict[str, Table]:
     """The one sheet that holds a table, the one asked for, or all that hold one."""

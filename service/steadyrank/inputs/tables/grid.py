@@ -79,11 +79,7 @@ def _without_empty_columns(table: Table) -> Table:
         return bool(table.cell(0, column)) or bool(cells.flags(pc.not_equal(table.text(column), "")).any())
 
     kept = [at for at, name in enumerate(table.header) if name or has_values(at)]
-    if len(kept) in (0, len(table.header)):
-        return table
-    return replace(
-        table, header=[table.header[at] for at in kept], columns=[table.columns[at] for at in kept]
-    )
+    return table if len(kept) in (0, len(table.header)) else table.only(kept)
 
 
 def _without_remarks(table: Table) -> Table:

@@ -15,7 +15,8 @@ from steadyrank.spelling import option
 HEAD_ROWS = 40
 """How many rows are enough to find the header."""
 
-_REMARK = re.compile(r"#([#\s]|!\{|$)|```|sep=.?$")  # Perseus describes its columns in rows of #!{Type}
+# Perseus and QIIME 2 give their columns' types in rows of #!{Type} and #q2:types.
+_REMARK = re.compile(r"#([#\s]|!\{|q2:|$)|```|sep=.?$")
 _ALSO_GENES = ("RANK", "SET", "HR")
 _ABOUT_NAMES = re.compile(r"(\b|_)(genes?|features?|probes?|symbols?|ids?|names?|samples?)(\b|_)", re.I)
 
@@ -69,6 +70,9 @@ def find_start(source: str, head: list[Row], header: str | None) -> Start:
         raise InputError(f"{source} is empty.\nWrite it again.{fix}")
     if header == "no":
         return Start(None, rows[0].line)
+    described = len(list(itertools.takewhile(lambda row: row.cells[0].startswith("#"), rows)))
+    if 1 < described < len(rows) and not _has_number(rows[described].cells):
+        rows = rows[described:]  # cBioPortal describes its columns in several rows above their names.
     rows = _from_best_header(_without_titles(source, rows, header is not None))
     line, first = rows[0]
     if header == "yes" or _is_header(first, rows[1].cells if len(rows) > 1 else []):
@@ -135,12 +139,18 @@ def _from_best_header(rows: list[Row]) -> list[Row]:
             break
         if _has_number(row.cells) or any(cell and is_missing(cell) for cell in row.cells):
             continue
-        if merit(row) <= merit(rows[best]):
+        if merit(row) <= merit(rows[best]) or _gives_classes(row.cells, rows[best].cells):
             continue
         after_gap = row.line > rows[at - 1].line + 1 and (numeric or known_names(row.cells))
         if after_gap or known_names(row.cells) > 1 or (numeric and at == best + 1):
             best = at
     return rows[best:]
+
+
+def _gives_classes(row: list[str], above: list[str]) -> bool:
+    """Whether words that repeat stand below names that do not, as the samples' classes do."""
+    is_distinct = len(set(above[1:])) == len(above) - 1 > 2
+    return is_distinct and len(set(row[1:])) < len(row) - 1 and not known_names(row[1:])
 
 
 def _has_number(row: Sequence[str]) -> bool:

@@ -120,6 +120,7 @@ KNOWN = (
     Known(Role.FEATURE, _GENES),
     Known(Role.FEATURE, "protein protein_id protein_ids metabolite name term pathway"),
     Known(Role.FEATURE, "Protein.Group Majority_protein_IDs SNP rsid MarkerName primerid compound m/z mass"),
+    Known(Role.FEATURE, "OTU_ID OTU ASV_ID ASV"),
     Known(Role.GENE, _GENES),
     Known(Role.ROW, "X ...1 Unnamed:# index row row.names rowname rn"),
     Known(Role.RUN, "run run_id run_name", "steadyrank"),

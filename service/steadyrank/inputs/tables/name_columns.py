@@ -217,12 +217,15 @@ def stray_spellings(names: Names) -> list[tuple[int, str]]:
     return [(code, common[near]) for code in lone if (near := folded(names.distinct[code])) in common]
 
 
+def header_as_column(table: Table, columns: list[int]) -> Table:
+    """Some headings as a table's one column, whose messages give their columns' numbers."""
+    header = pa.array([table.header[column] for column in columns], cells.TEXT)
+    return replace(table, header=["the header"], columns=[header], lines=np.array(columns) + 1, unit="column")
+
+
 def header_as_names(table: Table, columns: list[int], kind: str) -> list[str]:
     """The names of columns that are themselves runs, samples or features."""
-    header = pa.array([table.header[column] for column in columns], cells.TEXT)
-    turned = replace(
-        table, header=["the header"], columns=[header], lines=np.array(columns) + 1, unit="column"
-    )
+    turned = header_as_column(table, columns)
     return once_each(turned, names_in(turned, 0, kind), kind, "Rename or remove one of the columns.")
 
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from steadyrank.errors import InputError, quoted
+from steadyrank import limits
+from steadyrank.errors import InputError, LimitError, quoted
 from steadyrank.inputs.tables import cells
 from steadyrank.inputs.tables.known_columns import Role, has_role, key
 
@@ -183,6 +184,18 @@ class Table:
     def take(self, rows: Rows) -> Self:
         return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
 
+    def only(self, columns: Iterable[int]) -> Self:
+        kept = list(columns)
+        return replace(
+            self, header=[self.header[at] for at in kept], columns=[self.columns[at] for at in kept]
+        )
+
+    def after(self, heading: str, texts: Sequence[str]) -> Self:
+        """The table with a new first column."""
+        return replace(
+            self, header=[heading, *self.header], columns=[pa.array(texts, cells.TEXT), *self.columns]
+        )
+
     def header_as_row(self) -> Self:
         """The table of a file whose first row turns out to be data."""
         if self.header_line is None:
@@ -204,6 +217,15 @@ class Table:
             columns=[column[1:] for column in self.columns],
             lines=self.lines[1:],
             header_line=int(self.lines[0]),
+        )
+
+
+def check_width(place: str, columns: int) -> None:
+    """It comes before any work on the columns, each of which costs time."""
+    if columns > limits.FEATURES:
+        raise LimitError(
+            f"{place}: there are more than {limits.FEATURES:,} columns, which is the limit.\nCheck that it "
+            "is the right file, or put the features in rows."
         )
 
 
