@@ -49,7 +49,7 @@ _TYPES = {
 # Functions written by hand whose help takes its arguments and columns from a call, less those named here.
 _TEMPLATES = {
     "plot": {"format"},
-    "report": set(),
+    "report": {"format"},
     "export": set(),
     "resample": {"ranker", "jobs"},
     "shuffle": {"jobs"},

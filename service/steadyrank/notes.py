@@ -26,6 +26,10 @@ class Caution(str):
     """A note that the result may mislead. It is text like any other note; its type is its level."""
 
 
+class Headline(str):
+    """A note that the findings or the report say again, so that a screen of findings can do without it."""
+
+
 def warn(text: str) -> None:
     """Tell the user that the result may mislead."""
     note(Caution(f"Warning: {text}"))

@@ -22,7 +22,7 @@ from steadyrank.manage.datasets import add_read, dataset_add, read_as_given
 from steadyrank.manage.source_files import destination
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.recipe import EXTERNAL, Scheme
-from steadyrank.notes import collected, note
+from steadyrank.notes import Headline, collected, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client, all_or_nothing
@@ -70,7 +70,8 @@ def study(
     ] = None,
     samples: Annotated[Any, dataset_add.parameters["samples"].option] = None,
     output: Annotated[
-        str | os.PathLike[str] | None, options.path("Write the report to this HTML file.")
+        str | os.PathLike[str] | None,
+        options.path("Write the report to this .html file, or its tables to this .xlsx file."),
     ] = None,
     ranker: Annotated[
         Any,
@@ -165,18 +166,22 @@ def study(
     for job, own in parts.values():
         made, shuffled = job.resample(dataset, choice, runs, replace, **own), job.shuffle(aim, ranker)
         note(
-            f"{job.experiment}: {counted(len(made), 'run')}, and runs on "
-            f"{counted(len(shuffled), 'shuffle')} of the outcome."
+            Headline(
+                f"{job.experiment}: {counted(len(made), 'run')}, and runs on "
+                f"{counted(len(shuffled), 'shuffle')} of the outcome."
+            )
         )
         if client.call(signature_wanted, job.experiment)["wanted"].item():
             sign(job, ranker=ranker)
             with collected() as said:
                 client.call(performance, job.experiment)
-            note(f"{job.experiment}: {said[0]}")
+            note(Headline(f"{job.experiment}: {said[0]}"))
     names, level = [part.job.experiment for part in parts.values()], {"fdr": aim.fdr, "by": aim.by}
     if target is not None:
         with collected(progress=True):  # The report holds its own notes.
-            page = client.call(report, names, **level)
+            page = client.call(
+                report, names, format="xlsx" if target.suffix.lower() == ".xlsx" else "html", **level
+            )
         write_whole(target, lambda file: file.write_bytes(page.content))
         note(f"The report is in {output}.")
     if each is None:
@@ -205,7 +210,7 @@ def _report_file(client: Client, output: str | os.PathLike[str]) -> Path:
     """It is checked before the work, so that a slip costs no waiting."""
     if Path(output).suffix.lower().lstrip(".") not in report.suffixes:
         raise UsageError(
-            f"{option('output')} names the report, so it ends in .html; got {quoted([output])}. "
+            f"{option('output')} names the report, so it ends in .html or .xlsx; got {quoted([output])}. "
             f"To save the table, follow it with {command('select')}."
         )
     return destination(client, output)

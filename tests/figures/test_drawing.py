@@ -230,16 +230,6 @@ def test_replication_tells_three_kinds_of_feature_apart():
     assert {"replicated (1)", "not replicated (1)", "opposite direction (1)", "a"} <= set(words(figure))
 
 
-def test_the_survival_curve_is_scipys():
-    from scipy import stats
-
-    rng = np.random.default_rng(0)
-    time, event = rng.integers(1, 15, 60).astype(float), rng.random(60) < 0.6
-    times, share = values.kaplan_meier(time, event)
-    expected = stats.ecdf(stats.CensoredData.right_censored(time, ~event)).sf
-    np.testing.assert_allclose(share, expected.evaluate(times))
-
-
 @pytest.mark.parametrize("kind", DRAW)
 @pytest.mark.slow
 def test_on_a_phone_no_text_is_small_or_cut_off(kind):

@@ -1042,7 +1042,7 @@ class ExperimentMethods(NamedHandle):
 
     def plot(
         self,
-        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "forest", "roc", "calibration", "survival"] = "stability",
+        kind: Literal["pca", "volcano", "heatmap", "stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "forest", "roc", "calibration", "survival"] = "stability",
         file: Destination = None,
         *,
         k: int | None = None,
@@ -1057,14 +1057,15 @@ class ExperimentMethods(NamedHandle):
         """Draw a plot that is fit for a paper, as PNG, SVG or PDF.
 
         Args:
-            kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
-                agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
-                takes a data set's name. Default: stability.
+            kind: What to draw: pca, volcano, heatmap, stability, selection, values, union, consensus,
+                distances, convergence, agreement, accuracy, replication, extreme, forest, roc, calibration,
+                survival. extreme also takes a data set's name. Default: stability.
             file: Also save it there. The name ends in .png or .svg or .pdf.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
             modules: A module set: changes of rank inside a module do not count.
-            top: The features shown: by default 25 for consensus, 8 for values and extreme.
+            top: The features shown: by default 25 for heatmap and consensus, 8 for values and extreme, and up
+                to 10 names for volcano.
             format: The kind of file, where no name tells it. By default png.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
@@ -1202,17 +1203,19 @@ class ExperimentMethods(NamedHandle):
         modules: str | None = None,
         fdr: float | None = None,
         by: Literal["test", "rank", "statistic"] | None = None,
+        format: Literal["html", "xlsx"] = "html",
         as_of: int | str | date | datetime | None = None,
     ) -> File:
-        """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
+        """Write the findings, plots, tables and methods as one HTML file, or the tables as a workbook.
 
         Args:
-            file: Also save it there. The name ends in .html or .htm.
+            file: Also save it there. The name ends in .html or .htm or .xlsx.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach.
             modules: A module set: changes of rank inside a module do not count.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
+            format: The page, or its tables as a workbook. Default: html.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -1227,7 +1230,7 @@ class ExperimentMethods(NamedHandle):
             project.experiment("golub").report("golub.html")
         """
         answer = saved(self.client, _report, file, experiments=self.name, k=k, modules=modules, fdr=fdr,
-            by=by, as_of=as_of)
+            by=by, format=format, as_of=as_of)
         return answer
 
     def resample(
@@ -2395,7 +2398,7 @@ class ProjectMethods(Handle):
     def plot(
         self,
         experiments: str | Sequence[str],
-        kind: Literal["stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "forest", "roc", "calibration", "survival"] = "stability",
+        kind: Literal["pca", "volcano", "heatmap", "stability", "selection", "values", "union", "consensus", "distances", "convergence", "agreement", "accuracy", "replication", "extreme", "forest", "roc", "calibration", "survival"] = "stability",
         file: Destination = None,
         *,
         k: int | None = None,
@@ -2411,14 +2414,15 @@ class ProjectMethods(Handle):
 
         Args:
             experiments: The experiments. The first is the reference.
-            kind: What to draw: stability, selection, values, union, consensus, distances, convergence,
-                agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
-                takes a data set's name. Default: stability.
+            kind: What to draw: pca, volcano, heatmap, stability, selection, values, union, consensus,
+                distances, convergence, agreement, accuracy, replication, extreme, forest, roc, calibration,
+                survival. extreme also takes a data set's name. Default: stability.
             file: Also save it there. The name ends in .png or .svg or .pdf.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach. For stability, union and accuracy, the greatest k shown.
             modules: A module set: changes of rank inside a module do not count.
-            top: The features shown: by default 25 for consensus, 8 for values and extreme.
+            top: The features shown: by default 25 for heatmap and consensus, 8 for values and extreme, and up
+                to 10 names for volcano.
             format: The kind of file, where no name tells it. By default png.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
@@ -2582,18 +2586,20 @@ class ProjectMethods(Handle):
         modules: str | None = None,
         fdr: float | None = None,
         by: Literal["test", "rank", "statistic"] | None = None,
+        format: Literal["html", "xlsx"] = "html",
         as_of: int | str | date | datetime | None = None,
     ) -> File:
-        """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph.
+        """Write the findings, plots, tables and methods as one HTML file, or the tables as a workbook.
 
         Args:
             experiments: The experiments. The first is the reference.
-            file: Also save it there. The name ends in .html or .htm.
+            file: Also save it there. The name ends in .html or .htm or .xlsx.
             k: The length of the top lists. By default the least of 50, half the universe, and the depth that
                 all but a few short runs reach.
             modules: A module set: changes of rank inside a module do not count.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
+            format: The page, or its tables as a workbook. Default: html.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -2608,7 +2614,7 @@ class ProjectMethods(Handle):
             project.report("golub", file="golub.html")
         """
         answer = saved(self.client, _report, file, experiments=experiments, k=k, modules=modules, fdr=fdr,
-            by=by, as_of=as_of)
+            by=by, format=format, as_of=as_of)
         return answer
 
     def study(
@@ -2670,7 +2676,7 @@ class ProjectMethods(Handle):
                 set of that name.
             samples: The sample sheet, or each sample's outcome: a file, a DataFrame, a Series or a mapping.
                 An AnnData brings its own.
-            output: Write the report to this HTML file.
+            output: Write the report to this .html file, or its tables to this .xlsx file.
             ranker: A built-in ranker's name, or what else `Experiment.resample` takes. By default limma, or
                 cox for survival.
             runs: The runs that the experiment is to have in all. Default: 50.

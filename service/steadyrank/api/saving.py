@@ -21,7 +21,7 @@ def saved(client: Client, operation: Operation[..., File], file: Destination, /,
     if (suffix := path.suffix.lower()[1:]) not in suffixes and suffixes:
         raise UsageError(f"End the name of {file} in {' or '.join(f'.{each}' for each in suffixes)}.")
     if "format" in operation.parameters:
-        given["format"] = suffix
+        given["format"] = "html" if suffix == "htm" else suffix
     made = client.call(operation, **given)
     write_whole(path, lambda temporary: temporary.write_bytes(made.content))
     return made

@@ -12,6 +12,7 @@ import steadyrank
 from steadyrank.api.connecting import connect
 from steadyrank.api.saving import saved
 from steadyrank.cli.output import Output
+from steadyrank.cli.study_screen import show_study
 from steadyrank.errors import SteadyrankError, StoreError
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, Operation
@@ -20,12 +21,14 @@ from steadyrank.operations.parameters import REQUIRED, Option, Parameter
 from steadyrank.output import table_files
 
 PANELS = {
-    "Putting things in": "demo study add annotate configure exclude restore delete dataset modules",
-    "Results": "experiments runs ranks select stability consensus agreement distances outliers convergence "
-    "compare replicate meta feature extreme power plot report",
-    "Prediction": "signature performance predict",
-    "Resampling": "resample recipe splits assess accuracy shuffle shuffles baseline samples enrich",
-    "History": "history mark diff revert export import",
+    "From a matrix to a paper": "demo study select report plot enrich",
+    "A signature for the next patient": "signature performance predict",
+    "Several cohorts": "replicate meta feature",
+    "What is stored": "experiments dataset modules configure",
+    "A study step by step, or with your own ranker": "resample shuffle splits add annotate assess",
+    "Stability and other diagnostics": "stability baseline consensus compare accuracy agreement distances "
+    "outliers convergence extreme power samples runs ranks shuffles recipe",
+    "History and corrections": "history mark diff revert exclude restore delete export import",
     "Sharing and upkeep": "serve token watch db r",
 }
 _GROUPS = {
@@ -139,6 +142,9 @@ def _perform(operation: Operation[..., Any], client: Client, given: dict[str, An
     arguments = operation.bind(**given)
     if operation.asks and not confirmed:
         _confirm(operation.asks(client, arguments))
+    if operation.name == "study" and output and output.is_a_screen and arguments["each"] is None:
+        show_study(client, operation, arguments)
+        return
     result = client.call(operation, **arguments)
     if output:
         output.show(result)

@@ -41,11 +41,15 @@ class Output:
             raise UsageError(f"--format {form} does not go with a {path.suffix} file. Leave one out.")
         return cls(form or str(named), path)
 
+    @property
+    def is_a_screen(self) -> bool:
+        return self.path is None and self.form == "table" and sys.stdout.isatty()
+
     def show(self, table: pd.DataFrame) -> None:
         if self.path is not None:
             write_whole(self.path, partial(self._write, table))
             return
-        cut = self.form == "table" and sys.stdout.isatty() and len(table) > _ROWS_ON_A_TERMINAL
+        cut = self.is_a_screen and len(table) > _ROWS_ON_A_TERMINAL
         sys.stdout.writelines(
             table_files.text_chunks(table.head(_ROWS_ON_A_TERMINAL) if cut else table, self.form)
         )

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
+import pandas as pd
+
 from steadyrank import limits, notes
 from steadyrank.analysis.selection import BY
 from steadyrank.errors import LimitError, UsageError, quoted
@@ -14,8 +16,10 @@ from steadyrank.figures.wording import file_name
 from steadyrank.manage.datasets import stored_matrix
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
+from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.options import Modules
 from steadyrank.operations.renewing import warn_if_out_of_date
+from steadyrank.output import table_files
 from steadyrank.queries.cache.extreme_totals import scored_matrix
 from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.spelling import option
@@ -26,6 +30,9 @@ if TYPE_CHECKING:
 
 MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 KINDS = {
+    "pca": (),
+    "volcano": ("top", "fdr", "by"),
+    "heatmap": ("top", "fdr", "by"),
     "stability": ("k", "modules"),
     "selection": ("fdr", "by"),
     "values": ("top", "fdr", "by"),
@@ -44,7 +51,8 @@ KINDS = {
 }
 """Each kind of plot, and the options that it takes."""
 
-_OF_ONE = ("selection", "values", "consensus", "distances", "extreme", "roc", "calibration", "survival")
+_OF_SEVERAL = ("stability", "union", "convergence", "agreement", "accuracy", "replication", "forest")
+REPORT_TYPES = {"html": "text/html", "xlsx": table_files.WORKBOOK}
 _Experiments = Annotated[
     Sequence[str],
     options.positional(
@@ -84,7 +92,12 @@ def plot(
     modules: Modules = None,
     top: Annotated[
         int | None,
-        options.integer("The features shown: by default 25 for consensus, 8 for values and extreme.", 1, 100),
+        options.integer(
+            "The features shown: by default 25 for heatmap and consensus, 8 for values and extreme, and up "
+            "to 10 names for volcano.",
+            1,
+            100,
+        ),
     ] = None,
     format: Annotated[str, options.choice("The kind of file.", MEDIA_TYPES)] = "png",
     fdr: _Fdr = None,
@@ -105,7 +118,7 @@ def plot(
         if value is not None and name not in KINDS[kind]:
             takers = ", ".join(each for each, taken in KINDS.items() if name in taken)
             raise UsageError(f"{option(name)} does not apply to {option('kind', kind)}, only to {takers}.")
-    if kind in _OF_ONE and len(experiments) > 1:
+    if kind not in _OF_SEVERAL and len(experiments) > 1:
         raise UsageError(f"{option('kind', kind)} draws one experiment at a time.")
     if kind == "replication" and len(experiments) != 2:
         raise UsageError(f"{option('kind', kind)} takes two experiments: one from each cohort.")
@@ -139,7 +152,10 @@ def plot(
 
 
 @operation(
-    route="/api/report", command="report", example="report golub -o golub.html", suffixes=("html", "htm")
+    route="/api/report",
+    command="report",
+    example="report golub -o golub.html",
+    suffixes=("html", "htm", "xlsx"),
 )
 def report(
     moment: Moment,
@@ -148,16 +164,36 @@ def report(
     modules: Modules = None,
     fdr: _Fdr = None,
     by: _By = None,
+    format: Annotated[str, options.choice("The page, or its tables as a workbook.", REPORT_TYPES)] = "html",
 ) -> File:
-    """Write one HTML file that opens offline: the findings, plots and tables, and a methods paragraph."""
-    from steadyrank.figures.report import report_page
+    """Write the findings, plots, tables and methods as one HTML file, or the tables as a workbook."""
+    from steadyrank.figures.report import report_page, supplement
 
     results = _results(moment, experiments, Choices(k, modules, fdr, by))
     shown = {each.k for each in results if not each.signatures}
     stem = file_name(
         [each.snapshot for each in results], "report", k=shown.pop() if len(shown) == 1 else None
     )
-    return File(f"{stem}.html", "text/html", report_page(results).encode())
+    content = supplement(results) if format == "xlsx" else report_page(results).encode()
+    return File(f"{stem}.{format}", REPORT_TYPES[format], content)
+
+
+@operation(
+    [Column("question", TEXT, "What a lab asks."), Column("answer", TEXT, "The finding, in sentences.")],
+    served=True,
+    shell_only=True,
+)
+def main_findings(
+    moment: Moment, experiments: _Experiments, fdr: _Fdr = None, by: _By = None
+) -> pd.DataFrame:
+    """The findings that `study` shows in a terminal."""
+    from steadyrank.figures.findings import findings
+
+    with notes.collected():
+        every = [
+            one for each in _results(moment, experiments, Choices(fdr=fdr, by=by)) for one in findings(each)
+        ]
+        return pd.DataFrame([{"question": one.question, "answer": one.brief} for one in every if one.brief])
 
 
 def _results(moment: Moment, experiments: Sequence[str], choices: Choices) -> list[Results]:
@@ -168,10 +204,13 @@ def _results(moment: Moment, experiments: Sequence[str], choices: Choices) -> li
 
 
 def _drawn(kind: str, results: list[Results], top: int | None) -> "Figure":
-    from steadyrank.figures import held_out, plots
+    from steadyrank.figures import held_out, overview, plots
 
     first, last, k = results[0], results[-1], results[0].choices.k
     return {
+        "pca": lambda: overview.pca(first),
+        "volcano": lambda: overview.volcano(first, top),
+        "heatmap": lambda: overview.heatmap(first, top),
         "stability": lambda: plots.stability(results, k),
         "selection": lambda: plots.selection(first),
         "values": lambda: plots.values(first, top),

@@ -21,6 +21,18 @@ from steadyrank.operations.labelling import LABEL
 from steadyrank.version import VERSION
 
 _COMMAND = re.compile(r"`([^`\n]+)`|(?:(?<=: )|(?<=with ))(steadyrank [a-z][^\n]+)")
+_PRINTED_ROWS = 15
+_HEADINGS = {
+    "ci_low": "95% from",
+    "ci_high": "95% to",
+    "p_value": "p-value",
+    "q_value": "q-value",
+    "nes": "NES",
+    "canberra_norm": "normalised distance",
+    "null_median": "shuffled median",
+    "null_low": "shuffled least",
+    "null_high": "shuffled greatest",
+}
 _NAMES_A_ROW = ("experiment", "feature", "run", "measure", "dataset", "version", "k")
 
 
@@ -57,12 +69,17 @@ class Rows:
     @property
     def shown(self) -> pd.DataFrame:
         """Without the columns that are empty throughout."""
-        filled = [
-            name
-            for name, column in self.among.items()
-            if name not in self.table.hidden and column.dropna().ne("").any()
-        ]
+        hidden = set(self.table.hidden) - ({"selected"} if self.remark else set())
+        names = dict.fromkeys([*(name for name in self.table.first if name in self.among), *self.among])
+        filled = [name for name in names if name not in hidden and self.among[name].dropna().ne("").any()]
         return self.among.iloc[self.start : self.start + self.most][filled]
+
+    @property
+    def title(self) -> str:
+        return (self.remark and self.table.searched_title) or self.table.title
+
+    def heading(self, column: str) -> str:
+        return self.table.headings.get(column) or _HEADINGS.get(column) or column.replace("_", " ")
 
     @property
     def name_column(self) -> str | None:
@@ -109,7 +126,7 @@ def sorted_notes(said: list[str], answers: str) -> dict[str, list[str]]:
         each
         for each in said
         if not re.fullmatch(r"(.*: )?k = [\d,]+\.", each)
-        and " ".join(each.removeprefix("Warning: ").split()) not in told
+        and " ".join(re.sub(r"^[\w ]+: ", "", each).split()) not in told
     ]
     warnings: list[str] = [each for each in kept if isinstance(each, notes.Caution)]
     return {"warnings": warnings, "notes": [each for each in kept if each not in warnings]}
@@ -146,7 +163,7 @@ def environment(*packages: str) -> jinja2.Environment:
     }
     templates.filters.update(filters)
     templates.tests["picture"] = lambda shown: isinstance(shown, Picture)
-    templates.globals["version"] = VERSION
+    templates.globals.update(version=VERSION, printed_rows=_PRINTED_ROWS)
     return templates
 
 

@@ -1,14 +1,15 @@
 """The plots and tables that the report and the pages are made of. None is computed until it is shown."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from steadyrank.figures import held_out, plots
+from steadyrank.figures import held_out, overview, plots
 from steadyrank.figures.markers import MARKER, Markers
 from steadyrank.figures.results import Results, common_k, comparable
 from steadyrank.figures.wording import file_name, level
@@ -27,8 +28,15 @@ from steadyrank.queries.runs import runs
 from steadyrank.queries.select import select
 from steadyrank.queries.stability import stability
 
+_OF_A_MARKER = ("feature", "score", "class_share", "p_value", "p_class", "significant")
 SINGLE = "Each point is one sample's own value."
 _CAPTIONS = {
+    "pca": "Each point is a sample, and like samples lie together. The outcome played no part in placing "
+    "them, so look for a stray sample, or for groups that it does not explain.",
+    "volcano": "Each point is a feature, tested on all samples. Those far out have a large effect, and those "
+    "high up a sure one.",
+    "heatmap": "Each column is one sample's own values, with no adjustment for covariates. The features were "
+    "picked on these very samples, so another cohort will show smaller differences.",
     "selection": "The features from best to worst, beside the same list with the outcome shuffled. "
     "The list is cut where too many of a shuffle's features would pass as well.",
     "values": "The values of the first features against the outcome. They were picked on these very "
@@ -44,8 +52,10 @@ _CAPTIONS = {
     "stands apart.",
     "accuracy": "Each point is one list length that at least half of the runs reach. The best are at the "
     "lower left.",
-    "extreme": "The values of the table's first features, by class. Each p-value is for one feature alone, "
-    f"and allows for no covariate or repeated patient. {SINGLE}",
+    "extreme": (
+        "The values of the features with the lowest p class, by class. Each p-value is for one feature "
+        f"alone, and allows for no covariate or repeated patient. {SINGLE}"
+    ),
     "replication": "Each point is a feature. One that holds is near the top of the second list too, with "
     "its effect in the same direction.",
     "roc": (
@@ -87,6 +97,12 @@ class Table:
     """The columns that only its download has."""
     searched: Callable[[], pd.DataFrame] | None = None
     """The features that a search looks among, if it is a table of features."""
+    searched_title: str = ""
+    """Its title during a search, if that looks among more than the table has."""
+    first: Sequence[str] = ()
+    """The columns that decide, which come first so that a narrow screen shows them."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """For the columns whose names mean something else in another table."""
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -107,6 +123,9 @@ def of_experiment(results: Results) -> dict[str, Part]:
 
     every: list[Part] = [
         *_plots([results]),
+        _plot("pca", partial(overview.pca, results), name("pca")),
+        _plot("volcano", partial(overview.volcano, results), name("volcano", **fdr)),
+        _plot("heatmap", partial(overview.heatmap, results), name("heatmap", **fdr)),
         _plot("selection", partial(plots.selection, results), name("selection", **fdr)),
         _plot("values", partial(plots.values, results), name("values", **fdr)),
         _plot("consensus", partial(plots.consensus, results), name("consensus", k=results.consensus_k)),
@@ -120,12 +139,24 @@ def of_experiment(results: Results) -> dict[str, Part]:
             select.columns,
             name("selection", **fdr),
             lead=lambda: (
-                f"{'nes' if 'nes' in results.selection else 'The effect'} is {results.meaning.unit}."
+                f"{'The NES' if 'nes' in results.selection else 'The effect'} is {results.meaning.unit}."
                 if results.meaning and len(results.selection)
                 else ""
             ),
-            hidden=("expected_false", "mean_rank"),  # They would push the effects out of view.
+            hidden=("selected", "expected_false", "mean_rank", "share_up"),
             searched=lambda: results.q_values,
+            searched_title="Found among all features, selected or not",
+            first=(
+                "rank",
+                "feature",
+                "label",
+                "selected",
+                "q_value",
+                "effect",
+                "nes",
+                "higher_in",
+                "contrast",
+            ),
         ),
         Table(
             "consensus",
@@ -138,6 +169,7 @@ def of_experiment(results: Results) -> dict[str, Part]:
             ),
             hidden=("extraction", "score"),  # Both repeat frequency.
             searched=lambda: results.consensus,
+            headings=consensus_headings(None if results.signatures else k),
         ),
         *(
             _plot(kind, partial(getattr(held_out, kind), results), name(kind))
@@ -154,6 +186,8 @@ def of_experiment(results: Results) -> dict[str, Part]:
                 if len(results.signature)
                 else ""
             ),
+            first=("feature", "label", "weight"),
+            headings={"frequency": "share of panels"},
         ),
         table("performance", "How well it predicts", signature.MEASURES),
         table("stability", "Stability", stability.columns),
@@ -181,6 +215,11 @@ def of_experiment(results: Results) -> dict[str, Part]:
     return {each.id: each for each in every}
 
 
+def consensus_headings(k: int | None) -> dict[str, str]:
+    """On a page, only the selection has a rank and a frequency. None stands for whole lists."""
+    return {"rank": "consensus place", "frequency": f"share of runs with it{f' in top {k:,}' if k else ''}"}
+
+
 def of_comparison(results: Sequence[Results]) -> dict[str, Part]:
     """Of those that can be compared: the plots, and a table for each k at which some pair is."""
     usable = comparable(results)
@@ -197,7 +236,14 @@ def of_replication(first: Results, second: Results, found: Replication) -> dict[
     plot = _plot("replication", partial(plots.replication, first.name, second.name, found), file)
     title = f"The features of {first.name}, in {second.name}"
     table = Table(
-        "replication", title, lambda: found.table, replicate.columns, file, searched=lambda: found.table
+        "replication",
+        title,
+        lambda: found.table,
+        replicate.columns,
+        file,
+        searched=lambda: found.table,
+        first=("rank", "feature", "label", "replicated", "q_value", "same_direction"),
+        headings={} if found.source == "selection" else {"rank": "consensus place"},
     )
     return {plot.id: plot, table.id: table}
 
@@ -213,7 +259,8 @@ def of_markers(markers: Markers, drawn: Callable[[], pd.DataFrame] | None = None
         [*extreme.columns, MARKER],
         file,
         lead=lambda: markers.verdict,
-        hidden=("marker_of", "marker_end", "high_in", "low_count", "low_class", "high_count", "high_class"),
+        # The marker says which class stands out. Either end may give the score, so those would contradict it.
+        hidden=[name for name in (each.name for each in extreme.columns) if name not in _OF_A_MARKER],
         searched=lambda: markers.table,
     )
     return {plot.id: plot, table.id: table}
@@ -228,9 +275,12 @@ def _plots(results: Sequence[Results]) -> Iterator[Plot]:
 
     yield plot("stability", results, modules=results[0].modules)
     yield plot("union", results)
-    if whole := [each for each in results if each.signatures]:
+    # Lists that do not reach the k that was asked for are shown whole, and cost the others nothing.
+    ranked = [each for each in results if not each.signatures and np.sum(each.snapshot.depths >= each.k) > 1]
+    rest = (replace(each, choices=replace(each.choices, k=None)) for each in results if each not in ranked)
+    if whole := [each for each in rest if each.signatures]:
         yield plot("agreement", whole, "signatures")
-    if ranked := [each for each in results if not each.signatures]:
+    if ranked:
         yield plot("agreement", ranked, k=common_k(ranked))
         yield plot("convergence", ranked, k=common_k(ranked))
     tested = results if len(results) == 1 else [each for each in results if len(each.accuracy)]

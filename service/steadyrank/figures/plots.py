@@ -24,7 +24,7 @@ from steadyrank.wording import listed
 
 CONSENSUS_ROWS = 25
 PANELS = 8
-OF_SAMPLES = ("values", "extreme", "roc", "calibration", "survival")
+OF_SAMPLES = ("pca", "heatmap", "values", "extreme", "roc", "calibration", "survival")
 """The kinds of plot that show the values or the scores of single samples."""
 
 _UNITS = {
@@ -54,7 +54,7 @@ def selection(results: Results) -> Figure:
     number = found.selected(results.fdr)
     by, noun = ("sets", "gene set") if "nes" in results.selection else (found.by, "feature")
     verdict = counted(number, f"{noun} is", f"{noun}s are") if number else f"No {noun} is"
-    subtitle = f"{_about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
+    subtitle = f"{about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
     return verdicts.selection_cut(real, found.band(), found.shuffles, number, results.fdr, by, subtitle)
 
 
@@ -125,27 +125,16 @@ def consensus(results: Results, top: int | None = None) -> Figure:
 
 def values(results: Results, top: int | None = None) -> Figure:
     """The selected features' values against the outcome or, if there are none, those of the consensus."""
-    if results.matrix is None:
-        raise NothingToPlot(
-            results.out_of_date
-            or f"{quoted([results.name])} is linked to no data set, which would hold the values.\n"
-            f"Link it: {command('configure', results.name, dataset=Blank('NAME'))}"
-        )
-    rows = (
-        results.selection.head(top or PANELS) if len(results.selection) else _leading(results, top or PANELS)
-    )
-    rows = rows[rows["feature"].isin(results.matrix.features)]
-    if rows.empty:
-        raise NothingToPlot(f"The data set of {quoted([results.name])} has none of its leading features.")
+    matrix, rows = matrix_of(results), first_features(results, top or PANELS)
     facts = [each or "" for each in results.directions(rows)]
-    panels = map(Panel, feature_names(rows), _rows(results.matrix, rows["feature"].tolist()), facts)
+    panels = map(Panel, feature_names(rows), values_of(matrix, rows["feature"].tolist()), facts)
     title = f"The first {'selected' if len(results.selection) else 'consensus'} features, over all samples"
     return by_outcome(
         list(panels),
-        _drawn_against(results.matrix, results.question),
+        drawn_against(matrix, results.question),
         title,
         _standing(results, rows),
-        _unit(results.matrix),
+        _unit(matrix),
     )
 
 
@@ -154,8 +143,8 @@ def feature_values(
 ) -> Figure:
     """Any features of a data set against its outcome, or against that of the experiment that is `asking`."""
     titles = [feature_name(name, matrix.labels.get(name)) for name in names]
-    panels = list(map(Panel, titles, _rows(matrix, names)))
-    outcome = _drawn_against(matrix, asking.question if asking else Question())
+    panels = list(map(Panel, titles, values_of(matrix, names)))
+    outcome = drawn_against(matrix, asking.question if asking else Question())
     return by_outcome(
         panels,
         outcome,
@@ -187,7 +176,7 @@ def extreme(markers: Markers, rows: pd.DataFrame) -> Figure:
             (row["low_count"], row["high_count"]),
         )
         for row, measured in zip(
-            rows.to_dict("records"), _rows(markers.matrix, rows["feature"].tolist()), strict=True
+            rows.to_dict("records"), values_of(markers.matrix, rows["feature"].tolist()), strict=True
         )
     ]
     subtitle = f"{markers.matrix.outcome.describe()}. {markers.verdict}"
@@ -212,6 +201,28 @@ def replication(first: str, second: str, found: Replication) -> Figure:
     return verdicts.replication_ranks(table, first, second, f"{taken}{missing}.")
 
 
+def matrix_of(results: Results) -> LabelledMatrix:
+    if results.matrix is None:
+        raise NothingToPlot(results.out_of_date or lacks_data(results))
+    return results.matrix
+
+
+def lacks_data(results: Results) -> str:
+    return (
+        f"{quoted([results.name])} is linked to no data set, which would hold the values.\n"
+        f"Link it: {command('configure', results.name, dataset=Blank('NAME'))}"
+    )
+
+
+def first_features(results: Results, top: int) -> pd.DataFrame:
+    """The first of the selection or, if that is empty, of the consensus, as far as the data set has them."""
+    rows = results.selection.head(top) if len(results.selection) else _leading(results, top)
+    rows = rows[rows["feature"].isin(matrix_of(results).features)]
+    if rows.empty:
+        raise NothingToPlot(f"The data set of {quoted([results.name])} has none of its leading features.")
+    return rows
+
+
 def standing(results: Results, rows: pd.DataFrame) -> str:
     """Whether these features may be called found."""
     if results.out_of_date:
@@ -228,10 +239,10 @@ def standing(results: Results, rows: pd.DataFrame) -> str:
 
 
 def _standing(results: Results, rows: pd.DataFrame) -> str:
-    return f"{_about([results])} {standing(results, rows)}"
+    return f"{about([results])} {standing(results, rows)}"
 
 
-def _about(results: Sequence[Results]) -> str:
+def about(results: Sequence[Results]) -> str:
     """The contrast, if they share one."""
     contrasts = {each.asked for each in results}
     contrast = contrasts.pop() if len(contrasts) == 1 else ""
@@ -244,7 +255,7 @@ def _cautions(results: Sequence[Results]) -> str:
     apart = any(universes_differ(results[0].snapshot, each.snapshot) for each in results[1:])
     return " ".join(
         [
-            _about(results),
+            about(results),
             f"Out of date, as the data has since changed: {listed(stale)}." * bool(stale),
             "The universes differ, so the experiments are not on one scale." * apart,
         ]
@@ -259,7 +270,7 @@ def _leading(results: Results, top: int) -> pd.DataFrame:
     return results.consensus.head(top)
 
 
-def _rows(matrix: LabelledMatrix, names: Sequence[str]) -> np.ndarray:
+def values_of(matrix: LabelledMatrix, names: Sequence[str]) -> np.ndarray:
     return matrix.measured[pd.Index(matrix.features).get_indexer(pd.Index(names))]
 
 
@@ -267,7 +278,7 @@ def _unit(matrix: LabelledMatrix) -> str:
     return _UNITS[matrix.kind]
 
 
-def _drawn_against(matrix: LabelledMatrix, question: Question) -> Outcome:
+def drawn_against(matrix: LabelledMatrix, question: Question) -> Outcome:
     """An interaction is drawn as its four kinds of sample, with a number cut at its median."""
     outcome = matrix.outcome
     if outcome.filled is None:

@@ -1,17 +1,17 @@
 """One HTML file with the findings, the plots and tables behind them, and the methods."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from itertools import chain, filterfalse
+from itertools import chain
 
 import pandas as pd
 
 from steadyrank import notes, spelling
 from steadyrank.errors import InputError
-from steadyrank.figures import parts
+from steadyrank.figures import layout, parts
 from steadyrank.figures.drawing import style
 from steadyrank.figures.findings import Finding, Replicated, comparison_findings, findings
 from steadyrank.figures.markers import Markers
@@ -19,35 +19,50 @@ from steadyrank.figures.markup import Picture, Rows, data_url, environment, sort
 from steadyrank.figures.methods import methods
 from steadyrank.figures.parts import Part, Plot, Table
 from steadyrank.figures.results import Results, comparable
+from steadyrank.figures.workbook import workbook
 from steadyrank.output import table_files
-from steadyrank.store.data import datasets
+from steadyrank.queries.shared_samples import cohort_of
 
 _SHOWN_ROWS = 100
 _EMBEDDED_ROWS = 5000
-_SECTIONS = {
-    "Selection": ("selection-plot", "values-plot", "selection"),
-    "Signature": ("roc-plot", "calibration-plot", "survival-plot", "signature", "performance"),
-    "Stability": ("stability-plot", "union-plot", "stability", "corrected", "baseline"),
-    "Consensus": ("consensus-plot", "consensus"),
-    "Agreement": ("signatures-plot", "agreement-plot", "agreement"),
-    "Accuracy": ("accuracy-plot", "accuracy"),
-    "Runs": ("convergence-plot", "distances-plot", "outliers", "runs"),
-}
 _SAMPLES_SHOWN = (
     "This report plots single patients' values with their outcome, though without their names. Pass it on "
     "only where those may go."
 )
 _SAMPLES_LEFT_OUT = "Plots of single patients' values are left out, as the token may not get those."
-_PRIVATE = [
-    "source",
-    "added_by",
-]  # A report is passed on, and paths and logins are of no use outside the lab.
+# A report is passed on, and paths and logins are of no use outside the lab.
+_PRIVATE = ["source", "added_by"]
+
+Plan = dict[str, list[Part]]
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     shown: list[Picture | Rows]
+
+
+class _Contents:
+    """All that a report holds, before anything is drawn."""
+
+    def __init__(self, results: Sequence[Results]) -> None:
+        self.answers = {each.name: findings(each) for each in results}
+        self.across: list[Finding] = comparison_findings(results) if results[1:] else []
+        self.main, self.folded = _plan(results, layout.main), _plan(results, layout.diagnostics)
+        if results[1:]:
+            compared = parts.of_comparison(results).values()
+            self.main[layout.STABILITY] += [each for each in compared if isinstance(each, Table)]
+        for first, second, finding, made in _replications(results):
+            self.across.insert(0, finding)
+            self.main[f"Replication of {first} in {second}"] = made
+        for each in (markers := _markers(results)):
+            self.folded[f"Extreme features of {each.dataset}"] = list(parts.of_markers(each).values())
+        self.again = command_for(results)
+        self.methods, self.references = methods(results, self.across, bool(markers), self.again)
+
+    @property
+    def parts(self) -> list[Part]:
+        return list(chain(*self.main.values(), *self.folded.values()))
 
 
 def report_page(results: Sequence[Results]) -> str:
@@ -60,46 +75,59 @@ def report_page(results: Sequence[Results]) -> str:
     return page
 
 
+def supplement(results: Sequence[Results]) -> bytes:
+    """The tables, whole, as a workbook. Every tested feature is there too, if a sheet holds them."""
+    with spelling.spoken_to("shell"), notes.collected(progress=True) as said:
+        contents = _Contents(results)
+        tables = [each for each in contents.parts if isinstance(each, Table)]
+        for table in [each for each in tables if each.id == "selection" and each.searched]:
+            title = table.title.partition("Selected at")[0] + "Every feature, selected or not"
+            every = replace(table, id="all features", title=title, make=table.searched or table.make)
+            tables[(at := tables.index(table) + 1) : at] = [every] * (
+                len(every.frame) <= table_files.SHEET_ROWS
+            )
+        filled = [(each, _public(each)) for each in tables if len(each.frame)]
+        answers = [
+            *(
+                (f"{name}: " * bool(results[1:]), one)
+                for name, own in contents.answers.items()
+                for one in own
+            ),
+            *(("", one) for one in contents.across),
+        ]
+        content = workbook(answers, contents.methods, contents.references, filled)
+    _pass_on(said)
+    return content
+
+
 def _page(results: Sequence[Results], said: list[str]) -> tuple[str, str]:
     """The page, and its sentence about plots of single samples. `said` is collecting the notes."""
-    answers = {each.name: findings(each) for each in results}
-    across: list[Finding] = comparison_findings(results) if results[1:] else []
-    plan = {title: list(_chosen(results, ids)) for title, ids in _SECTIONS.items()}
-    if results[1:]:
-        plan["Stability"] += [
-            each for id, each in parts.of_comparison(results).items() if id.startswith("compare")
-        ]
-    for first, second, finding, made in _replications(results):
-        across.insert(0, finding)
-        plan[f"Replication of {first} in {second}"] = made
-    markers = _markers(results)
-    plan |= {f"Extreme features of {each.dataset}": list(parts.of_markers(each).values()) for each in markers}
-    about_samples = ""
-    if not results[0].snapshot.store.holder.sees_samples and any(map(_is_of_samples, chain(*plan.values()))):
-        plan = {title: list(filterfalse(_is_of_samples, chosen)) for title, chosen in plan.items()}
+    contents, sees_samples = _Contents(results), results[0].snapshot.store.holder.sees_samples
+    allowed = [each for each in contents.parts if sees_samples or not _is_of_samples(each)]
+    shown = {each: _shown(each) for each in notes.progress(allowed, "Report", len(allowed))}
+
+    def sections(plan: Plan) -> list[Section]:
+        every = (Section(title, list(filter(None, map(shown.get, own)))) for title, own in plan.items())
+        return [each for each in every if each.shown]
+
+    about_samples = _SAMPLES_SHOWN * any(_is_of_samples(each) and shown[each] is not None for each in allowed)
+    if len(allowed) < len(contents.parts) and any(each.cohort for each in results):
         about_samples = _SAMPLES_LEFT_OUT
-    sections = [
-        Section(title, list(filter(None, map(_shown, chosen))))
-        for title, chosen in notes.progress(plan.items(), "Report", len(plan))
-    ]
-    if any(isinstance(each, Picture) and each.plot.of_samples for part in sections for each in part.shown):
-        about_samples = _SAMPLES_SHOWN
-    again = _command(results)
-    paragraphs, references = methods(results, across, bool(markers), again)
-    told = " ".join(each.answer for every in (across, *answers.values()) for each in every)
+    told = " ".join(each.answer for every in (contents.across, *contents.answers.values()) for each in every)
     page = (
         environment()
         .get_template("report.html")
         .render(
             results=results,
             made=pd.Timestamp(datetime.now(UTC)),
-            again=again,
+            again=contents.again,
             about_samples=about_samples,
-            across=across,
-            answers=answers,
-            sections=[each for each in sections if each.shown],
-            methods=paragraphs,
-            references=references,
+            across=contents.across,
+            answers=contents.answers,
+            sections=sections(contents.main),
+            folded=sections(contents.folded),
+            methods=contents.methods,
+            references=contents.references,
             **sorted_notes(said, told),
         )
     )
@@ -110,36 +138,33 @@ def _is_of_samples(part: Part) -> bool:
     return isinstance(part, Plot) and part.of_samples
 
 
-def _chosen(results: Sequence[Results], ids: Sequence[str]) -> Iterator[Part]:
-    """Each of these parts: once, if it can hold several experiments, or else for each."""
+def _plan(results: Sequence[Results], arranged: Callable[[Results], layout.Sections]) -> Plan:
+    """A part comes once if it can hold several experiments, and otherwise for each."""
     together = parts.of_comparison(results) if results[1:] else {}
-    for id in ids:
-        if id in together:
-            yield together[id]
-            continue
-        for each in results:
-            part = parts.of_experiment(each).get(id)
-            # Signatures share only a very short k, and values that are not selected would pass for findings.
-            if part is None or (each.signatures and id in ("distances-plot", "outliers")):
-                continue
-            if id == "values-plot" and each.selection.empty:
-                continue
-            if not results[1:]:
-                yield part
-            elif isinstance(part, Plot):
-                yield replace(part, caption=f"{each.name}: {part.caption}")
-            else:
-                yield replace(part, title=f"{each.name}: {part.title}")
+    plan: Plan = {}
+    for each in results:
+        own = parts.of_experiment(each)
+        for title, ids in arranged(each).items():
+            chosen = plan.setdefault(title, [])
+            for id in ids:
+                if id in together:
+                    chosen += [together[id]] * (together[id] not in chosen)
+                elif id in own and layout.suits(each, id):
+                    chosen.append(_named(own[id], each.name) if results[1:] else own[id])
+    return plan
+
+
+def _named(part: Part, name: str) -> Part:
+    if isinstance(part, Plot):
+        return replace(part, caption=f"{name}: {part.caption}")
+    return replace(part, title=f"{name}: {part.title}")
 
 
 def _replications(results: Sequence[Results]) -> Iterator[tuple[str, str, Finding, list[Part]]]:
-    """The first experiment's features, in each that is of another data set and allows it."""
+    """The first experiment's features, in each that is known to be of other samples."""
     first = results[0]
     for other in comparable(results[1:]):
-        if (
-            None not in (first.snapshot.dataset, other.snapshot.dataset)
-            and first.snapshot.dataset != other.snapshot.dataset
-        ):
+        if all(each.snapshot.dataset or cohort_of(each.snapshot) for each in (first, other)):
             with suppress(InputError):
                 found = first.replication_in(other, first.k if first.obstacle else None)
                 made = list(parts.of_replication(first, other, found).values())
@@ -147,20 +172,15 @@ def _replications(results: Sequence[Results]) -> Iterator[tuple[str, str, Findin
 
 
 def _markers(results: Sequence[Results]) -> list[Markers]:
-    """Once for each set of samples and classes. The extreme score knows of no interaction."""
-    asked = {
-        (each.snapshot.dataset, each.question.is_plain or each.name): each
-        for each in reversed(results)
-        if each.cohort and not each.question.interaction
-    }
-    every = (
-        Markers(str(dataset), datasets.matrix_of(each.snapshot).with_outcome())
-        if is_plain is True
-        else Markers(each.name, each.matrix)
-        for (dataset, is_plain), each in reversed(asked.items())
-        if each.matrix
-    )
-    return [each for each in every if each.can_be_scored]
+    """Once for each set of samples and classes. The score knows of no covariate, pair or interaction."""
+    asked: dict[object, Markers] = {}
+    for each in results:
+        if not each.is_adjusted and each.matrix and (matrix := each.matrix.with_outcome()).outcome.filled:
+            name = str(each.snapshot.dataset) if each.question.is_plain else each.name
+            is_taken = any(other.dataset == name for other in asked.values())
+            key = each.snapshot.dataset, tuple(matrix.samples), matrix.outcome
+            asked.setdefault(key, Markers(each.name if is_taken else name, matrix))
+    return [each for each in asked.values() if each.can_be_scored]
 
 
 def _shown(part: Part) -> Picture | Rows | None:
@@ -168,15 +188,18 @@ def _shown(part: Part) -> Picture | Rows | None:
 
 
 def _picture(plot: Plot) -> Picture | None:
-    if (wide := svg_url(plot)) is None:
-        return None
     with style.on_a_phone():
-        return Picture(plot, wide, svg_url(plot) or wide)
+        if (narrow := svg_url(plot)) is None:
+            return None
+    return Picture(plot, narrow if plot.id in layout.HALVES else svg_url(plot) or narrow, narrow)
+
+
+def _public(table: Table) -> pd.DataFrame:
+    return table.frame.drop(columns=_PRIVATE, errors="ignore")
 
 
 def _rows(table: Table) -> Rows | None:
-    frame = table.frame.drop(columns=_PRIVATE, errors="ignore")
-    if frame.empty:
+    if (frame := _public(table)).empty:
         return None
     whole = len(frame) <= _EMBEDDED_ROWS or table.id == "selection"
     text = "".join(table_files.text_chunks(frame if whole else frame.head(_EMBEDDED_ROWS), "csv"))
@@ -184,7 +207,7 @@ def _rows(table: Table) -> Rows | None:
     return Rows(table, frame, 0, _SHOWN_ROWS, {label: data_url("text/csv", text.encode())})
 
 
-def _command(results: Sequence[Results]) -> str:
+def command_for(results: Sequence[Results]) -> str:
     names, versions = [each.name for each in results], [each.snapshot.version for each in results]
     return spelling.command(
         "report", names, as_of=versions, **asdict(results[0].choices), output="report.html"

@@ -46,6 +46,17 @@ PRECISION = 0.01
 MAPPED_RUNS = 200
 
 Row = dict[Any, Any]
+_SUBJECTS: dict[object, str] = {
+    select: "Selection",
+    consensus: "Consensus",
+    stability: "Stability",
+    baseline: "Stability against shuffled outcomes",
+    agreement: "Agreement",
+    accuracy: "Test errors",
+    convergence: "Convergence",
+    outliers: "Odd runs",
+    runs: "Runs",
+}
 
 
 @dataclass(frozen=True)
@@ -108,11 +119,8 @@ class Results:
 
     @property
     def consensus_k(self) -> int:
-        """Signatures vote with their whole lists, but for one that is over twice as long as the next."""
-        if not self.signatures:
-            return self.k
-        next_longest, longest = np.sort(self.snapshot.depths)[-2:].tolist()
-        return int(next_longest if longest > 2 * next_longest > 0 else longest)
+        """Signatures vote with their whole lists."""
+        return int(self.snapshot.depths.max()) if self.signatures else self.k
 
     @cached_property
     def out_of_date(self) -> str | None:
@@ -152,6 +160,11 @@ class Results:
             interaction_levels=question.interaction_levels,
         )
         return "; ".join(filter(None, [said, rest.describe()]))
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether a picture or a score that knows only the outcome would answer another question."""
+        return bool(self.question.columns)
 
     @property
     def matrix(self) -> LabelledMatrix | None:
@@ -308,7 +321,7 @@ class Results:
     def _ask(self, query: Callable[..., pd.DataFrame], *args: Any, **kwargs: Any) -> pd.DataFrame:
         with notes.collected(progress=True) as said:
             table = query(self.snapshot, *args, **kwargs)
-        self._pass_on(said)
+        self._pass_on(said, query)
         return table
 
     def _if_validated(self, query: Callable[..., pd.DataFrame]) -> pd.DataFrame:
@@ -320,18 +333,18 @@ class Results:
         with notes.collected(progress=True) as said:
             table = query(self.snapshot)
         if len(table):
-            self._pass_on(said)
+            self._pass_on(said, query)
             return table, None
         return table, next((_unlabelled(each) for each in said if isinstance(each, notes.Caution)), None)
 
-    def _pass_on(self, said: list[str]) -> None:
+    def _pass_on(self, said: list[str], query: Callable[..., pd.DataFrame]) -> None:
+        """A note names its table, and among several experiments its own."""
         for text in said:
-            if len(self.company) < 2 or quoted([self.name]) in text:
-                notes.note(text)
-            elif isinstance(text, notes.Caution):
-                notes.warn(f"{self.name}: {_unlabelled(text)}")
+            whose = f"{self.name}: " * (len(self.company) > 1 and quoted([self.name]) not in text)
+            if isinstance(text, notes.Caution):
+                notes.warn(whose + _unlabelled(text))
             else:
-                notes.note(f"{self.name}: {text}")
+                notes.note(f"{whose}{_SUBJECTS[query]}: {text}")
 
 
 def common_k(results: Sequence[Results]) -> int:

@@ -130,7 +130,10 @@ def shuffle_plan(
         raise refusal
     number = sum(run_number(run.name) is not None for run in snapshot.runs)
     if number < 2:
-        raise InputError(f"{quoted([snapshot.name])} has {counted(number, 'run')}; a baseline takes two.")
+        raise InputError(
+            f"{quoted([snapshot.name])} has {counted(number, 'run')}, and shuffles take at least two.\n"
+            f"Make more: {command('resample', snapshot.name, runs=50)}"
+        )
     earlier = stored_shuffles.shuffles(snapshot).set_index("permutation")
     aim = Aim(fdr, by, permutations)
     permutations = aim.shuffles(recipe.ranker)

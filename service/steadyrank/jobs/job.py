@@ -35,7 +35,7 @@ from steadyrank.manage import datasets
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.ranking import Ranking
 from steadyrank.model.recipe import EXTERNAL, RankerSpec, Recipe, Resampling
-from steadyrank.notes import collected, note, progress
+from steadyrank.notes import Headline, collected, note, progress
 from steadyrank.operations.clients import Client
 from steadyrank.queries import runs
 from steadyrank.spelling import Blank, command, option, spoken_to
@@ -298,7 +298,7 @@ def store_as_made(
     with closing(made):
         _in_batches((each for each in progress(made, "Runs", total)), save)
     for rule, count in rules.items():
-        note(f"{counted(count, 'run')}: ranked by {rule}")
+        note(Headline(f"{counted(count, 'run')}: ranked by {rule}"))
 
 
 def _in_batches(made: Generator[T, None, None], save: Callable[[list[T]], object]) -> None:

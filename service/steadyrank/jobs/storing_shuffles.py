@@ -14,7 +14,7 @@ from steadyrank.model.effects import AllSamplesTest
 from steadyrank.model.ranking import Ranking
 from steadyrank.model.recipe import Resampling, recipe_from
 from steadyrank.model.shuffle import Shuffle
-from steadyrank.notes import note
+from steadyrank.notes import Headline, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
@@ -108,5 +108,5 @@ def store_test(
             raise InputError(f"That test was not made from the data that {quoted([experiment])} was.")
         stored_test.put(connection, row, test)
         experiments.record_change(connection, row, "shuffle", f"tested on all samples, {against}")
-    note(f"Each {noun} was tested on all samples, {against}.")
+    note(Headline(f"Each {noun} was tested on all samples, {against}."))
     return pd.DataFrame([{"shuffles": shuffles}])

@@ -3,7 +3,7 @@
 import io
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,8 +15,10 @@ from steadyrank.errors import LimitError, counted
 TEXT_FORMATS = ("table", "csv", "tsv", "json")
 FILE_FORMATS = ("xlsx", "parquet")
 
+WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+SHEET_ROWS = 1_048_575
+
 _ROWS_A_CHUNK = 20_000
-_SHEET_ROWS = 1_048_575
 _SHEET_COLUMNS = 16_384
 _CELL_CHARACTERS = 32_767
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -59,7 +61,7 @@ def write(table: pd.DataFrame, form: str, path: Path) -> None:
     """Write the table in one of `TEXT_FORMATS` or `FILE_FORMATS`."""
     with path.open("wb") as file:
         if form == "xlsx":
-            _write_sheet(table, file)
+            write_sheets({"steadyrank": table}, file)
         elif form == "parquet":
             table.to_parquet(file, index=False)
         else:
@@ -105,15 +107,23 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
     return safe
 
 
-def _write_sheet(table: pd.DataFrame, file: IO[bytes]) -> None:
+def write_sheets(tables: Mapping[str, pd.DataFrame], file: IO[bytes]) -> None:
+    """A workbook with a sheet of each name."""
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
+    for table in tables.values():
+        _check_fits_a_sheet(table)
+    book = Workbook(write_only=True)
+    for name, table in tables.items():
+        _fill(book.create_sheet(name), table)
+    book.save(file)
+
+
+def _check_fits_a_sheet(table: pd.DataFrame) -> None:
     texts = (column.astype("string[pyarrow]") for _, column in table.items() if column.dtype.kind == "O")
     longest = max((column.str.len().fillna(0).max() for column in texts if len(column)), default=0)
     for what, found, most in (
-        ("rows", len(table), _SHEET_ROWS),
+        ("rows", len(table), SHEET_ROWS),
         ("columns", len(table.columns), _SHEET_COLUMNS),
         ("characters in one cell", longest, _CELL_CHARACTERS),
     ):
@@ -121,8 +131,19 @@ def _write_sheet(table: pd.DataFrame, file: IO[bytes]) -> None:
             raise LimitError(
                 f"The table has {found:,} {what}, and a sheet holds {most:,}. Write CSV or Parquet."
             )
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("steadyrank")
+
+
+def _fill(sheet: Any, table: pd.DataFrame) -> None:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.utils import get_column_letter
+
+    sheet.freeze_panes = "A2"
+    for at, (name, column) in enumerate(table.head(100).items(), 1):
+        texts = [name, *(column.dropna() if column.dtype.kind in "OM" else ())]
+        sheet.column_dimensions[get_column_letter(at)].width = min(
+            max(9, *(len(str(each)) for each in texts)) + 2, 100
+        )
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
@@ -134,7 +155,6 @@ def _write_sheet(table: pd.DataFrame, file: IO[bytes]) -> None:
     sheet.append([cell(name) for name in table.columns])
     for record in notes.progress(records(table), "Writing rows", len(table)):
         sheet.append([cell(value) for value in record.values()])
-    book.save(file)
 
 
 def _aligned(table: pd.DataFrame) -> str:

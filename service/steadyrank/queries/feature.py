@@ -32,6 +32,8 @@ from steadyrank.store.snapshot import Snapshot
 T = TypeVar("T")
 
 _EXPERIMENTS_FOR_HINTS = 20
+_HITS_FOR_HINTS = 1000
+_HOLDERS = 10
 
 
 @dataclass(frozen=True)
@@ -179,14 +181,23 @@ def _lines_with(text: bytes, word: bytes) -> Iterator[int]:
         at = text.find(word, text.index(b"\n", at))
 
 
-def _unknown(moment: Moment, name: str, k: int) -> NotFoundError:
-    """Only names that begin alike are offered, as a store may hold millions."""
-    alike = re.compile(b"\t(" + re.escape(name[:2].encode()) + b"[^\t]*)", re.IGNORECASE)
-    known = {
-        hit.decode()
-        for _, arrays in islice(_of_those_with_runs(moment, Directory(k).of), _EXPERIMENTS_FOR_HINTS)
-        for hit in alike.findall(arrays["text"].tobytes())
-    }
+def names_like(moment: Moment, name: str, k: int) -> list[str]:
+    """The shortest names that hold the text, as C-myb holds myb, and then close ones that begin alike."""
+    holding, alike = (
+        re.compile(pattern, re.IGNORECASE)
+        for pattern in (re.escape(name.encode()), b"\t(" + re.escape(name[:2].encode()) + b"[^\t]*)")
+    )
+    holders, known = set[str](), set[str]()
+    for _, arrays in islice(_of_those_with_runs(moment, Directory(k).of), _EXPERIMENTS_FOR_HINTS):
+        text = arrays["text"].tobytes()
+        for hit in islice(holding.finditer(text), _HITS_FOR_HINTS):
+            holders.add(text[text.rfind(b"\t", 0, hit.start()) + 1 : text.find(b"\t", hit.end())].decode())
+        known.update(hit.decode() for hit in alike.findall(text))
     close = difflib.get_close_matches(name.upper(), {each.upper() for each in known})
-    hint = f" Closest: {quoted(sorted(each for each in known if each.upper() in close))}." * bool(close)
+    shortest = sorted(holders, key=lambda each: (len(each), each))[:_HOLDERS]
+    return list(dict.fromkeys([*shortest, *sorted(each for each in known if each.upper() in close)]))
+
+
+def _unknown(moment: Moment, name: str, k: int) -> NotFoundError:
+    hint = f" Closest: {quoted(like, _HOLDERS)}." if (like := names_like(moment, name, k)) else ""
     return NotFoundError(f"No experiment has a feature with the name or label {quoted([name])}.{hint}")

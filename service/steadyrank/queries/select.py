@@ -13,7 +13,7 @@ from steadyrank.errors import UsageError, counted
 from steadyrank.measures.depths import are_signature_depths, common_depth
 from steadyrank.measures.overlap import extraction_counts
 from steadyrank.model.recipe import Enrichment
-from steadyrank.notes import note
+from steadyrank.notes import Headline, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, NUMBER, TEXT, Column
@@ -120,7 +120,7 @@ def select(
         found = evidence(snapshot, by, fdr := fdr or DEFAULT_FDR)
         table = _table(found, fdr, limits.FEATURES if all else k or found.selected(fdr))
         universe_of(snapshot)
-        note(_verdict(found, fdr))
+        note(Headline(_verdict(found, fdr)))
         note_caveats(found)
     if are_signature_depths(snapshot.depths):
         note(

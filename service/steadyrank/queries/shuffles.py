@@ -1,6 +1,7 @@
 """An experiment's shuffles, and which of them count."""
 
-from typing import Annotated
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -98,11 +99,13 @@ def note_those_left_out(snapshot: Snapshot) -> None:
 def how_to_shuffle(snapshot: Snapshot, permutations: int | None = None) -> str:
     """The command that makes an experiment's shuffles or, if it has them from outside, stores them."""
     origin = snapshot.recipe.ranker.origin if isinstance(snapshot.recipe, Resampling) else "external"
-    if origin == "built-in":
-        return command("shuffle", snapshot.name, permutations=permutations)
     if origin != "external":
-        with spoken_to(origin):  # The user's own ranker can only be passed in its language.
-            return command("shuffle", snapshot.name, permutations=permutations, ranker=Blank("RANKER"))
+        # The user's own ranker can only be passed in its language.
+        own: dict[str, Any] = {} if origin == "built-in" else {"ranker": Blank("RANKER")}
+        with nullcontext() if origin == "built-in" else spoken_to(origin):
+            shuffle = command("shuffle", snapshot.name, permutations=permutations, **own)
+            more = command("resample", snapshot.name, runs=50, **own)
+        return shuffle if snapshot.runs[1:] else f"one run is too few, so run `{more}`, and then `{shuffle}`"
     adding = command("add", snapshot.name, Blank("FILES"), permutation=Blank("N"))
     return f"shuffle the outcome once for each N, repeat all the runs on it, and store them with {adding}"
 

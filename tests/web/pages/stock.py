@@ -77,7 +77,7 @@ def saved(page, link):
 def column(html, name):
     """Its cells, in the first table."""
     head, _, body = html.partition("</table>")[0].partition("<tbody>")
-    names = [re.sub("<[^>]*>", "", each).strip() for each in re.findall("<th .*?</th>", head, re.DOTALL)]
+    names = re.findall('data-column="([^"]*)"', head)
     cells = [unescape(re.sub("<[^>]*>", "", each)) for each in re.findall("<td.*?</td>", body, re.DOTALL)]
     return cells[names.index(name) :: len(names)]
 

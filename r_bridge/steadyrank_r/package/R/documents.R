@@ -36,8 +36,8 @@ sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL,
 #' tables, and a methods paragraph to paste into a paper.
 #'
 #' @template call-report
-#' @param file A file whose name ends in `.html`. With none, a temporary one, which an interactive
-#'   session opens in the browser.
+#' @param file A file whose name ends in `.html`, or in `.xlsx` for the supplementary tables. With
+#'   none, a temporary page, which an interactive session opens in the browser.
 #' @return The file's name, invisibly.
 #' @export
 #' @examples
@@ -46,8 +46,10 @@ sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL,
 sr_report <- function(con, experiments, file = NULL, k = NULL, modules = NULL, fdr = NULL, by = NULL,
                       as_of = NULL) {
   path <- file %||% tempfile("report-", fileext = ".html")
-  format_of(path, c("html", "htm"))
-  options <- list(experiments = experiments, k = k, modules = modules, fdr = fdr, by = by, as_of = as_of)
+  format <- if (format_of(path, c("html", "htm", "xlsx")) == "xlsx") "xlsx" else "html"
+  options <- list(
+    experiments = experiments, k = k, modules = modules, fdr = fdr, by = by, as_of = as_of, format = format
+  )
   write_whole(perform(con, "report", options), path)
   if (is.null(file)) {
     if (interactive()) utils::browseURL(path) else say(paste("The report is in", path))

@@ -41,7 +41,7 @@ sr_study <- function(con, name, x = NULL, class = NULL, samples = NULL, ..., out
                      drop_samples = NULL, C = NULL, best = NULL, reading = list(), jobs = NULL,
                      scheduler = NULL, replace = FALSE, factors = NULL, where = NULL, case = NULL,
                      interaction = NULL, dataset = NULL, each = NULL, classifier = NULL) {
-  if (!is.null(output)) format_of(output, c("html", "htm"))
+  if (!is.null(output)) format_of(output, c("html", "htm", "xlsx"))
   if (!is.numeric(fdr) || !isTRUE(fdr > 0 & fdr < 1)) fail("usage", "`fdr` takes a number between 0 and 1.")
   reading <- c(reading, list(best = best))
   if (is.function(ranker)) {

@@ -23,11 +23,12 @@ sr_plot(
 
 \item{experiments}{The experiments. The first is the reference.}
 
-\item{kind}{What to draw: stability, selection, values, union, consensus, distances, convergence,
-agreement, accuracy, replication, extreme, forest, roc, calibration, survival. extreme also
-takes a data set's name. One of \code{"stability"}, \code{"selection"}, \code{"values"}, \code{"union"},
-\code{"consensus"}, \code{"distances"}, \code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"replication"},
-\code{"extreme"}, \code{"forest"}, \code{"roc"}, \code{"calibration"}, \code{"survival"}.}
+\item{kind}{What to draw: pca, volcano, heatmap, stability, selection, values, union, consensus,
+distances, convergence, agreement, accuracy, replication, extreme, forest, roc, calibration,
+survival. extreme also takes a data set's name. One of \code{"pca"}, \code{"volcano"}, \code{"heatmap"},
+\code{"stability"}, \code{"selection"}, \code{"values"}, \code{"union"}, \code{"consensus"}, \code{"distances"},
+\code{"convergence"}, \code{"agreement"}, \code{"accuracy"}, \code{"replication"}, \code{"extreme"}, \code{"forest"},
+\code{"roc"}, \code{"calibration"}, \code{"survival"}.}
 
 \item{file}{A file whose name ends in \code{.png}, \code{.svg} or \code{.pdf}. With none, the plot is shown on
 the current graphics device.}
@@ -38,7 +39,8 @@ shown.}
 
 \item{modules}{A module set: changes of rank inside a module do not count.}
 
-\item{top}{The features shown: by default 25 for consensus, 8 for values and extreme.}
+\item{top}{The features shown: by default 25 for heatmap and consensus, 8 for values and extreme,
+and up to 10 names for volcano.}
 
 \item{fdr}{The selection's false discovery rate. By default 0.1.}
 

@@ -20,8 +20,8 @@ sr_report(
 
 \item{experiments}{The experiments. The first is the reference.}
 
-\item{file}{A file whose name ends in \code{.html}. With none, a temporary one, which an interactive
-session opens in the browser.}
+\item{file}{A file whose name ends in \code{.html}, or in \code{.xlsx} for the supplementary tables. With
+none, a temporary page, which an interactive session opens in the browser.}
 
 \item{k}{The length of the top lists. By default the least of 50, half the universe, and the
 depth that all but a few short runs reach.}

@@ -192,3 +192,17 @@ def count_scale(axis: Axis, highest: float) -> None:
     )
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.0f}"))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def name_points(axes: Axes, points: Iterable[tuple[str, tuple[float, float]]]) -> None:
+    """Each name that has room beside those before it. Near the right edge it stands left of its point."""
+    to_axes, taken = axes.transScale + axes.transLimits, list[tuple[float, float, float]]()
+    for name, point in points:
+        (x, y), text = to_axes.transform(point), short(name, 16)
+        width = (len(text) + 1) / fitted(95)
+        is_left = x + width > 1
+        left = x - width * is_left
+        if all(left > end or left + width < start or abs(y - other) > 0.05 for start, end, other in taken):
+            taken.append((left, left + width, y))
+            offset, side = ((-3, 2), "right") if is_left else ((3, 2), "left")
+            axes.annotate(text, point, offset, textcoords="offset points", size=7, color=INK, ha=side)

@@ -26,6 +26,7 @@ from steadyrank.figures.drawing.style import (
     titled,
     wrapped,
 )
+from steadyrank.measures.prediction.curves import kaplan_meier
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 
 _SLANT: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"}
@@ -84,19 +85,6 @@ def by_outcome(panels: Sequence[Panel], outcome: Outcome, title: str, subtitle: 
     return figure
 
 
-def kaplan_meier(
-    time: NDArray[np.float64], event: NDArray[np.bool_]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each distinct time, and the estimated share that is free of the event just after it.
-
-    >>> kaplan_meier(np.array([1.0, 2, 2, 3]), np.array([True, True, False, True]))[1].tolist()
-    [0.75, 0.5, 0.0]
-    """
-    times, at = np.unique(time, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(at)[::-1])[::-1]
-    return times, np.cumprod((at_risk - np.bincount(at, event)) / at_risk, dtype=np.float64)
-
-
 def _strips(
     axes: Axes, values: NDArray[np.float64], codes: NDArray[np.intp], ends: tuple[int, int] | None
 ) -> None:
@@ -132,7 +120,7 @@ def _survival(
     for half, look in zip((above, ~above), _HALVES.values(), strict=True):
         if half.any():
             times, share = kaplan_meier(time[half], event[half])
-            axes.step(np.append(0, times), np.append(1, share), where="post", **look)
+            axes.step(times, share, where="post", **look)
             censored = np.isin(times, time[half & ~event])
             axes.plot(times[censored], share[censored], "|", color=look["color"], ms=4, mew=0.7)
     axes.set_ylim(-0.03, 1.05)

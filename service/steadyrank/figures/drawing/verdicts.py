@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -16,8 +15,8 @@ from steadyrank.figures.drawing.style import (
     Entry,
     colour,
     count_scale,
-    fitted,
     legend,
+    name_points,
     panel,
     short,
     styled,
@@ -100,20 +99,8 @@ def replication_ranks(table: pd.DataFrame, first: str, second: str, subtitle: st
     axes.set(xscale="log", yscale="log", xlim=(0.8, right), ylim=(bottom, 0.7))
     count_scale(axes.xaxis, right)
     count_scale(axes.yaxis, bottom)
-    _name_points(axes, rows[holds].head(_NAMED))
+    best = rows[holds].head(_NAMED)
+    names = best["label"].fillna(best["feature"]) if "label" in best else best["feature"]
+    name_points(axes, zip(names, zip(best["rank"], best["other_rank"], strict=True), strict=True))
     legend(figure, entries)
     return figure
-
-
-def _name_points(axes: Axes, rows: pd.DataFrame) -> None:
-    """Each name that has room beside those before it."""
-    names = rows["label"].fillna(rows["feature"]) if "label" in rows else rows["feature"]
-    to_axes = axes.transScale + axes.transLimits
-    taken: list[NDArray[np.float64]] = []
-    for name, point in zip(names, rows[["rank", "other_rank"]].to_numpy(), strict=True):
-        at = to_axes.transform(point)
-        if at[0] < 0.8 and all((np.abs(at - other) > [1 / fitted(7), 0.045]).any() for other in taken):
-            taken.append(at)
-            axes.annotate(
-                short(name, 16), tuple(point), (4, 3), textcoords="offset points", size=7, color=INK
-            )

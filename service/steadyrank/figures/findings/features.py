@@ -36,6 +36,7 @@ class Untested(Finding):
 @dataclass(frozen=True)
 class Selected(Finding):
     asks = "Which features to report?"
+    in_brief = 2
 
     fdr: float
     number: int

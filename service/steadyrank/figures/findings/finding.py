@@ -18,6 +18,15 @@ class Finding(ABC):
     is_caution: ClassVar[bool] = False
     """Whether it casts doubt on the others."""
 
+    in_brief: ClassVar[int] = 0
+    """How many of its sentences a terminal shows. It shows all of a caution."""
+
+    @property
+    def brief(self) -> str:
+        return (
+            self.answer if self.is_caution else " ".join([*filter(None, self.sentences())][: self.in_brief])
+        )
+
     @property
     def question(self) -> str:
         return self.asks

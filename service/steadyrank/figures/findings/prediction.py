@@ -36,6 +36,7 @@ class Validated(Finding):
     """The answer of a signature."""
 
     asks = "Does it predict?"
+    in_brief = 2
     validation: Validation
     said: tuple[str, ...]
 
@@ -48,6 +49,7 @@ class Prediction(Finding):
     """What the runs' test errors tell, where there is no signature."""
 
     asks = "Does it predict?"
+    in_brief = 2
     kind: Kind | None
     basis: Basis
     error: Estimate
@@ -114,6 +116,7 @@ class NoPrediction(Finding):
     """Test errors or a signature are stored, but nothing can be concluded from them."""
 
     asks = "Does it predict?"
+    in_brief = 2
     reason: str
 
     def sentences(self) -> Iterator[str]:

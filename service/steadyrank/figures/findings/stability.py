@@ -39,6 +39,7 @@ class TooFewRuns(Finding):
 @dataclass(frozen=True)
 class TopLists(Finding):
     asks = "How stable is it?"
+    in_brief = 1
 
     experiment: str
     basis: Basis
@@ -73,6 +74,7 @@ class TopLists(Finding):
 @dataclass(frozen=True)
 class Signatures(Finding):
     asks = "How stable is it?"
+    in_brief = 2
 
     experiment: str
     lengths: tuple[int, ...]

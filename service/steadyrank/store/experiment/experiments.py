@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, delete, func, select, update
 from steadyrank.errors import ConflictError, counted, quoted
 from steadyrank.notes import warn
 from steadyrank.store import named
-from steadyrank.store.database import insert_or, now
+from steadyrank.store.database import Store, insert_or, now
 from steadyrank.store.experiment import universe
 from steadyrank.store.integrity.checksums import DamageError, checksum
 from steadyrank.store.packing import pack_names
@@ -111,7 +111,7 @@ def configure(
     name = settings.get("name", experiment.name)
     if name != experiment.name and named.look_up(connection, experiments, name):
         raise ConflictError(f"There is already an experiment {quoted([name])}.")
-    said["name"] = f"renamed from {quoted([experiment.name])}"
+    said["name"] = _renamed_from(experiment.name)
     if "dataset" in settings:
         dataset, said["dataset_id"] = columns.pop("dataset"), said["dataset"]
         columns["dataset_id"] = dataset and named.find(connection, datasets, dataset).id
@@ -131,6 +131,23 @@ def configure(
     if columns:
         record_change(connection, experiment, change, "; ".join(map(said.__getitem__, columns)), **columns)
         universe.check(connection, experiment.id)
+
+
+def later_name(store: Store, name: str) -> str | None:
+    """What the last experiment that gave this name up is called, unless another has it now."""
+    with store.read() as connection:
+        if named.look_up(connection, experiments, name):
+            return None
+        renamings = changes.c.detail.contains(_renamed_from(name), autoescape=True)
+        found = select(experiments.c.name, changes.c.detail).join_from(changes, experiments).where(renamings)
+        rows = connection.execute(found.order_by(changes.c.time.desc())).all()
+    return next(
+        (row.name for row in rows if _renamed_from(name) in row.detail), None
+    )  # LIKE may ignore case.
+
+
+def _renamed_from(name: str) -> str:
+    return f"renamed from {quoted([name])}"
 
 
 def word_for(setting: str) -> str:

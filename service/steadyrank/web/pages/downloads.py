@@ -15,10 +15,7 @@ PLOT_FORMATS = {"PDF": "pdf", "SVG": "svg", "PNG": "png"}
 NARROW = "narrow"
 """The format of a plot that is laid out for a phone."""
 
-_TABLE_TYPES = {
-    "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
+_TABLE_TYPES = {"csv": "text/csv", "xlsx": table_files.WORKBOOK}
 
 
 def download(part: Part, form: str) -> File:

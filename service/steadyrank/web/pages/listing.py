@@ -7,6 +7,7 @@ import pandas as pd
 
 from steadyrank.figures.markup import Rows
 from steadyrank.figures.parts import Table
+from steadyrank.figures.wording import cell
 from steadyrank.model.labels import names_in_label
 from steadyrank.model.name_order import in_name_order
 from steadyrank.web.pages.downloads import TABLE_FORMATS
@@ -20,7 +21,7 @@ def rows_of(table: Table, page: Page, visit: Visit) -> Rows:
     frame, remark = table.frame, ""
     if visit.search and table.searched and len(among := table.searched()):
         exact, others = matching(among, visit.search)
-        frame, remark = pd.concat([exact, others]), _found(visit.search, len(exact), len(others))
+        frame, remark = pd.concat([exact, others]), _found(visit.search, exact, len(others))
     sorted_by = visit.text(f"{table.id}.sort") or ""
     if (column := sorted_by.removeprefix("-")) in frame:
         frame = frame.sort_values(column, ascending=sorted_by == column, kind="stable", key=_sort_key)
@@ -53,15 +54,25 @@ def matching(table: pd.DataFrame, search: str) -> tuple[pd.DataFrame, pd.DataFra
     return found[exact], found[~exact]
 
 
-def _found(search: str, exact: int, others: int) -> str:
-    if exact:
-        return (
-            f"“{search}” comes first, and then the names that hold it."
-            if others
-            else f"The rows of “{search}”."
-        )
+def _found(search: str, exact: pd.DataFrame, others: int) -> str:
+    if len(exact):
+        rest = f"“{search}” comes first, and then the names that hold it." if others else ""
+        return f"{_verdict(search, exact)} {rest}".strip() or f"The rows of “{search}”."
     return f"No feature in this table is named “{search}”" + (
         ". These have it in their names." if others else ", or has that in its name."
+    )
+
+
+def _verdict(search: str, rows: pd.DataFrame) -> str:
+    """Whether it is selected, where the table knows."""
+    if "selected" not in rows:
+        return ""
+    number, best = int(rows["selected"].sum()), cell(float(rows["q_value"].min()))
+    if len(rows) == 1:
+        return f"“{search}” is {'' if number else 'not '}selected: its q-value is {best}."
+    return (
+        f"Of the {len(rows):,} features called “{search}”, {number or 'none'} "
+        f"{'are' if number > 1 else 'is'} selected. The lowest q-value is {best}."
     )
 
 

@@ -21,6 +21,9 @@ _HEADERS = {
     "script-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
 }
+_HEADED = ("experiment.html", "compare.html")
+"""The pages on which each table stands under its own title."""
+
 templates = environment("steadyrank.web.pages")
 
 
@@ -35,7 +38,7 @@ def answer(view: View, request: Request) -> Response:
         if page.sources:
             seen = stamp(visit.store, watched := [*watched, *page.sources])
         if wanted == ["report"] and page.report:
-            return answers.answer(page.report(), "", [])
+            return answers.answer(page.report(format=visit.option("format")), "", [])
         if wanted and (form := visit.text("format")):
             if wanted[0] not in page.parts:
                 raise unknown("table or plot", wanted[0], page.parts)
@@ -46,13 +49,16 @@ def answer(view: View, request: Request) -> Response:
             id: _shown(part, page, visit, seen) for id, part in page.parts.items() if id in (wanted or [id])
         }
         findings = [] if wanted else page.findings()
-        values = {"ids": wanted} if wanted else page.values()
+        values = {"ids": wanted, "headed": page.template in _HEADED} if wanted else page.values()
     return html(
         request,
         "some-parts.html" if wanted else page.template,
         {
             "visit": visit,
             "shown": shown,
+            "filled": [
+                id for id, each in shown.items() if isinstance(each, Picture) or (each and len(each.among))
+            ],
             "findings": findings,
             "watch": {"data-stamp": seen, "data-changes": visit.links.to("changes", experiments=watched)},
             **sorted_notes(said, " ".join(each.answer for each in findings)),

@@ -16,6 +16,7 @@ from steadyrank.web import bodies, refusals
 from steadyrank.web.pages.rendering import answer, html, templates
 from steadyrank.web.pages.sessions import Sessions
 from steadyrank.web.pages.views import across, dataset, experiment, feature, home
+from steadyrank.web.pages.visit import Moved
 from steadyrank.web.service import service_of
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -61,6 +62,8 @@ def _signed_in(sessions: Sessions, queue: str, work: Callable[[Request], Respons
             await service.admit(request, token=sessions.token(request))
             with spoken_to("shell"):
                 return await service.queues.run(queue, partial(work, request), unless_gone=request)
+        except Moved as moved:
+            return RedirectResponse(str(moved), 307)
         except SteadyrankError as error:
             if refusals.status_of(error) == 401:
                 refused = {"refused": request.method == "POST"}

@@ -66,9 +66,13 @@ class Page:
     findings: Callable[[], Sequence[Finding]] = list
     cell_links: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     """For some columns of its tables, a cell's address from its value."""
-    report: Callable[[], File] | None = None
+    report: Callable[..., File] | None = None
     sources: Sequence[str] = ()
     """Other experiments, whose changes can put it out of date."""
 
 
 View = Callable[[Visit], Page]
+
+
+class Moved(Exception):
+    """The page has another address now, which is the argument."""

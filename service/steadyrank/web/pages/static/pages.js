@@ -8,20 +8,36 @@ const pause = (seconds) => new Promise((resume) => setTimeout(resume, seconds * 
 const watched = document.body.dataset;
 const form = byId("choices");
 
-// Null where the service refuses the address: then the browser shows its reason, or the sign-in form.
-async function fetched(address) {
+const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
+let shownFor = location.search;
+let refusedFor = null;
+
+// Null where the service refuses the address. A mistyped choice gets its reason above what was shown before.
+// For anything else, the browser shows the reason or the sign-in form.
+async function fetched(address, choices = shownFor) {
   const response = await fetch(address);
   if (response.ok) return response.text();
   if (response.status >= 500) throw new Error(response.statusText);
-  location.reload();
+  if (response.status === 401 || choices === shownFor) {
+    location.reload();
+    return null;
+  }
+  const reason = all(".narrow [role=alert]", parsed(await response.text())).map((each) => each.textContent);
+  byId("refusal").textContent = `${reason.join(" ")} The page still shows the earlier choices.`;
+  refusedFor = choices;
+  showRefusal();
   return null;
+}
+
+function showRefusal() {
+  byId("refusal").hidden = refusedFor !== location.search;
 }
 
 // What finds the focused element again, among elements that have been replaced.
 function focusWithin(part) {
   const focused = document.activeElement;
   if (!part.contains(focused)) return () => {};
-  const key = (each) => [each.closest("[id]").id, each.tagName, each.ariaLabel ?? each.textContent].join();
+  const key = (each) => [each.closest("[id]").id, each.tagName, each.id || (each.ariaLabel ?? each.textContent)].join();
   const wanted = key(focused);
   return (fresh) => all(focused.tagName, fresh).find((each) => key(each) === wanted)?.focus({ preventScroll: true });
 }
@@ -36,16 +52,14 @@ function replace(part, fresh) {
   refocus(fresh);
 }
 
-let shownFor = location.search;
-
 // Fetches these parts, or with none all that is marked "live". Forms are not, so what is half typed stays.
 async function refresh(ids = []) {
   const asked = location.search;
   const address = new URL(location.href);
   for (const id of ids) address.searchParams.append("part", id);
-  const html = await fetched(address);
+  const html = await fetched(address, asked);
   if (html === null) return;
-  const fresh = new DOMParser().parseFromString(html, "text/html");
+  const fresh = parsed(html);
   // A part of a later moment must not stand among the others.
   if (ids.length && fresh.body.dataset.stamp !== watched.stamp) return refresh();
   const names = ids.length ? ids : all(".live").map((each) => each.id);
@@ -56,6 +70,8 @@ async function refresh(ids = []) {
   if (!ids.length) document.title = fresh.title;
   watched.stamp = fresh.body.dataset.stamp;
   shownFor = asked;
+  refusedFor = null;
+  showRefusal();
   showService();
 }
 
@@ -78,7 +94,7 @@ async function show(ids = []) {
 async function follow() {
   for (;;) {
     await pause(SECONDS_BETWEEN_CHECKS);
-    if (document.hidden || waiting) continue;
+    if (document.hidden || waiting || refusedFor === location.search) continue;
     try {
       const stamp = await fetched(watched.changes);
       if (stamp !== null && (stamp !== watched.stamp || shownFor !== location.search)) await refresh();
@@ -148,12 +164,15 @@ showService();
 if (watched.changes) {
   follow();
   form?.addEventListener("submit", submit);
-  for (const menu of all("[data-submits]")) menu.addEventListener("change", submit);
+  form?.addEventListener("change", (event) => event.target.matches("[data-submits]") && submit(event));
   byId("search")?.addEventListener("input", search);
   document.addEventListener("click", turn);
   addEventListener("pageshow", (event) => event.persisted && fillForm());
   addEventListener("popstate", () => {
     fillForm();
+    showRefusal();
     if (shownFor !== location.search) show();
   });
+} else {
+  addEventListener("popstate", () => location.reload());
 }

@@ -49,6 +49,7 @@ def replication(visit: Visit) -> Page:
                 name, experiment=first.name, as_of=_past(visit, first.name)
             )
         },
+        partial(documents.report, visit.moment, names, k=first.choices.k, fdr=first.choices.fdr),
     )
 
 

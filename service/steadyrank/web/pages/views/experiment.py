@@ -8,31 +8,38 @@ import pandas as pd
 
 from steadyrank import notes
 from steadyrank.errors import ConflictError, InputError, NotFoundError
-from steadyrank.figures import documents, parts
+from steadyrank.figures import documents, layout, parts
 from steadyrank.figures.findings import findings
+from steadyrank.figures.methods import methods
 from steadyrank.figures.parts import Table
+from steadyrank.figures.report import command_for
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import file_name
 from steadyrank.model.recipe import Enrichment
 from steadyrank.queries.history import diff, history
 from steadyrank.queries.runs import runs
 from steadyrank.store.data import module_sets
+from steadyrank.store.experiment import experiments
 from steadyrank.store.moment import Moment
 from steadyrank.store.past.history import marks_by_version
-from steadyrank.web.pages.visit import Page, Visit
+from steadyrank.web.pages.visit import Moved, Page, Visit
 
 _LEFT_TO_THE_REPORT = ("union-plot", "agreement-plot", "convergence-plot", "distances-plot")
 
 
 def page(visit: Visit) -> Page:
+    if later := experiments.later_name(visit.store, visit.name):
+        raise Moved(
+            visit.links.experiment(later, **{name: visit.query.getlist(name) for name in visit.query})
+        )
     with notes.collected():  # The page has its own words for the version.
         snapshot = visit.moment.snapshot(visit.name)
     results = _with_usable_modules(Results(snapshot, visit.choices))
-    shown = {id: part for id, part in parts.of_experiment(results).items() if id not in _LEFT_TO_THE_REPORT}
-    if results.obstacle or not results.evidence.selected(results.fdr):
-        del shown["values-plot"]
-    if results.signatures:
-        del shown["outliers"], shown["convergence"]
+    shown = {
+        id: part
+        for id, part in parts.of_experiment(results).items()
+        if id not in _LEFT_TO_THE_REPORT and layout.suits(results, id)
+    }
     file = partial(file_name, [snapshot])
     shown["runs"] = Table(
         "runs",
@@ -42,12 +49,12 @@ def page(visit: Visit) -> Page:
         file("runs"),
     )
     shown["history"] = Table(
-        "history", "History", lambda: history(snapshot)[::-1], history.columns, file("history")
+        "history", "Changes", lambda: history(snapshot)[::-1], history.columns, file("history")
     )
     if snapshot.is_past:
-        title = f"How the consensus top {results.k:,} has changed since"
+        title = f"How the consensus top {results.consensus_k:,} has changed since"
         shown["diff"] = Table(
-            "diff", title, partial(_since, results), diff.columns, file("diff", k=results.k)
+            "diff", title, partial(_since, results), diff.columns, file("diff", k=results.consensus_k)
         )
     past = {"as_of": snapshot.version} if snapshot.is_past else {}
 
@@ -56,6 +63,11 @@ def page(visit: Visit) -> Page:
             marks = marks_by_version(connection, snapshot.id)
         return {
             "results": results,
+            "main": layout.main(results),
+            "features_title": layout.FEATURES,
+            "folded": {**layout.diagnostics(results), "History, newest first": ["history"]},
+            "turned": {name.partition(".")[0] for name in visit.query if "." in name},
+            "methods": methods([results], [], False, command_for([results])),
             "module_sets": module_sets.names_seen_by(snapshot),
             "marks": [(name, version) for version, names in sorted(marks.items()) for name in names],
             "dataset_address": snapshot.dataset
@@ -89,4 +101,4 @@ def _with_usable_modules(results: Results) -> Results:
 def _since(then: Results) -> pd.DataFrame:
     now = Moment(then.snapshot.store).snapshot(then.name)
     with notes.collected():  # They are of the present, and the page is of the past.
-        return diff(now, then.snapshot.version, then.k)
+        return diff(now, then.snapshot.version, then.consensus_k)

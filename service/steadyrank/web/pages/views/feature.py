@@ -14,16 +14,15 @@ from steadyrank.errors import NotFoundError
 from steadyrank.figures import plots
 from steadyrank.figures.cohorts import forest_of_its_like
 from steadyrank.figures.drawing.features import rank_strips
-from steadyrank.figures.parts import SINGLE, Part, Plot, Table
+from steadyrank.figures.parts import SINGLE, Part, Plot, Table, consensus_headings
 from steadyrank.figures.plots import NothingToPlot
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import feature_name
 from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.labels import matched_sets
 from steadyrank.operations.renewing import out_of_date
-from steadyrank.queries.cohort import question_of
 from steadyrank.queries.evidence import DEFAULT_FDR
-from steadyrank.queries.feature import feature
+from steadyrank.queries.feature import feature, names_like
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
@@ -39,13 +38,15 @@ _VALUES = f"{SINGLE} The picture is no test: the table's q_value is."
 
 def page(visit: Visit) -> Page:
     if (name := visit.text("name")) is None:
-        return Page("feature.html", {}, lambda: {"name": "", "title": "Find a feature", "unknown": None})
+        return Page(
+            "feature.html", {}, lambda: {"name": "", "title": "Find a feature", "unknown": None, "others": []}
+        )
     moment, k = _moment(visit), visit.option("k") or DEFAULT_K
-    table, unknown = pd.DataFrame(columns=["feature", "experiment"]), None
+    table, unknown, like = pd.DataFrame(columns=["feature", "experiment"]), None, []
     try:
         table = feature(moment, [name], k)
     except NotFoundError as refusal:
-        unknown = str(refusal)
+        unknown, like = str(refusal).partition(" Closest: ")[0], names_like(moment, name, k)
     table = table.iloc[np.argsort(table["experiment"].to_numpy() != visit.text("experiment"), kind="stable")]
     snapshots = moment.snapshots(table["experiment"].tolist())
     file = name[:60].replace("/", "_")
@@ -56,9 +57,9 @@ def page(visit: Visit) -> Page:
             lambda: table,
             feature.columns,
             f"{file}-experiments-k{k}",
-            lead=lambda: (
-                f"frequency is the share of runs that have it in their top {k:,}." * (len(table) > 0)
-            ),
+            hidden=["share_up"],
+            first=("experiment", "feature", "label", "q_value", "higher_in"),
+            headings=consensus_headings(k),
         ),
         Plot(
             "forest-plot",
@@ -70,18 +71,26 @@ def page(visit: Visit) -> Page:
     ]
     linked = dict.fromkeys(filter(None, [visit.text("dataset"), *(each.dataset for each in snapshots)]))
     for number, dataset in enumerate(islice(linked, _DATASETS)):
-        asking = next((each for each in snapshots if each.dataset == dataset), None)
+        is_whole = dataset == visit.text("dataset") and not visit.text("experiment")
+        asking = next((each for each in snapshots if each.dataset == dataset and not is_whole), None)
         draw = partial(_values, moment, dataset, asking, [name, *table["feature"]])
         shown.append(
             Plot(f"values-{number}-plot", draw, _VALUES, f"{file}-values-{dataset}", of_samples=True)
         )
 
-    if len(linked) > _DATASETS or len(table) > _STRIPS:
-        notes.note(f"The plots show the table's first {_STRIPS} rows, and its first {_DATASETS} data sets.")
+    if len(table) > _STRIPS:
+        notes.note(f"The plot of ranks shows the table's first {_STRIPS} rows.")
 
     def values() -> dict[str, Any]:
         labels = set(table["label"][table["feature"] == name].dropna()) if "label" in table else set()
-        return {"name": name, "title": feature_name(name, listed(sorted(labels)) or None), "unknown": unknown}
+        title = feature_name(name, listed(sorted(labels)) or None)
+        return {
+            "name": name,
+            "title": title,
+            "unknown": unknown,
+            "like": like,
+            "others": list(linked)[_DATASETS:],
+        }
 
     def link(experiment: str) -> str:
         snapshot = moment.snapshot(experiment)
@@ -123,8 +132,8 @@ def _in_each_run(snapshot: Snapshot, name: str) -> NDArray[np.float64]:
 
 
 def _values(moment: Moment, dataset: str, asking: Snapshot | None, names: list[str]) -> Figure:
-    """Under the question of the first experiment on the data set, unless that is the plain one."""
-    results = Results(asking) if asking is not None and not question_of(asking).is_plain else None
+    """With the samples and the question of the first experiment on the data set, if it has one."""
+    results = Results(asking) if asking is not None else None
     matrix = (results and results.matrix) or stored_matrix(moment, dataset).with_outcome()
     found = matched_sets({"": names}, matrix.features, matrix.labels)[""]
     if not found:
