@@ -1,4 +1,4 @@
-# Postgres, the migration step and the service. docs/docker.md has the steps.
+# Postgres, the migration step and the service. docs/admin/docker.md has the steps.
 name: steadyrank
 
 x-steadyrank: &steadyrank
@@ -6,7 +6,7 @@ x-steadyrank: &steadyrank
   environment:
     STEADYRANK_DB: postgresql://steadyrank@db/steadyrank
     # Outside the URL, a password needs no escaping.
-    PGPASSWORD: &password ${POSTGRES_PASSWORD:?Put a password in .env, as docs/docker.md shows}
+    PGPASSWORD: &password ${POSTGRES_PASSWORD:?Put a password in .env, as docs/admin/docker.md shows}
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

@@ -2,8 +2,8 @@
 
 The data are the 79 B-cell leukaemias of Bioconductor's ALL package, BCR/ABL against NEG, with 12,625 probes.
 A study goes from a frame into a SQLite file: 50 runs on halves with their test errors, the test on all
-samples with 999 shuffles, 10 runs on each of 19 shuffles, and `select`. R makes 1,050 fits to all samples, on
-one core. Neither side is timed while it starts or loads code.
+samples with 999 shuffles, 10 runs on each of 19 shuffles, a signature and `select`. R makes 1,050 fits to all
+samples, on one core. Neither side is timed while it starts or loads code.
 """
 
 import subprocess

@@ -11,6 +11,7 @@ from steadyrank.operations.parameters import REQUIRED
 
 PAGE = Path(__file__).with_name("commands.md")
 MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
+Row = tuple[str, ...]
 TYPES = {
     "str": "text",
     "int64": "integer",
@@ -27,7 +28,21 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[st
         yield "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
-def section(command: Operation[..., Any]) -> Iterator[str]:
+def told_once(
+    headings: Sequence[str], rows: Sequence[Row], command: str, first_in: dict[Row, str]
+) -> Iterator[str]:
+    """The table, with a link in the place of the rows that an earlier command has, if those are several."""
+    earlier: dict[str, list[Row]] = {}
+    for row in rows:
+        earlier.setdefault(first_in.setdefault(row, command), []).append(row)
+    linked = {name: own for name, own in earlier.items() if name != command and len(own) > 1}
+    yield from table(headings, [row for row in rows if first_in[row] not in linked])
+    for name, own in linked.items():
+        names = ", ".join(f"`{row[0].strip('`').split()[0]}`" for row in own)
+        yield f"The {headings[0]}s {names} are as for [{name}](#{name.replace(' ', '-')})."
+
+
+def section(command: Operation[..., Any], first_in: dict[Row, str]) -> Iterator[str]:
     name = str(command.command)
     arguments = [
         each.flag + "…" * (each.option.kind in ("texts", "files"))
@@ -46,23 +61,26 @@ def section(command: Operation[..., Any]) -> Iterator[str]:
         for each in shown_options(command)
         if not each.option.positional
     ]
-    yield from table(("option", "meaning"), options)
+    yield from told_once(("option", "meaning"), options, name, first_in)
     columns = command.columns if shows_table(command) else ()
-    yield from table(
+    yield from told_once(
         ("column", "type", "meaning"),
         [(f"`{each.name}`", TYPES.get(str(each.dtype).lower(), "time"), each.help) for each in columns],
+        name,
+        first_in,
     )
 
 
 def page() -> str:
     assembled()
     commands = {each.command: each for each in OPERATIONS.values() if each.command}
+    first_in: dict[Row, str] = {}
     parts = [PAGE.read_text().partition(MARK)[0] + MARK.strip()]
     for panel, words in PANELS.items():
         parts.append(f"## {panel}")
         for word in words.split():
             for name in sorted(name for name in commands if name.split()[0] == word):
-                parts += section(commands[name])
+                parts += section(commands[name], first_in)
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""The manual is true: its commands run, its links lead somewhere, and its reference is current."""
+"""The manual is true: its commands print what it quotes, its links work, and its reference is current."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from tests.support import PROGRAM
 from tests.support.r import r_library, rscript_path  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^(<!-- not run: [^\n]+ -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail"], "python": [sys.executable], "r": ["Rscript"]}
 
@@ -39,6 +39,7 @@ def needs_r(page):
 def after_demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     subprocess.run([*PROGRAM, "--db", "steadyrank.db", "demo", "--files", "golub"], cwd=folder, check=True)
+    shutil.copytree(folder / "golub", folder / "data")
     return folder
 
 
@@ -57,11 +58,17 @@ def test_the_commands_of_a_page_run(page, after_demo, tmp_path, request):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     if needs_r(page):
         environment["R_LIBS"] = str(request.getfixturevalue("r_library"))
+    printed = ""
     for language, code in scripts(page).items():
         script = tmp_path / f"page-script.{language}"
         script.write_text(code)
         ran = subprocess.run([*RUNNERS[language], script], env=environment, capture_output=True, text=True)
         assert ran.returncode == 0, ran.stderr
+        printed += " ".join((ran.stdout + ran.stderr).split())
+    if page.parent.name == "studies":
+        quotes = [code for _, language, code in FENCE.findall(page.read_text()) if language == "text"]
+        assert quotes
+        assert [line for line in "".join(quotes).splitlines() if " ".join(line.split()) not in printed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -76,7 +83,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    links = [f"({page.relative_to(ROOT).as_posix()})" for page in PAGES[1:]]
+    assert [link for link in links if link not in PAGES[0].read_text()] == []
 
 
 def test_the_command_reference_is_current():

@@ -180,7 +180,7 @@ def _function(call: Call, example: str) -> str:
         *(line for part in filter(None, [summary, details]) for line in (*_wrapped(_markdown(part)), "")),
         *_arguments_and_value(call, set()),
         "@export",
-        "@examples",
+        "@examplesIf sr_available()",
         "con <- sr_example()",
         *example.splitlines(),
     ]

@@ -28,6 +28,7 @@ from steadyrank.operations import requests
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.clients import Client
 from steadyrank.spelling import spoken_to
+from steadyrank.stopping import wait_for_the_end_of
 from steadyrank_r.embedded import interface
 from steadyrank_r.frames import write_rds
 
@@ -116,23 +117,21 @@ def _failure(error: Exception) -> dict[str, str]:
     return {"error": SteadyrankError.__name__, "message": message}
 
 
-def _end_with_parent(folder: Path) -> None:
+def _end_with(r: int, folder: Path) -> None:
     """An R that is killed cannot stop a call that is under way."""
-    parent = os.getppid()
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os.kill(os.getpid(), signal.SIGINT)
+    wait_for_the_end_of(r)
+    signal.raise_signal(signal.SIGINT)
     time.sleep(_SECONDS_TO_UNWIND)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
-def main(folder: Path) -> None:
-    """`folder` holds this process's temporary files, and goes when it ends."""
+def main(folder: Path, r: int) -> None:
+    """`folder` holds this process's temporary files, and goes when it ends. `r` is R's process."""
     to_r = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints goes to the log.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=_end_with_parent, args=[folder], daemon=True).start()
+    threading.Thread(target=_end_with, args=[r, folder], daemon=True).start()
     worker = Worker(to_r)
     logging.getLogger("steadyrank").addHandler(worker)
     with suppress(KeyboardInterrupt, BrokenPipeError), spoken_to("r"):
@@ -144,4 +143,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))

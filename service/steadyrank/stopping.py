@@ -5,8 +5,9 @@ compiled loops and the start of every transaction do that already.
 """
 
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 _signal: ContextVar[threading.Event | None] = ContextVar("signal", default=None)
@@ -30,3 +31,13 @@ def check() -> None:
     signal = _signal.get()
     if signal is not None and signal.is_set():
         raise Stopped
+
+
+def wait_for_the_end_of(pid: int) -> None:
+    """Watching `os.getppid` would not do: on Windows it stays as it was when the parent ends."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)

@@ -74,7 +74,7 @@ def test_a_long_table_is_the_same_in_pieces(ranks, monkeypatch, form):
 
 def test_a_failure_leaves_the_old_file_and_the_store_is_never_the_output(cli, ranks, monkeypatch):
     Path("out.xlsx").write_text("old")
-    monkeypatch.setattr(table_files, "_SHEET_ROWS", 2)
+    monkeypatch.setattr(table_files, "SHEET_ROWS", 2)
     assert "a sheet holds 2" in cli("ranks", "trial", "-o", "out.xlsx", code=1).err
     assert Path("out.xlsx").read_text() == "old"
     assert "is a database" in cli("ranks", "trial", "--format", "csv", "-o", "steadyrank.db", code=2).err

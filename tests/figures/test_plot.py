@@ -22,6 +22,9 @@ def drawn(project, names, kind, **options):
 @pytest.mark.slow
 def test_every_kind_of_the_runs_is_drawn(lab, kind):
     shown = {
+        "pca": "Of the 120 features that vary most",
+        "volcano": "higher in case (",
+        "heatmap": "ABL1 (g1)",
         "selection": "999 shuffles",
         "values": "higher in case",
         "consensus": "ABL1 (g1)",
@@ -36,6 +39,8 @@ def test_every_kind_of_the_runs_is_drawn(lab, kind):
     ("kind", "verdict"),
     [
         ("selection", "No feature is selected"),
+        ("volcano", "None selected"),
+        ("heatmap", "None of these is selected"),
         ("consensus", "None of these is selected"),
         ("extreme", "None of the 120 features is significant"),
     ],
@@ -106,7 +111,7 @@ def test_the_command_writes_a_file(cli, golub_file):
         ("plot golub -o a.jpg", 2, ".png or .svg or .pdf"),
         ("report golub -o a.pdf", 2, ".html"),
         ("plot golub -o nowhere/a.png", 1, "folder is not there"),
-        ("plot golub --kind pie -o a.png", 2, "one of stability"),
+        ("plot golub --kind pie -o a.png", 2, "one of pca"),
         ("plot golub --top 3 -o a.png", 2, "only to values, consensus, extreme"),
         ("plot golub other --kind consensus -o a.png", 2, "one experiment at a time"),
         ("plot golub --kind replication -o a.png", 2, "two experiments"),

@@ -13,6 +13,7 @@ import steadyrank
 from steadyrank import notes
 from steadyrank.figures.methods import methods
 from steadyrank.figures.report import report_page
+from steadyrank.spelling import spoken_to
 from tests.figures.studies import alike, cohort, embedded, filled, results_of, signatures, studied, text_of
 
 ODD_NAME = "<script>alert(1)<"
@@ -23,23 +24,27 @@ def paragraph(project, name):
 
 
 @pytest.mark.slow
-def test_the_report_goes_from_the_selection_to_the_methods(lab):
+def test_the_report_opens_with_what_goes_in_a_paper(lab):
     report = lab.report("first", k=10, modules="pathway")
     assert report.name == "first-report-k10.html"
     assert re.findall("<h2>(.*)</h2>", report.content.decode()) == [
-        *("Findings", "Selection", "Stability", "Consensus", "Agreement", "Accuracy", "Runs"),
-        *("Extreme features of first", "Notes", "Methods"),
+        *("Findings", "The samples and the effects", "Which features to report", "How stable the list is"),
+        *("Methods", "Diagnostics", "Notes"),
     ]
+    paper = report.content.decode().partition("<h2>Diagnostics")[0]
+    assert re.findall(r'<figure class="(\w+)', paper) == ["pca", "volcano", "heatmap", "stability"]
+    assert paper.count("<table") == 1
     drawn = embedded(report, "image/svg+xml")
-    assert len(drawn) == 10
-    assert all("class: case (12) against well (12)" in each for each in drawn)
-    assert "swaps within modules" in drawn[2]
+    assert len(drawn) == 13
+    assert all(re.search(r"class: case \(12\) against well \(12\)", each) for each in drawn)
+    assert "swaps within modules" in drawn[3]
+    assert re.findall("<li>(Selection|Consensus|Test errors): ", report.content.decode())
     saved = pd.read_csv(io.StringIO(embedded(report, "text/csv")[0]))
     pd.testing.assert_frame_equal(saved, lab.experiment("first").select(), check_dtype=False)
     text = text_of(report)
     assert "high in case" in text
     for fact in (steadyrank.__version__, "k = 10", "“pathway”", "btm550"):
-        assert fact in text.rpartition("Methods")[2]
+        assert fact in text.partition("Methods")[2].partition("Diagnostics")[0]
 
 
 def test_the_methods_are_prose_and_true_of_what_was_computed(memory):
@@ -164,3 +169,74 @@ def test_the_least_that_an_experiment_can_hold_still_gives_a_report(memory, list
     text = text_of(filled(memory, "little", lists, universe).report())
     assert "How stable is it?" in text
     assert not re.search(r"\bnan\b|<NA>|\bNone\b(?! of)|\binf\b", text)
+
+
+@pytest.mark.slow
+def test_every_section_has_the_questions_samples(memory):
+    studied(memory, "study", drop_samples=["s0-0", "s0-23"])
+    report = memory.report("study")
+    assert "Extreme features" in text_of(report)
+    for picture in [
+        *embedded(report, "image/svg+xml"),
+        memory.plot("study", "extreme", format="svg").content.decode(),
+    ]:
+        assert "case (11) against well (11)" in picture
+    assert memory.dataset("study").extreme("study")["score"].max() == 11
+
+
+@pytest.mark.slow
+def test_an_adjusted_study_shows_no_batch_gene_as_a_finding(memory):
+    matrix, sheet = cohort(shift=0, cases=20, controls=20)
+    sheet["batch"] = ["a"] * 17 + ["b"] * 3 + ["a"] * 3 + ["b"] * 17
+    matrix.iloc[:8] += 6 * (sheet["batch"] == "a")
+    studied(memory, "study", (matrix, sheet), "limma", covariates="batch")
+    assert memory.dataset("study").extreme()["significant"].any()
+    page = memory.report("study").content.decode()
+    assert "No feature is selected" in page
+    assert not re.search(
+        'significant|[Ee]xtreme|heatmap-plot |heatmap-plot"><|values-plot', page.partition("<body")[2]
+    )
+
+
+@pytest.mark.slow
+def test_two_halves_of_one_data_set_replicate_and_two_rankers_of_it_do_not(memory, monkeypatch):
+    monkeypatch.setattr("steadyrank.figures.report._picture", lambda plot: None)
+    memory.add_dataset("all", *cohort(), class_column="class")
+    for name, sex, ranker in (("women", "f", "limma"), ("men", "m", "limma"), ("welch", "f", "t")):
+        memory.study(name, dataset="all", where=f"sex={sex}", ranker=ranker, runs=4, permutations=9, jobs=1)
+    assert "Does women hold in men? Of the" in text_of(memory.report(["women", "men"]))
+    assert "hold in" not in text_of(memory.report(["women", "welch"]))
+
+
+def test_the_workbook_has_the_tables_whole_and_says_what_each_column_means(lab, tmp_path):
+    lab.report("first", tmp_path / "tables.xlsx")
+    sheets, experiment = pd.read_excel(tmp_path / "tables.xlsx", None), lab.experiment("first")
+    for name, expected in (
+        ("S1 selection", experiment.select()),
+        ("S2 all features", experiment.select(all=True)),
+    ):
+        assert sheets[name]["feature"].tolist() == expected["feature"].tolist()
+        np.testing.assert_allclose(sheets[name][["effect", "q_value"]], expected[["effect", "q_value"]])
+    about, explained = sheets.pop("About"), sheets.pop("Columns").groupby("sheet")["column"].agg(set)
+    assert {name: set(table) for name, table in sheets.items()} == explained.to_dict()
+    assert {*sheets, "Which features to report?", "Methods"} <= set(about["item"])
+    assert not any({"source", "added_by"} & set(table) for table in sheets.values())
+
+
+def test_the_consensus_of_whole_lists_cuts_none(memory):
+    filled(memory, "panels", [range(10), range(2, 14), range(30)[::-1]], 100)
+    found = results_of(memory, "panels")[0].consensus.set_index("feature")["frequency"]
+    assert (len(found), found["g2"], found["g0"]) == (30, 1, pytest.approx(2 / 3))
+
+
+@pytest.mark.parametrize("ranker", ["limma", "lasso"])
+def test_what_one_run_is_told_to_do_works(cli, ranker):
+    with steadyrank.open("steadyrank.db") as project:
+        studied(project, "one", ranker=ranker, runs=1, shuffles=0)
+        with spoken_to("shell"):
+            advice = results_of(project, "one")[0].obstacle.message
+    commands = re.findall("`steadyrank (.*?)`", advice)
+    assert [each.split()[0] for each in commands] == ["resample", "shuffle"]
+    cli(*commands[0].replace("50", "2").split(), "--jobs", "1")
+    cli(*commands[1].split(), "--jobs", "1")
+    assert "g1" in cli("select", "one", "--all").out

@@ -1,6 +1,7 @@
 """The R package as a whole: its own suite, its checks, and how it is made and installed."""
 
 import filecmp
+import re
 import shutil
 import subprocess
 import sys
@@ -33,12 +34,15 @@ def test_the_r_suite_passes_on_a_store_and_a_service_alike(run_r, served):
         assert {"parallel", "own", "every"} <= set(project.experiments()["experiment"])
 
 
-def test_r_cmd_check_is_clean_with_the_examples_and_the_vignette(rscript_path, r_environment, tmp_path):
+@pytest.mark.parametrize("python", [sys.executable, "no-such-python"], ids=["python", "no python"])
+def test_r_cmd_check_is_clean_with_the_examples_and_the_vignette(
+    python, rscript_path, r_environment, tmp_path
+):
     # With no repositories, the check does not ask the network which packages there are.
     (tmp_path / "profile.R").write_text(f'options(repos = c(CRAN = "{tmp_path.as_uri()}"))\n')
     (tmp_path / "src" / "contrib").mkdir(parents=True)
     (tmp_path / "src" / "contrib" / "PACKAGES").touch()
-    variables = {"STEADYRANK_PYTHON": sys.executable, "R_PROFILE_USER": str(tmp_path / "profile.R")}
+    variables = {"STEADYRANK_PYTHON": python, "R_PROFILE_USER": str(tmp_path / "profile.R")}
 
     def r_cmd(*words):
         command = [rscript_path.removesuffix("script"), "CMD", *words]
@@ -51,7 +55,11 @@ def test_r_cmd_check_is_clean_with_the_examples_and_the_vignette(rscript_path, r
     archive = f"steadyrank_{steadyrank.__version__}.tar.gz"
     log = r_cmd("check", "--no-manual", "--no-tests", "--no-vignettes", archive)
     assert "Status: OK" in log, log
-    assert "canberra_norm" in (tmp_path / "steadyrank.Rcheck/steadyrank/doc/steadyrank.html").read_text()
+    for output in ("steadyrank/doc/steadyrank.html", "steadyrank-Ex.Rout"):
+        has_results = re.search(
+            r"\b(1636_g_at|M27891_at) ", (tmp_path / "steadyrank.Rcheck" / output).read_text()
+        )
+        assert bool(has_results) == (python == sys.executable)
 
 
 def test_the_generated_functions_are_current():

@@ -20,7 +20,7 @@ NEEDS_A_SERVICE = re.compile(r"a running service -->\n```sh\n(.*?)^```", re.MULT
 
 @pytest.mark.parametrize(
     ("page", "role", "experiment", "runs"),
-    [("service.md", "add", "limma", 21), ("http.md", "write", "trial", 3)],
+    [("admin/service.md", "add", "limma", 21), ("http.md", "write", "trial", 3)],
 )
 @pytest.mark.slow
 def test_the_commands_run_against_a_service(served, page, role, experiment, runs):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from steadyrank.errors import SetupError
 from steadyrank.inputs.rankings.ordering import rank_by
 from steadyrank.measures.compiled import blocks
 from steadyrank.model.ranking import Annotation, Ranking
@@ -67,7 +68,13 @@ def _scores(
     metric: NDArray[np.float64], members: list[list[int]], weight: float, settings: Settings
 ) -> NDArray[np.float64]:
     """Each set's NES, from a descending metric and the places that its members hold."""
-    import gseapy
+    try:
+        import gseapy
+    except ImportError as error:
+        raise SetupError(
+            "Gene sets are scored by gseapy 1.3 or later, which is not installed.\nInstall it. On an Intel "
+            "Mac, pip needs a Rust compiler for that."
+        ) from error
 
     # Tied values have no order for gseapy. A slope far below any real difference keeps the run's own.
     metric = metric - np.arange(len(metric)) * 4 * np.spacing(np.abs(metric).max(initial=1))

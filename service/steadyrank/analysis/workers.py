@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -18,6 +17,7 @@ from steadyrank import notes
 from steadyrank.errors import SetupError, SteadyrankError, UsageError
 from steadyrank.measures.compiled import cores
 from steadyrank.spelling import Interface, option, reader, spoken_to
+from steadyrank.stopping import wait_for_the_end_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -106,12 +106,10 @@ def _end_with(parent: int) -> None:
     """End this worker when its parent has gone, or the workers of a killed job would live on."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        wait_for_the_end_of(parent)
         os._exit(1)
 
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(task: Callable[[T], R], items: Iterable[T], scheduler: Any) -> Generator[R, None, None]:

@@ -1203,7 +1203,7 @@ class ExperimentMethods(NamedHandle):
         modules: str | None = None,
         fdr: float | None = None,
         by: Literal["test", "rank", "statistic"] | None = None,
-        format: Literal["html", "xlsx"] = "html",
+        format: Literal["html", "xlsx"] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Write the findings, plots, tables and methods as one HTML file, or the tables as a workbook.
@@ -1215,7 +1215,7 @@ class ExperimentMethods(NamedHandle):
             modules: A module set: changes of rank inside a module do not count.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
-            format: The page, or its tables as a workbook. Default: html.
+            format: The kind of file, where no name tells it. By default html.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:
@@ -2586,7 +2586,7 @@ class ProjectMethods(Handle):
         modules: str | None = None,
         fdr: float | None = None,
         by: Literal["test", "rank", "statistic"] | None = None,
-        format: Literal["html", "xlsx"] = "html",
+        format: Literal["html", "xlsx"] | None = None,
         as_of: int | str | date | datetime | None = None,
     ) -> File:
         """Write the findings, plots, tables and methods as one HTML file, or the tables as a workbook.
@@ -2599,7 +2599,7 @@ class ProjectMethods(Handle):
             modules: A module set: changes of rank inside a module do not count.
             fdr: The selection's false discovery rate. By default 0.1.
             by: What the selection goes by, as for select.
-            format: The page, or its tables as a workbook. Default: html.
+            format: The kind of file, where no name tells it. By default html.
             as_of: Give the answer as it was then: a version, a mark, or a date or time.
 
         Returns:

@@ -117,6 +117,11 @@ ARGUMENTS: dict[tuple[str, str], dict[str, Any]] = {
         "default": None,
         "help": "The kind of file, where no name tells it. By default png.",
     },
+    ("report", "format"): {
+        "hint": 'Literal["html", "xlsx"] | None',
+        "default": None,
+        "help": "The kind of file, where no name tells it. By default html.",
+    },
     ("resample", "dataset"): {"hint": "str | Dataset | None"},
 }
 """By operation and parameter: another name, type, default or help than the declaration gives."""

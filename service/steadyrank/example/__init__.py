@@ -12,6 +12,7 @@ import pandas as pd
 from steadyrank.api.experiment import Experiment
 from steadyrank.api.project import Project
 from steadyrank.errors import ConflictError, NotFoundError
+from steadyrank.example import made_up
 from steadyrank.manage.experiments import summary
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client
@@ -57,14 +58,15 @@ def load_example(client: Client) -> pd.DataFrame:
 
 
 def write_files(folder: Path) -> None:
-    """Write the example as a lab would have it: a table for each run, the matrix and the sample sheets."""
+    """Write the example as a lab would have it, with a table for each run, and the made-up studies."""
     files = {each.name: each.read_bytes() for each in (SAMPLES, TRAINING_SAMPLES)}
     files |= {each.stem: gzip.decompress(each.read_bytes()) for each in (EXPRESSION, LABELS)}
     for run, table in pd.read_csv(RUNS, dtype=str, keep_default_na=False).groupby("run"):
         files[f"runs/{run}.csv"] = table.drop(columns="run").to_csv(index=False).encode()
+    files |= {f"made-up/{name}": content for name, content in made_up.files().items()}
     for name, content in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != content:
             raise ConflictError(f"{folder / name} is there already, with other content. Name another folder.")
-    (folder / "runs").mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

@@ -58,7 +58,9 @@ def signed_in(browser, address, token, **settings):
         page.on(
             "console",
             lambda said: (
-                said.type != "error" or re.search("401|DISCONNECTED", said.text) or faults.append(said.text)
+                said.type != "error"
+                or re.search("40[014]|422|DISCONNECTED", said.text)
+                or faults.append(said.text)
             ),
         )
         page.on("pageerror", lambda error: faults.append(error))

@@ -1,8 +1,11 @@
 """The pages and the report in Chromium."""
 
+import re
+
 import pandas as pd
 import pytest
 
+from tests.figures.studies import cohort, filled
 from tests.web.pages.stock import FEATURES, SHAKY, saved
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed.").expect
@@ -26,7 +29,7 @@ def test_an_experiment_with_its_choices_and_search(page, site):
     page.get_by_role("link", name="steady", exact=True).click()
     expect(page.locator("#facts")).to_contain_text("<img src=x onerror=alert(1)>")
     expect(features(page).first).to_contain_text("<script>")
-    assert drawn(page) == 2
+    assert drawn(page) == 4
     assert page.evaluate("document.cookie") == ""
 
     k, modules = page.get_by_label("k", exact=True), page.get_by_label("Modules", exact=True)
@@ -102,26 +105,89 @@ def test_a_comparison_and_its_report(page):
     page.context.set_offline(True)
     page.reload()
     expect(page.get_by_text("At k = 50, steady is more stable.")).to_be_visible()
-    assert drawn(page) == 9
-    assert "canberra_norm" in saved(page, page.get_by_role("link", name="CSV").first).read_text("utf-8")
+    assert drawn(page) == 11
+    assert "extraction" in saved(page, page.get_by_role("link", name="CSV").first).read_text("utf-8")
 
 
 def test_a_study_on_a_laptop_and_on_a_phone(page, site):
     page.set_viewport_size({"width": 1280, "height": 800})
     page.goto(f"{site.url}/experiments/first")
-    box = page.locator("#consensus .scroll")
+    box = page.locator("#selection .scroll")
     assert box.evaluate("(each) => each.scrollWidth <= each.clientWidth")
+    expect(page.locator("#consensus")).to_be_hidden()
+    assert page.locator("h2").all_text_contents()[:6] == [
+        *("Findings", "The samples and the effects", "Which features to report", "How stable the list is"),
+        *("Methods", "Diagnostics and history"),
+    ]
 
     page.set_viewport_size({"width": 390, "height": 700})
     page.wait_for_function(
         "() => [...document.images].every((each) => each.complete && each.naturalWidth < 390)"
     )
-    assert drawn(page) == 5
+    assert drawn(page) == 8
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    box.evaluate("(each) => { each.scrollIntoView(); each.scrollLeft = 1000 }")
-    expect(features(page).first.get_by_role("link")).to_be_in_viewport(ratio=1)
-    page.locator("#consensus").get_by_text("What the columns mean").click()
-    expect(page.get_by_text("Its best rank in any run.")).to_be_visible()
+    box.evaluate("(each) => each.scrollIntoView()")
+    for name in ("feature", "q_value", "effect", "higher_in"):
+        expect(box.locator(f"[data-column={name}]")).to_be_in_viewport(ratio=0.99)
+    box.evaluate("(each) => { each.scrollLeft = 1000 }")
+    expect(box.locator("tbody tr").first.get_by_role("link")).to_be_in_viewport(ratio=1)
+    page.locator("#selection").get_by_text("What the columns mean").click()
+    expect(page.get_by_text("The lowest false discovery rate at which")).to_be_visible()
+
+
+def test_a_mistyped_choice_leaves_the_page_and_back_restores_it(page, site):
+    page.goto(f"{site.url}/experiments/steady")
+    for reloaded in (False, True):
+        page.get_by_label("As of").fill("submited")
+        page.keyboard.press("Enter")
+        expect(page.locator("#refusal")).to_contain_text("submited")
+        expect(features(page)).to_have_count(25)
+        if reloaded:
+            page.reload()
+            expect(page.get_by_text("This cannot be shown")).to_be_visible()
+        page.go_back()
+        expect(features(page)).to_have_count(25)
+        expect(page.locator("#refusal")).to_be_hidden()
+        expect(page.get_by_label("As of")).to_have_value("")
+
+
+def test_the_menus_follow_the_store_and_an_address_follows_a_new_name(page, site):
+    with site.open() as project:
+        moving = filled(project, "moving", ["abc", "abd"])
+        moving.mark("sent")
+        moving.configure(tag="fresh")
+        page.get_by_label("Tag").select_option("fresh")
+        expect(page.locator("#experiments tbody tr")).to_have_count(1)
+        page.goto(f"{site.url}/experiments/moving?as_of=sent")
+        moving.configure(rename="moved")
+        page.reload()
+        assert page.url == f"{site.url}/experiments/moved?as_of=sent"
+        page.goto(f"{site.url}/experiments/moved")
+        project.add_modules("late", {"one": ["ga", "gb"]})
+    page.get_by_label("Modules", exact=True).select_option("late")
+    page.wait_for_url("**modules=late")
+
+
+def test_the_replication_page_has_a_search_and_a_report(page, site):
+    page.goto(f"{site.url}/replicate?experiments=first&experiments=second")
+    page.get_by_label("Find a feature").fill("abl1")
+    expect(page.locator("#replication tbody tr")).to_have_count(2)
+    assert "Does first hold in second?" in saved(page, page.get_by_role("link", name="Report")).read_text(
+        "utf-8"
+    )
+
+
+def test_a_report_with_covariates_and_a_signature_prints_on_four_pages(browser, memory, tmp_path):
+    matrix, sheet = cohort(cases=20, controls=20)
+    sheet["age"], matrix.iloc[:40] = range(30, 70), matrix.iloc[:40] + 1.5 * (sheet["class"] == "case")
+    sheet["age"] = sheet["age"].sample(frac=1, random_state=0).to_numpy()
+    memory.study("trial", matrix, sheet, covariates=["age", "sex"], runs=4, permutations=19, jobs=1)
+    memory.experiment("trial").signature(20, jobs=1)
+    memory.report("trial", tmp_path / "trial.html")
+    with browser.new_page() as tab:
+        tab.goto((tmp_path / "trial.html").as_uri())
+        for paper in ("A4", "Letter"):
+            assert len(re.findall(rb"/Type /Page\b", tab.pdf(format=paper))) in (3, 4)
 
 
 def test_signing_out(page):

@@ -174,3 +174,52 @@ def test_the_pages_know_the_question_and_need_no_outcome(served):
         page = text_of(client.get("/experiments/change").text)
         assert "its effect at time = post, less that at pre; where dose > 0.5" in page
         assert "treated, post" in client.get("/feature?name=g000&part=values-0-plot&format=svg").text
+
+
+def test_a_search_says_that_a_feature_is_not_selected(site, member):
+    with site.open() as project:
+        q_value = project.experiment("first").select(all=True).set_index("feature")["q_value"]["g119"]
+    text = text_of(member.get("/experiments/first?part=selection&search=g119").text)
+    assert f"“g119” is not selected: its q-value is {q_value:.3f}." in text
+    assert "Selected at" not in text
+
+
+def test_only_the_selection_has_a_rank_and_a_frequency(member):
+    def headings(address):
+        found = re.findall("<th .*?</th>", member.get(address).text, re.DOTALL)
+        return {re.sub("<[^>]*>", "", each).strip() for each in found} & {
+            "rank",
+            "frequency",
+            "consensus place",
+        }
+
+    assert headings("/experiments/first?part=selection") == {"rank", "frequency"}
+    assert headings("/experiments/first?part=consensus") == {"consensus place"}
+    assert headings("/feature?name=g0&part=experiments") == {"consensus place"}
+
+
+@pytest.mark.slow
+def test_a_features_page_leads_to_names_that_hold_the_text_and_to_every_data_set(served):
+    with served.open() as project:
+        for seed in range(5):
+            experiment = filled(project, f"e{seed}", [[0, 1], [1, 0]])
+            project.add_dataset(f"d{seed}", *cohort(seed), labels={"g0": "C-myb"})
+            experiment.configure(dataset=f"d{seed}")
+    with httpx.Client(base_url=served.url, trust_env=False, timeout=120) as client:
+        client.post("/", data={"token": served.token})
+        assert 'href="./feature?name=C-myb"' in client.get("/feature?name=myb").text
+        assert 'href="./feature?name=C-myb&amp;dataset=d4"' in client.get("/feature?name=C-myb").text
+        assert (
+            "Values in d4" in client.get("/feature?name=C-myb&dataset=d4&part=values-0-plot&format=svg").text
+        )
+
+
+@pytest.mark.slow
+def test_signatures_keep_their_plot_at_any_k_and_one_k_at_a_mark(site, member):
+    with site.open() as project:
+        panels = filled(project, "panels", [range(depth) for depth in (10, 12, 30)], len(FEATURES))
+        panels.mark("then")
+        panels.add_run("late", ["g5", "g77"])
+    html = member.get("/compare", params={"experiments": ["first", "panels"], "k": 40}).text
+    assert all(f'id="{kind}-plot"' in html for kind in ("agreement", "signatures"))
+    assert "How the consensus top 30 has changed" in member.get("/experiments/panels?as_of=then").text

@@ -14,7 +14,7 @@
 #' * `steadyrank_setup_error`: a program or package is missing. The message says how to install it.
 #'
 #' @name steadyrank-conditions
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' tryCatch(sr_stability(con, "golbu"), steadyrank_not_found_error = conditionMessage)
 NULL

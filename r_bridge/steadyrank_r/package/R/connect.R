@@ -19,7 +19,7 @@
 #' @return `sr_connect()` gives a connection. `sr_disconnect()`, which is optional, stops the worker
 #'   and gives nothing.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_connect(file.path(tempdir(), "study.db"))
 #' sr_add_run(con, "trial", c("CST3", "ZYX", "CFD"), run = "first")
 #' sr_experiments(con)
@@ -52,6 +52,19 @@ sr_disconnect <- function(con) {
   invisible()
 }
 
+#' Whether local stores can be opened
+#'
+#' They take the Python package steadyrank. A service does not.
+#'
+#' @return `TRUE` or `FALSE`. [sr_connect()] says what is missing.
+#' @export
+#' @examples
+#' sr_available()
+sr_available <- function() {
+  if (!isTRUE(own_worker()$is_ready)) try(start_worker(), silent = TRUE)
+  isTRUE(own_worker()$is_ready)
+}
+
 #' A temporary store with the Golub example
 #'
 #' It holds the data set `"golub"`, with 3,051 genes in 38 leukaemia samples; the experiment
@@ -60,7 +73,7 @@ sr_disconnect <- function(con) {
 #' @return A connection to a fresh copy of the store.
 #' @source Golub et al. (1999), Science 286, 531-537, as Bioconductor's multtest ships the data.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_experiments(con)
 sr_example <- function() {
@@ -139,6 +152,6 @@ shown_target <- function(con) sub("(://[^?]*)\\?.*", "\\1", sub("://.*@", "://",
 #' @param con A connection, from [sr_connect()].
 #' @return The experiment's row of [sr_experiments()], invisibly.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' sr_demo(sr_connect(tempfile(fileext = ".db")))
 sr_demo <- function(con) invisible(perform(con, "load_example"))

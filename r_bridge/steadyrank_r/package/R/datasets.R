@@ -48,7 +48,7 @@
 #'   names.
 #' @inherit sr_dataset_summary return
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_connect()
 #' values <- matrix(1:18, 3, dimnames = list(c("CST3", "ZYX", "CFD"), paste0("s", 1:6)))
 #' sr_dataset_add(con, "pilot", values[, 1:4], class = c("ALL", "ALL", "AML", "AML"))

@@ -9,7 +9,7 @@
 #'   the current graphics device.
 #' @return `file`, invisibly.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_plot(con, "golub")
 #' sr_plot(con, "golub", "consensus", file.path(tempdir(), "consensus.pdf"), top = 15)
@@ -40,7 +40,7 @@ sr_plot <- function(con, experiments, kind = "stability", file = NULL, k = NULL,
 #'   none, a temporary page, which an interactive session opens in the browser.
 #' @return The file's name, invisibly.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_report(con, "golub", file.path(tempdir(), "golub.html"))
 sr_report <- function(con, experiments, file = NULL, k = NULL, modules = NULL, fdr = NULL, by = NULL,
@@ -67,7 +67,7 @@ sr_report <- function(con, experiments, file = NULL, k = NULL, modules = NULL, f
 #' @param file The file to make. One that is there already is never replaced.
 #' @return `file`, invisibly.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_export(con, "golub", tempfile(fileext = ".db"))
 sr_export <- function(con, experiments, file, with_data = FALSE, modules = NULL) {

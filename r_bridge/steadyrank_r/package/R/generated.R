@@ -107,7 +107,7 @@ sent_once <- c(
 #' * `auc_low` (numeric): The low end of its 95% interval.
 #' * `auc_high` (numeric): Its high end.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' sr_accuracy(con, "by-t")
@@ -157,7 +157,7 @@ sr_accuracy <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `unranked` (integer): The features that it names without a rank.
 #' * `tied` (integer): The places that a draw among ties decided.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' file <- file.path(tempdir(), "first.txt")
 #' writeLines(c("CST3", "ZYX", "CFD"), file)
@@ -239,7 +239,7 @@ sr_add <- function(
 #' * `ci_high` (numeric): Its high end.
 #' * `pairs` (integer): The pairs of runs for which the measure is defined.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_agreement(con, "golub", k = 20, measure = c("jaccard", "nogueira")))
 sr_agreement <- function(
@@ -277,7 +277,7 @@ sr_agreement <- function(
 #' * `run` (character): The run's name.
 #' * `status` (character): What was done to it, or unchanged.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_annotate(con, "golub", errors = data.frame(run = "run-01", k = 10, error = 0.125))
 sr_annotate <- function(con, experiment, replace = FALSE, samples = NULL, errors = NULL) {
@@ -317,7 +317,7 @@ sr_annotate <- function(con, experiment, replace = FALSE, samples = NULL, errors
 #' * `auc_low` (numeric): With `on`: The low end of its 95% interval.
 #' * `auc_high` (numeric): With `on`: Its high end.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_assess(con, "golub")
 #' sr_accuracy(con, "golub")
@@ -343,7 +343,7 @@ sr_assess <- function(con, experiment, on = NULL, classifier = NULL, k = NULL, a
 #' * `null_high` (numeric): That of the least stable one.
 #' * `p_value` (numeric): (1 + the shuffles that are at least as stable) / (1 + the shuffles).
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' sr_shuffle(con, "by-t", permutations = 3, jobs = 1)
@@ -378,7 +378,7 @@ sr_baseline <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `shared` (numeric): The mean number of features that a top k has in common with one of the
 #'   first experiment's. The first's own row is the yardstick.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' sr_compare(con, c("golub", "by-t"), k = c(10, 50))
@@ -413,7 +413,7 @@ sr_compare <- function(con, experiments, k = NULL, as_of = NULL) {
 #' * `updated` (POSIXct): When it last changed.
 #' * `tags` (character): Its tags.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_configure(con, "golub", universe = 3051, description = "limma, ALL against AML")
 sr_configure <- function(
@@ -468,7 +468,7 @@ sr_configure <- function(
 #' * `score` (numeric): What the method sorts by: highest first for borda, else lowest. It is never
 #'   a p-value.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_consensus(con, "golub", k = 50))
 sr_consensus <- function(con, experiment, k = 50, method = "borda", as_of = NULL) {
@@ -494,7 +494,7 @@ sr_consensus <- function(con, experiment, k = 50, method = "borda", as_of = NULL
 #' * `ci_high` (numeric): Its high end.
 #' * `runs_needed` (integer): The runs in all that would narrow the interval to ± precision.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_convergence(con, "golub", k = 50, precision = 0.01))
 sr_convergence <- function(con, experiment, k = NULL, precision = 0.01, as_of = NULL) {
@@ -519,7 +519,7 @@ sr_convergence <- function(con, experiment, k = NULL, precision = 0.01, as_of = 
 #' * `updated` (POSIXct): When it last changed.
 #' * `tags` (character): Its tags.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_create(con, "trial")
 sr_create <- function(con, experiment) {
@@ -546,7 +546,7 @@ sr_create <- function(con, experiment) {
 #' * `values` (character): counts, intensities, relative, or measured for values that are ready to
 #'   compare.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_dataset_delete(con, "golub", force = TRUE)
 sr_dataset_delete <- function(con, dataset, force = FALSE) {
@@ -570,7 +570,7 @@ sr_dataset_delete <- function(con, dataset, force = FALSE) {
 #' * `values` (character): counts, intensities, relative, or measured for values that are ready to
 #'   compare.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_dataset_list(con))
 sr_dataset_list <- function(con, as_of = NULL) {
@@ -591,7 +591,7 @@ sr_dataset_list <- function(con, as_of = NULL) {
 #' * `sample` (character): The sample.
 #' * `class` (character): Its class.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' table(sr_dataset_samples(con, "golub")$class)
 sr_dataset_samples <- function(con, dataset, as_of = NULL) {
@@ -616,7 +616,7 @@ sr_dataset_samples <- function(con, dataset, as_of = NULL) {
 #' * `values` (character): counts, intensities, relative, or measured for values that are ready to
 #'   compare.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_dataset_summary(con, "golub")
 sr_dataset_summary <- function(con, dataset, as_of = NULL) {
@@ -637,7 +637,7 @@ sr_dataset_summary <- function(con, dataset, as_of = NULL) {
 #' * `store` (character): Where the copy is.
 #' * `source` (character): The store that was copied.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_db_backup(con, tempfile(fileext = ".db"))
 sr_db_backup <- function(con, target) {
@@ -656,7 +656,7 @@ sr_db_backup <- function(con, target) {
 #' * `ok` (logical): Whether it is right.
 #' * `problem` (character): What is wrong, and what to do.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' all(sr_db_check(con)$ok)
 sr_db_check <- function(con) {
@@ -674,7 +674,7 @@ sr_db_check <- function(con) {
 #' * `after` (integer): Its size now.
 #' * `forgotten` (integer): The versions that can no longer be asked for.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_db_compact(con)
 sr_db_compact <- function(con, forget = FALSE) {
@@ -692,7 +692,7 @@ sr_db_compact <- function(con, forget = FALSE) {
 #' * `store` (character): Where the copy is.
 #' * `source` (character): The store that was copied.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' copy <- sr_db_copy(con, tempfile(fileext = ".db"))
 #' sr_experiments(sr_connect(copy$store))
@@ -710,7 +710,7 @@ sr_db_copy <- function(con, target) {
 #' * `experiment` (character): The experiment; missing for a data set, or the store as a whole.
 #' * `part` (character): Its runs, or one piece of derived state.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_db_rebuild(con)
 sr_db_rebuild <- function(con) {
@@ -728,7 +728,7 @@ sr_db_rebuild <- function(con) {
 #' * `store` (character): The store.
 #' * `before` (character): The host that it belonged to, if any.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_db_take_over(con)
 sr_db_take_over <- function(con) {
@@ -745,7 +745,7 @@ sr_db_take_over <- function(con) {
 #' * `after` (character): The format that it has.
 #' * `backup` (character): The copy of a SQLite file that was made first.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_db_upgrade(con)
 sr_db_upgrade <- function(con) {
@@ -770,7 +770,7 @@ sr_db_upgrade <- function(con) {
 #' * `updated` (POSIXct): When it last changed.
 #' * `tags` (character): Its tags.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_delete(con, "golub")
 sr_delete <- function(con, experiment, force = FALSE) {
@@ -796,7 +796,7 @@ sr_delete <- function(con, experiment, force = FALSE) {
 #' * `frequency_now` (numeric): The same now.
 #' * `change` (character): Whether it entered the consensus top k, left it, or stayed.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_mark(con, "golub", "submitted")
 #' sr_exclude(con, "golub", c("run-01", "run-02"))
@@ -821,7 +821,7 @@ sr_diff <- function(con, experiment, since, k = NULL, as_of = NULL) {
 #' * `run_b` (character): A later run, in the order of their names.
 #' * `distance` (numeric): Their top-k Canberra distance, not normalised.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_distances(con, "golub", k = 50))
 sr_distances <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL) {
@@ -854,7 +854,7 @@ sr_distances <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL
 #' * `run` (character): The run's name.
 #' * `status` (character): added, or skipped as stored already.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' genes <- rownames(sr_dataset_matrix(con, "golub"))
@@ -903,7 +903,7 @@ sr_enrich <- function(
 #' * `run` (character): The run's name.
 #' * `status` (character): What was done to it, or unchanged.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_exclude(con, "golub", "run-07", reason = "wrong contrast")
 sr_exclude <- function(con, experiment, runs = NULL, reason = NULL, permutation = NULL) {
@@ -930,7 +930,7 @@ sr_exclude <- function(con, experiment, runs = NULL, reason = NULL, permutation 
 #' * `updated` (POSIXct): When it last changed.
 #' * `tags` (character): Its tags.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_experiments(con))
 sr_experiments <- function(con, tag = NULL, search = NULL, since = NULL) {
@@ -970,7 +970,7 @@ sr_experiments <- function(con, tag = NULL, search = NULL, since = NULL) {
 #' * `max_score` (integer): The highest.
 #' * `share_significant` (numeric): The share of runs in which it is significant.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_extreme(con, "golub", experiment = "golub"))
 sr_extreme <- function(con, dataset, experiment = NULL, alpha = 0.05, as_of = NULL) {
@@ -1000,7 +1000,7 @@ sr_extreme <- function(con, dataset, experiment = NULL, alpha = 0.05, as_of = NU
 #' * `higher_in` (character): Where most of those runs find it higher, if the outcome is known.
 #' * `q_value` (numeric): That of [sr_select()]. Missing where there can be no selection.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_feature(con, c("CST3", "ZYX")))
 sr_feature <- function(con, names, k = 50, as_of = NULL) {
@@ -1023,7 +1023,7 @@ sr_feature <- function(con, names, k = 50, as_of = NULL) {
 #' * `detail` (character): What changed.
 #' * `marks` (character): The names of that version.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_history(con, "golub"))
 sr_history <- function(con, experiment, as_of = NULL) {
@@ -1046,7 +1046,7 @@ sr_history <- function(con, experiment, as_of = NULL) {
 #' * `name` (character): Its name in this store.
 #' * `status` (character): added, or skipped as the store has the same already.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' file <- sr_export(con, "golub", tempfile(fileext = ".db"))
 #' sr_import(con, file, prefix = "copy-")
@@ -1071,7 +1071,7 @@ sr_import <- function(con, file, prefix = "", max_bytes = 4000000000) {
 #' * `version` (integer): The version that it names.
 #' * `time` (POSIXct): When that version was made.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_mark(con, "golub", "submitted")
 sr_mark <- function(con, experiment, name, at = NULL, replace = FALSE, remove = FALSE) {
@@ -1104,7 +1104,7 @@ sr_mark <- function(con, experiment, name, at = NULL, replace = FALSE, remove = 
 #' * `i2` (numeric): I², in percent: how much of the cohorts' disagreement is more than chance.
 #' * `higher_in` (character): Where it is higher, in the first experiment's words.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' values <- sr_dataset_matrix(con, "golub")
 #' classes <- sr_dataset_samples(con, "golub")$class
@@ -1135,7 +1135,7 @@ sr_meta <- function(con, experiments, fdr = 0.1, all = FALSE, as_of = NULL) {
 #' * `added` (POSIXct): When it was stored.
 #' * `status` (character): added, replaced, or skipped as stored already.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_modules_correlate(con, "close", "golub", threshold = 0.9)
 sr_modules_correlate <- function(con, name, dataset, threshold = 0.8, replace = FALSE) {
@@ -1158,7 +1158,7 @@ sr_modules_correlate <- function(con, name, dataset, threshold = 0.8, replace = 
 #' * `source` (character): The file that it came from, or the data set and threshold.
 #' * `added` (POSIXct): When it was stored.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_modules_delete(con, "correlated")
 sr_modules_delete <- function(con, name, force = FALSE) {
@@ -1179,7 +1179,7 @@ sr_modules_delete <- function(con, name, force = FALSE) {
 #' * `source` (character): The file that it came from, or the data set and threshold.
 #' * `added` (POSIXct): When it was stored.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_modules_list(con))
 sr_modules_list <- function(con, as_of = NULL) {
@@ -1200,7 +1200,7 @@ sr_modules_list <- function(con, as_of = NULL) {
 #' * `feature` (character): One of them.
 #' * `cost` (numeric): How much a change of rank inside the module counts.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_modules_show(con, "correlated"))
 sr_modules_show <- function(con, name, as_of = NULL) {
@@ -1225,7 +1225,7 @@ sr_modules_show <- function(con, name, as_of = NULL) {
 #'   by 0.15 or more; or else its signs are reversed.
 #' * `same_direction` (numeric): The share of its top k whose sign is that of most other runs.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_outliers(con, "golub", k = 50))
 sr_outliers <- function(con, experiment, k = NULL, as_of = NULL) {
@@ -1253,7 +1253,7 @@ sr_outliers <- function(con, experiment, k = NULL, as_of = NULL) {
 #' * `ci_high` (numeric): Its high end.
 #' * `chance` (numeric): What a model with no information gets. Only for brier is lower better.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' panel <- sr_signature(con, "by-t")
@@ -1283,7 +1283,7 @@ sr_performance <- function(con, experiment, on = NULL, as_of = NULL) {
 #' * `detected` (integer): The features that pass it, of 10,000 simulated.
 #' * `power` (numeric): Their share.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_power(con, samples = c(30, 60, 90), effect = c(20, 30)))
 sr_power <- function(con, samples, effect, shape = "a", threshold = NULL, seed = 0) {
@@ -1312,7 +1312,7 @@ sr_power <- function(con, samples, effect, shape = "a", threshold = NULL, seed =
 #' * `score` (numeric): The value that it was ranked by.
 #' * `direction` (integer): The sign of its effect, where the input had one.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_ranks(con, "golub", run = "run-01"))
 sr_ranks <- function(con, experiment, run = NULL, as_of = NULL) {
@@ -1333,7 +1333,7 @@ sr_ranks <- function(con, experiment, run = NULL, as_of = NULL) {
 #' * `setting` (character): One thing that decides the runs.
 #' * `value` (character): Its value, as JSON.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' sr_recipe(con, "by-t")
@@ -1368,7 +1368,7 @@ sr_recipe <- function(con, experiment, as_of = NULL) {
 #'   effect down.
 #' * `other_higher_in` (character): Where the second does.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' values <- sr_dataset_matrix(con, "golub")
 #' classes <- sr_dataset_samples(con, "golub")$class
@@ -1393,7 +1393,7 @@ sr_replicate <- function(con, first, second, k = NULL, fdr = 0.1, as_of = NULL) 
 #' * `run` (character): The run's name.
 #' * `status` (character): What was done to it, or unchanged.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_exclude(con, "golub", "run-07")
 #' sr_restore(con, "golub", "run-07")
@@ -1416,7 +1416,7 @@ sr_restore <- function(con, experiment, runs = NULL, permutation = NULL) {
 #' * `like` (integer): The earlier version whose runs and settings it has.
 #' * `detail` (character): What was changed; missing if nothing had to be.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_mark(con, "golub", "submitted")
 #' sr_exclude(con, "golub", c("run-01", "run-02"))
@@ -1444,7 +1444,7 @@ sr_revert <- function(con, experiment, to, with_data = FALSE) {
 #' * `reason` (character): Why it was excluded.
 #' * `added_by` (character): The login or the token that added it.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_runs(con, "golub"))
 sr_runs <- function(con, experiment, as_of = NULL) {
@@ -1472,7 +1472,7 @@ sr_runs <- function(con, experiment, as_of = NULL) {
 #'   its pairs.
 #' * `outlier` (logical): Whether that is over a half.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' head(sr_samples(con, "by-t"))
@@ -1527,7 +1527,7 @@ sr_samples <- function(con, experiment, k = NULL, as_of = NULL) {
 #'   samples.
 #' * `leading_edge` (character): The members that carry that score, by label, parted by semicolons.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' sr_shuffle(con, "by-t", jobs = 1)
@@ -1571,7 +1571,7 @@ sr_select <- function(
 #' * `status` (character): counts; excluded; incomplete, with fewer runs than the median shuffle;
 #'   copy, of an earlier one; baseline only, as an earlier release stored it; or damaged.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' sr_shuffle(con, "by-t", jobs = 1)
@@ -1598,7 +1598,7 @@ sr_shuffles <- function(con, experiment, as_of = NULL) {
 #' * `frequency` (numeric): The share of the validation's runs that had it in their top k.
 #' * `class` (character): Of more than two classes, the one whose score it adds to.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' panel <- sr_signature(con, "by-t")
@@ -1630,7 +1630,7 @@ sr_signature_terms <- function(con, experiment, as_of = NULL) {
 #' * `seed` (integer): A seed for the run, for a ranker that draws at random.
 #' * `stored` (logical): Whether the experiment has this run already.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 #' head(sr_splits(con, "by-t"))
@@ -1663,7 +1663,7 @@ sr_splits <- function(con, experiment, runs = NULL, permutation = NULL, as_of = 
 #' * `ci_high` (numeric): Its high end.
 #' * `tied_share` (numeric): The share of top-k places that a draw among ties decided.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' head(sr_stability(con, "golub", k = c(10, 50, 100)))
 sr_stability <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL) {
@@ -1689,7 +1689,7 @@ sr_stability <- function(con, experiment, k = NULL, modules = NULL, as_of = NULL
 #' * `updated` (POSIXct): When it last changed.
 #' * `tags` (character): Its tags.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_summary(con, "golub")
 sr_summary <- function(con, experiment, as_of = NULL) {

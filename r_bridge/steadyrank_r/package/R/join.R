@@ -11,7 +11,7 @@
 #' @param replace Replace columns that have those names already.
 #' @return `x`, with the new columns.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' top <- sr_consensus(con, "golub", k = 10)
 #' genes <- data.frame(on_panel = c(TRUE, FALSE, TRUE), row.names = c(top$feature[2:1], "ACTB"))

@@ -12,7 +12,7 @@
 #'   named by module, a table of module and cost, or a file.
 #' @inherit sr_modules_correlate return
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_connect()
 #' sr_modules_add(con, "pathways", list(granule = c("MPO", "ELANE"), cystatin = c("CST3", "CSTA")))
 #' sr_modules_show(con, "pathways")

@@ -29,7 +29,7 @@
 #'   with a function, which [parallel::mclapply()] runs if there are more.
 #' @param by,best,id,coef How to read what a function gives, as for [sr_add_run()].
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' difference <- function(x, y) rowMeans(x[, y == "AML"]) - rowMeans(x[, y == "ALL"])
 #' sr_resample(con, "by-mean", "golub", difference, runs = 5, best = "abs")
@@ -67,7 +67,7 @@ sr_resample <- function(con, experiment, dataset = NULL, ranker = NULL, runs = 1
 #' @param ranker The R function that [sr_resample()] was given, if it was given one.
 #' @inheritParams sr_resample
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' difference <- function(x, y) rowMeans(x[, y == "AML"]) - rowMeans(x[, y == "ALL"])
 #' sr_resample(con, "by-mean", "golub", difference, runs = 4, best = "abs")
@@ -97,7 +97,7 @@ sr_shuffle <- function(con, experiment, permutations = NULL, ranker = NULL, jobs
 #' @return A numeric matrix with features in rows and samples in columns. Counts stay counts.
 #' @seealso [sr_dataset_samples()] for the outcome.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_dataset_matrix(con, "golub")[1:3, 1:4]
 sr_dataset_matrix <- function(con, dataset, as_of = NULL) {

@@ -29,7 +29,7 @@
 #' @inherit sr_add return
 #' @seealso [sr_add()] for files.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_connect()
 #' sr_add_run(con, "trial", c("CST3", "ZYX", "CFD"), run = "by-name")
 #' sr_add_run(con, "trial", c(ZYX = 4.1, CFD = 0.3, CST3 = -5.2), run = "by-score", best = "abs")

@@ -14,7 +14,7 @@
 #'   experiment's own runs serve.
 #' @param jobs The number of processes that run `ranker`.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 10, jobs = 1)
 #' file <- tempfile(fileext = ".json")
@@ -72,7 +72,7 @@ sr_read_model <- function(model) {
 #' @param object What [sr_signature()] or [sr_read_model()] gave.
 #' @param ... For `predict()`, further arguments of `sr_predict()`, such as `samples`.
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' sr_resample(con, "by-t", "golub", "t", runs = 10, jobs = 1)
 #' panel <- sr_signature(con, "by-t")

@@ -31,7 +31,7 @@
 #'   recipe.
 #' @inherit sr_select return
 #' @export
-#' @examples
+#' @examplesIf sr_available()
 #' con <- sr_example()
 #' classes <- sr_dataset_samples(con, "golub")$class
 #' head(sr_study(con, "trial", sr_dataset_matrix(con, "golub"), class = classes, runs = 10))

@@ -85,7 +85,7 @@ start_worker <- function() {
   )
   # processx draws a random name for the process.
   process <- keeping_seed(processx::process$new(
-    python, c("-P", "-m", "steadyrank_r.worker", folder),
+    python, c("-P", "-m", "steadyrank_r.worker", folder, Sys.getpid()),
     stdin = "|", stdout = "|", stderr = file.path(folder, "log"), encoding = "UTF-8",
     env = c("current", variables), windows_hide_window = TRUE
   ))
@@ -104,6 +104,7 @@ start_worker <- function() {
       greeting$version, ". Update the R package:\n  ", shQuote(python), " -m steadyrank r install"
     )
   }
+  session$worker$is_ready <- TRUE
 }
 
 stop_worker <- function() {

@@ -39,7 +39,9 @@ whatever the mix of classes.
 The test error beside the stability, for each k. A good signature is low in both.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 sr_accuracy(con, "by-t")
+\dontshow{\}) # examplesIf}
 }

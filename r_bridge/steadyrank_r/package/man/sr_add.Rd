@@ -96,8 +96,10 @@ A data.frame, invisibly, with the columns:
 Store runs, all or none, and create the experiment if it is new. Repeating it is harmless.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 file <- file.path(tempdir(), "first.txt")
 writeLines(c("CST3", "ZYX", "CFD"), file)
 sr_add(con, "trial", file)
+\dontshow{\}) # examplesIf}
 }

@@ -110,11 +110,13 @@ A table is ranked by its p-values, statistic or coefficients, whatever the order
 a message says by which. Where that cannot be told, give \code{by} and \code{best}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_connect()
 sr_add_run(con, "trial", c("CST3", "ZYX", "CFD"), run = "by-name")
 sr_add_run(con, "trial", c(ZYX = 4.1, CFD = 0.3, CST3 = -5.2), run = "by-score", best = "abs")
 sr_add_runs(con, "trial", list(a = c("ZYX", "CST3", "CFD"), b = c("CST3", "CFD", "ZYX")))
 sr_runs(con, "trial")
+\dontshow{\}) # examplesIf}
 }
 \seealso{
 \code{\link[=sr_add]{sr_add()}} for files.

@@ -50,6 +50,8 @@ How far the runs' lists overlap, by 16 measures or more. It suits signatures of 
 lengths.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_agreement(con, "golub", k = 20, measure = c("jaccard", "nogueira")))
+\dontshow{\}) # examplesIf}
 }

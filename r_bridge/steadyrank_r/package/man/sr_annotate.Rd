@@ -30,6 +30,8 @@ A data.frame, invisibly, with the columns:
 Attach training samples or test errors to runs that are already stored.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_annotate(con, "golub", errors = data.frame(run = "run-01", k = 10, error = 0.125))
+\dontshow{\}) # examplesIf}
 }

@@ -55,7 +55,9 @@ each run was ranked on its recorded training samples alone. With \code{on}, stor
 the error of the consensus top k on another cohort.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_assess(con, "golub")
 sr_accuracy(con, "golub")
+\dontshow{\}) # examplesIf}
 }

@@ -31,8 +31,10 @@ about 1 for random ones.
 Whether the lists are steadier than the same procedure makes them on shuffles of the outcome.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 sr_shuffle(con, "by-t", permutations = 3, jobs = 1)
 sr_baseline(con, "by-t")
+\dontshow{\}) # examplesIf}
 }

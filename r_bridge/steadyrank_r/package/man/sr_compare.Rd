@@ -39,7 +39,9 @@ first experiment's. The first's own row is the yardstick.
 Whether experiments differ in stability, and whether they find the same features.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 sr_compare(con, c("golub", "by-t"), k = c(10, 50))
+\dontshow{\}) # examplesIf}
 }

@@ -55,6 +55,8 @@ Set an experiment's universe, data set, labels, description, tags or name. An em
 it.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_configure(con, "golub", universe = 3051, description = "limma, ALL against AML")
+\dontshow{\}) # examplesIf}
 }

@@ -36,7 +36,9 @@ A connection is a plain value. It can be used in \code{\link[parallel:mclapply]{
 cluster, and used again after an interrupt.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_connect(file.path(tempdir(), "study.db"))
 sr_add_run(con, "trial", c("CST3", "ZYX", "CFD"), run = "first")
 sr_experiments(con)
+\dontshow{\}) # examplesIf}
 }

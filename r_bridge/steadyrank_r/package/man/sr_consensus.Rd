@@ -39,6 +39,8 @@ a p-value.
 The features that reach the top k most often and highest, best first.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_consensus(con, "golub", k = 50))
+\dontshow{\}) # examplesIf}
 }

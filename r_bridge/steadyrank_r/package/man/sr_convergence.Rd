@@ -33,6 +33,8 @@ about 1 for random ones.
 How the stability and its interval settle as runs are added, and how many runs are needed.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_convergence(con, "golub", k = 50, precision = 0.01))
+\dontshow{\}) # examplesIf}
 }

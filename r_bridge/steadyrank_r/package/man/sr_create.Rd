@@ -29,6 +29,8 @@ A data.frame, invisibly, with the columns:
 Make an experiment with no runs, unless it is there.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_create(con, "trial")
+\dontshow{\}) # examplesIf}
 }

@@ -158,10 +158,12 @@ An object's own normalisation is kept: size and normalisation factors, library s
 average transcript lengths. One with weights is refused, since those were fitted to the outcome.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_connect()
 values <- matrix(1:18, 3, dimnames = list(c("CST3", "ZYX", "CFD"), paste0("s", 1:6)))
 sr_dataset_add(con, "pilot", values[, 1:4], class = c("ALL", "ALL", "AML", "AML"))
 sr_dataset_append(con, "pilot", values[, 5:6], class = c(s6 = "AML", s5 = "ALL"))
 sr_dataset_add(con, "by age", values, outcome = c(53, 19, 31, 64, 27, 45))
 sr_dataset_list(con)
+\dontshow{\}) # examplesIf}
 }

@@ -33,6 +33,8 @@ Delete a data set with its earlier contents, and its samples' names in experimen
 If it is in use, it says by what and refuses.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_dataset_delete(con, "golub", force = TRUE)
+\dontshow{\}) # examplesIf}
 }

@@ -28,6 +28,8 @@ compare.
 The data sets in the store.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_dataset_list(con))
+\dontshow{\}) # examplesIf}
 }

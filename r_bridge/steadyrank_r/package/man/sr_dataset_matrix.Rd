@@ -20,8 +20,10 @@ A numeric matrix with features in rows and samples in columns. Counts stay count
 Fetch a data set's values
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_dataset_matrix(con, "golub")[1:3, 1:4]
+\dontshow{\}) # examplesIf}
 }
 \seealso{
 \code{\link[=sr_dataset_samples]{sr_dataset_samples()}} for the outcome.

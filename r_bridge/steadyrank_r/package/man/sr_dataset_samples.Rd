@@ -27,6 +27,8 @@ A data set's samples, with their outcome and the sample sheet's other columns.
 Classes are in the column class. A number, or a time and an event, keep the names that they had.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 table(sr_dataset_samples(con, "golub")$class)
+\dontshow{\}) # examplesIf}
 }

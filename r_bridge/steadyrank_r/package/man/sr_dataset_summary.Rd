@@ -30,6 +30,8 @@ compare.
 One data set's row of \code{\link[=sr_dataset_list]{sr_dataset_list()}}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_dataset_summary(con, "golub")
+\dontshow{\}) # examplesIf}
 }

@@ -26,6 +26,8 @@ From Postgres too, the backup is a SQLite store: open it as any other, or put it
 \code{\link[=sr_db_copy]{sr_db_copy()}}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_db_backup(con, tempfile(fileext = ".db"))
+\dontshow{\}) # examplesIf}
 }

@@ -22,6 +22,8 @@ A data.frame with the columns:
 Check what is stored against its checksums, and compute all derived state again, to 1e-9.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 all(sr_db_check(con)$ok)
+\dontshow{\}) # examplesIf}
 }

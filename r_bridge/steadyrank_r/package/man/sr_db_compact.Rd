@@ -23,6 +23,8 @@ A data.frame, invisibly, with the columns:
 Give back the space of what was deleted. Readers and writers wait meanwhile.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_db_compact(con)
+\dontshow{\}) # examplesIf}
 }

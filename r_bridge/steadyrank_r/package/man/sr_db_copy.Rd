@@ -22,7 +22,9 @@ A data.frame, invisibly, with the columns:
 Copy the whole store, tokens too, to another database: all or nothing. The store stays as it is.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 copy <- sr_db_copy(con, tempfile(fileext = ".db"))
 sr_experiments(sr_connect(copy$store))
+\dontshow{\}) # examplesIf}
 }

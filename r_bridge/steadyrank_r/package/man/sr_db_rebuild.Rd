@@ -20,6 +20,8 @@ A data.frame, invisibly, with the columns:
 Drop all derived state, and make the stored sums again from the runs.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_db_rebuild(con)
+\dontshow{\}) # examplesIf}
 }

@@ -23,6 +23,8 @@ Make this host the one that writes to a SQLite store on a network file system.
 First stop all that writes to it on the host that has it now.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_db_take_over(con)
+\dontshow{\}) # examplesIf}
 }

@@ -21,6 +21,8 @@ A data.frame, invisibly, with the columns:
 Bring the store to this release's format, or create it. A SQLite file is backed up first.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_db_upgrade(con)
+\dontshow{\}) # examplesIf}
 }

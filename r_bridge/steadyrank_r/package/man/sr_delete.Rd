@@ -31,6 +31,8 @@ A data.frame, invisibly, with the columns:
 Delete an experiment with all its runs and history, for good. Gives the row that it had.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_delete(con, "golub")
+\dontshow{\}) # examplesIf}
 }

@@ -17,5 +17,7 @@ Puts the Golub leukaemia example in a store, as the data set and the experiment 
 Repeating it is harmless.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 sr_demo(sr_connect(tempfile(fileext = ".db")))
+\dontshow{\}) # examplesIf}
 }

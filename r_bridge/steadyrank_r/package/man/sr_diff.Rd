@@ -33,8 +33,10 @@ A data.frame with the columns:
 The features that have entered and left the consensus top k, with a note of how stability moved.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_mark(con, "golub", "submitted")
 sr_exclude(con, "golub", c("run-01", "run-02"))
 head(sr_diff(con, "golub", since = "submitted"))
+\dontshow{\}) # examplesIf}
 }

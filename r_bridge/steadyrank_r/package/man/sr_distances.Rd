@@ -30,6 +30,8 @@ A data.frame with the columns:
 The top-k Canberra distance of each pair of runs.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_distances(con, "golub", k = 50))
+\dontshow{\}) # examplesIf}
 }

@@ -61,9 +61,11 @@ Rank gene sets by enrichment in each run, into another experiment, and test them
 Repeating it does only new runs. The test needs the experiment's data set.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 genes <- rownames(sr_dataset_matrix(con, "golub"))
 sr_modules_add(con, "sets", list(a = genes[1:20], b = genes[21:60], c = genes[61:90]))
 sr_enrich(con, "by-t", sets = "sets", into = "by-t-sets", jobs = 1)
+\dontshow{\}) # examplesIf}
 }

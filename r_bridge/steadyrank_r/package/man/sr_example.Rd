@@ -17,6 +17,8 @@ It holds the data set \code{"golub"}, with 3,051 genes in 38 leukaemia samples; 
 \code{"golub"}, with limma's results on 20 subsamples; and the module set \code{"correlated"}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_experiments(con)
+\dontshow{\}) # examplesIf}
 }

@@ -28,6 +28,8 @@ A data.frame, invisibly, with the columns:
 Take runs out of every result. They stay in the store, and \code{\link[=sr_restore]{sr_restore()}} brings them back.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_exclude(con, "golub", "run-07", reason = "wrong contrast")
+\dontshow{\}) # examplesIf}
 }

@@ -33,6 +33,8 @@ A data.frame with the columns:
 The experiments in the store.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_experiments(con))
+\dontshow{\}) # examplesIf}
 }

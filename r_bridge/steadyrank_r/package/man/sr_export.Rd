@@ -27,6 +27,8 @@ Writes experiments, with their history, recipes, test errors and shuffles, to a 
 and no author's name.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_export(con, "golub", tempfile(fileext = ".db"))
+\dontshow{\}) # examplesIf}
 }

@@ -47,6 +47,8 @@ end.
 Luke's extreme score: for each feature, how many samples of one class lie past all the others.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_extreme(con, "golub", experiment = "golub"))
+\dontshow{\}) # examplesIf}
 }

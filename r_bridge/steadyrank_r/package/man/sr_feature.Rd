@@ -36,6 +36,8 @@ if unranked.
 Where some features stand, in every experiment that has them.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_feature(con, c("CST3", "ZYX")))
+\dontshow{\}) # examplesIf}
 }

@@ -28,6 +28,8 @@ A data.frame with the columns:
 Every change to an experiment, oldest first.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_history(con, "golub"))
+\dontshow{\}) # examplesIf}
 }

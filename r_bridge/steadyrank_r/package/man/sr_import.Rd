@@ -30,7 +30,9 @@ Take in all that an export holds, or none of it. Nothing in the store is replace
 The file is not trusted: every value in it is checked first, and nothing in it is ever run.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 file <- sr_export(con, "golub", tempfile(fileext = ".db"))
 sr_import(con, file, prefix = "copy-")
+\dontshow{\}) # examplesIf}
 }

@@ -25,8 +25,10 @@ object's own order. A feature that the result lacks gets \code{NA}. A result wit
 sample goes into \code{colData()} or \code{pData()}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 top <- sr_consensus(con, "golub", k = 10)
 genes <- data.frame(on_panel = c(TRUE, FALSE, TRUE), row.names = c(top$feature[2:1], "ACTB"))
 sr_join(genes, top[c("feature", "rank", "frequency")])
+\dontshow{\}) # examplesIf}
 }

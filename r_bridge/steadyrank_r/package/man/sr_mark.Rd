@@ -31,6 +31,8 @@ A data.frame, invisibly, with the columns:
 Name the present version of an experiment, so that its results can be asked for again.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_mark(con, "golub", "submitted")
+\dontshow{\}) # examplesIf}
 }

@@ -40,6 +40,7 @@ carries it.
 Pool the effects of cohorts that ask one question, and give the features to report.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 values <- sr_dataset_matrix(con, "golub")
 classes <- sr_dataset_samples(con, "golub")$class
@@ -47,4 +48,5 @@ odd <- seq_along(classes) \%\% 2 == 1
 first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
 second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
 head(sr_meta(con, c("first", "second")))
+\dontshow{\}) # examplesIf}
 }

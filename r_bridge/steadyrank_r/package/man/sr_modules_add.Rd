@@ -38,7 +38,9 @@ Modules are groups of features that may stand in for one another, such as pathwa
 correlated genes. \code{sr_add_modules()} is another name for this function.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_connect()
 sr_modules_add(con, "pathways", list(granule = c("MPO", "ELANE"), cystatin = c("CST3", "CSTA")))
 sr_modules_show(con, "pathways")
+\dontshow{\}) # examplesIf}
 }

@@ -33,6 +33,8 @@ Make a module set from a data set: features linked by a chain of strong correlat
 module.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_modules_correlate(con, "close", "golub", threshold = 0.9)
+\dontshow{\}) # examplesIf}
 }

@@ -28,6 +28,8 @@ Delete a module set with its earlier contents, for good. If it is in use, says b
 refuses.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_modules_delete(con, "correlated")
+\dontshow{\}) # examplesIf}
 }

@@ -25,6 +25,8 @@ A data.frame with the columns:
 The module sets in the store.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_modules_list(con))
+\dontshow{\}) # examplesIf}
 }

@@ -26,6 +26,8 @@ A data.frame with the columns:
 The features of each module in a set. \code{\link[=sr_modules_add]{sr_modules_add()}} reads this table back.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_modules_show(con, "correlated"))
+\dontshow{\}) # examplesIf}
 }

@@ -31,6 +31,8 @@ by 0.15 or more; or else its signs are reversed.
 How far each run is from the others, and whether it stands out.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_outliers(con, "golub", k = 50))
+\dontshow{\}) # examplesIf}
 }

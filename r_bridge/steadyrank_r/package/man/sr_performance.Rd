@@ -34,8 +34,10 @@ features.
 How well the signature predicts, and whether it adds to the clinical columns or the covariates.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 panel <- sr_signature(con, "by-t")
 sr_performance(con, "by-t")
+\dontshow{\}) # examplesIf}
 }

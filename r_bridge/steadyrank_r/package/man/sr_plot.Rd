@@ -59,7 +59,9 @@ ggplot2: the vignette has recipes, and its source is
 \code{system.file("doc", "steadyrank.Rmd", package = "steadyrank")}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_plot(con, "golub")
 sr_plot(con, "golub", "consensus", file.path(tempdir(), "consensus.pdf"), top = 15)
+\dontshow{\}) # examplesIf}
 }

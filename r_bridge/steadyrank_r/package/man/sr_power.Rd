@@ -36,6 +36,8 @@ A data.frame with the columns:
 Simulate how often the extreme score finds a feature, for each sample size and effect.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_power(con, samples = c(30, 60, 90), effect = c(20, 30)))
+\dontshow{\}) # examplesIf}
 }

@@ -79,8 +79,10 @@ have a column each.
 
 }}
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 10, jobs = 1)
 panel <- sr_signature(con, "by-t")
 sr_predict(con, "by-t", sr_dataset_matrix(con, "golub")[, 1:3])
+\dontshow{\}) # examplesIf}
 }

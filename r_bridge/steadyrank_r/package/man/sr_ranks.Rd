@@ -29,6 +29,8 @@ A data.frame with the columns:
 The stored lists, a row for each feature of each run.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_ranks(con, "golub", run = "run-01"))
+\dontshow{\}) # examplesIf}
 }

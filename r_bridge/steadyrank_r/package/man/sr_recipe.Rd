@@ -26,7 +26,9 @@ How \code{\link[=sr_resample]{sr_resample()}} or \code{\link[=sr_enrich]{sr_enri
 versions.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 sr_recipe(con, "by-t")
+\dontshow{\}) # examplesIf}
 }

@@ -42,6 +42,7 @@ effect down.
 Which of an experiment's features hold in another cohort, in the same direction.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 values <- sr_dataset_matrix(con, "golub")
 classes <- sr_dataset_samples(con, "golub")$class
@@ -49,4 +50,5 @@ odd <- seq_along(classes) \%\% 2 == 1
 first <- sr_study(con, "first", values[, odd], class = classes[odd], runs = 10)
 second <- sr_study(con, "second", values[, !odd], class = classes[!odd], runs = 10)
 head(sr_replicate(con, "first", "second"))
+\dontshow{\}) # examplesIf}
 }

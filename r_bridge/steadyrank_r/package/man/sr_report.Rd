@@ -42,6 +42,8 @@ Makes one HTML page that opens offline, with the findings in plain sentences, th
 tables, and a methods paragraph to paste into a paper.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_report(con, "golub", file.path(tempdir(), "golub.html"))
+\dontshow{\}) # examplesIf}
 }

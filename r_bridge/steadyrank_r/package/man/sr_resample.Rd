@@ -136,9 +136,11 @@ and is refused if it gives another list. The recipe keeps its text and its packa
 }
 
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 difference <- function(x, y) rowMeans(x[, y == "AML"]) - rowMeans(x[, y == "ALL"])
 sr_resample(con, "by-mean", "golub", difference, runs = 5, best = "abs")
 sr_resample(con, "by-t", "golub", "t", runs = 5, jobs = 1)
 sr_compare(con, c("by-t", "by-mean"), k = 50)
+\dontshow{\}) # examplesIf}
 }

@@ -26,7 +26,9 @@ A data.frame, invisibly, with the columns:
 Bring excluded runs back into every result.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_exclude(con, "golub", "run-07")
 sr_restore(con, "golub", "run-07")
+\dontshow{\}) # examplesIf}
 }

@@ -28,8 +28,10 @@ Bring back an experiment's runs and settings as they were. It is a new change, s
 undone.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_mark(con, "golub", "submitted")
 sr_exclude(con, "golub", c("run-01", "run-02"))
 sr_revert(con, "golub", to = "submitted")
+\dontshow{\}) # examplesIf}
 }

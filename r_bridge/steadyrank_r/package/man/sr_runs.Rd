@@ -31,6 +31,8 @@ A data.frame with the columns:
 An experiment's runs, excluded ones too, with a column for each metadata key.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_runs(con, "golub"))
+\dontshow{\}) # examplesIf}
 }

@@ -34,7 +34,9 @@ its pairs.
 How often each sample is predicted wrongly when it is held out, worst first.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 head(sr_samples(con, "by-t"))
+\dontshow{\}) # examplesIf}
 }

@@ -77,8 +77,10 @@ samples.
 The features to report, best first, with a false discovery rate.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 sr_shuffle(con, "by-t", jobs = 1)
 head(sr_select(con, "by-t", fdr = 0.1))
+\dontshow{\}) # examplesIf}
 }

@@ -48,9 +48,11 @@ Shuffles the outcome, repeats the whole of \code{\link[=sr_resample]{sr_resample
 statistic, such as limma, is also tested on all samples. A stopped job resumes.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 difference <- function(x, y) rowMeans(x[, y == "AML"]) - rowMeans(x[, y == "ALL"])
 sr_resample(con, "by-mean", "golub", difference, runs = 4, best = "abs")
 sr_shuffle(con, "by-mean", permutations = 3, ranker = difference)
 sr_baseline(con, "by-mean", k = 50)
+\dontshow{\}) # examplesIf}
 }

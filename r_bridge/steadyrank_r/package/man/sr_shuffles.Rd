@@ -26,8 +26,10 @@ copy, of an earlier one; baseline only, as an earlier release stored it; or dama
 The shuffles of the outcome that an experiment's runs have been repeated on.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 sr_shuffle(con, "by-t", jobs = 1)
 head(sr_shuffles(con, "by-t"))
+\dontshow{\}) # examplesIf}
 }

@@ -61,10 +61,12 @@ The result also has the class \code{sr_signature}, for \link[=predict.sr_signatu
 built-in ranker itself.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 10, jobs = 1)
 file <- tempfile(fileext = ".json")
 panel <- sr_signature(con, "by-t", model = file)
 coef(panel)
 predict(sr_read_model(file), sr_dataset_matrix(con, "golub")[, 1L])
+\dontshow{\}) # examplesIf}
 }

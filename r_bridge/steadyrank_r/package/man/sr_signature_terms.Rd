@@ -30,8 +30,10 @@ The terms of the model that \code{\link[=sr_signature]{sr_signature()}} has lock
 ask.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 panel <- sr_signature(con, "by-t")
 sr_signature_terms(con, "by-t")
+\dontshow{\}) # examplesIf}
 }

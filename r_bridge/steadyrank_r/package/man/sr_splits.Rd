@@ -37,7 +37,9 @@ The training and test samples of a \code{\link[=sr_resample]{sr_resample()}} exp
 ones.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_resample(con, "by-t", "golub", "t", runs = 4, jobs = 1)
 head(sr_splits(con, "by-t"))
+\dontshow{\}) # examplesIf}
 }

@@ -39,6 +39,8 @@ about 1 for random ones.
 How alike the runs' top-k lists are, for each k. Lower canberra_norm is more stable.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 head(sr_stability(con, "golub", k = c(10, 50, 100)))
+\dontshow{\}) # examplesIf}
 }

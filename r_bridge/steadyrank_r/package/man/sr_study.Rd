@@ -153,7 +153,9 @@ a false discovery rate. It is \code{\link[=sr_dataset_add]{sr_dataset_add()}}, \
 \code{\link[=sr_select]{sr_select()}} and \code{\link[=sr_report]{sr_report()}} in one. A stopped study resumes when the call is repeated.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 classes <- sr_dataset_samples(con, "golub")$class
 head(sr_study(con, "trial", sr_dataset_matrix(con, "golub"), class = classes, runs = 10))
+\dontshow{\}) # examplesIf}
 }

@@ -31,6 +31,8 @@ A data.frame with the columns:
 One experiment's row of \code{\link[=sr_experiments]{sr_experiments()}}.
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 sr_summary(con, "golub")
+\dontshow{\}) # examplesIf}
 }

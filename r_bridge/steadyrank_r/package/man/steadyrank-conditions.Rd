@@ -21,6 +21,8 @@ its progress is one of class \code{steadyrank_progress}.
 }
 }
 \examples{
+\dontshow{if (sr_available()) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 con <- sr_example()
 tryCatch(sr_stability(con, "golbu"), steadyrank_not_found_error = conditionMessage)
+\dontshow{\}) # examplesIf}
 }

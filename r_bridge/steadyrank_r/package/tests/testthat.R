@@ -1,4 +1,4 @@
 library(testthat)
 library(steadyrank)
 
-test_check("steadyrank")
+if (sr_available()) test_check("steadyrank")

@@ -19,7 +19,7 @@ def demo(
     client: Client,
     report: Annotated[str, options.path("Where to write the report.")] = "golub-demo.html",
     files: Annotated[
-        str | None, Option("Also write the example's input files in this folder.", str, metavar="FOLDER")
+        str | None, Option("Also write the manual's data in this folder.", str, metavar="FOLDER")
     ] = None,
 ) -> None:
     """Load the Golub leukaemia example, run a study of it, and write its report. It can be repeated."""
@@ -62,4 +62,4 @@ def demo(
         print("\nWhich genes set most samples of one class past all the others?\n$ steadyrank extreme golub")
         extreme = project.dataset(example.NAME).extreme()
         screen.show(extreme.head(5)[["feature", "label", "score", "end", "class", "class_share", "p_class"]])
-    print(f"\nThe study's findings in words, its plots and a methods paragraph are in {report}.")
+    print(f"\nThe study's findings in words, its plots and its methods are in {report}.")
