@@ -18,7 +18,7 @@ from steadyrank.model.outcome import Classes, Number, Survival
 from steadyrank.queries.effects import effects_of
 
 HEAT_ROWS = 25
-_NAMED = 10
+_NAMED, _LONGEST_LABEL = 10, 16
 _MOST_COVARIATES = 3
 
 
@@ -41,7 +41,10 @@ def volcano(results: Results, top: int | None = None) -> Figure:
     first, drawn_at = selection.head(top or _NAMED), np.cumsum(is_drawn) - 1
     labels = first["label"].tolist() if "label" in first else [None] * len(first)
     named = [
-        (label if isinstance(label, str) else effects.features[at], drawn_at[at])
+        (
+            label if isinstance(label, str) and len(label) <= _LONGEST_LABEL else effects.features[at],
+            drawn_at[at],
+        )
         for label, at in zip(labels, places, strict=False)
         if at >= 0 and is_drawn[at]
     ]

@@ -53,7 +53,7 @@ _CAPTIONS = {
     "accuracy": "Each point is one list length that at least half of the runs reach. The best are at the "
     "lower left.",
     "extreme": (
-        "The values of the features with the lowest p class, by class. Each p-value is for one feature "
+        "The values of the features with the lowest p-values, by class. Each p-value is for one feature "
         f"alone, and allows for no covariate or repeated patient. {SINGLE}"
     ),
     "replication": "Each point is a feature. One that holds is near the top of the second list too, with "

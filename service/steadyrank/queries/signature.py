@@ -163,7 +163,7 @@ def meaning_of_the_score(model: LockedModel) -> str:
 
 
 def about_the_score(model: LockedModel) -> str:
-    start = f"{model.intercept[0]:z.6g}" if len(model.intercept) == 1 else "an intercept"
+    start = f"{round(model.intercept[0], 10):z.6g}" if len(model.intercept) == 1 else "an intercept"
     values = (
         "" if model.reference is None else " The values are logarithms, normalised to a pooled reference."
     )

@@ -33,7 +33,7 @@ _STRIPS = 20
 _DATASETS = 4
 _RANKS = "Each point is one run. A steady feature has all its points close together, at the left."
 _FOREST = "The cohorts that ask the same question of other samples, and their effect as meta pools it."
-_VALUES = f"{SINGLE} The picture is no test: the table's q_value is."
+_VALUES = f"{SINGLE} The picture is no test: the table's q-value is."
 
 
 def page(visit: Visit) -> Page:
