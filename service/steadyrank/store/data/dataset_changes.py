@@ -179,7 +179,8 @@ def _status(
             f"There is already a data set {quoted([old.name])}, with other content: "
             f"{difference or 'the labels differ'}.\n"
             f"Give {option('replace', True)} to replace it, or add samples to it with "
-            f"{command('dataset append')}."
+            f"{command('dataset append')}. To ask it about another outcome, give a new study "
+            f"{option('dataset', old.name)} in the place of the matrix."
         )
     return "replaced"
 
