@@ -105,15 +105,33 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
   } else {
     parts <- dataset_parts(x, assay, max_bytes)
   }
-  # The store parts such a table into its features and its sheet, as it does a file.
-  is_own_sheet <- is.data.frame(x) && is.null(samples) && length(outcomes) && all(vapply(outcomes, is_string, NA))
-  if (is_own_sheet) {
-    unpacked <- without_surv(outcomes, x)
-    outcomes <- unpacked$outcomes
-    parts$values <- unpacked$sheet
+  study <- if (is_own_sheet(x, samples, outcomes)) {
+    own_sheet_uploads(x, outcomes)
+  } else {
+    matrix_and_sheet_uploads(parts, outcomes, samples, is_file = is_string(x))
   }
-  sheet <- samples %||% parts$sheet
-  unpacked <- without_surv(outcomes, sheet)
+  uploads <- list(
+    labels = uploads_of(labels),
+    library_sizes = if (identical(values %||% "counts", "counts")) uploads_of(parts$library_sizes)
+  )
+  layer <- if (is_string(x)) assay
+  options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes, combine = combine)
+  list(uploads = c(study$uploads, uploads), options = c(study$outcomes, options))
+}
+
+is_own_sheet <- function(x, samples, outcomes) {
+  is.data.frame(x) && is.null(samples) && length(outcomes) && all(vapply(outcomes, is_string, NA))
+}
+
+# The store parts such a table into its features and its sheet, as it does a file.
+own_sheet_uploads <- function(x, outcomes) {
+  unpacked <- without_surv(outcomes, x)
+  list(uploads = list(matrix = uploads_of(unpacked$sheet, "x", plain_sheet)), outcomes = unpacked$outcomes)
+}
+
+# An outcome that is given itself becomes a column of the sheet.
+matrix_and_sheet_uploads <- function(parts, outcomes, samples, is_file) {
+  unpacked <- without_surv(outcomes, samples %||% parts$sheet)
   outcomes <- unpacked$outcomes
   sheet <- unpacked$sheet
   for (name in names(Filter(function(given) length(given) > 1L, outcomes))) {
@@ -121,26 +139,18 @@ plain_dataset <- function(x, outcomes, samples = NULL, assay = NULL, values = NU
     sheet <- with_column(parts$values, sheet, name, outcomes[[name]])
     outcomes[[name]] <- name
   }
-  if (is.null(sheet) && !is_string(x) && !is_own_sheet) {
+  if (is.null(sheet) && !is_file) {
     fail("usage", "Give each sample's outcome: as `class`, `outcome`, `time` and `event`, or in `samples`.")
   }
   uploads <- list(
-    matrix = if (is_own_sheet) {
-      uploads_of(parts$values, "x", plain_sheet)
-    } else {
-      uploads_of(with_symbols(parts$values, parts$features), "x")
-    },
+    matrix = uploads_of(with_symbols(parts$values, parts$features), "x"),
     samples = if (is.null(samples) && !is.null(sheet)) {
       object_upload(plain_sheet(sheet), "The sample sheet")
     } else {
       uploads_of(sheet, "samples", plain_sheet)
-    },
-    labels = uploads_of(labels),
-    library_sizes = if (identical(values %||% "counts", "counts")) uploads_of(parts$library_sizes)
+    }
   )
-  layer <- if (is_string(x)) assay
-  options <- list(values = values %||% parts$kind, layer = layer, max_bytes = max_bytes, combine = combine)
-  list(uploads = uploads, options = c(outcomes, options))
+  list(uploads = uploads, outcomes = outcomes)
 }
 
 dataset_parts <- function(x, assay, max_bytes) {

@@ -45,7 +45,8 @@ sr_signature <- function(con, experiment, k = NULL, clinical = NULL, model = NUL
 sr_read_model <- function(model) {
   content <- read_bytes(file_uploads(model)[[1L]]$path)
   parsed <- tryCatch(model_in(content), error = function(cause) NULL)
-  if (!is.list(parsed) || !identical(parsed[["format"]], "steadyrank model") || !identical(parsed$version, 1L)) {
+  is_model <- is.list(parsed) && identical(parsed[["format"]], "steadyrank model")
+  if (!is_model || !identical(parsed$version, 1L)) {
     fail("input", model, " is no locked model that this release reads.\nGive the file as it was written.")
   }
   terms <- parsed$terms
@@ -66,7 +67,7 @@ sr_read_model <- function(model) {
 #' @param source An experiment, or a locked model's `.json` file.
 #' @param x,newdata The values: a matrix, a Bioconductor object or a file, as for [sr_dataset_add()]; or one
 #'   sample's, as a vector that is named by feature.
-#' @param samples A sample sheet with the model's clinical columns, if it has any. By default the object's own.
+#' @param samples A sample sheet with the model's clinical columns. By default the object's own.
 #' @param assay The assay of a `SummarizedExperiment` that has several, or the layer of an .h5ad file.
 #' @inheritParams sr_dataset_add
 #' @param object What [sr_signature()] or [sr_read_model()] gave.
@@ -118,7 +119,7 @@ as_signature <- function(terms, content, service = NULL) {
 
 content_of <- function(signature) {
   attr(signature, "model") %||%
-    fail("input", "This holds no locked model.\nGive all that sr_signature() gave. If that is empty, give it `k`.")
+    fail("input", "This holds no locked model.\nGive all that sr_signature() gave. If it is empty, give `k`.")
 }
 
 model_in <- function(content) {

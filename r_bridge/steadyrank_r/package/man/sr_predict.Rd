@@ -31,7 +31,7 @@ sr_predict(
 \item{x, newdata}{The values: a matrix, a Bioconductor object or a file, as for \code{\link[=sr_dataset_add]{sr_dataset_add()}}; or one
 sample's, as a vector that is named by feature.}
 
-\item{samples}{A sample sheet with the model's clinical columns, if it has any. By default the object's own.}
+\item{samples}{A sample sheet with the model's clinical columns. By default the object's own.}
 
 \item{assay}{The assay of a \code{SummarizedExperiment} that has several, or the layer of an .h5ad file.}
 

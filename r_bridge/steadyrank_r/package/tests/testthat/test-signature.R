@@ -13,7 +13,8 @@ test_that("a signature is glmnet's ridge, and predicts one patient from its file
     sr_resample(con, name, name, runs = 2, jobs = 1)
     panel <- sr_signature(con, name, k = 3, model = file)
     list(
-      coef = coef(panel), many = predict(panel, patients$values), auc = sr_performance(con, name)$estimate[[1L]],
+      coef = coef(panel), many = predict(panel, patients$values),
+      auc = sr_performance(con, name)$estimate[[1L]],
       stored = sr_predict(con, name, patients$values)
     )
   })
