@@ -29,7 +29,7 @@ def files() -> dict[str, bytes]:
     return {name: text.encode() for name, text in made.items()}
 
 
-def _logs(rng: Random, shifts: NDArray[np.float64], noise: float = 1) -> NDArray[np.float64]:
+def _logs(rng: Random, shifts: NDArray[np.floating], noise: float = 1) -> NDArray[np.float64]:
     """The true features move by each sample's shift, half of them up and half down."""
     values = rng.uniform(4, 10, (len(_FEATURES), 1)) + rng.normal(
         0, noise, (len(_FEATURES), shifts.shape[-1])
