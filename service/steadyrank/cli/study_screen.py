@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from steadyrank import notes
+from steadyrank.errors import counted
 from steadyrank.operations.catalogue import Operation
 from steadyrank.operations.clients import Client
 from steadyrank.output import table_files
@@ -16,7 +17,9 @@ from steadyrank.spelling import command
 
 _COLUMNS = ("feature", "label", "higher_in", "effect", "q_value", "ci_low", "ci_high", "frequency")
 _FEWEST_ROWS, _MOST_ROWS = 3, 10
-_PROMPTS = 2
+_WIDEST_PROSE = 110
+_OTHER_LINES = 5
+"""Two prompts, two empty lines and the table's header."""
 
 
 class _Screen(logging.Filter):
@@ -49,14 +52,15 @@ def show_study(client: Client, study: Operation[..., pd.DataFrame], arguments: M
     answers = client.call(main_findings, [name], **level).itertuples(index=False)
     found = "\n".join(_filled(f"{question} {answer}", screen.width) for question, answer in answers)
     level = {each: value for each, value in level.items() if value != study.parameters[each].default}
-    rest = [f"All {len(table):,} rows: {command('select', name, **level, output='features.csv')}"] * (
-        len(table) > 0
-    )
-    rest += [f"The report: {command('report', name, **level, output='report.html')}"] * (
-        not arguments["output"]
-    )
+    rest = []
+    if len(table):
+        rest.append(
+            f"All {counted(len(table), 'row')}: {command('select', name, **level, output='features.csv')}"
+        )
+    if not arguments["output"]:
+        rest.append(f"The report: {command('report', name, **level, output='report.html')}")
     print(f"\n{found}\n")
-    room = screen.lines - screen.height("\n".join([found, *rest])) - _PROMPTS - 3
+    room = screen.lines - screen.height("\n".join([found, *rest])) - _OTHER_LINES
     if len(table):
         print(_as_wide_as(screen.width, table.head(min(max(room, _FEWEST_ROWS), _MOST_ROWS))), end="")
     print(*rest, sep="\n")
@@ -65,12 +69,8 @@ def show_study(client: Client, study: Operation[..., pd.DataFrame], arguments: M
 def _filled(text: str, width: int) -> str:
     """A command stays on one line, to be copied."""
     words, _, order = text.partition("`")
-    return "\n".join(
-        [
-            textwrap.fill(words, min(width, 110), subsequent_indent="  "),
-            *[f"  {order.rstrip('`')}"] * bool(order),
-        ]
-    )
+    filled = textwrap.fill(words, min(width, _WIDEST_PROSE), subsequent_indent="  ")
+    return f"{filled}\n  {order.rstrip('`')}" if order else filled
 
 
 def _as_wide_as(width: int, rows: pd.DataFrame) -> str:

@@ -76,28 +76,29 @@ def report_page(results: Sequence[Results]) -> str:
 
 
 def supplement(results: Sequence[Results]) -> bytes:
-    """The tables, whole, as a workbook. Every tested feature is there too, if a sheet holds them."""
+    """The tables, whole, as a workbook."""
     with spelling.spoken_to("shell"), notes.collected(progress=True) as said:
         contents = _Contents(results)
-        tables = [each for each in contents.parts if isinstance(each, Table)]
-        for table in [each for each in tables if each.id == "selection" and each.searched]:
-            title = table.title.partition("Selected at")[0] + "Every feature, selected or not"
-            every = replace(table, id="all features", title=title, make=table.searched or table.make)
-            tables[(at := tables.index(table) + 1) : at] = [every] * (
-                len(every.frame) <= table_files.SHEET_ROWS
-            )
-        filled = [(each, _public(each)) for each in tables if len(each.frame)]
-        answers = [
-            *(
-                (f"{name}: " * bool(results[1:]), one)
-                for name, own in contents.answers.items()
-                for one in own
-            ),
-            *(("", one) for one in contents.across),
+        tables = [
+            one for each in contents.parts if isinstance(each, Table) for one in _with_all_features(each)
         ]
+        filled = [(each, _public(each)) for each in tables if len(each.frame)]
+        answers = [("", each) for each in contents.across]
+        for name, own in contents.answers.items():
+            answers += [(f"{name}: " if results[1:] else "", each) for each in own]
         content = workbook(answers, contents.methods, contents.references, filled)
     _pass_on(said)
     return content
+
+
+def _with_all_features(table: Table) -> Iterator[Table]:
+    """After a selection come all the features that it was made from, if a sheet holds them."""
+    yield table
+    if table.id == "selection" and table.searched and len(table.searched()) <= table_files.SHEET_ROWS:
+        whose = table.title.rpartition("Selected at")[0]
+        yield replace(
+            table, id="all features", title=f"{whose}Every feature, selected or not", make=table.searched
+        )
 
 
 def _page(results: Sequence[Results], said: list[str]) -> tuple[str, str]:
