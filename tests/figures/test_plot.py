@@ -112,7 +112,7 @@ def test_the_command_writes_a_file(cli, golub_file):
         ("report golub -o a.pdf", 2, ".html"),
         ("plot golub -o nowhere/a.png", 1, "folder is not there"),
         ("plot golub --kind pie -o a.png", 2, "one of pca"),
-        ("plot golub --top 3 -o a.png", 2, "only to values, consensus, extreme"),
+        ("plot golub --top 3 -o a.png", 2, "only to volcano, heatmap, values, consensus, extreme"),
         ("plot golub other --kind consensus -o a.png", 2, "one experiment at a time"),
         ("plot golub --kind replication -o a.png", 2, "two experiments"),
         ("plot golub --kind selection -o a.png", 1, "has no shuffles"),

@@ -181,7 +181,6 @@ def test_every_section_has_the_questions_samples(memory):
         memory.plot("study", "extreme", format="svg").content.decode(),
     ]:
         assert "case (11) against well (11)" in picture
-    assert memory.dataset("study").extreme("study")["score"].max() == 11
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from steadyrank.figures.markers import Markers
 from steadyrank.figures.results import Choices, Results
 from steadyrank.figures.wording import file_name
 from steadyrank.manage.datasets import stored_matrix
+from steadyrank.model.recipe import Resampling
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, operation
 from steadyrank.operations.columns import TEXT, Column
@@ -21,6 +22,7 @@ from steadyrank.operations.options import Modules
 from steadyrank.operations.renewing import warn_if_out_of_date
 from steadyrank.output import table_files
 from steadyrank.queries.cache.extreme_totals import scored_matrix
+from steadyrank.queries.cohort import asked_matrix
 from steadyrank.queries.evidence import DEFAULT_FDR
 from steadyrank.spelling import option
 from steadyrank.store.moment import Moment
@@ -237,7 +239,8 @@ def _markers(moment: Moment, name: str) -> Markers:
             f"{quoted([name])} is linked to the data set {quoted([snapshot.dataset])}, which is what is "
             "drawn."
         )
-    return Markers(snapshot.dataset, scored_matrix(snapshot, snapshot.dataset_version()))
+    asked = asked_matrix(snapshot) if isinstance(snapshot.recipe, Resampling) else None
+    return Markers(snapshot.dataset, asked or scored_matrix(snapshot, snapshot.dataset_version()))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The pages as a lab runs them: for weeks, behind a TLS proxy, on Postgres, and with a spreadsheet."""
 
+import re
 import shutil
 import ssl
 import subprocess
@@ -111,7 +112,7 @@ def test_the_pages_on_postgres_say_what_they_say_on_sqlite(postgres_server, memb
             ("/datasets/blood?part=extreme", "significant", "What the columns"),
         ):
             ours, theirs = (
-                text_of(each.get(path).text).partition(start)[2].partition(end)[0]
+                re.sub(r"\S+ \S+ UTC", "", text_of(each.get(path).text).partition(start)[2].partition(end)[0])
                 for each in (client, member)
             )
             assert ours == theirs != ""

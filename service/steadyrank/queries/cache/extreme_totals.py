@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from steadyrank.errors import InputError, counted, quoted
 from steadyrank.measures.extreme.score import Totals, score_runs
 from steadyrank.model.dataset import DatasetVersion, LabelledMatrix
-from steadyrank.model.recipe import Resampling
 from steadyrank.notes import note, warn
 from steadyrank.operations.renewing import refuse_out_of_date
 from steadyrank.queries.cache.catching_up import Cache
@@ -80,10 +79,9 @@ class ExtremeTotals(Cache):
 
 
 def scored_matrix(snapshot: Snapshot, version: DatasetVersion) -> LabelledMatrix:
-    """The samples and the outcome of the experiment's question, or else the data set's own."""
-    if version.name == snapshot.dataset and isinstance(snapshot.recipe, Resampling):
-        if not question_of(snapshot).is_plain:
-            refuse_out_of_date(snapshot)
+    """The data set with its own outcome or, if the experiment asks another question of it, with that."""
+    if version.name == snapshot.dataset and not question_of(snapshot).is_plain:
+        refuse_out_of_date(snapshot)
         if asked := asked_matrix(snapshot):
             return asked
     return datasets.matrix_of(snapshot, version).with_outcome()
