@@ -360,6 +360,7 @@ def test_an_h5ad_in_the_first_layout(tmp_path):
     assert found.classes == ARMS
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_zarr_and_lazy_values_say_what_to_do(adata, tmp_path):
     adata.write_zarr(tmp_path / "study.zarr")
