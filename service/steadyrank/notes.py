@@ -53,6 +53,15 @@ def collected(*, progress: bool = False) -> Iterator[list[str]]:
 
 
 @contextmanager
+def each_once() -> Iterator[None]:
+    """Hold a block's notes back until it ends, and then give each once."""
+    with collected(progress=True) as said:
+        yield
+    for text in said:
+        note(text)
+
+
+@contextmanager
 def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
     token = variable.set(value)
     try:

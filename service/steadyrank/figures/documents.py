@@ -1,7 +1,6 @@
 """`plot` and `report`: operations that give a file."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -138,7 +137,7 @@ def plot(
     if kind in plots.OF_SAMPLES:
         moment.store.holder.require_samples()
 
-    with _each_note_once():
+    with notes.each_once():
         if kind == "extreme":
             markers = _markers(moment, experiments[0])
             figure = plots.extreme(markers, markers.table.head(top or plots.PANELS))
@@ -241,11 +240,3 @@ def _markers(moment: Moment, name: str) -> Markers:
         )
     asked = asked_matrix(snapshot) if isinstance(snapshot.recipe, Resampling) else None
     return Markers(snapshot.dataset, asked or scored_matrix(snapshot, snapshot.dataset_version()))
-
-
-@contextmanager
-def _each_note_once() -> Iterator[None]:
-    with notes.collected(progress=True) as said:
-        yield
-    for text in said:
-        notes.note(text)

@@ -15,12 +15,16 @@ HALVES = ("pca-plot", "volcano-plot", "roc-plot", "survival-plot", "calibration-
 
 def main(results: Results) -> Sections:
     """The one table of features is the selection, or the consensus where there can be none."""
-    kind = results.validation and results.validation.kind
-    held_out = ["survival-plot"] if kind == "survival" else ["roc-plot", "calibration-plot"]
     return {
         "The samples and the effects": ["pca-plot", "volcano-plot", "heatmap-plot"],
         FEATURES: ["consensus" if results.obstacle else "selection"],
-        "A signature for the next patient": [*held_out, "performance", "signature"],
+        "A signature for the next patient": [
+            "roc-plot",
+            "calibration-plot",
+            "survival-plot",
+            "performance",
+            "signature",
+        ],
         STABILITY: ["stability-plot", "signatures-plot"],
     }
 

@@ -260,7 +260,7 @@ def of_markers(markers: Markers, drawn: Callable[[], pd.DataFrame] | None = None
         file,
         lead=lambda: markers.verdict,
         # The marker says which class stands out. Either end may give the score, so those would contradict it.
-        hidden=[name for name in (each.name for each in extreme.columns) if name not in _OF_A_MARKER],
+        hidden=[each.name for each in extreme.columns if each.name not in _OF_A_MARKER],
         searched=lambda: markers.table,
     )
     return {plot.id: plot, table.id: table}

@@ -131,7 +131,7 @@ def _measured(
     snapshot: Snapshot, study: Study, pending: dict[int, Annotation]
 ) -> Iterator[tuple[str, Annotation]]:
     dictionary = pd.Index(snapshot.dictionary)
-    row_of = pd.Index(study.measurements.features).get_indexer(dictionary)
+    row_of = study.measurements.rows_of(snapshot.dictionary)
     reversed_runs = []
     for at, annotation in pending.items():
         name, run_id = snapshot.run_names[at], snapshot.run_ids[[at]]

@@ -125,7 +125,7 @@ def signature_plan(snapshot: OfExperiment, k: Size = None, clinical: ClinicalCol
         str(snapshot.dataset),
         cohort.question,
         tuple(cohort.samples),
-        cohort.question.put_to(linked).digest(cohort.samples, locking.columns_of(cohort, request)),
+        cohort.question.put_to(linked).digest(cohort.samples, locking.columns_of(cohort.question, request)),
         recipe.splitting.seed if recipe else 0,
         recipe.id if recipe else "",
         tuple(

@@ -20,6 +20,7 @@ from steadyrank.errors import ConflictError, InputError, UsageError, counted, qu
 from steadyrank.inputs import Reading, Source, runs_from_files
 from steadyrank.jobs import commands
 from steadyrank.jobs.job import Job
+from steadyrank.jobs.planned_cohort import planned_cohort
 from steadyrank.jobs.signature_plan import (
     ClinicalColumns,
     ListedRun,
@@ -137,13 +138,10 @@ def sign(job: Job, k: Any = None, clinical: Any = None, ranker: Any = None) -> N
 
 
 def _make(job: Job, plan: Plan, runs: Callable[[Cohort, Measurements], list[Run]]) -> pd.DataFrame:
-    matrix = job.matrices[plan.dataset]
-    known = plan.question.put_to(matrix.without_values())
-    if not set(plan.samples).issubset(known.names):
-        raise _changed(plan)
-    cohort = Cohort.of(plan.question, matrix.without_values(), plan.samples)
-    if known.digest(plan.samples, locking.columns_of(cohort, plan.request)) != plan.data:
-        raise _changed(plan)
+    matrix, columns = job.matrices[plan.dataset], locking.columns_of(plan.question, plan.request)
+    cohort = planned_cohort(
+        plan.dataset, matrix.without_values(), plan.question, plan.samples, columns, plan.data
+    )
     if (measurements := job.measurements) is None:
         check_finite(matrix.features, plan.samples, (matrix := matrix.take(plan.samples)).values)
         measurements = Measurements.for_cohort(matrix, cohort)
@@ -193,7 +191,3 @@ def _say_what_limits_it(made: Signature, plan: Plan, cohort: Cohort, measurement
             f"{counted(lacking, 'sample')} of the training lacked a value of the panel, and got the mean in "
             "its place. A new sample that lacks one is refused."
         )
-
-
-def _changed(plan: Plan) -> ConflictError:
-    return ConflictError(f"The data set {quoted([plan.dataset])} has just changed.\nRepeat the command.")

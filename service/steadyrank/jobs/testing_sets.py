@@ -7,13 +7,13 @@ import pandas as pd
 
 from steadyrank import limits
 from steadyrank.analysis.all_samples.gene_sets import GeneSets, of_gene_sets
-from steadyrank.analysis.cohort import Cohort
 from steadyrank.analysis.rankers.built_in import built_in
 from steadyrank.analysis.study import check_finite
 from steadyrank.analysis.training import Measurements
 from steadyrank.analysis.workers import Workers
-from steadyrank.errors import ConflictError, InputError, quoted
+from steadyrank.errors import InputError, quoted
 from steadyrank.jobs.enrichment_plan import enrich_sets
+from steadyrank.jobs.planned_cohort import planned_cohort
 from steadyrank.jobs.storing_shuffles import store_test
 from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.question import Question
@@ -93,13 +93,9 @@ def make_test(client: Client, experiment: str, workers: Workers, at_least: int =
     if plan is None:
         return pd.DataFrame({"status": []})
     matrix, question = client.call(stored_matrix, plan.dataset), plan.question
-    asked = question.put_to(matrix.without_values())
-    if (
-        not set(plan.samples) <= set(asked.names)
-        or asked.digest(plan.samples, question.columns) != plan.content
-    ):
-        raise ConflictError(f"The data set {quoted([plan.dataset])} has just changed.\nRepeat the command.")
-    cohort = Cohort.of(question, matrix.without_values(), plan.samples)
+    cohort = planned_cohort(
+        plan.dataset, matrix.without_values(), question, plan.samples, question.columns, plan.content
+    )
     check_finite(matrix.features, cohort.samples, (matrix := matrix.take(cohort.samples)).values)
     kind = built_in(plan.ranker).test if plan.ranker else None
     test = of_gene_sets(

@@ -15,7 +15,7 @@ from steadyrank.measures import pooling
 from steadyrank.model.effects import Effects, Meaning
 from steadyrank.model.labels import genes_in_label
 from steadyrank.model.recipe import Enrichment, Resampling
-from steadyrank.notes import Caution, collected, note, warn
+from steadyrank.notes import Caution, each_once, note, warn
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
 from steadyrank.operations.columns import COUNT, FLAG, NUMBER, TEXT, Column
@@ -105,7 +105,7 @@ def pool_of(snapshots: Sequence[Snapshot]) -> Pool:
     first, *others = snapshots
     matching.check_apart(snapshots)
     effects, flips = list(map(_effects, snapshots)), [1]
-    with collected() as said:
+    with each_once():
         for other, its in zip(others, effects[1:], strict=True):
             if matching.kind_of(other) != matching.kind_of(first):
                 raise matching.other_kinds(first, other)
@@ -116,8 +116,6 @@ def pool_of(snapshots: Sequence[Snapshot]) -> Pool:
                 warn(f"in {quoted([first.name, other.name])}: {how}")
             elif flip < 0:
                 note(f"The effects of {quoted([other.name])} are turned round. {how}")
-    for text in dict.fromkeys(said):
-        note(text)
     known = {name: label for each in reversed(snapshots) for name, label in labels.of(each).items()}
     platforms = [
         Platform(each.name, its.features, known) for each, its in zip(snapshots, effects, strict=True)

@@ -144,6 +144,19 @@ class Snapshot:
         """The clause for this version's rows of a versioned table."""
         return versions.holding(table, self.id, self.version)
 
+    def sole_row(self, table: Table, columns: Sequence[Column[Any]], what: str, made_by: str) -> Row | None:
+        """This version's row of a table that has one at most. `made_by` is the command that mends it."""
+        with self.store.read() as connection:
+            query = select(*columns).where(self.holding(table)).execution_options(blobs=True)
+            if (row := connection.execute(query).first()) is None:
+                damage.require_present(connection, self.state)
+        if row and not checksums.is_whole(table, row):
+            raise checksums.DamageError(
+                f"The {what} of {quoted([self.name])} is damaged.\nMake it again: "
+                f"{command(made_by, self.name)}"
+            )
+        return row
+
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gives, kept as long as the snapshot, for a query that needs it several times."""
         if key not in self._remembered:

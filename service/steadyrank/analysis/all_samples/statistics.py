@@ -22,6 +22,7 @@ from steadyrank.measures.models import cox, skewness, student, unequal_variances
 from steadyrank.measures.models.linear_models import independent
 from steadyrank.measures.models.mode import mode_of
 from steadyrank.measures.models.one_column import Adjusted
+from steadyrank.measures.pooling import deviates
 from steadyrank.model.outcome import Classes, Survival
 
 Scores = NDArray[np.floating]
@@ -205,14 +206,14 @@ class FromBioconductor(Statistic):
 
     def real(self) -> Real:
         p_values = self._tests(self.units.real_order)[1]
-        return Real(_deviates(p_values), p_values)
+        return Real(deviates(p_values), p_values)
 
     def shuffled(self, orders: Orders) -> Scores:
         return _greatest(np.abs(self.signed(orders)), orders)
 
     def signed(self, orders: Orders) -> Scores:
         statistics, p_values = self._tests(orders)
-        return np.copysign(_deviates(p_values), statistics)
+        return np.copysign(deviates(p_values), statistics)
 
     def _tests(self, orders: Orders) -> Numbers:
         """The statistics and the p-values, each with a row for each tested column."""
@@ -254,9 +255,3 @@ def spread_out(estimates: student.Estimates, order: NDArray[np.intp], units: Uni
     found = np.full((2, units.questions, units.given.shape[1]), np.nan)
     found[:, :, order] = estimates.scores(), estimates.p_values()
     return Real(found[0], found[1])
-
-
-def _deviates(p_values: Numbers) -> Numbers:
-    from scipy.special import ndtri
-
-    return -ndtri(np.maximum(p_values, 1e-300) / 2)

@@ -24,6 +24,7 @@ from steadyrank.measures.models.pooled import FEWEST_SEEN
 from steadyrank.measures.prediction.tuning import SIZES
 from steadyrank.model.locked import FORMAT, VERSION, Calibration, LockedModel
 from steadyrank.model.outcome import Classes, Number, Survival
+from steadyrank.model.question import Question
 from steadyrank.model.recipe import Splitting
 from steadyrank.model.signature import HeldOut, Model, Request, Signature, Validation
 from steadyrank.notes import note, progress
@@ -75,7 +76,7 @@ def signature_of(
     data: str = "",
 ) -> Signature:
     """`data` is the digest of the cohort with its `columns_of`."""
-    compared = compared_with(cohort, request)
+    compared = compared_with(cohort.question, request)
     usable = _having(cohort, compared)
     among, runs = cohort.take(usable), _within(runs, usable, cohort)
     clinical = Clinical.of(among, compared)
@@ -110,7 +111,7 @@ def signature_of(
         trained=trained_share([run.split for run in runs], among),
         is_locked=locked is not None,
         data=data,
-        columns=columns_of(cohort, request),
+        columns=columns_of(cohort.question, request),
     )
     chances = () if own.probabilities is None else _plain(own.probabilities)
     return Signature(
@@ -118,15 +119,14 @@ def signature_of(
     )
 
 
-def compared_with(cohort: Cohort, request: Request) -> tuple[str, ...]:
+def compared_with(question: Question, request: Request) -> tuple[str, ...]:
     """The group is no covariate here: a held-out patient is new to the model."""
-    question = cohort.question
     return request.clinical or tuple(name for name in question.covariates if name != question.group)
 
 
-def columns_of(cohort: Cohort, request: Request) -> tuple[str, ...]:
+def columns_of(question: Question, request: Request) -> tuple[str, ...]:
     """The columns of the sample sheet that a signature depends on."""
-    return tuple(sorted({*compared_with(cohort, request), *cohort.question.columns}))
+    return tuple(sorted({*compared_with(question, request), *question.columns}))
 
 
 def trained_share(splits: Sequence[Split], cohort: Cohort) -> float:

@@ -12,6 +12,7 @@ from steadyrank.figures.drawing.style import (
     MUTED,
     colour,
     fitted,
+    is_narrow,
     legend,
     lines_in,
     styled,
@@ -36,9 +37,7 @@ def forest(
     figure = titled(title, subtitle, 1.0 + (0.17 + 0.12 * lines_in(labels)) * len(labels))
     down, up = (wrapped(side, fitted(30), 1) for side in sides)
     axes, rows, half = figure.add_subplot(), np.arange(len(cohorts)), Z * np.sqrt(variances)
-    axes.set_xlabel(
-        f"← higher in {down}   |   higher in {up} →" if fitted(100) == 100 else f"Higher in {up} →"
-    )
+    axes.set_xlabel(f"Higher in {up} →" if is_narrow() else f"← higher in {down}   |   higher in {up} →")
     axes.axvline(0, color=MUTED, linewidth=0.8)
     axes.hlines(rows, effects - half, effects + half, color=colour(0), linewidth=1.2)
     axes.scatter(

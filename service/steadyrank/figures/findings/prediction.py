@@ -10,7 +10,6 @@ from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Basis, Estimate, Finding, nearest
 from steadyrank.figures.results import Results, Row
 from steadyrank.model.outcome import Kind
-from steadyrank.model.signature import Validation
 from steadyrank.queries import signature
 from steadyrank.queries.accuracy import chance_held_out
 from steadyrank.queries.cohort import dropped_samples
@@ -37,7 +36,6 @@ class Validated(Finding):
 
     asks = "Does it predict?"
     in_brief = 2
-    validation: Validation
     said: tuple[str, ...]
 
     def sentences(self) -> Iterator[str]:
@@ -126,7 +124,7 @@ class NoPrediction(Finding):
 
 def prediction_finding(results: Results) -> Finding | None:
     if found := results.validation:
-        return Validated(found, tuple(signature.sentences(results.snapshot, found)))
+        return Validated(tuple(signature.sentences(results.snapshot, found)))
     if reason := results.signature_withheld or results.errors_withheld:
         return NoPrediction(reason)
     if results.accuracy.empty:

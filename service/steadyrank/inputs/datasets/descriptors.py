@@ -24,7 +24,7 @@ def in_columns(table: Table, anchors: Collection[int], is_own: bool) -> set[int]
 
 
 def in_rows(table: Table, names: Sequence[str], columns: Sequence[int], anchors: Collection[int]) -> set[int]:
-    """Of a matrix with a column for each sample. Without `anchors`, only usual names count."""
+    """Of a matrix with a column for each sample. Without `anchors`, only words and usual names count."""
     return _at_the_edges(
         names, anchors, bool(anchors), lambda row: [table.cell(row, at) for at in columns[:_COMPARED]]
     )

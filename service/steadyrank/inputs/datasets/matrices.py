@@ -86,7 +86,7 @@ def samples_in_columns(table: Table, listed: Collection[str], reading: DatasetRe
     if (ids := table.find(reading.id) if reading.id else _feature_column(table, named)) is None:
         notes.warn(f"no column of {table.within_sentence} names the features, so they are numbered from 1.")
         table, named = (
-            table.after("feature", [str(row + 1) for row in range(len(table))]),
+            table.numbered("feature"),
             {at + 1 for at in named},
         )
         ids = 0

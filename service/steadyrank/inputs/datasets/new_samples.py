@@ -59,7 +59,7 @@ def read_new_samples(
     if (ids := table.find(reading.id) if reading.id else _feature_column(table, wanted)) is None:
         first = [*with_role(table.header, Role.SAMPLE), 0][0]
         if cleaned(table.header[first]) in wanted:
-            table, first = table.after("sample", [str(row + 1) for row in range(len(table))]), 0
+            table, first = table.numbered("sample"), 0
         unwanted = {at for at, name in enumerate(table.header) if cleaned(name) not in wanted} - {first}
         values, own = table.only(at for at in range(len(table.header)) if at not in unwanted), table
         first -= sum(at < first for at in unwanted)

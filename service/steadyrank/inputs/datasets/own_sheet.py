@@ -40,7 +40,7 @@ def parted(matrix: Table, reading: DatasetReading) -> tuple[Table, Table, int | 
         )
     if (names := _names(matrix, columns, reading.id)) is None:
         notes.note(f"{matrix.source}: no column names the samples, so they are numbered from 1.")
-        matrix = matrix.after("sample", [str(row + 1) for row in range(len(matrix))])
+        matrix = matrix.numbered("sample")
         names, columns = 0, [at + 1 for at in columns]
     described = descriptors.in_columns(matrix, {names, *columns}, is_own=True) | {
         *matrix.textual,

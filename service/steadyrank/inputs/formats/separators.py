@@ -24,10 +24,8 @@ def separator_of(lines: list[str], columns: str) -> str:
         return "\t"
     semicolons, commas = (_lines_split_by(mark, lines, bare) for mark in ";,")
     if commas == len(bare) > 1 and ";" not in bare[0] and len({line.count(",") for line in bare[1:]}) == 1:
-        semicolons *= bare[1].count(",") - bare[0].count(",") not in (
-            0,
-            1,
-        )  # They are inside names, as in a lineage.
+        # Such semicolons are inside names, as in a lineage.
+        semicolons *= bare[1].count(",") - bare[0].count(",") not in (0, 1)
     if semicolons and (semicolons >= commas or not _has_true_commas([line for line in bare if ";" in line])):
         return ";"
     if commas and _has_true_commas(bare):

@@ -196,6 +196,10 @@ class Table:
             self, header=[heading, *self.header], columns=[pa.array(texts, cells.TEXT), *self.columns]
         )
 
+    def numbered(self, heading: str) -> Self:
+        """The table after a column that counts its rows from 1."""
+        return self.after(heading, [str(row + 1) for row in range(len(self))])
+
     def header_as_row(self) -> Self:
         """The table of a file whose first row turns out to be data."""
         if self.header_line is None:

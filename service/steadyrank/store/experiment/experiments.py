@@ -141,9 +141,8 @@ def later_name(store: Store, name: str) -> str | None:
         renamings = changes.c.detail.contains(_renamed_from(name), autoescape=True)
         found = select(experiments.c.name, changes.c.detail).join_from(changes, experiments).where(renamings)
         rows = connection.execute(found.order_by(changes.c.time.desc())).all()
-    return next(
-        (row.name for row in rows if _renamed_from(name) in row.detail), None
-    )  # LIKE may ignore case.
+    # LIKE may ignore case.
+    return next((row.name for row in rows if _renamed_from(name) in row.detail), None)
 
 
 def _renamed_from(name: str) -> str:

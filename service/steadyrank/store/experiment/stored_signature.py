@@ -1,15 +1,13 @@
 """Reading an experiment's signature, and whether it still holds for the data."""
 
-from sqlalchemy import Column, Row, select
+from functools import partial
 
-from steadyrank.errors import quoted
+from sqlalchemy import Column, Row
+
 from steadyrank.model.locked import LockedModel
 from steadyrank.model.signature import HeldOut, Validation
-from steadyrank.spelling import command
 from steadyrank.store.experiment import signature_rows
 from steadyrank.store.freshness import outdated, samples_of
-from steadyrank.store.integrity import damage
-from steadyrank.store.integrity.checksums import DamageError, is_whole
 from steadyrank.store.snapshot import Snapshot
 from steadyrank.store.tables import signatures as table
 
@@ -43,16 +41,5 @@ def is_stale(snapshot: Snapshot) -> bool:
 
 
 def _row(snapshot: Snapshot, *columns: Column) -> Row | None:
-    def read() -> Row | None:
-        with snapshot.store.read() as connection:
-            query = select(*columns).where(snapshot.holding(table)).execution_options(blobs=True)
-            if (row := connection.execute(query).first()) is None:
-                damage.require_present(connection, snapshot.state)
-        if row and not is_whole(table, row):
-            raise DamageError(
-                f"The signature of {quoted([snapshot.name])} is damaged.\n"
-                f"Make it again: {command('signature', snapshot.name)}"
-            )
-        return row
-
+    read = partial(snapshot.sole_row, table, columns, "signature", "signature")
     return snapshot.once((table.name, *(each.name for each in columns)), read)

@@ -3,14 +3,10 @@
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from sqlalchemy import Column, Connection, Row, select
+from sqlalchemy import Column, Connection, Row
 
-from steadyrank.errors import quoted
 from steadyrank.model.effects import AllSamplesTest, Effects, Meaning, Shuffling
 from steadyrank.model.recipe import checked
-from steadyrank.spelling import command
-from steadyrank.store.integrity import damage
-from steadyrank.store.integrity.checksums import DamageError, is_whole
 from steadyrank.store.packing import NUMBER, pack, pack_names, unpack_names
 from steadyrank.store.past import versions
 from steadyrank.store.snapshot import Snapshot
@@ -69,13 +65,4 @@ def retire(connection: Connection, experiment: Row) -> None:
 
 
 def _row(snapshot: Snapshot, *columns: Column) -> Row | None:
-    with snapshot.store.read() as connection:
-        query = select(*columns).where(snapshot.holding(table)).execution_options(blobs=True)
-        if (row := connection.execute(query).first()) is None:
-            damage.require_present(connection, snapshot.state)
-    if row and not is_whole(table, row):
-        raise DamageError(
-            f"The test on all samples of {quoted([snapshot.name])} is damaged.\n"
-            f"Make it again: {command('shuffle', snapshot.name)}"
-        )
-    return row
+    return snapshot.sole_row(table, columns, "test on all samples", "shuffle")

@@ -28,12 +28,14 @@ _LEFT_TO_THE_REPORT = ("union-plot", "agreement-plot", "convergence-plot", "dist
 
 
 def page(visit: Visit) -> Page:
-    if later := experiments.later_name(visit.store, visit.name):
-        raise Moved(
-            visit.links.experiment(later, **{name: visit.query.getlist(name) for name in visit.query})
-        )
-    with notes.collected():  # The page has its own words for the version.
-        snapshot = visit.moment.snapshot(visit.name)
+    try:
+        with notes.collected():  # The page has its own words for the version.
+            snapshot = visit.moment.snapshot(visit.name)
+    except NotFoundError:
+        if (later := experiments.later_name(visit.store, visit.name)) is None:
+            raise
+        query = {name: visit.query.getlist(name) for name in visit.query}
+        raise Moved(visit.links.experiment(later, **query)) from None
     results = _with_usable_modules(Results(snapshot, visit.choices))
     shown = {
         id: part
