@@ -1,8 +1,9 @@
 """Writes commands.md from the commands' and operations' declarations: python docs/generate.py"""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from steadyrank.cli.app import PANELS, shown_options, shows_table
 from steadyrank.cli.main import assembled
@@ -11,38 +12,39 @@ from steadyrank.operations.parameters import REQUIRED
 
 PAGE = Path(__file__).with_name("commands.md")
 MARK = "<!-- docs/generate.py writes the rest of this page. -->\n"
-Row = tuple[str, ...]
 TYPES = {
-    "str": "text",
-    "int64": "integer",
-    "float64": "number",
-    "bool": "logical",
-    "boolean": "logical",
-    "text or number": "text or number",
+    "str": " (text)",
+    "int64": " (integer)",
+    "float64": "",
+    "bool": " (logical)",
+    "boolean": " (logical)",
+    "text or number": " (text or number)",
 }
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    if rows:
-        lines = (headings, ["---"] * len(headings), *rows)
-        yield "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+class Entry(NamedTuple):
+    """An option with the value that it takes, or a column with its type."""
+
+    name: str
+    meaning: str
+    value: str = ""
+    type: str = ""
 
 
-def told_once(
-    headings: Sequence[str], rows: Sequence[Row], command: str, first_in: dict[Row, str]
-) -> Iterator[str]:
-    """The table, with a link in the place of the rows that an earlier command has, if those are several."""
-    earlier: dict[str, list[Row]] = {}
-    for row in rows:
-        earlier.setdefault(first_in.setdefault(row, command), []).append(row)
-    linked = {name: own for name, own in earlier.items() if name != command and len(own) > 1}
-    yield from table(headings, [row for row in rows if first_in[row] not in linked])
-    for name, own in linked.items():
-        names = ", ".join(f"`{row[0].strip('`').split()[0]}`" for row in own)
-        yield f"The {headings[0]}s {names} are as for [{name}](#{name.replace(' ', '-')})."
+def told_once(kind: str, entries: Sequence[Entry], command: str, first_in: dict[Entry, str]) -> Iterator[str]:
+    """A list of options or columns. A link stands for those that an earlier command has, if it is shorter."""
+    lines = []
+    for earlier, run in groupby(entries, lambda entry: first_in.setdefault(entry, command)):
+        own = list(run)
+        told = "\n".join(f"- `{each.name}{each.value}`{each.type}: {each.meaning}" for each in own)
+        names = ", ".join(f"`{each.name}`" for each in own)
+        link = f"- {names}: see [{earlier}](#{earlier.replace(' ', '-')})."
+        lines.append(told if earlier == command else min(told, link, key=len))
+    if lines:
+        yield from (f"{kind}:", "\n".join(lines))
 
 
-def section(command: Operation[..., Any], first_in: dict[Row, str]) -> Iterator[str]:
+def section(command: Operation[..., Any], first_in: dict[Entry, str]) -> Iterator[str]:
     name = str(command.command)
     arguments = [
         each.flag + "…" * (each.option.kind in ("texts", "files"))
@@ -50,31 +52,30 @@ def section(command: Operation[..., Any], first_in: dict[Row, str]) -> Iterator[
         if each.option.positional
     ]
     yield f"### {name}"
-    yield f"`{' '.join(['steadyrank', name, *arguments])}`"
+    if arguments:
+        yield f"`{' '.join([name, *arguments])}`"
     yield command.help
-    yield f"Example: `steadyrank {command.example}`"
     options = [
-        (
-            f"`{' '.join(filter(None, [each.flag, each.option.metavar]))}`",
+        Entry(
+            each.flag,
             each.help + " Required." * (each.default is REQUIRED),
+            value=f" {each.option.metavar or ''}".rstrip(),
         )
         for each in shown_options(command)
         if not each.option.positional
     ]
-    yield from told_once(("option", "meaning"), options, name, first_in)
-    columns = command.columns if shows_table(command) else ()
-    yield from told_once(
-        ("column", "type", "meaning"),
-        [(f"`{each.name}`", TYPES.get(str(each.dtype).lower(), "time"), each.help) for each in columns],
-        name,
-        first_in,
-    )
+    yield from told_once("Options", options, name, first_in)
+    columns = [
+        Entry(each.name, each.help, type=TYPES.get(str(each.dtype).lower(), " (time)"))
+        for each in (command.columns if shows_table(command) else ())
+    ]
+    yield from told_once("Columns", columns, name, first_in)
 
 
 def page() -> str:
     assembled()
     commands = {each.command: each for each in OPERATIONS.values() if each.command}
-    first_in: dict[Row, str] = {}
+    first_in: dict[Entry, str] = {}
     parts = [PAGE.read_text().partition(MARK)[0] + MARK.strip()]
     for panel, words in PANELS.items():
         parts.append(f"## {panel}")

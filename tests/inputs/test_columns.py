@@ -8,14 +8,14 @@ FIRST = {"low": "lowest", "high": "highest", "abs": "largest size", "ratio": "fu
 
 
 def documented():
-    rows = ["| role | best | columns | written by |", "|---|---|---|---|"]
+    rows = ["| role | best | columns, and who writes them |", "|---|---|---|"]
     for role, best in BEST.items():
+        lines = []
         for line in (line for line in KNOWN if line.role is role):
             names = ", ".join(f"`{name}`" for name in line.names.replace("|", r"\|").split())
-            names += (", beside " + " or ".join(f"`{name}`" for name in line.beside.split())) * bool(
-                line.beside
-            )
-            rows.append(f"| {role.value} | {FIRST[best]} | {names} | {line.tools} |")
+            beside = " or ".join(f"`{name}`" for name in line.beside.split())
+            lines.append(names + f" beside {beside}" * bool(beside) + f" ({line.tools})" * bool(line.tools))
+        rows.append(f"| {role.value} | {FIRST[best]} | {'; '.join(lines)} |")
     return "\n".join(rows)
 
 

@@ -1,4 +1,4 @@
-"""The test on all samples as docs/selection.md defines it, feature by feature, and a way to run ours."""
+"""The test on all samples as docs/all-samples.md defines it, feature by feature, and a way to run ours."""
 
 import numpy as np
 from scipy import optimize, special, stats

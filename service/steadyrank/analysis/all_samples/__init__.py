@@ -1,1 +1,1 @@
-"""The test on all samples, and each feature's effect. docs/selection.md gives the method."""
+"""The test on all samples, and each feature's effect. docs/all-samples.md gives the method."""

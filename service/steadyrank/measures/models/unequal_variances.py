@@ -1,4 +1,4 @@
-"""Allowing for two classes that differ in variance. The rule is steadyrank's own; see docs/selection.md.
+"""Allowing for two classes that differ in variance. The rule is steadyrank's own; see docs/all-samples.md.
 
 Side g of a fit has the variance v_g on d_g degrees of freedom, and adds A_g·σ_g² to the effect's variance.
 The true ratio ρ = σ₁²/σ₀² gets a prior on a grid, fitted by EM to all features' v₁/v₀, which is ρ·F(d₁, d₀).
