@@ -1,5 +1,6 @@
 """What the benchmarks share: simulated runs, clocks, and a report of ratios against their goals."""
 
+import compileall
 import os
 import platform
 import re
@@ -49,6 +50,8 @@ class Report:
 @contextmanager
 def benchmark() -> Iterator[tuple[Path, Report]]:
     """A scratch folder and a report. The program exits with 1 if a goal was missed."""
+    # An installed package has its bytecode. A checkout may not, and each command would then start slower.
+    compileall.compile_dir(Path(steadyrank.__file__).parent, quiet=1)
     load = os.getloadavg()[0]
     print(f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}, load {load:.1f}")
     report = Report()

@@ -32,7 +32,7 @@ def lengthen(project: steadyrank.Project, changes: int) -> None:
             if step % 4 == 0:
                 ranking = Ranking(run, NAMES[next(lists)].tolist(), FEATURES, untied, "list order")
                 with batch_of([ranking]) as batch:
-                    runs.add(connection, row, batch, "benchmark", replace=True)
+                    runs.add(connection, row, batch, store, replace=True)
             elif step % 4 == 3:
                 experiments.configure(connection, row, {"description": f"step {step}"})
             else:

@@ -22,7 +22,7 @@ import pandas as pd
 import steadyrank
 from steadyrank import example
 from steadyrank.api.all_operations import every_operation
-from steadyrank.errors import SteadyrankError, unknown
+from steadyrank.errors import SteadyrankError, public_name, unknown
 from steadyrank.inputs import Upload
 from steadyrank.operations import requests
 from steadyrank.operations.catalogue import File, operation
@@ -109,7 +109,7 @@ class Worker(logging.Handler):
 
 def _failure(error: Exception) -> dict[str, str]:
     if isinstance(error, SteadyrankError):
-        return {"error": type(error).__name__, "message": str(error)}
+        return {"error": public_name(error), "message": str(error)}
     if isinstance(error, MemoryError):
         message = "There is not enough memory for this. The store is unharmed."
     else:

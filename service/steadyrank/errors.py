@@ -40,6 +40,11 @@ class SetupError(SteadyrankError):
     """An optional package or program is missing."""
 
 
+def public_name(error: SteadyrankError) -> str:
+    """The name of its nearest class in this file. Clients know no narrower one."""
+    return next(kind for kind in type(error).__mro__ if kind.__module__ == __name__).__name__
+
+
 def quoted(names: Iterable[object], most: int = 5) -> str:
     """The first few names, for a message: ``"a", "b" and 7 more``."""
     every = list(names)

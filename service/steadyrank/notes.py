@@ -30,6 +30,9 @@ class Headline(str):
     """A note that the findings or the report say again, so that a screen of findings can do without it."""
 
 
+KINDS = {kind.__name__: kind for kind in (str, Caution, Headline)}
+
+
 def warn(text: str) -> None:
     """Tell the user that the result may mislead."""
     note(Caution(f"Warning: {text}"))

@@ -19,6 +19,7 @@ from steadyrank.jobs.question_options import OF_THE_OUTCOME
 from steadyrank.jobs.signature_plan import signature_wanted
 from steadyrank.jobs.signing import sign
 from steadyrank.manage.datasets import add_read, dataset_add, read_as_given
+from steadyrank.manage.saving import saved
 from steadyrank.manage.source_files import destination
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.recipe import EXTERNAL, Scheme
@@ -28,7 +29,6 @@ from steadyrank.operations.catalogue import operation
 from steadyrank.operations.clients import Client, all_or_nothing
 from steadyrank.operations.columns import TEXT, Column
 from steadyrank.operations.parameters import Option
-from steadyrank.output.whole_files import write_whole
 from steadyrank.queries.replicate import replicate
 from steadyrank.queries.select import select
 from steadyrank.queries.signature import performance
@@ -132,7 +132,8 @@ def study(
         raise UsageError(
             f"{option('dataset')} names a stored data set, so it takes no matrix. Give one of them."
         )
-    target = None if output is None else _report_file(client, output)
+    if output is not None:
+        _check_report_name(client, output)
     aim, choice = (
         Aim(more["fdr"], more["by"], permutations),
         RankerChoice(ranker, C, best, standardise, classifier),
@@ -150,7 +151,7 @@ def study(
 
         if each is None:
             return {"": part(name, design)}
-        return for_each_level(held.without_values(), each, name, design, part, has_report=target is not None)
+        return for_each_level(held.without_values(), each, name, design, part, has_report=output is not None)
 
     if matrix is None:
         dataset = dataset or Job(client, name, workers).stored_dataset or name
@@ -177,12 +178,9 @@ def study(
                 client.call(performance, job.experiment)
             note(Headline(f"{job.experiment}: {said[0]}"))
     names, level = [part.job.experiment for part in parts.values()], {"fdr": aim.fdr, "by": aim.by}
-    if target is not None:
+    if output is not None:
         with collected(progress=True):  # The report holds its own notes.
-            page = client.call(
-                report, names, format="xlsx" if target.suffix.lower() == ".xlsx" else "html", **level
-            )
-        write_whole(target, lambda file: file.write_bytes(page.content))
+            saved(client, report, output, experiments=names, **level)
         note(f"The report is in {output}.")
     if each is None:
         return client.call(select, name, **level)
@@ -206,11 +204,11 @@ def _design(given: dict[str, Any], has_matrix: bool) -> dict[str, Any]:
     }
 
 
-def _report_file(client: Client, output: str | os.PathLike[str]) -> Path:
+def _check_report_name(client: Client, output: str | os.PathLike[str]) -> None:
     """It is checked before the work, so that a slip costs no waiting."""
     if Path(output).suffix.lower().lstrip(".") not in report.suffixes:
         raise UsageError(
             f"{option('output')} names the report, so it ends in .html or .xlsx; got {quoted([output])}. "
             f"To save the table, follow it with {command('select')}."
         )
-    return destination(client, output)
+    destination(client, output)

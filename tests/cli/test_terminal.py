@@ -25,7 +25,12 @@ def on_a_terminal(*words, columns, lines):
 
 
 @pytest.mark.slow
-def test_a_study_fits_one_screen_and_a_pipe_gets_every_row(cli):
+@pytest.mark.parametrize("is_served", [False, True])
+def test_a_study_fits_one_screen_and_a_pipe_gets_every_row(cli, is_served, request, monkeypatch):
+    if is_served:
+        served = request.getfixturevalue("served")
+        monkeypatch.setenv("STEADYRANK_DB", served.url)
+        monkeypatch.setenv("STEADYRANK_TOKEN", served.token)
     matrix, sheet = cohort()
     matrix.iloc[:40] += 3 * (sheet["class"] == "case")
     matrix.to_csv("values.csv")

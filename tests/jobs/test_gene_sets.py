@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import gseapy
@@ -103,6 +104,7 @@ def test_a_ranker_with_no_test_gets_the_effects_z_and_says_so(memory, said):
     assert any("from limma's model, since the ranker has no test" in each for each in said)
     results = Results(Snapshot(memory.client.store, "pathways"))
     assert "set0, higher in b" in findings(results)[0].answer
+    assert re.match(r"\d+ gene sets? (is|are) selected", findings(results)[0].answer)
     assert "Subramanian" in methods([results], [], False, "")[1][-1]
 
 

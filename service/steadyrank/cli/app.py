@@ -10,10 +10,10 @@ import typer
 
 import steadyrank
 from steadyrank.api.connecting import connect
-from steadyrank.api.saving import saved
 from steadyrank.cli.output import Output
 from steadyrank.cli.study_screen import show_study
 from steadyrank.errors import SteadyrankError, StoreError
+from steadyrank.manage.saving import saved
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import File, Operation
 from steadyrank.operations.clients import Client

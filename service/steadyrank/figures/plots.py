@@ -15,6 +15,7 @@ from steadyrank.figures.wording import feature_name, feature_names, level
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.model.outcome import Classes, Kind, Number, Outcome
 from steadyrank.model.question import Question
+from steadyrank.model.recipe import what_is_ranked
 from steadyrank.notes import note
 from steadyrank.queries.likeness import universes_differ
 from steadyrank.queries.replicate import Replication
@@ -52,7 +53,7 @@ def selection(results: Results) -> Figure:
     if not len(real := found.real):
         raise NothingToPlot("No feature could be tested.")
     number = found.selected(results.fdr)
-    by, noun = ("sets", "gene set") if "nes" in results.selection else (found.by, "feature")
+    by, noun = "sets" if "nes" in results.selection else found.by, what_is_ranked(results.snapshot.recipe)
     verdict = counted(number, f"{noun} is", f"{noun}s are") if number else f"No {noun} is"
     subtitle = f"{about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
     return verdicts.selection_cut(real, found.band(), found.shuffles, number, results.fdr, by, subtitle)

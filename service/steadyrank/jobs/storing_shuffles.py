@@ -12,7 +12,7 @@ from steadyrank.jobs.recipes import RecipeId
 from steadyrank.manage.reading_options import READING
 from steadyrank.model.effects import AllSamplesTest
 from steadyrank.model.ranking import Ranking
-from steadyrank.model.recipe import Resampling, recipe_from
+from steadyrank.model.recipe import Enrichment, Resampling, recipe_from, what_is_ranked
 from steadyrank.model.shuffle import Shuffle
 from steadyrank.notes import Headline, note
 from steadyrank.operations import options
@@ -97,16 +97,12 @@ def store_test(
     against = f"against {counted(shuffles, 'shuffle')}" if shuffles else "by its p-value alone"
     with store.write() as connection:
         row = recipes.locked(connection, experiment, recipe)
-        noun, basis = (
-            ("gene set", test.data) if "enrich" in row.recipe else ("feature", row.recipe.get("data"))
-        )
-        if (basis, row.universe, noun == "gene set") != (
-            test.data,
-            len(test.scores),
-            bool(test.leading_edges),
-        ):
+        made_by = recipe_from(row.recipe)
+        of_sets = isinstance(made_by, Enrichment)
+        is_of_the_data = of_sets or test.data == row.recipe.get("data")
+        if not is_of_the_data or len(test.scores) != row.universe or bool(test.leading_edges) != of_sets:
             raise InputError(f"That test was not made from the data that {quoted([experiment])} was.")
         stored_test.put(connection, row, test)
         experiments.record_change(connection, row, "shuffle", f"tested on all samples, {against}")
-    note(Headline(f"Each {noun} was tested on all samples, {against}."))
+    note(Headline(f"Each {what_is_ranked(made_by)} was tested on all samples, {against}."))
     return pd.DataFrame([{"shuffles": shuffles}])

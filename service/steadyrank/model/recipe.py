@@ -199,6 +199,11 @@ def recipe_from(stored: Mapping[str, Any] | None) -> Recipe | None:
     return checked(Enrichment, stored) if "enrich" in stored else Resampling.from_json(stored)
 
 
+def what_is_ranked(recipe: Recipe | None) -> str:
+    """The noun that messages have for an experiment's features."""
+    return "gene set" if isinstance(recipe, Enrichment) else "feature"
+
+
 def with_id(recipe: R) -> R:
     """By the id, a job finds out that another has given its experiment a new recipe."""
     settings = {key: value for key, value in recipe.to_json().items() if key not in ("id", "training")}

@@ -36,6 +36,20 @@ _HITS_FOR_HINTS = 1000
 _HOLDERS = 10
 
 
+class UnknownFeature(NotFoundError):
+    """It keeps the names that may have been meant, so that a page can link to them."""
+
+    def __init__(self, name: str, like: list[str]) -> None:
+        super().__init__(name, like)
+        self.refusal, self.like = (
+            f"No experiment has a feature with the name or label {quoted([name])}.",
+            like,
+        )
+
+    def __str__(self) -> str:
+        return self.refusal + f" Closest: {quoted(self.like, _HOLDERS)}." * bool(self.like)
+
+
 @dataclass(frozen=True)
 class Directory(Cache):
     """All that `feature` needs of an experiment, in one read.
@@ -126,11 +140,11 @@ def feature(
             if not found:
                 without[name].append(snapshot.name)
     if not any(rows.values()):
-        raise _unknown(moment, names[0], k)
+        raise UnknownFeature(names[0], _names_like(moment, names[0], k))
     notes.note(f"k = {k:,}.")
     for name, lacking in without.items():
         if not rows[name]:
-            notes.note(str(_unknown(moment, name, k)))
+            notes.note(str(UnknownFeature(name, _names_like(moment, name, k))))
         elif lacking:
             notes.note(
                 f"{quoted([name])} is unknown to {counted(len(lacking), 'experiment')}: {quoted(lacking)}."
@@ -181,7 +195,7 @@ def _lines_with(text: bytes, word: bytes) -> Iterator[int]:
         at = text.find(word, text.index(b"\n", at))
 
 
-def names_like(moment: Moment, name: str, k: int) -> list[str]:
+def _names_like(moment: Moment, name: str, k: int) -> list[str]:
     """The shortest names that hold the text, as C-myb holds myb, and then close ones that begin alike."""
     holding, alike = (
         re.compile(pattern, re.IGNORECASE)
@@ -196,8 +210,3 @@ def names_like(moment: Moment, name: str, k: int) -> list[str]:
     close = difflib.get_close_matches(name.upper(), {each.upper() for each in known})
     shortest = sorted(holders, key=lambda each: (len(each), each))[:_HOLDERS]
     return list(dict.fromkeys([*shortest, *sorted(each for each in known if each.upper() in close)]))
-
-
-def _unknown(moment: Moment, name: str, k: int) -> NotFoundError:
-    hint = f" Closest: {quoted(like, _HOLDERS)}." if (like := names_like(moment, name, k)) else ""
-    return NotFoundError(f"No experiment has a feature with the name or label {quoted([name])}.{hint}")

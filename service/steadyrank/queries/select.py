@@ -12,7 +12,7 @@ from steadyrank.analysis.selection import BY
 from steadyrank.errors import UsageError, counted
 from steadyrank.measures.depths import are_signature_depths, common_depth
 from steadyrank.measures.overlap import extraction_counts
-from steadyrank.model.recipe import Enrichment
+from steadyrank.model.recipe import what_is_ranked
 from steadyrank.notes import Headline, note
 from steadyrank.operations import options
 from steadyrank.operations.catalogue import operation
@@ -194,7 +194,7 @@ def _verdict(found: Evidence, fdr: float) -> str:
         else f"{found.by}; {counted(len(found.snapshot), 'run')}"
     )
     basis = f"at a false discovery rate of {fdr:g} (by {how}{against})"
-    noun = "gene set" if isinstance(found.snapshot.recipe, Enrichment) else "feature"
+    noun = what_is_ranked(found.snapshot.recipe)
     if not (number := found.selected(fdr)):
         return f"No {noun} is selected {basis}. The lowest q_value is {found.q_values.min():.2g}."
     false = min(number, found.expected_false(best_first(found, number))[-1])

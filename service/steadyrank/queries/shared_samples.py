@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from steadyrank.measures.components import centred
 from steadyrank.model.column_names import AN_INDIVIDUAL
 from steadyrank.model.dataset import DatasetVersion, LabelledMatrix
 from steadyrank.model.recipe import Resampling
@@ -132,8 +133,6 @@ class _Values:
 
 
 def _profiles(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    seen = np.isfinite(values)
-    sizes = np.maximum(seen.sum(axis=0), 1)
-    centred = np.where(seen, values - values.sum(axis=0, where=seen) / sizes, 0)
-    scaled = centred / np.maximum(np.sqrt((centred**2).sum(axis=0) / sizes), 1e-9)
+    deviations, sizes = centred(values.T).T, np.maximum(np.isfinite(values).sum(axis=0), 1)
+    scaled = deviations / np.maximum(np.sqrt((deviations**2).sum(axis=0) / sizes), 1e-9)
     return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)

@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from steadyrank import notes
 from steadyrank.errors import InputError, SteadyrankError, quoted
-from steadyrank.notes import Caution
 from steadyrank.operations.catalogue import Operation
 from steadyrank.operations.columns import TEXT
 
@@ -61,15 +61,12 @@ def read_request(operation: Operation[..., Any], file: IO[bytes]) -> dict[str, A
 
 
 def pack_answer(result: object, said: Sequence[str]) -> bytes:
-    return _encoded([result, [(str(each), isinstance(each, Caution)) for each in said]])
+    return _encoded([result, [(str(each), type(each).__name__) for each in said]])
 
 
 def unpack_answer(operation: Operation[..., Any], content: bytes) -> tuple[Any, list[str]]:
-    result, said = _decoded(content, tuple[msgspec.Raw, list[tuple[str, bool]]])
-    return (
-        _decoded(result, operation.result),
-        [Caution(text) if is_caution else text for text, is_caution in said],
-    )
+    result, said = _decoded(content, tuple[msgspec.Raw, list[tuple[str, str]]])
+    return _decoded(result, operation.result), [notes.KINDS.get(kind, str)(text) for text, kind in said]
 
 
 def _values(operation: Operation[..., Any]) -> dict[str, Any]:

@@ -36,11 +36,10 @@ def status_of(error: SteadyrankError) -> int:
 
 
 def refusal(error: SteadyrankError, said: Sequence[str] = (), status: int | None = None) -> Response:
-    public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
     status = status or status_of(error)
     if status >= 500:
         log.error("%s", error)
-    body = {"error": public.__name__, "message": without_tokens(str(error)), **notes_of(said)}
+    body = {"error": errors.public_name(error), "message": without_tokens(str(error)), **notes_of(said)}
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(json.dumps(body) + "\n", status, headers, "application/json")
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from steadyrank.errors import counted
 from steadyrank.figures.drawing.style import MUTED, Entry, colour, legend, marker, panel, short, styled
+from steadyrank.figures.drawing.survival import survival_curve
 from steadyrank.measures.prediction import curves
 
 Array = NDArray[np.float64]
@@ -64,12 +65,7 @@ def risk_groups(
     entries: list[Entry] = []
     for at, (risk, among) in enumerate({"low": ~is_high, "high": is_high}.items()):
         if among.any():
-            times, shares = curves.kaplan_meier(time[among], event[among])
-            (line,) = axes.step(times, shares, _LINES[at], where="post", color=colour(at))
-            censored = time[among & ~event]
-            axes.plot(
-                censored, shares[np.searchsorted(times, censored, "right") - 1], "|", color=colour(at), ms=6
-            )
+            line = survival_curve(axes, time[among], event[among], 6, linestyle=_LINES[at], color=colour(at))
             sizes = f"{counted(int(among.sum()), 'sample')}, {counted(int(event[among].sum()), 'event')}"
             entries.append((line, f"{risk} risk: {sizes}"))
     axes.set(xlim=(0, None), ylim=(0, 1.03))

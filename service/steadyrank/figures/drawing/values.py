@@ -26,7 +26,7 @@ from steadyrank.figures.drawing.style import (
     titled,
     wrapped,
 )
-from steadyrank.measures.prediction.curves import kaplan_meier
+from steadyrank.figures.drawing.survival import survival_curve
 from steadyrank.model.outcome import Classes, Number, Outcome, Survival
 
 _SLANT: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"}
@@ -119,10 +119,7 @@ def _survival(
     above = values > (np.median(values) if len(values) else 0)
     for half, look in zip((above, ~above), _HALVES.values(), strict=True):
         if half.any():
-            times, share = kaplan_meier(time[half], event[half])
-            axes.step(times, share, where="post", **look)
-            censored = np.isin(times, time[half & ~event])
-            axes.plot(times[censored], share[censored], "|", color=look["color"], ms=4, mew=0.7)
+            survival_curve(axes, time[half], event[half], 4, **look)
     axes.set_ylim(-0.03, 1.05)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
 

@@ -8,6 +8,7 @@ from steadyrank.errors import counted
 from steadyrank.figures.findings.finding import Finding
 from steadyrank.figures.results import Results
 from steadyrank.figures.wording import agreeing, feature_names, level, spanned
+from steadyrank.model.recipe import what_is_ranked
 from steadyrank.queries.cache.real_scores import has_own_statistic
 from steadyrank.queries.caveats import TINY
 from steadyrank.queries.replicate import Replication
@@ -56,6 +57,7 @@ class Selected(Finding):
     """How long the list would be with other shuffles."""
     may_be_a_model: bool = False
     """Whether the ranker may weigh features together, as a lasso or an SVM does."""
+    noun: str = "feature"
 
     @classmethod
     def of(cls, results: Results) -> Self:
@@ -75,6 +77,7 @@ class Selected(Finding):
             found.shuffles,
             found.length_range(results.fdr),
             found.by == "rank" and not has_own_statistic(results.snapshot),
+            what_is_ranked(results.snapshot.recipe),
         )
 
     def sentences(self) -> Iterator[str]:
@@ -83,13 +86,13 @@ class Selected(Finding):
             false = "fewer than one" if self.expected_false < 1 else f"about {self.expected_false:,.0f}"
             are = "is" if self.number == 1 else "are"
             yield (
-                f"{counted(self.number, 'feature')} {are} selected at {rate}, and that is where to cut the "
+                f"{counted(self.number, self.noun)} {are} selected at {rate}, and that is where to cut the "
                 "list."
             )
             yield f"Expect {false} of them to be false." if self.number > 1 else ""
             yield self._leaders()
         else:
-            yield f"None. No feature is selected at {rate}."
+            yield f"None. No {self.noun} is selected at {rate}."
         yield self._basis()
         if self.lengths and self.lengths[0] < self.lengths[1]:
             yield f"Other shuffles would select from {self.lengths[0]:,} to {self.lengths[1]:,}."
@@ -109,8 +112,8 @@ class Selected(Finding):
     def _basis(self) -> str:
         if self.by == "sets":
             return (
-                f"Each is a gene set, whose enrichment was set against {counted(self.shuffles, 'shuffle')} "
-                "of the outcome."
+                f"Each set's enrichment was tested against {counted(self.shuffles, 'shuffle')} of the "
+                "outcome."
             )
         if self.by == "test":
             against = (

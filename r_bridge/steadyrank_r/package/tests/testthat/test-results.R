@@ -95,6 +95,15 @@ test_that("settings can be set, cleared and renamed, and an experiment deleted",
   }
 })
 
+test_that("an error has a documented class, however narrow its cause", {
+  for (con in stores) {
+    sr_add_run(con, "unplotted", c("a", "b"), run = "one")
+    expect_error(sr_feature(con, "no-such-gene"), "No experiment has", class = "steadyrank_not_found_error")
+    expect_error(sr_plot(con, "unplotted", kind = "selection"), class = "steadyrank_input_error")
+    sr_delete(con, "unplotted")
+  }
+})
+
 test_that("errors are classed conditions, and notes are messages", {
   on_both(function(con) sr_add_run(con, "golub", c("a", "b"), run = "one"))
   expect_refused(function(con) sr_runs(con, "golbu"), "not_found", "Closest: \"golub\"")

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from steadyrank import notes
-from steadyrank.errors import NotFoundError
 from steadyrank.figures import plots
 from steadyrank.figures.cohorts import forest_of_its_like
 from steadyrank.figures.drawing.features import rank_strips
@@ -22,7 +21,7 @@ from steadyrank.manage.datasets import stored_matrix
 from steadyrank.model.labels import matched_sets
 from steadyrank.operations.renewing import out_of_date
 from steadyrank.queries.evidence import DEFAULT_FDR
-from steadyrank.queries.feature import feature, names_like
+from steadyrank.queries.feature import UnknownFeature, feature
 from steadyrank.queries.lists import DEFAULT_K, lists_of
 from steadyrank.store.moment import Moment
 from steadyrank.store.snapshot import Snapshot
@@ -45,8 +44,8 @@ def page(visit: Visit) -> Page:
     table, unknown, like = pd.DataFrame(columns=["feature", "experiment"]), None, []
     try:
         table = feature(moment, [name], k)
-    except NotFoundError as refusal:
-        unknown, like = str(refusal).partition(" Closest: ")[0], names_like(moment, name, k)
+    except UnknownFeature as error:
+        unknown, like = error.refusal, error.like
     table = table.iloc[np.argsort(table["experiment"].to_numpy() != visit.text("experiment"), kind="stable")]
     snapshots = moment.snapshots(table["experiment"].tolist())
     file = name[:60].replace("/", "_")
