@@ -61,3 +61,7 @@ def test_the_help_leads_with_the_main_path(cli):
     commands = re.findall(r"^\W ([a-z]+)  ", cli("--help").out, re.MULTILINE)
     assert commands[:4] == ["demo", "study", "select", "report"]
     assert commands.index("predict") < commands.index("stability") < commands.index("delete")
+
+
+def test_the_help_shows_no_value_beside_a_flag(cli):
+    assert re.search(r"--all +Show every", cli("select", "--help").out)

@@ -184,7 +184,9 @@ def _for_typer(parameter: Parameter) -> inspect.Parameter:
         info = typer.Argument(help=parameter.help, metavar=parameter.flag, show_default=False)
     else:
         flags = [parameter.flag, *(["-o"] if parameter.name == "output" else [])]
-        info = typer.Option(*flags, help=parameter.help, metavar=option.metavar, show_default=False)
+        # Typer would print <bool> beside a flag, as if it took a value.
+        metavar = " " if option.kind == "flag" else option.metavar
+        info = typer.Option(*flags, help=parameter.help, metavar=metavar, show_default=False)
     return inspect.Parameter(
         parameter.name + "_" * keyword.iskeyword(parameter.name),
         inspect.Parameter.KEYWORD_ONLY,
