@@ -36,8 +36,8 @@ from typing import Any, Literal, TypedDict, Unpack
 import pandas as pd
 
 from steadyrank.api.handles import Handle, NamedHandle
-from steadyrank.manage.saving import Destination, saved
 from steadyrank.inputs import Upload
+from steadyrank.manage.saving import Destination, saved
 from steadyrank.model.dataset import LabelledMatrix
 from steadyrank.operations.catalogue import File
 '''

@@ -41,10 +41,8 @@ class UnknownFeature(NotFoundError):
 
     def __init__(self, name: str, like: list[str]) -> None:
         super().__init__(name, like)
-        self.refusal, self.like = (
-            f"No experiment has a feature with the name or label {quoted([name])}.",
-            like,
-        )
+        self.refusal = f"No experiment has a feature with the name or label {quoted([name])}."
+        self.like = like
 
     def __str__(self) -> str:
         return self.refusal + f" Closest: {quoted(self.like, _HOLDERS)}." * bool(self.like)
