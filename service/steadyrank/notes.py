@@ -30,7 +30,7 @@ class Headline(str):
     """A note that the findings or the report say again, so that a screen of findings can do without it."""
 
 
-KINDS = {kind.__name__: kind for kind in (str, Caution, Headline)}
+KINDS = {kind.__name__: kind for kind in (Caution, Headline)}
 
 
 def warn(text: str) -> None:

@@ -53,7 +53,7 @@ def selection(results: Results) -> Figure:
     if not len(real := found.real):
         raise NothingToPlot("No feature could be tested.")
     number = found.selected(results.fdr)
-    by, noun = "sets" if "nes" in results.selection else found.by, what_is_ranked(results.snapshot.recipe)
+    by, noun = results.selected_by, what_is_ranked(results.snapshot.recipe)
     verdict = counted(number, f"{noun} is", f"{noun}s are") if number else f"No {noun} is"
     subtitle = f"{about([results])} {verdict} selected at an FDR of {level(results.fdr)}."
     return verdicts.selection_cut(real, found.band(), found.shuffles, number, results.fdr, by, subtitle)

@@ -216,6 +216,11 @@ class Results:
     def selection(self) -> pd.DataFrame:
         return pd.DataFrame() if self.obstacle else self._ask(select, self.fdr, by=self.choices.by)
 
+    @property
+    def selected_by(self) -> str:
+        """What the selection sets against the shuffles: its `by`, or "sets" for the test of gene sets."""
+        return "sets" if "nes" in self.selection else self.evidence.by
+
     @cached_property
     def q_values(self) -> pd.DataFrame:
         """`select` of every feature."""

@@ -29,6 +29,7 @@ from steadyrank.analysis.training import Measurements
 from steadyrank.analysis.workers import Workers
 from steadyrank.errors import ConflictError, NotFoundError, UsageError, counted, quoted
 from steadyrank.jobs import handing_out, planning, recipes, storing_shuffles
+from steadyrank.jobs.planned_cohort import replaced_meanwhile
 from steadyrank.jobs.question_options import asked_in
 from steadyrank.jobs.ranker_checks import AnotherRanker, Checks
 from steadyrank.manage import datasets
@@ -251,7 +252,7 @@ class Job:
     def _cohort(self, recipe: Resampling) -> Cohort:
         known = self.matrices[recipe.dataset].without_values()
         if not recipe.is_made_from(known):
-            raise _replaced_meanwhile(recipe)
+            raise replaced_meanwhile(recipe.dataset)
         return cohort_of(recipe, known)
 
     def _study(self, recipe: Resampling, choice: RankerChoice) -> Study:
@@ -323,7 +324,3 @@ def _resampling(table: pd.DataFrame) -> Resampling:
     if not isinstance(recipe, Resampling):
         raise ConflictError("Another job has given the experiment another recipe meanwhile.")
     return recipe
-
-
-def _replaced_meanwhile(recipe: Resampling) -> ConflictError:
-    return ConflictError(f"The data set {quoted([recipe.dataset])} has just changed.\nRepeat the command.")

@@ -17,7 +17,10 @@ def planned_cohort(
     digest: str,
 ) -> Cohort:
     """`digest` is the plan's, of those samples with those columns of the sheet."""
-    asked = question.put_to(known)
-    if not set(samples).issubset(asked.names) or asked.digest(samples, columns) != digest:
-        raise ConflictError(f"The data set {quoted([dataset])} has just changed.\nRepeat the command.")
+    if not question.put_to(known).holds(samples, columns, digest):
+        raise replaced_meanwhile(dataset)
     return Cohort.of(question, known, samples)
+
+
+def replaced_meanwhile(dataset: str) -> ConflictError:
+    return ConflictError(f"The data set {quoted([dataset])} has just changed.\nRepeat the command.")

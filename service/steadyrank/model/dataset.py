@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -111,6 +111,10 @@ class Samples:
         kind = self.counts if self.kind in ("counts", "measured") else self.kind  # As stored digests have it.
         about = [names, values, self.outcome.take(at).identity(), kind, cells]
         return hashlib.sha256(json.dumps(about).encode()).hexdigest()[:32]
+
+    def holds(self, samples: Collection[str] | None, columns: Iterable[str], digest: str) -> bool:
+        """Whether all these samples are here, with the content that gave that digest. None is every one."""
+        return set(samples or ()).issubset(self.names) and self.digest(samples, columns) == digest
 
 
 @dataclass(frozen=True, eq=False)

@@ -119,8 +119,7 @@ class Resampling:
             asked = self.question.put_to(linked)
         except (InputError, NotFoundError):  # A column has gone, or holds something else.
             return False
-        has_samples = bool(self.samples) and set(self.samples).issubset(asked.names)
-        return has_samples and asked.digest(self.samples, self.columns) == self.data
+        return bool(self.samples) and asked.holds(self.samples, self.columns, self.data)
 
     def without_names(self) -> Self:
         """The recipe with no sample's name in it, not even as a quoted word in the ranker's text."""

@@ -91,7 +91,7 @@ class Validation:
             asked = question.put_to(linked)
         except (InputError, NotFoundError):  # A column has gone, or holds something else.
             return False
-        return set(samples).issubset(asked.names) and asked.digest(samples or None, self.columns) == self.data
+        return asked.holds(samples or None, self.columns, self.data)
 
 
 @dataclass(frozen=True)

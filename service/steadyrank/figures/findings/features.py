@@ -71,7 +71,7 @@ class Selected(Finding):
             tuple(zip(feature_names(first), directions, strict=True)),
             len(results.snapshot),
             tuple(found.runs_each),
-            "sets" if "nes" in table else found.by,
+            results.selected_by,
             found.by == "rank" and found.on_halves is False,
             are_signatures(results.snapshot),
             found.shuffles,

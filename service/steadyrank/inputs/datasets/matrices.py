@@ -85,10 +85,7 @@ def samples_in_columns(table: Table, listed: Collection[str], reading: DatasetRe
     named = {at for at, name in enumerate(table.header) if cleaned(name) in listed}
     if (ids := table.find(reading.id) if reading.id else _feature_column(table, named)) is None:
         notes.warn(f"no column of {table.within_sentence} names the features, so they are numbered from 1.")
-        table, named = (
-            table.numbered("feature"),
-            {at + 1 for at in named},
-        )
+        table, named = table.numbered("feature"), {at + 1 for at in named}
         ids = 0
     names = table.text(ids).to_pylist()
     classes = [row for row, name in enumerate(names) if name.casefold() in CLASS_NAMES]
